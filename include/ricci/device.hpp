@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ricci/export.hpp"
+
+namespace ricci {
+
+namespace backend {
+class Device;
+}
+
+/// Where tensors live and formulas run. A name converts to it: `x.to("reference")`.
+class RICCI_API Device {
+ public:
+  /// The `cpu` device.
+  Device();
+  Device(std::string_view name);
+  Device(const char* name) : Device(std::string_view(name)) {}
+  Device(const std::string& name) : Device(std::string_view(name)) {}
+  explicit Device(std::shared_ptr<backend::Device> backend) : backend_(std::move(backend)) {}
+
+  const std::string& name() const;
+  /// One line on the hardware behind the device.
+  std::string description() const;
+  const std::shared_ptr<backend::Device>& backend() const { return backend_; }
+
+  bool operator==(const Device&) const = default;
+
+ private:
+  std::shared_ptr<backend::Device> backend_;
+};
+
+/// The names of the devices that this machine has.
+RICCI_API std::vector<std::string> devices();
+
+/// Sets how many threads the `cpu` device uses. Results do not depend on it.
+RICCI_API void set_num_threads(int count);
+RICCI_API int num_threads();
+
+/// Counters since the start of the process, or the last `reset_stats`.
+struct Stats {
+  std::int64_t kernels_compiled = 0;
+  std::int64_t launches = 0;
+  /// Copied between the host and a device, or between devices.
+  std::int64_t bytes_transferred = 0;
+  /// The most that tensors and scratch space held at once; borrowed memory does not count.
+  std::int64_t peak_bytes = 0;
+};
+
+RICCI_API Stats stats();
+RICCI_API void reset_stats();
+
+/// Gives the memory that the pools keep for reuse back to the system.
+RICCI_API void release_cached_memory();
+
+}  // namespace ricci

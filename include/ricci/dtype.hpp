@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ricci/export.hpp"
+
+namespace ricci {
+
+/// The type of a tensor's elements.
+enum class DType : std::uint8_t { Bool, U8, U16, U32, I8, I16, I32, I64, F16, BF16, F32, F64 };
+
+/// The name used in formulas, such as "f32".
+RICCI_API std::string_view to_string(DType dtype);
+RICCI_API DType parse_dtype(std::string_view name);
+
+/// The type in which tensors of types `a` and `b` meet.
+RICCI_API DType promote(DType a, DType b);
+
+constexpr bool is_float(DType dtype) { return dtype >= DType::F16; }
+constexpr bool is_integer(DType dtype) { return dtype != DType::Bool && !is_float(dtype); }
+constexpr bool is_unsigned(DType dtype) { return dtype >= DType::U8 && dtype <= DType::U32; }
+
+/// Bytes per element.
+constexpr int size_of(DType dtype) {
+  switch (dtype) {
+    case DType::Bool:
+    case DType::U8:
+    case DType::I8:
+      return 1;
+    case DType::U16:
+    case DType::I16:
+    case DType::F16:
+    case DType::BF16:
+      return 2;
+    case DType::U32:
+    case DType::I32:
+    case DType::F32:
+      return 4;
+    default:
+      return 8;
+  }
+}
+
+}  // namespace ricci

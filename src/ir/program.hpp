@@ -1,0 +1,94 @@
+// The formula IR: statements bound to the types, shapes and strides of their arguments.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "ir/expr.hpp"
+
+namespace ricci::ir {
+
+struct TensorInfo {
+  /// For messages only: no name reaches generated code.
+  std::string name;
+  DType dtype = DType::F32;
+  /// The offset counts from the address that a launch is given for `buffer`.
+  Layout layout;
+  /// The memory behind it. The binder gives tensor n buffer n; the planner adds further views.
+  int buffer = -1;
+  /// The position among the call's arguments, or -1 if a statement makes the tensor.
+  int argument = -1;
+  /// Arguments that may share memory with one that is written have the same group; else -1.
+  int alias_group = -1;
+  /// Within a group, arguments that are the very same view have the same number.
+  int alias_view = -1;
+};
+
+struct Index {
+  std::string name;
+  std::int64_t extent = 0;
+  /// The value that position 0 has in the formula's text.
+  std::int64_t first = 0;
+};
+
+enum class Reducer : std::uint8_t { Sum, Product, Max, Min, All, Any, Mean, LogSumExp, ArgMax, ArgMin };
+
+/// `:=`, `=`, `+=` and `-=`.
+enum class Write : std::uint8_t { Define, Replace, Add, Subtract };
+
+/// Makes a statement the check of a subscript that only running can bound.
+///
+/// The statement is `(max) worst := bitxor(position, INT64_MIN)` into a rank-0 I64 tensor: the
+/// greatest position when they are read as unsigned, so that a negative one wins.
+struct SubscriptCheck {
+  /// The size of the axis. Without one, the check measures the axis of a new tensor.
+  std::optional<std::int64_t> size;
+  /// The error is `before`, then the offending position plus `first`, then `after`.
+  std::string before;
+  std::string after;
+  std::int64_t first = 0;
+};
+
+/// A map-reduce over the product of its indices. An index that is not in `target` is reduced.
+struct Statement {
+  std::vector<Index> indices;
+  Access target;
+  Write write = Write::Define;
+  Reducer reducer = Reducer::Sum;
+  /// Bool under All and Any; a float under Mean and LogSumExp; under Sum and Product, Bool only
+  /// with nothing to reduce or scatter.
+  ExprPtr body;
+  /// A Bool, or null.
+  ExprPtr filter = nullptr;
+  /// An expression of `Reduced` and of indices that stand alone, once, in the target; or null.
+  /// `Reduced` has the body's type, but under ArgMax and ArgMin it is the winner's position.
+  /// The result is cast to the target's dtype; under Add and Subtract, the old element is first
+  /// cast to the result's type and combined with it.
+  ExprPtr finaliser = nullptr;
+  /// Whether the target is a scatter in the text, so that points may collide or fall outside.
+  /// Otherwise each subscript is affine in at most one index, and has no edge.
+  bool scatters = false;
+  /// Whether elements count as addressed even with no point left for them: an index is reduced,
+  /// and the target's subscripts are all bare or constant.
+  bool addresses_all = false;
+  std::optional<SubscriptCheck> check = {};
+  /// The statement as the user wrote it, for `explain`.
+  std::string text = {};
+};
+
+struct Program {
+  std::vector<TensorInfo> tensors;
+  std::vector<Statement> statements;
+  /// The tensors to return.
+  std::vector<int> results;
+  /// For each float scalar, its position among the call's arguments.
+  std::vector<int> scalars;
+  /// False if the shape of a target depends on data. The last statement then measures it, and
+  /// binding again with that size gives a program that starts with the same tensors and statements.
+  bool complete = true;
+};
+
+}  // namespace ricci::ir

@@ -1,0 +1,22 @@
+// Text to syntax tree.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ricci::notation {
+
+struct Formula;
+
+/// Refuses bad syntax, and a formula past the limits on length, nesting and indices.
+std::shared_ptr<const Formula> parse(std::string_view text);
+
+/// The name of each statement's target, in order.
+std::vector<std::string> target_names(const Formula& formula);
+
+/// The targets of `=`, `+=` and `-=` that no earlier statement defines: arguments written in place.
+std::vector<std::string> written_arguments(const Formula& formula);
+
+}  // namespace ricci::notation

@@ -1,0 +1,90 @@
+// The loop IR: a kernel as a flat list of typed vector instructions with structured control flow.
+//
+// A kernel holds no name, address or large size, so equal kernels can share their compiled code.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ricci::loop {
+
+/// Integers have no sign; instructions do. F16 is only loaded, stored and converted.
+enum class Element : std::uint8_t { Bool, I8, I16, I32, I64, F16, F32, F64 };
+
+struct Type {
+  Element element = Element::I64;
+  int lanes = 1;
+  bool operator==(const Type&) const = default;
+};
+
+constexpr bool is_float(Element element) { return element >= Element::F16; }
+
+// clang-format off
+enum class Op : std::uint8_t {
+  Constant,   // `immediate` in every lane: an integer, or the bits of a double
+  Parameter,  // word `immediate` of the launch's parameters, an I64
+  Scalar,     // float scalar `immediate` of the launch, an F64
+  Task,       // which of the launch's tasks this is, an I64
+  Iota,       // 0, 1, 2, ... across the lanes
+  Broadcast,
+  Shuffle,    // the lanes of operands 0 and 1, end to end, that `Kernel::patterns[immediate]` picks
+  Extract,    // lane `immediate`
+  // Integers wrap and are signed; floats round once. Div and Rem truncate, and never get an
+  // integer divisor of 0 or an overflow. Min is `a < b ? a : b`, and Max is `a > b ? a : b`.
+  Add, Sub, Mul, Div, Rem, Neg, Abs, Min, Max,
+  // Floats. Scale is a × 2^b for a whole float b, where the target has it.
+  Fma, Sqrt, Floor, Ceil, Trunc, Round, CopySign, Scale,
+  // Integers and Bools. A shift stays below the width.
+  And, Or, Xor, Not, Shl, ShrSigned, ShrUnsigned,
+  // To Bool. Of these only NotEqual and Unordered hold for a NaN.
+  Equal, NotEqual, Less, LessEqual, LessUnsigned, Unordered,
+  Select,
+  Any, All,    // of the lanes, to one Bool
+  Convert,     // keeps the signed value; a Bool is 0 or 1; a float must fit the integer type
+  ZeroExtend,
+  Bitcast,
+  Call,        // the C library's `Function(immediate)`, lane by lane: for rare slow paths
+  // `immediate` is the buffer. The offset counts elements of the value's type: one lane addresses
+  // consecutive elements, several lanes address one each. A masked-off lane touches no memory and
+  // loads as 0. Any address aligned to its element will do.
+  Load,         // offset, [mask]
+  Store,        // offset, value, [mask]
+  StreamStore,  // offset, value: around the caches where the address allows
+  Prefetch,     // offset, in elements of `type`; any address will do
+  Variable,     // initial value
+  Get,          // variable
+  Set,          // variable, value
+  Loop,         // begin, end, step > 0; the value is the counter, an I64; may run no round
+  If,           // a one-lane Bool
+  Else,
+  End,          // of the innermost Loop or If
+};
+// clang-format on
+
+enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod };
+
+/// The buffer of memory that a task has to itself, aligned to 64 bytes.
+constexpr int kScratch = -1;
+
+struct Instruction {
+  Op op = Op::Constant;
+  Type type;
+  /// Positions of earlier instructions, or -1.
+  std::array<int, 3> operands = {-1, -1, -1};
+  std::int64_t immediate = 0;
+  bool operator==(const Instruction&) const = default;
+};
+
+struct Kernel {
+  std::vector<Instruction> code;
+  std::vector<std::vector<int>> patterns;
+};
+
+/// Bytes that are equal exactly if the kernels are.
+std::string fingerprint(const Kernel& kernel);
+
+std::string to_string(const Kernel& kernel);
+
+}  // namespace ricci::loop
