@@ -1,0 +1,123 @@
+#include "core/number.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "core/check.hpp"
+#include "core/half.hpp"
+
+namespace ricci {
+namespace {
+
+template <typename T>
+T load(const void* address) {
+  T element;
+  std::memcpy(&element, address, sizeof element);
+  return element;
+}
+
+template <typename T>
+void store(void* address, T element) {
+  std::memcpy(address, &element, sizeof element);
+}
+
+template <typename T>
+T saturate(double value) {
+  using Limits = std::numeric_limits<T>;
+  if (std::isnan(value)) return 0;
+  if (value <= static_cast<double>(Limits::min())) return Limits::min();
+  if (value >= static_cast<double>(Limits::max())) return Limits::max();
+  return static_cast<T>(value);
+}
+
+template <typename T>
+T convert(Number value) {
+  if constexpr (std::is_integral_v<T>) {
+    if (const auto* real = std::get_if<double>(&value)) return saturate<T>(*real);
+  }
+  return std::visit([](auto held) { return static_cast<T>(held); }, value);
+}
+
+/// A double that rounds to a 16-bit float as `value` itself would. The low bits of a long integer
+/// are gathered into one, so that they still break a tie.
+double without_double_rounding(Number value) {
+  const auto* integer = std::get_if<std::int64_t>(&value);
+  constexpr std::int64_t kExact = std::int64_t{1} << 53;
+  if (integer == nullptr || (-kExact <= *integer && *integer <= kExact)) {
+    return convert<double>(value);
+  }
+  constexpr std::int64_t kLow = 0x7FF;
+  return static_cast<double>((*integer & kLow) == 0 ? *integer : (*integer & ~kLow) | (kLow + 1));
+}
+
+}  // namespace
+
+Number load_number(const void* address, DType dtype) {
+  switch (dtype) {
+    case DType::Bool:
+      return load<std::uint8_t>(address) != 0;
+    case DType::U8:
+      return std::int64_t{load<std::uint8_t>(address)};
+    case DType::U16:
+      return std::int64_t{load<std::uint16_t>(address)};
+    case DType::U32:
+      return std::int64_t{load<std::uint32_t>(address)};
+    case DType::I8:
+      return std::int64_t{load<std::int8_t>(address)};
+    case DType::I16:
+      return std::int64_t{load<std::int16_t>(address)};
+    case DType::I32:
+      return std::int64_t{load<std::int32_t>(address)};
+    case DType::I64:
+      return load<std::int64_t>(address);
+    case DType::F16:
+      return double{from_f16(load<std::uint16_t>(address))};
+    case DType::BF16:
+      return double{from_bf16(load<std::uint16_t>(address))};
+    case DType::F32:
+      return double{load<float>(address)};
+    case DType::F64:
+      return load<double>(address);
+  }
+  broken("an element has a known type");
+}
+
+void store_number(void* address, DType dtype, Number value) {
+  switch (dtype) {
+    case DType::Bool:
+      return store<std::uint8_t>(address, convert<double>(value) != 0 ? 1 : 0);
+    case DType::U8:
+      return store(address, convert<std::uint8_t>(value));
+    case DType::U16:
+      return store(address, convert<std::uint16_t>(value));
+    case DType::U32:
+      return store(address, convert<std::uint32_t>(value));
+    case DType::I8:
+      return store(address, convert<std::int8_t>(value));
+    case DType::I16:
+      return store(address, convert<std::int16_t>(value));
+    case DType::I32:
+      return store(address, convert<std::int32_t>(value));
+    case DType::I64:
+      return store(address, convert<std::int64_t>(value));
+    case DType::F16:
+      return store(address, to_f16(without_double_rounding(value)));
+    case DType::BF16:
+      return store(address, to_bf16(without_double_rounding(value)));
+    case DType::F32:
+      return store(address, convert<float>(value));
+    case DType::F64:
+      return store(address, convert<double>(value));
+  }
+}
+
+Number cast_number(Number value, DType dtype) {
+  std::array<unsigned char, sizeof(double)> element{};
+  store_number(element.data(), dtype, value);
+  return load_number(element.data(), dtype);
+}
+
+}  // namespace ricci

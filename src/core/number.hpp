@@ -1,0 +1,19 @@
+// Single elements in host memory, and the rules of a cast.
+#pragma once
+
+#include "ricci/dtype.hpp"
+#include "ricci/number.hpp"
+
+namespace ricci {
+
+/// The element at `address`, exactly. It need not be aligned, and any byte but 0 is a true bool.
+Number load_number(const void* address, DType dtype);
+
+/// Stores `value` cast to `dtype`.
+void store_number(void* address, DType dtype, Number value);
+
+/// `value` as an element of `dtype` would hold it. An integer wraps; a float truncates and
+/// saturates, and gives 0 for NaN; a float type rounds once; anything but 0 is true.
+Number cast_number(Number value, DType dtype);
+
+}  // namespace ricci
