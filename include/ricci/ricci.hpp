@@ -1,0 +1,13 @@
+// The whole of Ricci's C++ API.
+#pragma once
+
+#include "ricci/device.hpp"
+#include "ricci/dtype.hpp"
+#include "ricci/elementwise.hpp"
+#include "ricci/error.hpp"
+#include "ricci/formula.hpp"
+#include "ricci/io.hpp"
+#include "ricci/number.hpp"
+#include "ricci/ops.hpp"
+#include "ricci/shape.hpp"
+#include "ricci/tensor.hpp"

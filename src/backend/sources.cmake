@@ -1,0 +1,1 @@
+ricci_sources(host_memory.cpp)
