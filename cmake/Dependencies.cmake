@@ -1,0 +1,41 @@
+# Defines ricci_dependencies. Every library in it is linked statically or lives in its headers, so
+# that libricci needs only the C and C++ run-time libraries.
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+# Finds lib<name>.a and its header, as the target ricci_static::<name>.
+function(ricci_find_static name header)
+  find_library(RICCI_${name}_ARCHIVE lib${name}.a REQUIRED)
+  find_path(RICCI_${name}_INCLUDE ${header} REQUIRED)
+  add_library(ricci_static::${name} STATIC IMPORTED)
+  set_target_properties(
+    ricci_static::${name} PROPERTIES IMPORTED_LOCATION ${RICCI_${name}_ARCHIVE}
+                                     INTERFACE_INCLUDE_DIRECTORIES ${RICCI_${name}_INCLUDE})
+endfunction()
+
+ricci_find_static(z zlib.h)
+ricci_find_static(zstd zstd.h)
+ricci_find_static(utf8proc utf8proc.h)
+find_path(RICCI_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_path(RICCI_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
+
+include(${CMAKE_CURRENT_LIST_DIR}/StaticLLVM.cmake)
+
+# Debian has no static fmt, and its header-only mode costs seconds in every file that formats.
+if(fmt_VERSION VERSION_LESS 10)
+  get_target_property(fmt_include fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+  add_library(ricci_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_instances.cpp)
+  target_include_directories(ricci_fmt SYSTEM PUBLIC ${fmt_include})
+else()
+  add_library(ricci_fmt INTERFACE)
+  target_link_libraries(ricci_fmt INTERFACE fmt::fmt-header-only)
+endif()
+
+add_library(ricci_dependencies INTERFACE)
+target_include_directories(ricci_dependencies SYSTEM INTERFACE ${RICCI_STB_INCLUDE}
+                                                               ${RICCI_DLPACK_INCLUDE})
+target_link_libraries(
+  ricci_dependencies INTERFACE ricci_fmt ricci_llvm ricci_static::utf8proc ricci_static::z
+                               nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,53 @@
+# libricci. Each folder of src/ lists its files in a sources.cmake and becomes an object library,
+# which a test of internals can link alone: src/plan/loop is ricci_plan_loop.
+
+add_library(ricci SHARED)
+add_library(ricci::ricci ALIAS ricci)
+target_compile_features(ricci PUBLIC cxx_std_20)
+target_include_directories(ricci PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(ricci PRIVATE ricci_dependencies)
+set_target_properties(ricci PROPERTIES LINKER_LANGUAGE CXX)
+
+if(APPLE)
+  target_link_options(ricci PRIVATE "LINKER:-exported_symbol,__Z*5ricci*")
+else()
+  set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  target_link_options(ricci PRIVATE LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})
+  set_target_properties(ricci PROPERTIES LINK_DEPENDS ${exports})
+  # The program, not the library, brings the sanitizers' run time.
+  if(NOT RICCI_SANITIZE AND NOT RICCI_FUZZ)
+    target_link_options(ricci PRIVATE LINKER:--no-undefined)
+  endif()
+endif()
+
+# What code needs to see the headers of src/.
+add_library(ricci_internals INTERFACE)
+target_include_directories(ricci_internals INTERFACE ${PROJECT_SOURCE_DIR}/include
+                                                     ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ricci_internals INTERFACE ricci_dependencies)
+
+# ricci_sources(FILE...) adds files of the calling folder to the library.
+function(ricci_sources)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_LIST_DIR})
+  string(REPLACE "/" "_" target ricci_${folder})
+  if(NOT TARGET ${target})
+    add_library(${target} OBJECT)
+    target_link_libraries(${target} PRIVATE ricci_internals)
+    if(RICCI_FUZZ)
+      target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+    endif()
+    target_sources(ricci PRIVATE $<TARGET_OBJECTS:${target}>)
+  endif()
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
+  target_sources(${target} PRIVATE ${ARGN})
+endfunction()
+
+# Reads the sources.cmake of every folder under `root`.
+function(ricci_read_source_lists root)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${root}/sources.cmake)
+  foreach(list IN LISTS lists)
+    include(${list})
+  endforeach()
+endfunction()
+
+ricci_read_source_lists(${PROJECT_SOURCE_DIR}/src)
