@@ -1,0 +1,84 @@
+"""The command line."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+
+from bench import formula_table, other_tables
+from bench.environment import STATE
+from bench.rows import MEMORY_ROWS, ROWS
+from bench.session import Session
+from bench.worker import SIDES
+
+Table = Callable[[Session], None]
+
+WITH_PEERS: dict[str, Table] = {
+    "formula": formula_table.run,
+    "first-call": other_tables.first_call,
+    "small-call": other_tables.small_call,
+}
+RICCI_ALONE: dict[str, Table] = {
+    "views": other_tables.views,
+    "odd-sizes": other_tables.odd_sizes,
+    "threads": other_tables.threads,
+    "memory": other_tables.memory,
+}
+TABLES = WITH_PEERS | RICCI_ALONE
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench", epilog=f"rows: {', '.join(ROWS | MEMORY_ROWS)}"
+    )
+    add = parser.add_argument
+    add("rows", nargs="*", default=[""], help="parts of the names of the rows to run")
+    add("-t", "--tables", nargs="+", choices=TABLES, help="the default is all")
+    add("-s", "--sides", nargs="+", choices=SIDES, help="the others' times are the last saved")
+    add("-q", "--quick", action="store_true", help="Ricci alone, briefly, on the formula table")
+    variants = ["dense", "odd", "long", *other_tables.LAYOUTS]
+    add("-e", "--explain", nargs="?", const="dense", choices=variants, help="print the rows' plans")
+    add("--threads", type=int, default=2)
+    add("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    for pattern in options.rows:
+        if not any(pattern in name for name in ROWS | MEMORY_ROWS):
+            parser.error(f"no row's name holds {pattern!r}")
+    if min(options.threads, options.rounds) < 1:
+        parser.error("--threads and --rounds must be at least 1")
+    return options
+
+
+def _run(session: Session, options: argparse.Namespace) -> None:
+    if options.explain:
+        for row in session.select(ROWS | MEMORY_ROWS):
+            print(f"== {row}\n{session.ask('ricci', 'explain', row, options.explain)}")
+        return
+    for table in options.tables or (["formula"] if options.quick else TABLES):
+        if table in WITH_PEERS or "ricci" in session.sides:
+            TABLES[table](session)
+    if session.misses:
+        print(f"\nBelow the floor (!): {', '.join(session.misses)}")
+
+
+def main() -> None:
+    options = _parse()
+    STATE.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    session = Session(
+        patterns=options.rows,
+        sides=options.sides or (["ricci"] if options.quick else list(SIDES)),
+        threads=options.threads,
+        rounds=options.rounds,
+        budget=0.06 if options.quick else 0.2,
+    )
+    try:
+        _run(session, options)
+    finally:
+        for side in SIDES:
+            session.end(side)
+
+
+if __name__ == "__main__":
+    main()

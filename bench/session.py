@@ -1,0 +1,74 @@
+"""The state of one run: its options, the sides' processes, and what earlier runs left."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.environment import STATE
+from bench.worker import Worker
+
+
+@dataclass
+class Session:
+    patterns: list[str]
+    sides: list[str]
+    threads: int
+    rounds: int
+    # Seconds over which one median is taken.
+    budget: float
+    # The figures that are below their floors.
+    misses: list[str] = field(default_factory=list)
+    _workers: dict[str, Worker] = field(default_factory=dict)
+
+    def select(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if any(pattern in name for pattern in self.patterns)]
+
+    def ask(self, side: str, method: str, *arguments: object) -> Any:
+        if side not in self._workers:
+            self._workers[side] = Worker(side, self.threads)
+        return self._workers[side].ask(method, *arguments)
+
+    def end(self, side: str) -> None:
+        """Ends the side's process, so that the next question goes to a fresh one."""
+        if worker := self._workers.pop(side, None):
+            worker.close()
+
+    def save(self, key: str, value: object) -> None:
+        """Keeps a peer's figure for later runs that leave the peer out."""
+        (STATE / f"saved-{self.threads}.json").write_text(
+            json.dumps(self._saved() | {key: value}, indent=1)
+        )
+
+    def saved(self, key: str) -> Any:
+        return self._saved().get(key)
+
+    def _saved(self) -> dict[str, Any]:
+        path = STATE / f"saved-{self.threads}.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def judge(self, what: str, ratio: float | None, floor: float) -> str:
+        """The table cell for a ratio, marked if it is below its floor."""
+        if ratio is None:
+            return "-"
+        if ratio >= floor:
+            return f"{ratio:.2f}"
+        self.misses.append(what)
+        return f"{ratio:.2f} !"
+
+
+def milliseconds(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1e3:.0f}" if seconds >= 0.1 else f"{seconds * 1e3:#.3g}"
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Prints Markdown that also lines up in a terminal."""
+    if not rows:
+        return
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print(f"\n{title}\n")
+    for cells in [header, ["-" * width for width in widths], *rows]:
+        padded = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+        print(f"| {' | '.join(padded)} |", flush=True)

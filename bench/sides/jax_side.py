@@ -1,0 +1,77 @@
+"""JAX, through jit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from bench.rows import EPS, SCALE, SHIFT, Array
+from bench.sides import peer
+from bench.sides.peer import Formulation, Peer, second_transposed
+from bench.timing import Call, seconds_once
+
+
+def _layer_norm(x: Any, g: Any) -> Any:
+    centred = x - x.mean(1, keepdims=True)
+    return centred * jax.lax.rsqrt((centred**2).mean(1, keepdims=True) + EPS) * g
+
+
+class Jax(Peer):
+    table = {
+        "matmul-1024": peer.MATMUL,
+        "matmul-small": peer.MATMUL,
+        "qk-slices": peer.QK
+        | {"einsum": Formulation(lambda x: jnp.einsum("bihd,bjhd->bhij", x[:, :, 0], x[:, :, 1]))},
+        "batched-8x8": peer.BATCHED | peer.FUSED_BATCHED,
+        "stencil": {
+            "shifts": Formulation(peer.stencil_by_shifts),
+            "conv": Formulation(
+                lambda n, k: jax.lax.conv(n[None, None], k[None, None], (1, 1), "VALID")[0, 0]
+            ),
+        },
+        "causal-conv": {
+            "shifts": Formulation(
+                lambda u, v: peer.convolution_by_shifts(jnp.pad(u, (len(v) - 1, 0)), v)
+            ),
+            "shifts of a padded copy": Formulation(
+                lambda u, v: peer.convolution_by_shifts(
+                    jax.lax.optimization_barrier(jnp.pad(u, (len(v) - 1, 0))), v
+                )
+            ),
+            "convolve": Formulation(lambda u, v: jnp.convolve(u, v)[: len(u)]),
+        },
+        "min-plus": {
+            "broadcast": Formulation(lambda a, b: (a[:, :, None] + b).min(1)),
+            "broadcast, B transposed": second_transposed(lambda a, b: (a[:, None] + b).min(2)),
+        },
+        "l1-distances": peer.FUSED_L1,
+        "gaussian-sum": {
+            "unrolled, y transposed": second_transposed(
+                lambda x, y, b: (jnp.exp(-peer.squared_distances(x, y)) * b).sum(1)
+            ),
+            "matmul": Formulation(
+                lambda x, y, b: jnp.exp(-peer.squared_distances_by_matmul(x, y)) @ b
+            ),
+        },
+        "add-transpose": peer.ADD_TRANSPOSE,
+        "tanh-sigmoid": {
+            "plain": Formulation(lambda x: jnp.tanh(SCALE * x + SHIFT) * jax.nn.sigmoid(x))
+        },
+        "softmax": {"softmax": Formulation(jax.nn.softmax)},
+        "layer-norm": {"plain": Formulation(_layer_norm)},
+    }
+
+    def __init__(self, threads: int) -> None:
+        # XLA takes as many threads as the process has cores, and the driver has set those.
+        super().__init__()
+        jax.jit(lambda x: x * x)(jnp.ones(4096)).block_until_ready()
+
+    def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        arrays = jax.block_until_ready([jnp.array(x) for x in inputs])
+        compiled = jax.jit(function)
+        return lambda: compiled(*arrays).block_until_ready()
+
+    def first_call(self, row: str, name: str) -> float:
+        jax.clear_caches()
+        return seconds_once(self.fresh_call(row, name))

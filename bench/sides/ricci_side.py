@@ -1,0 +1,129 @@
+"""Ricci: the plain formula of each row, with the allocation of its result included."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+import ricci as rc
+from bench.rows import MEMORY_ROWS, ROWS, Array, disagreement, random_inputs
+from bench.sides.numpy_side import NumPy
+from bench.timing import median_seconds, seconds_once, statement_seconds
+
+Tensors = dict[str, rc.Tensor]
+
+
+def _owned(x: Array) -> rc.Tensor:
+    return rc.asarray(x).copy()
+
+
+def _as_view(x: Array, layout: str) -> rc.Tensor:
+    """A view that holds the values of `x`."""
+    if layout == "flipped":
+        return _owned(np.flip(x))[(slice(None, None, -1),) * x.ndim]
+    if layout == "permuted":
+        return _owned(x.T).permute(list(reversed(range(x.ndim))))
+    if layout == "stepped":
+        return _owned(np.repeat(x, 2, axis=-1))[..., ::2]
+    return _owned(np.pad(x, [(0, 0)] * (x.ndim - 1) + [(1, 2)]))[..., 1:-2]
+
+
+@cache
+def _dense(row: str, odd: bool = False) -> Tensors:
+    return {name: _owned(x) for name, x in ROWS[row].inputs(odd).items()}
+
+
+def _bind(row: str, tensors: Tensors) -> Callable[[], rc.Tensor]:
+    formula = rc.Formula(ROWS[row].formula)
+    arguments: dict[str, rc.Tensor | float] = {**tensors, **ROWS[row].numbers}
+    return lambda: formula(**arguments)
+
+
+def _require_same(what: str, result: rc.Tensor, expected: Array) -> None:
+    if fault := disagreement(result.numpy(), expected):
+        raise SystemExit(f"{what}: the result is {fault}")
+
+
+def _alternate(calls: list[Callable[[], rc.Tensor]], rounds: int, budget: float) -> list[float]:
+    """The lowest median of each call."""
+    medians = [[median_seconds(call, budget) for call in calls] for _ in range(rounds)]
+    return [min(column) for column in zip(*medians, strict=True)]
+
+
+class Ricci:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._calls: dict[str, Callable[[], rc.Tensor]] = {}
+        rc.set_num_threads(threads)
+        # Starts the compiler, as the JAX side does before its first calls are timed.
+        rc.Formula("y[i] := x[i] * x[i]")(x=np.ones(4096, np.float32))
+
+    def formulations(self, row: str) -> list[str]:
+        return ["formula"]
+
+    def result(self, row: str, name: str) -> Array:
+        self._calls[row] = _bind(row, _dense(row))
+        return self._calls[row]().numpy()
+
+    def seconds(self, row: str, name: str, budget: float) -> float:
+        return median_seconds(self._calls[row], budget)
+
+    def explain(self, row: str, variant: str) -> str:
+        if row in MEMORY_ROWS and (variant == "long" or row not in ROWS):
+            memory = MEMORY_ROWS[row]
+            length = memory.length * (10 if variant == "long" else 1)
+            return rc.Formula(memory.formula).explain(**random_inputs(memory.shapes(length)))
+        if variant in ("dense", "odd", "long"):
+            tensors = _dense(row, variant == "odd")
+        else:
+            tensors = {name: _as_view(x, variant) for name, x in ROWS[row].inputs().items()}
+        return rc.Formula(ROWS[row].formula).explain(**tensors, **ROWS[row].numbers)
+
+    def first_call(self, row: str) -> float:
+        tensors = _dense(row)
+        return seconds_once(lambda: _bind(row, tensors)())
+
+    def small_calls(self) -> dict[str, float]:
+        f = rc.Formula("y[i] := a[i] + b[i]")
+        a, b = random_inputs({"a": (16,), "b": (16,)}).values()
+        return {
+            "formula on tensors": statement_seconds("f(a=a, b=b)", f=f, a=_owned(a), b=_owned(b)),
+            "formula on NumPy arrays": statement_seconds("f(a=a, b=b)", f=f, a=a, b=b),
+            "operator on tensors": statement_seconds("a + b", a=_owned(a), b=_owned(b)),
+        }
+
+    def view_against_copy(self, row: str, layout: str, rounds: int, budget: float) -> list[float]:
+        inputs = {name: x.numpy() for name, x in _dense(row).items()}
+        views = {name: _as_view(x, layout) for name, x in inputs.items()}
+        direct = _bind(row, views)
+        _require_same(f"{row}, {layout}", direct(), _bind(row, _dense(row))().numpy())
+        formula, numbers = rc.Formula(ROWS[row].formula), ROWS[row].numbers
+
+        def copied() -> rc.Tensor:
+            return formula(**{name: view.copy() for name, view in views.items()}, **numbers)
+
+        return _alternate([direct, copied], rounds, budget)
+
+    def odd_against_even(self, row: str, rounds: int, budget: float) -> list[float]:
+        odd = _bind(row, _dense(row, odd=True))
+        in_numpy = next(iter(NumPy.table[row].values())).function
+        expected = in_numpy(*(x.numpy() for x in _dense(row, odd=True).values()))
+        _require_same(f"{row}, odd sizes", odd(), expected)
+        return _alternate([odd, _bind(row, _dense(row))], rounds, budget)
+
+    def threads_against_one(self, row: str, rounds: int, budget: float) -> list[float]:
+        call = _bind(row, _dense(row))
+        medians: dict[int, list[float]] = {1: [], self._threads: []}
+        for _ in range(rounds):
+            for threads, times in medians.items():
+                rc.set_num_threads(threads)
+                times.append(median_seconds(call, budget))
+        return [min(medians[self._threads]), min(medians[1])]
+
+    def extra_bytes(self, row: str, length: int) -> int:
+        """The most memory that a call holds beyond its inputs and its result."""
+        inputs = random_inputs(MEMORY_ROWS[row].shapes(length))
+        rc.reset_stats()
+        before = rc.stats()["peak_bytes"]
+        result = rc.Formula(MEMORY_ROWS[row].formula)(**inputs)
+        return rc.stats()["peak_bytes"] - before - result.numpy().nbytes

@@ -1,0 +1,108 @@
+"""PyTorch, eager and through torch.compile."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from bench.rows import EPS, SCALE, SHIFT, Array
+from bench.sides import peer
+from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
+from bench.timing import Call, statement_seconds
+
+
+def _in_blocks(function: Callable[..., Any], rows: int) -> Formulation:
+    """Keeps an eager broadcast in cache."""
+    return Formulation(lambda x, *rest: torch.cat([function(p, *rest) for p in x.split(rows)]))
+
+
+def _causal_conv(u: Any, v: Any) -> Any:
+    return functional.conv1d(functional.pad(u, (len(v) - 1, 0))[None, None], v[None, None])[0, 0]
+
+
+def _min_plus(a: Any, b: Any) -> Any:
+    return (a[:, :, None] + b).amin(1)
+
+
+_COMMON: Formulations = {
+    "matmul-1024": peer.MATMUL,
+    "matmul-small": peer.MATMUL,
+    "qk-slices": peer.QK,
+    "add-transpose": peer.ADD_TRANSPOSE,
+    "tanh-sigmoid": {"plain": Formulation(lambda x: (SCALE * x + SHIFT).tanh() * x.sigmoid())},
+    "softmax": {"softmax": Formulation(lambda x: x.softmax(1))},
+    "layer-norm": {
+        "layer_norm": Formulation(lambda x, g: functional.layer_norm(x, g.shape, g, eps=EPS))
+    },
+}
+
+
+class Eager(Peer):
+    table = _COMMON | {
+        "batched-8x8": peer.BATCHED,
+        "stencil": {
+            "conv2d": Formulation(
+                lambda n, k: functional.conv2d(n[None, None], k[None, None])[0, 0]
+            )
+        },
+        "causal-conv": {"conv1d": Formulation(_causal_conv, arrange=lambda u, v: (u, v[::-1]))},
+        "min-plus": {"blocks": _in_blocks(_min_plus, 2)},
+        "l1-distances": {
+            "cdist": Formulation(lambda x, y: torch.cdist(x, y, p=1)),
+            "blocks": _in_blocks(lambda x, y: (x[:, None] - y).abs_().sum(2), 4),
+        },
+        "gaussian-sum": {
+            "blocks": _in_blocks(
+                lambda x, y, b: peer.squared_distances_by_matmul(x, y).neg_().exp_() @ b, 64
+            )
+        },
+    }
+
+    def __init__(self, threads: int) -> None:
+        super().__init__()
+        torch.set_num_threads(threads)
+
+    def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        tensors = [torch.tensor(x) for x in inputs]
+        return lambda: function(*tensors)
+
+    def small_call(self) -> float:
+        return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))
+
+
+class Compiled(Eager):
+    table = _COMMON | {
+        "batched-8x8": peer.BATCHED | peer.FUSED_BATCHED,
+        "stencil": {"shifts": Formulation(peer.stencil_by_shifts)},
+        "causal-conv": {
+            "shifts": Formulation(
+                lambda u, v: peer.convolution_by_shifts(functional.pad(u, (len(v) - 1, 0)), v)
+            ),
+            # Unless the padded signal is stored, every shifted read of it gets a mask.
+            "shifts of a padded copy": Formulation(
+                lambda u, v: peer.convolution_by_shifts(torch.cat([u.new_zeros(len(v) - 1), u]), v)
+            ),
+        },
+        "min-plus": {
+            "broadcast": Formulation(_min_plus),
+            "broadcast, B transposed": second_transposed(lambda a, b: (a[:, None] + b).amin(2)),
+        },
+        "l1-distances": peer.FUSED_L1,
+        "gaussian-sum": {
+            "unrolled, y transposed": second_transposed(
+                lambda x, y, b: ((-peer.squared_distances(x, y)).exp() * b).sum(1)
+            )
+        },
+    }
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        from torch._inductor.utils import run_and_get_code
+
+        _, sources = run_and_get_code(torch.compile(lambda x: x.exp() * x), torch.randn(4096))
+        if not any("at::vec::Vectorized" in source for source in sources):
+            raise SystemExit("this torch.compile emits scalar code, so it would be no fair peer")
+
+    def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        return super().bind(torch.compile(function, fullgraph=True, dynamic=False), inputs)

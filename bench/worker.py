@@ -1,0 +1,67 @@
+"""A side in a process of its own, which stands still while another side is timed."""
+
+import importlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from typing import Any
+
+from bench import environment
+
+_SIDES = {
+    "ricci": ("ricci_side", "Ricci"),
+    "eager": ("torch_side", "Eager"),
+    "compile": ("torch_side", "Compiled"),
+    "jax": ("jax_side", "Jax"),
+    "numpy": ("numpy_side", "NumPy"),
+}
+SIDES = tuple(_SIDES)
+
+
+class Worker:
+    def __init__(self, side: str, threads: int) -> None:
+        self._side = side
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "bench.worker", side, str(threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment.side_variables(side, threads),
+        )
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """Calls a method of the side."""
+        process = self._process
+        assert process.stdin and process.stdout
+        process.send_signal(signal.SIGCONT)
+        try:
+            pickle.dump((method, arguments), process.stdin)
+            process.stdin.flush()
+            reply = pickle.load(process.stdout)
+        except (EOFError, BrokenPipeError):
+            sys.exit(f"{self._side} ended with status {process.wait()} in {method}{arguments}")
+        # Idle OpenMP threads spin for 200 ms, which would take a core from the next side.
+        process.send_signal(signal.SIGSTOP)
+        return reply
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+
+def _serve(name: str, threads: int) -> None:
+    # A stopped process in a group of its own gets a hang-up if its parent dies.
+    os.setpgid(0, 0)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    module, kind = _SIDES[name]
+    side = getattr(importlib.import_module(f"bench.sides.{module}"), kind)(threads)
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        method, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(getattr(side, method)(*arguments), replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1], int(sys.argv[2]))
