@@ -15,8 +15,8 @@ struct Tensor::Impl {
 };
 
 inline Tensor make_tensor(std::shared_ptr<runtime::Storage> storage, DType dtype, Layout layout) {
-  return Tensor(
-      std::make_shared<const Tensor::Impl>(Tensor::Impl{std::move(storage), dtype, std::move(layout)}));
+  return Tensor(std::make_shared<const Tensor::Impl>(
+      Tensor::Impl{std::move(storage), dtype, std::move(layout)}));
 }
 
 }  // namespace ricci

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace ricci {
@@ -20,6 +22,12 @@ struct Layout {
   std::int64_t size() const;
   bool operator==(const Layout&) const = default;
 };
+
+/// As Python writes a tuple: "()", "(3,)", "(2, 3)".
+std::string format_dims(const Dims& dims);
+
+/// Refuses, in the name of `op`, a negative size, too many axes, and sizes that overflow.
+void require_valid_shape(std::string_view op, const Dims& shape);
 
 /// Row-major, at origin 0. Refuses a negative size, too many axes, and sizes that overflow.
 Layout dense_layout(Dims shape);

@@ -1,0 +1,137 @@
+// New tensors, and the movement of elements between the host and devices.
+#include "api/transfer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "api/tensor_impl.hpp"
+#include "core/check.hpp"
+#include "core/number.hpp"
+#include "runtime/counters.hpp"
+
+namespace ricci {
+namespace {
+
+std::int64_t bytes_for(std::string_view op, const Shape& shape, DType dtype) {
+  require_valid_shape(op, shape);
+  std::int64_t bytes = size_of(dtype);
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  for (const std::int64_t size : shape) {
+    if (__builtin_mul_overflow(bytes, size, &bytes)) {
+      fail("{}: shape {} of {} is too large: its size in bytes overflows 64 bits", op,
+           format_dims(shape), to_string(dtype));
+    }
+  }
+  return bytes;
+}
+
+backend::Device& backend_of(const Tensor& tensor) { return *tensor.impl().storage->device(); }
+
+backend::Address address_of(const Tensor& tensor, std::int64_t distance = 0) {
+  const Tensor::Impl& impl = tensor.impl();
+  return {impl.storage->buffer(), (impl.layout.offset + distance) * size_of(impl.dtype)};
+}
+
+/// The host reads and writes its own memory without a transfer.
+void count_host_transfer(const backend::Device& device, std::int64_t bytes) {
+  if (!device.has_host_memory()) runtime::counters.bytes_transferred += bytes;
+}
+
+void download(void* to, const Tensor& from, std::int64_t distance, std::int64_t bytes) {
+  backend_of(from).copy_out(to, address_of(from, distance), bytes);
+  count_host_transfer(backend_of(from), bytes);
+}
+
+DType default_dtype(std::span<const Number> values) {
+  constexpr std::array kByKind = {DType::Bool, DType::I64, DType::F32};
+  if (values.empty()) return DType::F32;
+  std::size_t kind = 0;
+  for (const Number& value : values) kind = std::max(kind, value.index());
+  return kByKind.at(kind);
+}
+
+}  // namespace
+
+Tensor empty(const Shape& shape, DType dtype, const Device& device) {
+  const std::int64_t bytes = bytes_for("a new tensor", shape, dtype);
+  return make_tensor(std::make_shared<runtime::Storage>(device.backend(), bytes), dtype,
+                     dense_layout(shape));
+}
+
+Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
+                  const Device& device) {
+  const std::int64_t needed = bytes_for("a new tensor", shape, dtype);
+  if (std::ssize(bytes) != needed) {
+    fail("shape {} of {} holds {} values in {} bytes, but {} bytes were given", format_dims(shape),
+         to_string(dtype), needed / size_of(dtype), needed, bytes.size());
+  }
+  Tensor tensor = empty(shape, dtype, device);
+  backend_of(tensor).copy_in(address_of(tensor), bytes.data(), needed);
+  count_host_transfer(backend_of(tensor), needed);
+  return tensor;
+}
+
+Tensor from_numbers(std::span<const Number> values, const Shape& shape, std::optional<DType> dtype,
+                    const Device& device) {
+  const DType type = dtype ? *dtype : default_dtype(values);
+  const std::int64_t count = bytes_for("a new tensor", shape, type) / size_of(type);
+  if (std::ssize(values) != count) {
+    fail("shape {} holds {} values, but {} were given", format_dims(shape), count, values.size());
+  }
+  std::vector<std::byte> bytes(values.size() * size_of(type));
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    store_number(&bytes[n * size_of(type)], type, values[n]);
+  }
+  return from_bytes(bytes, type, shape, device);
+}
+
+Tensor Tensor::to(const Device& device) const {
+  if (device.backend() == impl().storage->device()) return *this;
+  if (!backend_of(*this).has_host_memory() && !device.backend()->has_host_memory()) {
+    return to(Device()).to(device);
+  }
+  const Tensor source = contiguous();
+  const Tensor target = empty(shape(), dtype(), device);
+  const std::int64_t bytes = target.impl().storage->bytes();
+  if (backend_of(source).has_host_memory()) {
+    backend_of(target).copy_in(address_of(target), source.data(), bytes);
+  } else {
+    backend_of(source).copy_out(target.data(), address_of(source), bytes);
+  }
+  runtime::counters.bytes_transferred += bytes;
+  return target.with_origin(origin());
+}
+
+Number read_element(const Tensor& tensor, std::int64_t distance) {
+  std::array<std::byte, sizeof(double)> element = {};
+  download(element.data(), tensor, distance, size_of(tensor.dtype()));
+  return load_number(element.data(), tensor.dtype());
+}
+
+Number Tensor::item() const {
+  if (size() != 1) {
+    fail("item: the tensor must have one element, but its shape is {}", format_dims(shape()));
+  }
+  return read_element(*this, 0);
+}
+
+void Tensor::copy_to_host(void* destination) const {
+  if (size() == 0) return;
+  if (destination == nullptr) fail("copy_to_host: the destination is null");
+  const Tensor source = contiguous();
+  download(destination, source, 0, size() * size_of(dtype()));
+}
+
+void* Tensor::data() const {
+  backend::Device& device = backend_of(*this);
+  if (!device.has_host_memory()) {
+    fail("data: the host cannot address device {}\n  call to(\"cpu\") first", device.name());
+  }
+  device.wait();
+  const auto [buffer, byte_offset] = address_of(*this);
+  // A view without elements may lie past the end of its buffer.
+  return size() == 0 ? buffer.handle : static_cast<std::byte*>(buffer.handle) + byte_offset;
+}
+
+}  // namespace ricci

@@ -1,0 +1,253 @@
+#include "ricci/elementwise.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/op_formula.hpp"
+#include "core/axes.hpp"
+#include "core/check.hpp"
+
+namespace ricci {
+namespace {
+
+const Tensor* tensor_in(const Operand& operand) { return std::get_if<Tensor>(&operand); }
+
+/// Numbers and tensors of rank 0 stand in a formula without subscripts.
+bool has_axes(const Operand& operand) {
+  const Tensor* tensor = tensor_in(operand);
+  return tensor != nullptr && tensor->ndim() > 0;
+}
+
+std::string list_shapes(std::span<const Argument> arguments) {
+  std::vector<std::string> shapes;
+  for (const Argument& argument : arguments) {
+    if (const Tensor* tensor = tensor_in(argument.value)) {
+      shapes.push_back(format_dims(tensor->shape()));
+    }
+  }
+  return fmt::format("{}", fmt::join(shapes, " and "));
+}
+
+Shape common_shape(std::string_view op, std::span<const Argument> arguments) {
+  Shape shape;
+  for (const Argument& argument : arguments) {
+    if (!has_axes(argument.value)) continue;
+    std::optional<Shape> met = broadcast_shape(shape, tensor_in(argument.value)->shape());
+    if (!met) {
+      fail(
+          "{}: shapes {} do not broadcast\n"
+          "  counting from the last axis, sizes must be equal, or 1",
+          op, list_shapes(arguments));
+    }
+    shape = *std::move(met);
+  }
+  require_valid_shape(op, shape);
+  return shape;
+}
+
+bool shapes_differ(std::span<const Argument> arguments) {
+  const Shape* first = nullptr;
+  for (const Argument& argument : arguments) {
+    if (!has_axes(argument.value)) continue;
+    const Shape& shape = tensor_in(argument.value)->shape();
+    if (first != nullptr && shape != *first) return true;
+    first = &shape;
+  }
+  return false;
+}
+
+void broadcast_together(std::string_view op, std::span<Argument> arguments) {
+  if (!shapes_differ(arguments)) return;
+  const Shape shape = common_shape(op, arguments);
+  for (Argument& argument : arguments) {
+    if (has_axes(argument.value)) argument.value = tensor_in(argument.value)->broadcast_to(shape);
+  }
+}
+
+/// Turns `max(a, b)` into `max(a[...], b)` if `a` has axes and `b` has none.
+std::string with_subscripts(std::string_view definition, std::span<const Argument> arguments) {
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  std::string text;
+  while (!definition.empty()) {
+    const auto length =
+        std::find_if_not(definition.begin(), definition.end(), in_name) - definition.begin();
+    const std::string_view token = definition.substr(0, std::max<std::size_t>(length, 1));
+    definition.remove_prefix(token.size());
+    text += token;
+    for (const Argument& argument : arguments) {
+      if (argument.name == token && has_axes(argument.value)) text += "[...]";
+    }
+  }
+  return text;
+}
+
+/// A definition, and its formulas for each choice of the up to three operands that have axes.
+class Function {
+ public:
+  constexpr Function(std::string_view name, std::string_view definition)
+      : name_(name), definition_(definition) {}
+
+  /// Makes a new tensor.
+  Tensor apply(std::span<Argument> arguments) const {
+    broadcast_together(name_, arguments);
+    const std::size_t form = form_of(arguments);
+    const Formula& formula = defining_.at(form).get([&] {
+      return formula_by_position(fmt::format("{} := {}", form == 0 ? "result" : "result[...]",
+                                             with_subscripts(definition_, arguments)));
+    });
+    return run_op(name_, formula, arguments);
+  }
+
+  /// Overwrites the first operand, which is the tensor `a`.
+  void update(std::span<Argument> arguments) const {
+    const Shape& shape = std::get<Tensor>(arguments.front().value).shape();
+    if (shapes_differ(arguments) || shape.empty()) require_fit(shape, arguments);
+    broadcast_together(name_, arguments);
+    const Formula& formula = updating_.at(form_of(arguments)).get([&] {
+      return formula_by_position(with_subscripts(fmt::format("a = {}", definition_), arguments));
+    });
+    run_op(name_, formula, arguments);
+  }
+
+ private:
+  static std::size_t form_of(std::span<const Argument> arguments) {
+    std::size_t form = 0;
+    for (const Argument& argument : arguments) form = 2 * form + (has_axes(argument.value) ? 1 : 0);
+    return form;
+  }
+
+  void require_fit(const Shape& target, std::span<const Argument> arguments) const {
+    const Shape shape = common_shape(name_, arguments);
+    if (shape == target) return;
+    fail("{} in place: shapes {} give {}, which does not fit the first of them", name_,
+         list_shapes(arguments), format_dims(shape));
+  }
+
+  std::string_view name_;
+  std::string_view definition_;
+  std::array<Lazy<const Formula>, 8> defining_ = {};
+  std::array<Lazy<const Formula>, 4> updating_ = {};
+};
+
+namespace functions {
+
+#define RICCI_DEFINE(name, definition) constinit const Function name(#name, definition);
+RICCI_UNARY_FUNCTIONS(RICCI_DEFINE)
+RICCI_BINARY_FUNCTIONS(RICCI_DEFINE)
+#undef RICCI_DEFINE
+
+// A literal exponent compiles to products.
+constinit const Function square("pow", "a ^ 2");
+constinit const Function cube("pow", "a ^ 3");
+
+constinit const Function where("where", "where(bool(condition), a, b)");
+constinit const Function clip("clip", "clip(x, low, high)");
+
+}  // namespace functions
+
+bool is_bool(const Operand& operand) {
+  const Tensor* tensor = tensor_in(operand);
+  return tensor != nullptr ? tensor->dtype() == DType::Bool : std::holds_alternative<bool>(operand);
+}
+
+bool is_float_tensor(const Operand& operand) {
+  const Tensor* tensor = tensor_in(operand);
+  return tensor != nullptr && is_float(tensor->dtype());
+}
+
+/// A formula is bound anew for each integer, but not for each float.
+Operand as_float(const Operand& operand) {
+  const auto* integer = std::get_if<std::int64_t>(&operand);
+  return integer != nullptr ? Operand(static_cast<double>(*integer)) : operand;
+}
+
+/// What `function` means for bools.
+const Function& on_bools(const Function& function) {
+  if (&function == &functions::bitwise_and) return functions::logical_and;
+  if (&function == &functions::bitwise_or) return functions::logical_or;
+  if (&function == &functions::bitwise_xor) return functions::logical_xor;
+  if (&function == &functions::bitwise_not) return functions::logical_not;
+  return function;
+}
+
+Tensor apply_unary(const Function& function, const Tensor& a) {
+  std::array<Argument, 1> arguments = {{{"a", a}}};
+  return (a.dtype() == DType::Bool ? on_bools(function) : function).apply(arguments);
+}
+
+/// A function of two operands, in the form that suits them.
+class BinaryCall {
+ public:
+  BinaryCall(const Function& function, const Operand& a, const Operand& b)
+      : function_(is_bool(a) && is_bool(b) ? &on_bools(function) : &function),
+        arguments_{{{"a", is_float_tensor(b) ? as_float(a) : a},
+                    {"b", is_float_tensor(a) ? as_float(b) : b}}} {
+    if (function_ == &functions::pow) inline_exponent();
+  }
+
+  Tensor apply() { return function_->apply(std::span(arguments_).first(count_)); }
+  void update() { function_->update(std::span(arguments_).first(count_)); }
+
+ private:
+  void inline_exponent() {
+    Operand& exponent = arguments_[1].value;
+    const auto* integer = std::get_if<std::int64_t>(&exponent);
+    // As with a literal, an integer to a negative power is a float.
+    if (integer != nullptr && *integer < 0) {
+      exponent = as_float(exponent);
+      return;
+    }
+    if (integer == nullptr && !is_float_tensor(arguments_[0].value)) return;
+    const Operand power = as_float(exponent);
+    const auto* value = std::get_if<double>(&power);
+    if (value == nullptr || (*value != 2 && *value != 3)) return;
+    function_ = *value == 2 ? &functions::square : &functions::cube;
+    count_ = 1;
+  }
+
+  const Function* function_;
+  std::array<Argument, 2> arguments_;
+  std::size_t count_ = 2;
+};
+
+}  // namespace
+
+#define RICCI_DEFINE(name, definition) \
+  Tensor name(const Tensor& a) { return apply_unary(functions::name, a); }
+RICCI_UNARY_FUNCTIONS(RICCI_DEFINE)
+#undef RICCI_DEFINE
+
+#define RICCI_DEFINE(name, definition)                \
+  Tensor name(const Operand& a, const Operand& b) {   \
+    return BinaryCall(functions::name, a, b).apply(); \
+  }
+RICCI_BINARY_FUNCTIONS(RICCI_DEFINE)
+#undef RICCI_DEFINE
+
+#define RICCI_DEFINE(name, definition)                      \
+  void name##_in_place(const Tensor& a, const Operand& b) { \
+    BinaryCall(functions::name, a, b).update();             \
+  }
+RICCI_ARITHMETIC_FUNCTIONS(RICCI_DEFINE)
+#undef RICCI_DEFINE
+
+Tensor where(const Operand& condition, const Operand& a, const Operand& b) {
+  std::array<Argument, 3> arguments = {{{"condition", condition}, {"a", a}, {"b", b}}};
+  return functions::where.apply(arguments);
+}
+
+Tensor clip(const Tensor& x, const std::optional<Operand>& low,
+            const std::optional<Operand>& high) {
+  if (!low) return high ? minimum(x, *high) : x.copy().with_origin(Shape(x.shape().size(), 0));
+  if (!high) return maximum(x, *low);
+  std::array<Argument, 3> arguments = {{{"x", x}, {"low", *low}, {"high", *high}}};
+  return functions::clip.apply(arguments);
+}
+
+}  // namespace ricci

@@ -1,0 +1,80 @@
+#include <utility>
+
+#include "core/axes.hpp"
+#include "core/check.hpp"
+#include "ricci/ops.hpp"
+
+namespace ricci {
+namespace {
+
+void require_one_device(std::string_view op, const std::vector<Tensor>& tensors) {
+  if (tensors.empty()) fail("{}: there must be at least one tensor", op);
+  const Device device = tensors.front().device();
+  for (std::size_t n = 1; n < tensors.size(); ++n) {
+    if (tensors[n].device() == device) continue;
+    fail("{0}: tensor {1} is on {2}, but tensor 0 is on {3}\n  move it with to(\"{3}\")", op, n,
+         tensors[n].device().name(), device.name());
+  }
+}
+
+/// Refuses shapes that differ, other than along `free_axis`.
+void require_same_shapes(std::string_view op, const std::vector<Tensor>& tensors,
+                         std::optional<int> free_axis) {
+  const Shape& first = tensors.front().shape();
+  for (std::size_t n = 1; n < tensors.size(); ++n) {
+    Shape shape = tensors[n].shape();
+    if (free_axis && shape.size() == first.size()) shape[*free_axis] = first[*free_axis];
+    if (shape == first) continue;
+    fail("{}: tensor {} has shape {}, but tensor 0 has shape {}\n  the shapes must be equal{}", op,
+         n, format_dims(tensors[n].shape()), format_dims(first),
+         free_axis ? fmt::format(" apart from axis {}", *free_axis) : "");
+  }
+}
+
+Tensor room_for(std::string_view op, const std::vector<Tensor>& tensors, const Shape& shape) {
+  require_valid_shape(op, shape);
+  DType dtype = tensors.front().dtype();
+  for (const Tensor& tensor : tensors) dtype = promote(dtype, tensor.dtype());
+  return empty(shape, dtype, tensors.front().device());
+}
+
+}  // namespace
+
+Tensor concatenate(const std::vector<Tensor>& tensors, int axis) {
+  require_one_device("concatenate", tensors);
+  Shape shape = tensors.front().shape();
+  axis = resolve_axis("concatenate", axis, shape);
+  require_same_shapes("concatenate", tensors, axis);
+
+  shape[axis] = 0;
+  for (const Tensor& tensor : tensors) {
+    if (__builtin_add_overflow(shape[axis], tensor.size(axis), &shape[axis])) {
+      fail("concatenate: the result is too large: the size of axis {} overflows 64 bits", axis);
+    }
+  }
+  Tensor result = room_for("concatenate", tensors, shape);
+  std::int64_t start = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::int64_t stop = start + tensor.size(axis);
+    result.slice(axis, {std::exchange(start, stop), stop}).copy_from(tensor);
+  }
+  return result;
+}
+
+Tensor stack(const std::vector<Tensor>& tensors, int axis) {
+  require_one_device("stack", tensors);
+  Shape shape = tensors.front().shape();
+  axis = resolve_new_axis("stack", axis, shape);
+  require_same_shapes("stack", tensors, std::nullopt);
+
+  shape.insert(shape.begin() + axis, std::ssize(tensors));
+  Tensor result = room_for("stack", tensors, shape);
+  std::int64_t position = 0;
+  for (const Tensor& tensor : tensors) {
+    result.slice(axis, {position, position + 1}).squeeze(axis).copy_from(tensor);
+    ++position;
+  }
+  return result;
+}
+
+}  // namespace ricci

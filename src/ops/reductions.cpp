@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <string>
+
+#include "api/op_formula.hpp"
+#include "core/axes.hpp"
+#include "core/check.hpp"
+#include "ops/subscripts.hpp"
+#include "ricci/ops.hpp"
+
+namespace ricci {
+namespace {
+
+/// The subscripts of a reduction's input and of its result.
+struct Reduction {
+  ops::Subscripts all;
+  ops::Subscripts kept;
+  /// `kept`, with `_` for each reduced axis under `keepdims`.
+  ops::Subscripts result;
+  /// How many elements go into one.
+  std::int64_t count = 1;
+
+  Reduction(std::string_view op, const Tensor& x, const Axes& axes, bool keepdims) {
+    const AxisSet reduced = resolve_axes(op, axes, x.shape());
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      all.push_back(ops::index_name(axis));
+      if (reduced[axis]) {
+        count *= x.shape()[axis];
+        if (keepdims) result.emplace_back("_");
+      } else {
+        kept.push_back(all.back());
+        result.push_back(all.back());
+      }
+    }
+  }
+};
+
+/// The cast of the elements that gives a reducer its usual type, even with no axis to reduce.
+std::string_view cast_for(std::string_view reducer, DType dtype) {
+  if (reducer == "&" || reducer == "|") return dtype == DType::Bool ? "" : "bool";
+  if (reducer == "+" || reducer == "*") return is_float(dtype) ? "" : "i64";
+  return "";
+}
+
+Tensor reduce(std::string_view op, std::string_view reducer, const Tensor& x, const Axes& axes,
+              bool keepdims) {
+  const Reduction reduction(op, x, axes, keepdims);
+  const std::string text =
+      fmt::format("({}) {} := {}({})", reducer, ops::access("y", reduction.result),
+                  cast_for(reducer, x.dtype()), ops::access("x", reduction.all));
+  return run_op(op, text, {{"x", x}});
+}
+
+Tensor position_of_best(std::string_view op, const Tensor& x, std::optional<int> axis,
+                        bool keepdims) {
+  const std::int64_t candidates = axis ? x.shape()[resolve_axis(op, *axis, x.shape())] : x.size();
+  if (candidates == 0) {
+    fail("{}: shape {} is empty{}, so there is no position to give", op, format_dims(x.shape()),
+         axis ? fmt::format(" along axis {}", *axis) : "");
+  }
+  if (axis) return reduce(op, op, x, *axis, keepdims);
+  const Tensor position = reduce(op, op, x.reshape({-1}), 0, false);
+  return keepdims ? position.reshape(Shape(x.shape().size(), 1)) : position;
+}
+
+/// Two passes, since the difference of mean squares cancels. The mean is never a 16-bit float.
+Tensor spread(std::string_view op, std::string_view finish, const Tensor& x, const Axes& axes,
+              bool keepdims, std::int64_t ddof) {
+  const Reduction reduction(op, x, axes, keepdims);
+  const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::F32;
+  const std::string element =
+      fmt::format("{}({})", to_string(promote(dtype, DType::F32)), ops::access("x", reduction.all));
+  const std::string text =
+      fmt::format("(mean) {0} := {1}; {2} := abs2({1} - {0}) |> {3}({4}(_ / divisor))",
+                  ops::access("m", reduction.kept), element, ops::access("y", reduction.result),
+                  to_string(dtype), finish);
+  const double divisor = static_cast<double>(reduction.count) - static_cast<double>(ddof);
+  return run_op(op, text, {{"x", x}, {"divisor", std::max(divisor, 0.0)}});
+}
+
+}  // namespace
+
+#define RICCI_DEFINE(name, reducer)                               \
+  Tensor name(const Tensor& x, const Axes& axes, bool keepdims) { \
+    return reduce(#name, reducer, x, axes, keepdims);             \
+  }
+RICCI_REDUCTIONS(RICCI_DEFINE)
+#undef RICCI_DEFINE
+
+Tensor argmax(const Tensor& x, std::optional<int> axis, bool keepdims) {
+  return position_of_best("argmax", x, axis, keepdims);
+}
+
+Tensor argmin(const Tensor& x, std::optional<int> axis, bool keepdims) {
+  return position_of_best("argmin", x, axis, keepdims);
+}
+
+Tensor var(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
+  return spread("var", "", x, axes, keepdims, ddof);
+}
+
+Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
+  return spread("stddev", "sqrt", x, axes, keepdims, ddof);
+}
+
+}  // namespace ricci

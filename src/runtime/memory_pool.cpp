@@ -1,0 +1,141 @@
+#include "runtime/memory_pool.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <mutex>
+#include <utility>
+
+#include "core/check.hpp"
+#include "runtime/counters.hpp"
+
+namespace ricci::runtime {
+namespace {
+
+constexpr std::int64_t kSmallestBlock = 64;
+/// No machine has this much, and rounding it up cannot overflow.
+constexpr std::int64_t kLargestBlock = std::int64_t{1} << 62;
+
+std::atomic<MemoryPool*> first_pool = nullptr;
+
+/// Rounds up to one of eight sizes per power of two, so that requests of nearly one size share.
+std::int64_t capacity_for(std::int64_t bytes) {
+  const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+  const std::int64_t unit = std::max(power / 8, kSmallestBlock);
+  return std::max((bytes + unit - 1) & -unit, kSmallestBlock);
+}
+
+void count_allocation(std::int64_t bytes) {
+  const std::int64_t live = counters.live_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  std::int64_t peak = counters.peak_bytes.load(std::memory_order_relaxed);
+  while (peak < live && !counters.peak_bytes.compare_exchange_weak(peak, live)) {
+  }
+}
+
+[[noreturn]] void out_of_memory(const backend::Device& device, std::int64_t bytes) {
+  constexpr double kGibibyte = 1 << 30;
+  fail(
+      "out of memory: device {} cannot allocate {} bytes ({:.1f} GiB)\n"
+      "  tensors hold {} bytes now; drop some, or work on smaller pieces",
+      device.name(), bytes, static_cast<double>(bytes) / kGibibyte, counters.live_bytes.load());
+}
+
+}  // namespace
+
+MemoryPool::MemoryPool(std::shared_ptr<backend::Device> device, PoolLimits limits)
+    : device_(std::move(device)), limits_(limits) {
+  blocks_.reserve(limits_.blocks);
+}
+
+MemoryPool::~MemoryPool() { release(); }
+
+MemoryPool& MemoryPool::of(const std::shared_ptr<backend::Device>& device) {
+  MemoryPool* first = first_pool.load(std::memory_order_acquire);
+  while (true) {
+    for (MemoryPool* pool = first; pool != nullptr; pool = pool->next_) {
+      if (pool->device_ == device) return *pool;
+    }
+    auto made = std::make_unique<MemoryPool>(device);
+    made->next_ = first;
+    if (first_pool.compare_exchange_strong(first, made.get())) return *made.release();
+  }
+}
+
+void MemoryPool::release_all() noexcept {
+  for (MemoryPool* pool = first_pool.load(); pool != nullptr; pool = pool->next_) pool->release();
+}
+
+backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
+  if (bytes < 0 || bytes > kLargestBlock) out_of_memory(*device_, bytes);
+  const std::int64_t capacity = capacity_for(bytes);
+  backend::Buffer buffer = take(capacity);
+  if (buffer.handle == nullptr) buffer = allocate_fresh(capacity);
+  if (buffer.handle == nullptr) out_of_memory(*device_, bytes);
+  count_allocation(bytes);
+  return buffer;
+}
+
+void MemoryPool::free(backend::Buffer buffer, std::int64_t bytes) noexcept {
+  counters.live_bytes.fetch_sub(bytes, std::memory_order_relaxed);
+  const Block block{buffer, capacity_for(bytes)};
+  if (block.capacity > limits_.bytes || limits_.blocks == 0) {
+    device_->free(block.buffer, block.capacity);
+    return;
+  }
+  // Unmapping is slow, so it happens outside the lock.
+  while (const auto dropped = keep_or_make_room(block)) {
+    device_->free(dropped->buffer, dropped->capacity);
+  }
+}
+
+void MemoryPool::release() noexcept {
+  while (const auto dropped = take_oldest()) device_->free(dropped->buffer, dropped->capacity);
+}
+
+std::int64_t MemoryPool::cached_bytes() {
+  const std::lock_guard lock(mutex_);
+  return cached_bytes_;
+}
+
+backend::Buffer MemoryPool::take(std::int64_t capacity) {
+  const std::lock_guard lock(mutex_);
+  for (std::size_t position = blocks_.size(); position-- > 0;) {
+    if (blocks_[position].capacity == capacity) return remove(position).buffer;
+  }
+  return {};
+}
+
+backend::Buffer MemoryPool::allocate_fresh(std::int64_t capacity) {
+  const backend::Buffer buffer = device_->allocate(capacity);
+  if (buffer.handle != nullptr) return buffer;
+  // Other devices may draw on the same memory.
+  release();
+  release_all();
+  return device_->allocate(capacity);
+}
+
+/// Keeps `block` if there is room, and otherwise gives up the oldest block.
+std::optional<MemoryPool::Block> MemoryPool::keep_or_make_room(Block block) {
+  const std::lock_guard lock(mutex_);
+  if (blocks_.size() == limits_.blocks || cached_bytes_ + block.capacity > limits_.bytes) {
+    return remove(0);
+  }
+  blocks_.push_back(block);
+  cached_bytes_ += block.capacity;
+  return std::nullopt;
+}
+
+std::optional<MemoryPool::Block> MemoryPool::take_oldest() {
+  const std::lock_guard lock(mutex_);
+  if (blocks_.empty()) return std::nullopt;
+  return remove(0);
+}
+
+MemoryPool::Block MemoryPool::remove(std::size_t position) {
+  const Block block = blocks_[position];
+  blocks_.erase(blocks_.begin() + static_cast<std::ptrdiff_t>(position));
+  cached_bytes_ -= block.capacity;
+  return block;
+}
+
+}  // namespace ricci::runtime

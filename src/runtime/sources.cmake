@@ -1,0 +1,1 @@
+ricci_sources(memory_pool.cpp storage.cpp)
