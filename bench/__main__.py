@@ -5,5 +5,5 @@ import sys
 
 from bench import environment
 
-python = environment.peers_python()
+python = str(environment.peers_python())
 os.execve(python, [python, "-m", "bench.main", *sys.argv[1:]], environment.common_variables())

@@ -30,9 +30,13 @@ def run(session: Session) -> None:
         return
     rate = _ceiling(session, "fma")
     print_table(
-        f"Times in ms with threads: {session.threads}. The FMA ceiling is {2e-9 * rate:.0f} GFLOP/s.",
+        f"Times in ms. Threads: {session.threads}. FMA ceiling: {2e-9 * rate:.0f} GFLOP/s.",
         ["Row", *SIDES, "Fastest peer", "Ratio", "Floor", "Share of ceiling"],
-        [_cells(session, row, _best(times[row], "ricci"), rate) for row in times],
+        [
+            _cells(session, row, label, times[row].get(("ricci", label)), rate)
+            for row in times
+            for label in ROWS[row].spellings()
+        ],
     )
 
 
@@ -95,17 +99,16 @@ def _share(session: Session, row: str, seconds: float | None, fma_rate: float) -
     )
 
 
-def _cells(session: Session, row: str, ricci: tuple[float, str] | None, rate: float) -> list[str]:
-    seconds = ricci[0] if ricci else None
+def _cells(session: Session, row: str, label: str, seconds: float | None, rate: float) -> list[str]:
     peers = {side: best for side in PEERS if (best := session.saved(f"{row} {side}"))}
     fastest = min(peers, key=lambda side: peers[side][0], default=None)
     ratio = peers[fastest][0] / seconds if fastest and seconds else None
     return [
-        row,
+        label,
         milliseconds(seconds),
         *(milliseconds(peers[side][0] if side in peers else None) for side in PEERS),
         f"{fastest}: {peers[fastest][1]}" if fastest else "-",
-        session.judge(row, ratio, ROWS[row].floor),
+        session.judge(label, ratio, ROWS[row].floor),
         f"{ROWS[row].floor:g}",
         _share(session, row, seconds, rate),
     ]

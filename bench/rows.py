@@ -29,6 +29,13 @@ class Row:
     operations: Callable[..., int]
     compute_bound: bool = True
     numbers: dict[str, float] = field(default_factory=dict)
+    # Other ways in which people write it, by name. Each must reach the floor too.
+    respellings: dict[str, str] = field(default_factory=dict)
+
+    def spellings(self) -> dict[str, str]:
+        """The formulas, by their labels in a table."""
+        others = {f"{self.name}, {name}": text for name, text in self.respellings.items()}
+        return {self.name: self.formula} | others
 
     def inputs(self, odd: bool = False) -> dict[str, Array]:
         return random_inputs(self.shapes(*(self.odd_sizes if odd else self.sizes)))
@@ -127,6 +134,10 @@ _ROWS = (
     Row(
         "gaussian-sum",
         "r[i,j] := (x[i,d] - y[j,d])^2; a[i] := exp(-r[i,j]) * b[j]",
+        respellings={
+            "unrolled": "a[i] := b[j] * "
+            "exp(-(x[i,0] - y[j,0])^2 - (x[i,1] - y[j,1])^2 - (x[i,2] - y[j,2])^2)"
+        },
         floor=1.5,
         sizes=(8192, 8192, 3),
         odd_sizes=(8191, 8193, 3),
@@ -156,7 +167,9 @@ _ROWS = (
     ),
     Row(
         "softmax",
-        "(logsumexp) l[i] := x[i,j]; p[i,j] := exp(x[i,j] - l[i])",
+        "(max) m[i] := x[i,j]; e[i,j] := exp(x[i,j] - m[i])\n"
+        "s[i] := e[i,j]; p[i,j] := e[i,j] / s[i]",
+        respellings={"logsumexp": "(logsumexp) l[i] := x[i,j]; p[i,j] := exp(x[i,j] - l[i])"},
         floor=1.1,
         sizes=(4096, 1024),
         odd_sizes=(4095, 1025),
@@ -168,11 +181,11 @@ _ROWS = (
         "layer-norm",
         "(mean) m[i] := x[i,j]\n"
         "(mean) v[i] := (x[i,j] - m[i])^2\n"
-        "y[i,j] := (x[i,j] - m[i]) * rsqrt(v[i] + eps) * g[j]",
+        "y[i,j] := (x[i,j] - m[i]) * rsqrt(v[i] + eps) * g[j] + b[j]",
         floor=0.85,
         sizes=(4096, 1024),
         odd_sizes=(4095, 1025),
-        shapes=lambda m, n: {"x": (m, n), "g": (n,)},
+        shapes=lambda m, n: {"x": (m, n), "g": (n,), "b": (n,)},
         operations=lambda m, n: m * n * 5,
         compute_bound=False,
         numbers={"eps": EPS},

@@ -1,24 +1,24 @@
 """JAX, through jit."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 
 from bench.rows import EPS, SCALE, SHIFT, Array
 from bench.sides import peer
-from bench.sides.peer import Formulation, Peer, second_transposed
+from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, seconds_once
 
 
-def _layer_norm(x: Any, g: Any) -> Any:
+def _layer_norm(x: Any, g: Any, b: Any) -> Any:
     centred = x - x.mean(1, keepdims=True)
-    return centred * jax.lax.rsqrt((centred**2).mean(1, keepdims=True) + EPS) * g
+    return centred * jax.lax.rsqrt((centred**2).mean(1, keepdims=True) + EPS) * g + b
 
 
 class Jax(Peer):
-    table = {
+    table: ClassVar[Formulations] = {
         "matmul-1024": peer.MATMUL,
         "matmul-small": peer.MATMUL,
         "qk-slices": peer.QK

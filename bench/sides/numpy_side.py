@@ -1,13 +1,13 @@
 """NumPy."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bench.rows import EPS, SCALE, SHIFT, Array
 from bench.sides import peer
-from bench.sides.peer import Formulation, Peer
+from bench.sides.peer import Formulation, Formulations, Peer
 from bench.timing import Call
 
 
@@ -37,13 +37,13 @@ def _softmax(x: Any) -> Any:
     return e / e.sum(1, keepdims=True)
 
 
-def _layer_norm(x: Any, g: Any) -> Any:
+def _layer_norm(x: Any, g: Any, b: Any) -> Any:
     centred = x - x.mean(1, keepdims=True)
-    return centred / np.sqrt((centred**2).mean(1, keepdims=True) + EPS) * g
+    return centred / np.sqrt((centred**2).mean(1, keepdims=True) + EPS) * g + b
 
 
 class NumPy(Peer):
-    table = {
+    table: ClassVar[Formulations] = {
         "matmul-1024": peer.MATMUL,
         "matmul-small": peer.MATMUL,
         "qk-slices": peer.QK,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ Formulations = dict[str, dict[str, Formulation]]
 
 
 class Peer(ABC):
-    table: Formulations
+    table: ClassVar[Formulations]
 
     def __init__(self) -> None:
         self._calls: dict[tuple[str, str], Call] = {}

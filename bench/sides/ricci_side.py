@@ -33,8 +33,8 @@ def _dense(row: str, odd: bool = False) -> Tensors:
     return {name: _owned(x) for name, x in ROWS[row].inputs(odd).items()}
 
 
-def _bind(row: str, tensors: Tensors) -> Callable[[], rc.Tensor]:
-    formula = rc.Formula(ROWS[row].formula)
+def _bind(row: str, tensors: Tensors, label: str | None = None) -> Callable[[], rc.Tensor]:
+    formula = rc.Formula(ROWS[row].spellings()[label or row])
     arguments: dict[str, rc.Tensor | float] = {**tensors, **ROWS[row].numbers}
     return lambda: formula(**arguments)
 
@@ -59,14 +59,14 @@ class Ricci:
         rc.Formula("y[i] := x[i] * x[i]")(x=np.ones(4096, np.float32))
 
     def formulations(self, row: str) -> list[str]:
-        return ["formula"]
+        return list(ROWS[row].spellings())
 
     def result(self, row: str, name: str) -> Array:
-        self._calls[row] = _bind(row, _dense(row))
-        return self._calls[row]().numpy()
+        self._calls[name] = _bind(row, _dense(row), name)
+        return self._calls[name]().numpy()
 
     def seconds(self, row: str, name: str, budget: float) -> float:
-        return median_seconds(self._calls[row], budget)
+        return median_seconds(self._calls[name], budget)
 
     def explain(self, row: str, variant: str) -> str:
         if row in MEMORY_ROWS and (variant == "long" or row not in ROWS):
@@ -77,7 +77,8 @@ class Ricci:
             tensors = _dense(row, variant == "odd")
         else:
             tensors = {name: _as_view(x, variant) for name, x in ROWS[row].inputs().items()}
-        return rc.Formula(ROWS[row].formula).explain(**tensors, **ROWS[row].numbers)
+        formulas = map(rc.Formula, ROWS[row].spellings().values())
+        return "\n".join(f.explain(**tensors, **ROWS[row].numbers) for f in formulas)
 
     def first_call(self, row: str) -> float:
         tensors = _dense(row)

@@ -33,7 +33,7 @@ _COMMON: Formulations = {
     "tanh-sigmoid": {"plain": Formulation(lambda x: (SCALE * x + SHIFT).tanh() * x.sigmoid())},
     "softmax": {"softmax": Formulation(lambda x: x.softmax(1))},
     "layer-norm": {
-        "layer_norm": Formulation(lambda x, g: functional.layer_norm(x, g.shape, g, eps=EPS))
+        "layer_norm": Formulation(lambda x, g, b: functional.layer_norm(x, g.shape, g, b, EPS))
     },
 }
 

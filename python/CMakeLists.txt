@@ -1,0 +1,54 @@
+# The package `ricci`. A development build leaves it importable in python/ of the build folder.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 2.4 CONFIG REQUIRED)
+
+nanobind_add_module(
+  ricci_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+  src/arrays.cpp
+  src/buffer.cpp
+  src/constructors.cpp
+  src/convert.cpp
+  src/device.cpp
+  src/dlpack.cpp
+  src/errors.cpp
+  src/formula.cpp
+  src/io.cpp
+  src/module.cpp
+  src/operators.cpp
+  src/ops.cpp
+  src/tensor.cpp
+  src/views.cpp)
+target_link_libraries(ricci_python PRIVATE ricci)
+target_include_directories(ricci_python SYSTEM PRIVATE ${RICCI_DLPACK_INCLUDE})
+target_compile_definitions(ricci_python PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/ricci)
+set_target_properties(ricci_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(NOT SKBUILD)
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB sources CONFIGURE_DEPENDS ricci/*.py ricci/*.pyi ricci/py.typed)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endforeach()
+  return()
+endif()
+
+# A wheel carries the library and the command inside the package.
+add_subdirectory(${PROJECT_SOURCE_DIR}/cli cli)
+if(APPLE)
+  set(here @loader_path)
+else()
+  set(here $ORIGIN)
+endif()
+set_target_properties(ricci_python PROPERTIES INSTALL_RPATH ${here}/lib)
+set_target_properties(ricci_cli PROPERTIES INSTALL_RPATH ${here}/../lib)
+install(TARGETS ricci_python LIBRARY DESTINATION ricci COMPONENT python)
+install(TARGETS ricci LIBRARY DESTINATION ricci/lib COMPONENT python)
+install(TARGETS ricci_cli RUNTIME DESTINATION ricci/bin COMPONENT python)

@@ -1,0 +1,20 @@
+"""A tensor library in which all arithmetic is a formula in index notation."""
+
+from ricci import _core
+from ricci import io as io
+from ricci._core import *  # noqa: F403
+from ricci._core import __version__ as __version__
+from ricci._dtype import DType as DType
+from ricci._errors import Error as Error
+from ricci._errors import InternalError as InternalError
+
+bool_ = DType.bool
+u8, u16, u32 = DType.u8, DType.u16, DType.u32
+i8, i16, i32, i64 = DType.i8, DType.i16, DType.i32, DType.i64
+f16, bf16, f32, f64 = DType.f16, DType.bf16, DType.f32, DType.f64
+
+
+def _unpickle_tensor(
+    data: bytes, dtype: str, shape: tuple[int, ...], device: str, origin: tuple[int, ...]
+) -> _core.Tensor:
+    return _core.from_bytes(data, dtype, shape, device).with_origin(origin)

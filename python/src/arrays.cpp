@@ -1,0 +1,57 @@
+#include "arrays.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+namespace ricci::python {
+namespace {
+
+std::byte* gather(const IrregularArray& array, std::size_t axis, const std::byte* from,
+                  std::byte* to) {
+  if (axis == array.shape.size()) {
+    const std::byte* end = from + size_of(array.dtype);
+    return array.swapped ? std::reverse_copy(from, end, to) : std::copy(from, end, to);
+  }
+  for (std::int64_t i = 0; i < array.shape[axis]; ++i) {
+    to = gather(array, axis + 1, from + i * array.byte_strides[axis], to);
+  }
+  return to;
+}
+
+/// NumPy exports the bfloat16 of the ml_dtypes package through neither protocol.
+bool is_numpy_bfloat16(nb::handle value) {
+  return nb::hasattr(value, "__array_interface__") && nb::hasattr(value, "view") &&
+         nb::str(nb::getattr(value, "dtype", nb::none())).equal(nb::str("bfloat16"));
+}
+
+}  // namespace
+
+Tensor copy_irregular(const IrregularArray& array) {
+  const Tensor copy = empty(array.shape, array.dtype);
+  if (copy.size() > 0) {
+    gather(array, 0, static_cast<const std::byte*>(array.data),
+           static_cast<std::byte*>(copy.data()));
+  }
+  return borrow(copy.data(), array.dtype, array.shape, {.read_only = true, .release = [copy] {}});
+}
+
+std::optional<Tensor> try_borrow(nb::handle value) {
+  // The buffer protocol comes first, because it calls no Python code.
+  if (PyObject_CheckBuffer(value.ptr())) {
+    if (std::optional<Tensor> tensor = borrow_buffer(value)) return tensor;
+    const nb::python_error failure;
+    if (is_numpy_bfloat16(value)) {
+      if (auto tensor = borrow_buffer(value.attr("view")("u2"), DType::BF16)) return tensor;
+      PyErr_Clear();
+    }
+    if (!nb::hasattr(value, "__dlpack__")) {
+      throw Error("the array does not share its memory: " + message_of(failure));
+    }
+  }
+  if (nb::hasattr(value, "__dlpack__") || PyCapsule_CheckExact(value.ptr())) {
+    return borrow_dlpack(value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ricci::python

@@ -1,0 +1,260 @@
+#include "convert.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "arrays.hpp"
+#include "gil.hpp"
+#include "ricci/ops.hpp"
+
+namespace ricci::python {
+namespace {
+
+constexpr std::string_view kTensorLike = "a tensor, an array, a number or a nested list";
+
+/// NumPy is not a dependency, so its scalars are known by the names of their base classes.
+std::optional<Number> try_numpy_scalar(nb::handle value) {
+  for (const PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
+    const std::string_view name = type->tp_name;
+    if (name == "numpy.bool" || name == "numpy.bool_") return PyObject_IsTrue(value.ptr()) == 1;
+    if (name == "numpy.integer") return to_int64(value);
+    if (name == "numpy.floating") return PyFloat_AsDouble(value.ptr());
+  }
+  return std::nullopt;
+}
+
+std::string dtype_name(nb::handle value) {
+  if (PyUnicode_Check(value.ptr())) return std::string(to_text(value));
+  if (value.is_type()) return std::string(to_text(value.attr("__name__")));
+  const std::string name = nb::str(value).c_str();
+  return name.starts_with("torch.") ? name.substr(name.find('.') + 1) : name;
+}
+
+/// Reads nested lists, whose first elements set the shape.
+class ListReader {
+ public:
+  explicit ListReader(const ListOptions& options) : options_(options) {}
+
+  Tensor read(nb::handle list) {
+    if (!gather(list, 0)) return read_parts(list);
+    std::optional<DType> dtype = options_.dtype;
+    const auto is_double = [](const Number& n) { return std::holds_alternative<double>(n); };
+    if (!dtype && std::ranges::any_of(numbers_, is_double)) dtype = options_.default_float;
+    const Device device = options_.beside != nullptr ? options_.beside->device() : Device();
+    return without_gil([&] { return from_numbers(numbers_, shape_, dtype, device); });
+  }
+
+ private:
+  // Well past any rank that tensors can have. It ends the descent into a list that holds itself.
+  static constexpr std::size_t kDeepest = 64;
+
+  /// Returns false at an element that is neither a number nor a list.
+  bool gather(nb::handle value, std::size_t depth) {
+    if (!is_sequence(value)) {
+      const std::optional<Number> number = try_number(value);
+      if (!number) return false;
+      if (depth != shape_.size()) refuse_ragged(depth);
+      numbers_.push_back(*number);
+      return true;
+    }
+    if (depth == kDeepest) throw Error("the lists are nested deeper than a tensor has axes");
+    const nb::tuple items(value);
+    const auto size = static_cast<std::int64_t>(items.size());
+    if (depth == shape_.size() && numbers_.empty()) shape_.push_back(size);
+    if (depth == shape_.size() || shape_[depth] != size) refuse_ragged(depth);
+    for (const nb::handle item : items) {
+      if (!gather(item, depth + 1)) return false;
+    }
+    return true;
+  }
+
+  Tensor read_parts(nb::handle list) const {
+    if (Py_EnterRecursiveCall(" while reading a nested list") != 0) throw nb::python_error();
+    struct Leave {
+      ~Leave() { Py_LeaveRecursiveCall(); }
+    } const leave;
+    std::vector<Tensor> parts;
+    for (const nb::handle item : list) parts.push_back(to_tensor(item, options_));
+    return without_gil([&] { return stack(parts); });
+  }
+
+  [[noreturn]] static void refuse_ragged(std::size_t depth) {
+    throw Error("the nested list is ragged: its items at depth " + std::to_string(depth) +
+                " are neither all numbers nor all lists of one length");
+  }
+
+  const ListOptions& options_;
+  Shape shape_;
+  std::vector<Number> numbers_;
+};
+
+}  // namespace
+
+std::int64_t to_int64(nb::handle value) {
+  const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
+  if (!integer) {
+    PyErr_Clear();
+    refuse_type("an integer", value);
+  }
+  int overflow = 0;
+  const std::int64_t result = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow != 0) throw Error("the integer does not fit in i64");
+  return result;
+}
+
+int to_int(nb::handle value) {
+  const std::int64_t wide = to_int64(value);
+  if (!std::in_range<int>(wide)) throw Error(std::to_string(wide) + " is out of range");
+  return static_cast<int>(wide);
+}
+
+bool to_bool(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }
+
+nb::object to_bytes_object(nb::handle value) {
+  if (!PyObject_CheckBuffer(value.ptr())) refuse_type("bytes", value);
+  return nb::bytes(value);
+}
+
+std::span<const std::byte> bytes_in(nb::handle bytes) {
+  return std::as_bytes(std::span(PyBytes_AS_STRING(bytes.ptr()), PyBytes_GET_SIZE(bytes.ptr())));
+}
+
+std::string_view to_text(nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) refuse_type("a string", value);
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+  if (text == nullptr) throw Error("the text is not Unicode: " + message_of(nb::python_error()));
+  return {text, static_cast<std::size_t>(size)};
+}
+
+std::optional<Number> try_number(nb::handle value) {
+  if (PyBool_Check(value.ptr())) return value.is(Py_True);
+  if (PyLong_Check(value.ptr())) return to_int64(value);
+  if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  return try_numpy_scalar(value);
+}
+
+Number to_number(nb::handle value) {
+  if (const std::optional<Number> number = try_number(value)) return *number;
+  refuse_type("a number", value);
+}
+
+bool is_sequence(nb::handle value) {
+  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr());
+}
+
+Shape to_shape(nb::handle value) {
+  const bool is_vector = !PyLong_Check(value.ptr()) && !is_sequence(value) &&
+                         nb::getattr(value, "ndim", nb::none()).equal(nb::int_(1));
+  if (!is_vector && !is_sequence(value)) return {to_int64(value)};
+  Shape shape;
+  for (const nb::handle item : value) shape.push_back(to_int64(item));
+  return shape;
+}
+
+std::vector<int> to_ints(nb::handle value) {
+  std::vector<int> axes;
+  for (const nb::handle axis : to_python(to_shape(value))) axes.push_back(to_int(axis));
+  return axes;
+}
+
+Axes to_axes(nb::handle value) { return value.is_none() ? Axes() : Axes(to_ints(value)); }
+
+DType to_dtype(nb::handle value) {
+  using enum DType;
+  static constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, DType>>({
+      {"bool_", Bool},
+      {"uint8", U8},
+      {"uint16", U16},
+      {"uint32", U32},
+      {"int8", I8},
+      {"int16", I16},
+      {"int32", I32},
+      {"int64", I64},
+      {"int", I64},
+      {"float16", F16},
+      {"bfloat16", BF16},
+      {"float32", F32},
+      {"float64", F64},
+      {"float", F64},
+  });
+  const std::string name = dtype_name(value);
+  for (const auto& [foreign, dtype] : kForeignNames) {
+    if (name == foreign) return dtype;
+  }
+  return parse_dtype(name);
+}
+
+Device to_device(nb::handle value) {
+  if (nb::isinstance<Device>(value)) return nb::cast<Device>(value);
+  if (!PyUnicode_Check(value.ptr())) refuse_type("a device or its name", value);
+  return to_text(value);
+}
+
+const Tensor* tensor_in(nb::handle value) {
+  static const nb::handle type = nb::type<Tensor>();
+  if (!value.type().is(type) || !nb::inst_ready(value)) return nullptr;
+  return nb::inst_ptr<Tensor>(value);
+}
+
+Tensor to_tensor(nb::handle value, const ListOptions& options) {
+  if (const Tensor* tensor = tensor_in(value)) return *tensor;
+  if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
+  if (!is_sequence(value) && !try_number(value)) refuse_type(kTensorLike, value);
+  return ListReader(options).read(value);
+}
+
+std::vector<Tensor> to_tensors(nb::handle values) {
+  if (!nb::isinstance<nb::iterable>(values)) refuse_type("a sequence of tensors", values);
+  std::vector<Tensor> tensors;
+  for (const nb::handle value : values) tensors.push_back(to_tensor(value));
+  return tensors;
+}
+
+std::optional<Operand> try_operand(nb::handle value, const ListOptions& options) {
+  if (const Tensor* tensor = tensor_in(value)) return *tensor;
+  if (const std::optional<Number> number = try_number(value)) {
+    return std::visit([](auto n) { return Operand(n); }, *number);
+  }
+  if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
+  if (is_sequence(value)) return ListReader(options).read(value);
+  return std::nullopt;
+}
+
+Operand to_operand(nb::handle value, const ListOptions& options) {
+  if (std::optional<Operand> operand = try_operand(value, options)) return *std::move(operand);
+  refuse_type(kTensorLike, value);
+}
+
+nb::object to_python(Tensor tensor) {
+  static const nb::handle type = nb::type<Tensor>();
+  nb::object object = nb::inst_alloc(type);
+  new (nb::inst_ptr<Tensor>(object)) Tensor(std::move(tensor));
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+nb::object to_python(const Number& number) {
+  return std::visit([](auto value) { return nb::cast(value); }, number);
+}
+
+nb::object to_python(DType dtype) {
+  return nb::module_::import_("ricci._dtype").attr("DType")[to_python(to_string(dtype))];
+}
+
+nb::object to_python(const Shape& shape) {
+  nb::list sizes;
+  for (const std::int64_t size : shape) sizes.append(size);
+  return nb::tuple(sizes);
+}
+
+nb::object to_python(std::string_view text) {
+  const auto size = static_cast<Py_ssize_t>(text.size());
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), size, "backslashreplace");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal(decoded);
+}
+
+}  // namespace ricci::python

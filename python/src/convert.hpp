@@ -1,0 +1,71 @@
+// Python values to the API's types and back. A value that does not convert is a ricci::Error.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "errors.hpp"
+#include "ricci/formula.hpp"
+#include "ricci/tensor.hpp"
+
+namespace ricci::python {
+
+std::int64_t to_int64(nb::handle value);
+int to_int(nb::handle value);
+/// Python's truth value.
+bool to_bool(nb::handle value);
+/// Anything with the buffer protocol; only `bytes` itself is not copied.
+nb::object to_bytes_object(nb::handle value);
+std::span<const std::byte> bytes_in(nb::handle bytes);
+/// The view lives as long as `value`.
+std::string_view to_text(nb::handle value);
+
+/// Python's numbers and NumPy's scalars.
+std::optional<Number> try_number(nb::handle value);
+Number to_number(nb::handle value);
+
+/// Whether `value` is a list, a tuple or a range.
+bool is_sequence(nb::handle value);
+
+/// An integer, or a sequence of them.
+Shape to_shape(nb::handle value);
+std::vector<int> to_ints(nb::handle value);
+/// `None` means all axes.
+Axes to_axes(nb::handle value);
+
+/// Also takes NumPy's and PyTorch's types and their names.
+DType to_dtype(nb::handle value);
+Device to_device(nb::handle value);
+
+struct ListOptions {
+  /// The type of the numbers. Without it, they give `bool`, `i64` or `default_float`.
+  std::optional<DType> dtype = {};
+  DType default_float = DType::F32;
+  /// A tensor whose device the numbers go to: a list is on no device of its own.
+  const Tensor* beside = nullptr;
+};
+
+/// A tensor, an array that it borrows, a number or a nested list.
+Tensor to_tensor(nb::handle value, const ListOptions& options = {});
+std::vector<Tensor> to_tensors(nb::handle values);
+
+/// Like `to_tensor`, but a number stays one. Has no value for a type that means nothing here.
+std::optional<Operand> try_operand(nb::handle value, const ListOptions& options = {});
+Operand to_operand(nb::handle value, const ListOptions& options = {});
+
+nb::object to_python(Tensor tensor);
+nb::object to_python(const Number& number);
+nb::object to_python(DType dtype);
+nb::object to_python(const Shape& shape);
+nb::object to_python(std::string_view text);
+
+/// The tensor inside `value`, if it is one.
+const Tensor* tensor_in(nb::handle value);
+
+}  // namespace ricci::python

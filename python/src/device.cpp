@@ -1,0 +1,66 @@
+// Devices, threads, counters and element types.
+
+#include "binding.hpp"
+
+namespace ricci::python {
+namespace {
+
+bool is_device(const Device& device, nb::handle other) {
+  try {
+    return device == to_device(other);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+nb::list device_names() {
+  nb::list names;
+  for (const std::string& name : devices()) names.append(name);
+  return names;
+}
+
+nb::dict counters() {
+  const Stats now = stats();
+  nb::dict result;
+  result["kernels_compiled"] = now.kernels_compiled;
+  result["launches"] = now.launches;
+  result["bytes_transferred"] = now.bytes_transferred;
+  result["peak_bytes"] = now.peak_bytes;
+  return result;
+}
+
+}  // namespace
+
+void bind_device(nb::module_& module) {
+  nb::class_<Device>(module, "Device", "Where tensors live and formulas run. It equals its name.")
+      .def(
+          "__init__", [](Device* self, const DeviceLike& name) { new (self) Device(name.value); },
+          "name"_a = "cpu")
+      .def_prop_ro("name", &Device::name)
+      .def_prop_ro("description", &Device::description, "One line on the hardware.")
+      .def("__str__", &Device::name)
+      .def("__repr__", [](const Device& self) { return "Device('" + self.name() + "')"; })
+      .def("__eq__", is_device, "other"_a.none())
+      .def("__hash__", [](const Device& self) { return nb::hash(to_python(self.name())); })
+      .def("__reduce__", [](const Device& self) {
+        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+      });
+
+  module.def("devices", device_names, "The names of the devices that this machine has.");
+  module.def(
+      "set_num_threads", [](Int count) { set_num_threads(count); }, "count"_a, ReleasesGil(),
+      "Sets how many threads the cpu device uses. Results do not depend on it.");
+  module.def("num_threads", num_threads);
+  module.def("stats", counters, "Counters since the start, or the last reset_stats().");
+  module.def("reset_stats", reset_stats);
+  module.def("release_cached_memory", release_cached_memory, ReleasesGil(),
+             "Gives the memory that the pools keep for reuse back to the system.");
+
+  module.def("promote", promote, "a"_a, "b"_a, "The type in which two element types meet.");
+  module.def("size_of", size_of, "dtype"_a, "Bytes per element.");
+  module.def("is_float", is_float, "dtype"_a);
+  module.def("is_integer", is_integer, "dtype"_a);
+  module.def("is_unsigned", is_unsigned, "dtype"_a);
+}
+
+}  // namespace ricci::python

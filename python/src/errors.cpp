@@ -1,0 +1,49 @@
+#include "errors.hpp"
+
+#include <cstring>
+#include <new>
+
+namespace ricci::python {
+namespace {
+
+void raise_as(const char* kind, const char* message) {
+  const nb::object module = nb::steal(PyImport_ImportModule("ricci._errors"));
+  if (!module) return;
+  const nb::object type = nb::steal(PyObject_GetAttrString(module.ptr(), kind));
+  if (!type) return;
+  // A message may quote a path or a file's contents, which need not be UTF-8.
+  const auto length = static_cast<Py_ssize_t>(std::strlen(message));
+  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, length, "backslashreplace"));
+  if (text) PyErr_SetObject(type.ptr(), text.ptr());
+}
+
+}  // namespace
+
+void refuse_type(std::string_view expected, nb::handle given) {
+  throw ArgumentTypeError("expected " + std::string(expected) + ", but got a value of type " +
+                          Py_TYPE(given.ptr())->tp_name);
+}
+
+std::string message_of(const nb::python_error& error) { return nb::str(error.value()).c_str(); }
+
+void set_python_error(const std::exception_ptr& exception) noexcept {
+  try {
+    std::rethrow_exception(exception);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const ArgumentTypeError& error) {
+    raise_as("ArgumentTypeError", error.what());
+  } catch (const IndexingError& error) {
+    raise_as("IndexingError", error.what());
+  } catch (const ExportError& error) {
+    raise_as("ExportError", error.what());
+  } catch (const Error& error) {
+    raise_as("Error", error.what());
+  } catch (const std::bad_alloc&) {
+    raise_as("Error", "memory has run out");
+  } catch (const std::exception& error) {
+    raise_as("InternalError", error.what());
+  }
+}
+
+}  // namespace ricci::python

@@ -1,0 +1,95 @@
+// Tensors in files.
+
+#include "ricci/io.hpp"
+
+#include "binding.hpp"
+
+namespace ricci::python {
+namespace {
+
+std::filesystem::path to_path(nb::handle value) {
+  PyObject* bytes = nullptr;
+  if (PyUnicode_FSConverter(value.ptr(), &bytes) == 0) {
+    throw ArgumentTypeError("this is no path: " + message_of(nb::python_error()));
+  }
+  return nb::steal<nb::bytes>(bytes).c_str();
+}
+
+std::vector<io::NamedTensor> to_named_tensors(nb::handle value) {
+  if (!nb::hasattr(value, "items")) return {{"", to_tensor(value)}};
+  std::vector<io::NamedTensor> tensors;
+  for (const nb::handle item : value.attr("items")()) {
+    const nb::object name = item[0];
+    tensors.push_back({std::string(to_text(name)), to_tensor(item[1])});
+  }
+  return tensors;
+}
+
+io::Format to_format(nb::handle value) {
+  return io::format_for("file." + std::string(to_text(value)));
+}
+
+using Path = Parameter<std::filesystem::path, to_path>;
+using NamedTensors = Parameter<std::vector<io::NamedTensor>, to_named_tensors>;
+
+nb::dict to_dict(const std::vector<io::NamedTensor>& tensors) {
+  nb::dict result;
+  for (const auto& [name, tensor] : tensors) result[to_python(name)] = to_python(tensor);
+  return result;
+}
+
+Tensor load(const Path& path, Optional<std::string_view, to_text> name) {
+  return name.value ? io::load(path.value, *name.value) : io::load(path.value);
+}
+
+nb::dict load_all(const Path& path) {
+  return to_dict(without_gil([&] { return io::load_all(path.value); }));
+}
+
+void save(const Path& path, const NamedTensors& tensors, Flag compress) {
+  io::save(path.value, tensors.value, {.compress = compress});
+}
+
+void save_all(nb::handle tensors_by_path, Flag compress) {
+  if (!nb::hasattr(tensors_by_path, "items")) refuse_type("a dict by path", tensors_by_path);
+  std::vector<io::OutputFile> files;
+  for (const nb::handle item : tensors_by_path.attr("items")()) {
+    files.push_back({to_path(item[0]), to_named_tensors(item[1])});
+  }
+  without_gil([&] { io::save(files, {.compress = compress}); });
+}
+
+nb::bytes encode(const NamedTensors& tensors, Parameter<io::Format, to_format> format,
+                 Flag compress) {
+  const std::vector<std::byte> bytes =
+      without_gil([&] { return io::encode(tensors.value, format, {.compress = compress}); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::dict decode(const Bytes& bytes, Optional<io::Format, to_format> format) {
+  const std::span data = bytes_in(bytes.value);
+  return to_dict(without_gil(
+      [&] { return format.value ? io::decode(data, *format.value) : io::decode(data); }));
+}
+
+}  // namespace
+
+void bind_io(nb::module_& module) {
+  module.def("load", load, "path"_a, "name"_a = nb::none(), ReleasesGil(),
+             "Reads the only tensor of a file, or the one with the given name.");
+  module.def("load_all", load_all, "path"_a, "Reads every tensor of a file, by name.");
+  module.def("save", save, "path"_a, "tensors"_a, "compress"_a = false, ReleasesGil(),
+             "Replaces a file atomically with a tensor or a dict of them.\n\n"
+             "The extension gives the format: .npy, .npz, .safetensors or .png.");
+  module.def("save_all", save_all, "files"_a, "compress"_a = false,
+             "Saves a dict by path, and replaces no file until all are written.");
+  module.def("encode", encode, "tensors"_a, "format"_a, "compress"_a = false,
+             "What save() would write to a file with the extension `format`.");
+  module.def("decode", decode, "data"_a, "format"_a = nb::none(),
+             "What load_all() would read from a file of these bytes.");
+  module.def("parse_list", io::parse_list, "text"_a, ReleasesGil(),
+             "Reads a nested list such as `f64[[1, 2], [3, 4]]`.");
+  module.def("parse_number", io::parse_number, "text"_a);
+}
+
+}  // namespace ricci::python

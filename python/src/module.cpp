@@ -1,0 +1,26 @@
+#include "binding.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace ricci::python;
+  // Tensors that other libraries or daemon threads still hold at exit are no fault.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator([](const std::exception_ptr& exception, void*) {
+    // Translators are shared with every other nanobind module, whose exceptions must pass.
+    try {
+      std::rethrow_exception(exception);
+    } catch (const ricci::Error&) {
+      set_python_error(exception);
+    } catch (const ricci::InternalError&) {
+      set_python_error(exception);
+    }
+  });
+  module.attr("__version__") = RICCI_VERSION;
+  bind_device(module);
+  nb::class_<ricci::Tensor> tensor = bind_tensor(module);
+  bind_views(tensor);
+  bind_operators(tensor);
+  bind_ops(module, tensor);
+  bind_constructors(module);
+  bind_formula(module);
+  bind_io(module);
+}

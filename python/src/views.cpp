@@ -1,0 +1,149 @@
+// Indexing, assignment and the other views of a Tensor.
+
+#include <algorithm>
+
+#include "binding.hpp"
+
+namespace ricci::python {
+namespace {
+
+/// As in Python, a bound too large for any axis means its end.
+std::optional<std::int64_t> to_bound(nb::handle bound) {
+  if (bound.is_none()) return std::nullopt;
+  const Py_ssize_t value = PyNumber_AsSsize_t(bound.ptr(), nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    refuse_type("an integer in a slice", bound);
+  }
+  return std::max(value, -PY_SSIZE_T_MAX);
+}
+
+Slice to_slice(nb::handle start, nb::handle stop, nb::handle step) {
+  return {to_bound(start), to_bound(stop), to_bound(step).value_or(1)};
+}
+
+Selector to_selector(nb::handle key) {
+  if (key.is_none()) return NewAxis{};
+  if (key.is(Py_Ellipsis)) return Ellipsis{};
+  if (PySlice_Check(key.ptr())) {
+    const auto* slice = reinterpret_cast<PySliceObject*>(key.ptr());
+    return to_slice(slice->start, slice->stop, slice->step);
+  }
+  const nb::object integer = nb::steal(PyNumber_Index(key.ptr()));
+  if (integer && !PyBool_Check(key.ptr())) return to_int64(integer);
+  PyErr_Clear();
+  throw Error(std::string("an index is an integer, a slice, None or ..., but this one has type ") +
+              Py_TYPE(key.ptr())->tp_name +
+              "\n  to gather or to mask, write a formula such as y[i] := x[ind[i]]");
+}
+
+Tensor get_item(const Tensor& self, nb::handle key) {
+  try {
+    if (!PyTuple_Check(key.ptr())) return self.index({to_selector(key)});
+    std::vector<Selector> selectors;
+    for (const nb::handle part : key) selectors.push_back(to_selector(part));
+    return self.index(selectors);
+  } catch (const Error& error) {
+    throw IndexingError(error.what());
+  }
+}
+
+void assign(const Tensor& self, nb::handle value) {
+  if (const std::optional<Number> number = try_number(value)) {
+    return without_gil([&] { self.fill(*number); });
+  }
+  // The floats of a list must be rounded once, to the target's type.
+  const Tensor source = to_tensor(value, {.default_float = DType::F64, .beside = &self});
+  without_gil([&] { self.copy_from(source); });
+}
+
+std::int64_t length(const Tensor& self) {
+  if (self.ndim() == 0) throw ArgumentTypeError("a tensor of rank 0 has no length\n  use item()");
+  return self.size(0);
+}
+
+nb::object iterate(nb::pointer_and_handle<Tensor> self) {
+  length(*self.p);
+  return nb::steal(PySeqIter_New(self.h.ptr()));
+}
+
+/// `f(2, 3)` and `f((2, 3))` mean the same.
+nb::object unpacked(const nb::args& args) {
+  return args.size() == 1 ? nb::object(args[0]) : nb::object(args);
+}
+
+Tensor reshape(const Tensor& self, const nb::args& sizes) {
+  const Shape shape = to_shape(unpacked(sizes));
+  return without_gil([&] { return self.reshape(shape); });
+}
+
+Tensor transpose(const Tensor& self, const nb::args& axes) {
+  if (axes.size() == 0) return self.transpose();
+  if (axes.size() == 2) return self.transpose(to_int(axes[0]), to_int(axes[1]));
+  return self.permute(to_ints(unpacked(axes)));
+}
+
+}  // namespace
+
+void bind_views(nb::class_<Tensor>& tensor) {
+  tensor.def("__getitem__", get_item, "key"_a.none())
+      .def(
+          "__setitem__",
+          [](const Tensor& self, nb::handle key, nb::handle value) {
+            assign(get_item(self, key), value);
+          },
+          "key"_a.none(), "value"_a.none())
+      .def("__len__", length)
+      .def("__iter__", iterate)
+      .def("copy_from", assign, "source"_a, "Writes `source`, broadcast, over the elements.")
+      .def("fill", &Tensor::fill, "value"_a, ReleasesGil())
+      .def("reshape", reshape, "shape"_a,
+           "One size may be -1. Copies only where no strides can express the shape.")
+      .def(
+          "permute",
+          [](const Tensor& self, const nb::args& axes) {
+            return self.permute(to_ints(unpacked(axes)));
+          },
+          "axes"_a, "Axis n of the result is axis axes[n] of this tensor.")
+      .def("transpose", transpose, "axes"_a,
+           "Reverses all axes, or swaps the two that are given. A sequence permutes them.")
+      .def_prop_ro("T", [](const Tensor& self) { return self.transpose(); })
+      .def_prop_ro("mT", [](const Tensor& self) { return self.transpose(-2, -1); })
+      .def(
+          "broadcast_to",
+          [](const Tensor& self, const nb::args& shape) {
+            return self.broadcast_to(to_shape(unpacked(shape)));
+          },
+          "shape"_a)
+      .def(
+          "with_origin",
+          [](const Tensor& self, const nb::args& origin) {
+            return self.with_origin(to_shape(unpacked(origin)));
+          },
+          "origin"_a)
+      .def(
+          "slice",
+          [](const Tensor& self, Int axis, nb::handle start, nb::handle stop, nb::handle step) {
+            return self.slice(axis, to_slice(start, stop, step));
+          },
+          "axis"_a, "start"_a = nb::none(), "stop"_a = nb::none(), "step"_a = nb::none())
+      .def("flip", &Tensor::flip, "axis"_a = nb::none())
+      .def("squeeze", &Tensor::squeeze, "axis"_a = nb::none())
+      .def(
+          "unsqueeze", [](const Tensor& self, Int axis) { return self.unsqueeze(axis); }, "axis"_a)
+      .def(
+          "diagonal",
+          [](const Tensor& self, Int64 offset, Int axis1, Int axis2) {
+            return self.diagonal(offset, axis1, axis2);
+          },
+          "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1)
+      .def(
+          "windows",
+          [](const Tensor& self, Int axis, Int64 size, Int64 step) {
+            return self.windows(axis, size, step);
+          },
+          "axis"_a, "size"_a, "step"_a = 1,
+          "`axis` then counts sliding windows, and a new last axis runs inside each.");
+}
+
+}  // namespace ricci::python
