@@ -31,6 +31,7 @@ struct Affine {
   bool operator==(const Affine&) const = default;
 };
 
+/// These throw `Overflow` rather than wrap.
 Affine operator+(const Affine& a, const Affine& b);
 Affine operator*(const Affine& a, std::int64_t factor);
 
@@ -87,6 +88,7 @@ struct Expr {
   /// Holds the alternative that matches `type`; an F32 value is already rounded.
   Number value = {};
   int id = -1;
+  /// What a Cast casts to, or the type of the elements that a Read reads.
   DType dtype = DType::I64;
   Access access = {};
 };

@@ -1,0 +1,17 @@
+// Reads and targets as accesses: every subscript is proved inside its axis, checked before the
+// statement runs, or given an edge.
+#pragma once
+
+#include "ir/binder/context.hpp"
+
+namespace ricci::ir::binder {
+
+ExprPtr lower_read(Context& context, const Node& node);
+
+/// The access to a tensor that exists: one that is read, or the target of `=`, `+=` or `-=`.
+Access lower_access(Context& context, const Use& use);
+
+/// Makes the target of `:=`, with the axes that its subscripts span.
+Access make_target(Context& context, DType dtype);
+
+}  // namespace ricci::ir::binder

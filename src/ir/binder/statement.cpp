@@ -1,0 +1,230 @@
+#include "ir/binder/statement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "ir/binder/accesses.hpp"
+#include "ir/binder/names.hpp"
+#include "ir/binder/ranges.hpp"
+#include "ir/binder/reduction.hpp"
+#include "ir/binder/subscripts.hpp"
+#include "ir/binder/types.hpp"
+#include "ir/binder/values.hpp"
+
+namespace ricci::ir::binder {
+namespace {
+
+Write write_of(notation::Assignment assignment) {
+  using enum notation::Assignment;
+  if (assignment == Define) return Write::Define;
+  if (assignment == Replace) return Write::Replace;
+  return assignment == Add ? Write::Add : Write::Subtract;
+}
+
+/// The type of the value that is stored, after every finaliser.
+Type result_type(Context& context, const Reduction& reduction) {
+  Type type = reduction.type;
+  for (const Node& finaliser : context.text.finalisers) {
+    context.blank_type = {type.dtype};
+    type = type_of(context, finaliser);
+  }
+  return type;
+}
+
+void require_writable(const Context& context, Type result) {
+  const Scope& scope = context.scope;
+  const TensorInfo& tensor = scope.tensors()[context.target().tensor];
+  const notation::Place place = context.text.target.place;
+  if (scope.is_read_only(context.target().tensor)) {
+    scope.refuse({fmt::format("{} is read-only", tensor.name),
+                  {place},
+                  {"pass a copy, or make a new tensor with :="}});
+  }
+  if (overlaps_itself(tensor.layout)) {
+    scope.refuse({fmt::format("{} cannot be written, since its elements overlap", tensor.name),
+                  {place},
+                  {"it is a broadcast, or windows that share elements", "pass a copy"}});
+  }
+  if (is_float(result.dtype) && !is_float(tensor.dtype)) {
+    scope.refuse({fmt::format("{} is {}, but the value written to it is {}", tensor.name,
+                              to_string(tensor.dtype), to_string(result.dtype)),
+                  {place, context.text.body.place},
+                  {fmt::format("cast the value with {}(...)", to_string(tensor.dtype))}});
+  }
+}
+
+void require_modest_rank(const Context& context) {
+  const std::size_t rank = context.target().slots.size();
+  if (rank <= kMaxRank) return;
+  context.scope.refuse({fmt::format("{} would have rank {}, past the limit of {}",
+                                    context.text.target.name, rank, kMaxRank),
+                        {context.text.target.place}});
+}
+
+/// The size of the product of the ranges of `indices`.
+std::int64_t count_points(const Context& context, IndexMask indices) {
+  Dims extents;
+  for (int n = 0; n < std::ssize(context.indices); ++n) {
+    if ((indices & mask_of(n)) != 0) extents.push_back(context.indices[n].range->extent);
+  }
+  std::ranges::sort(extents);
+  std::int64_t points = 1;
+  for (const std::int64_t extent : extents) points = exact_multiply(points, extent);
+  return points;
+}
+
+bool scatters(const Subscript& subscript) {
+  return subscript.general || subscript.edge != Edge::None || subscript.affine.terms.size() > 1;
+}
+
+bool is_bare_or_constant(const Slot& slot) {
+  return slot.bare >= 0 || (slot.edge == Edge::None && slot.affine && slot.affine->terms.empty());
+}
+
+class Lowering {
+ public:
+  Lowering(Context& context, const Reduction& reduction, Type result)
+      : context_(context),
+        statement_(context.statement),
+        reduction_(reduction),
+        result_(result),
+        has_points_(count_points(context, ~IndexMask{0}) > 0) {}
+
+  void run() {
+    for (const NamedIndex& index : context_.indices) {
+      statement_.indices.push_back({index.name, index.range->extent, index.range->first});
+    }
+    statement_.text = context_.scope.formula().text_at(context_.text.place);
+    statement_.write = write_of(context_.text.assignment);
+    statement_.reducer = reduction_.reducer;
+    statement_.addresses_all = reduction_.reduced != 0 &&
+                               std::ranges::all_of(context_.target().slots, is_bare_or_constant);
+    lower_body();
+    lower_target();
+    lower_finaliser();
+  }
+
+ private:
+  const TensorInfo& target() const { return context_.scope.tensors()[statement_.target.tensor]; }
+
+  /// A weak float takes the type of the tensor that it is written to.
+  DType stored_type(Type type) const {
+    if (context_.defines() || !type.weak || !is_float(type.dtype)) return compute_type(type.dtype);
+    return compute_type(context_.scope.tensors()[context_.target().tensor].dtype);
+  }
+
+  void lower_body() {
+    const notation::Statement& text = context_.text;
+    const bool is_stored = text.finalisers.empty() && !reduction_.finds_position();
+    context_.is_evaluated = has_points_;
+    statement_.body =
+        lower(context_, text.body, is_stored ? stored_type(result_) : reduction_.body_type);
+    if (text.filter) statement_.filter = lower(context_, *text.filter, DType::Bool);
+  }
+
+  bool addresses_any() const {
+    return has_points_ ||
+           (statement_.addresses_all && count_points(context_, ~reduction_.reduced) > 0);
+  }
+
+  void lower_target() {
+    context_.is_evaluated = addresses_any();
+    statement_.target = context_.defines() ? make_target(context_, result_.dtype)
+                                           : lower_access(context_, context_.target());
+    statement_.scatters = std::ranges::any_of(statement_.target.subscripts, scatters);
+  }
+
+  /// Whether some element that is written may have no point, and so hold the identity.
+  bool may_hold_identity() const {
+    return statement_.filter || statement_.scatters || !has_points_ ||
+           (context_.defines() &&
+            count_points(context_, ~reduction_.reduced) != target().layout.size());
+  }
+
+  /// The value of `_`, from what the IR's reducer gives.
+  ExprPtr reduced_value() {
+    if (reduction_.finds_position()) {
+      const Index& index = statement_.indices[std::countr_zero(reduction_.reduced)];
+      context_.reduced_bounds = {0, index.extent - 1};
+      return shifted(reduced(DType::I64), index.first);
+    }
+    ExprPtr value = reduced(statement_.body->type);
+    const DType dtype = reduction_.type.dtype;
+    const bool is_max = statement_.reducer == Reducer::Max;
+    const bool is_narrow = is_integer(dtype) && dtype != DType::I64;
+    if (!is_narrow || (!is_max && statement_.reducer != Reducer::Min) || !may_hold_identity()) {
+      return value;
+    }
+    // Values are computed wide, so the narrow type's end is no identity. It replaces I64's.
+    const auto end_of = [&](DType type) {
+      return constant(is_max ? values_of(type).low : values_of(type).high, DType::I64);
+    };
+    return apply(Op::Select, {apply(Op::Equal, {value, end_of(DType::I64)}), end_of(dtype), value});
+  }
+
+  void lower_finaliser() {
+    context_.is_evaluated = context_.defines() ? target().layout.size() > 0 : addresses_any();
+    ExprPtr value = reduced_value();
+    for (const Node& finaliser : context_.text.finalisers) {
+      const Type type = type_of(context_, finaliser);
+      const bool is_stored = &finaliser == &context_.text.finalisers.back();
+      context_.blank = value;
+      value = lower(context_, finaliser, is_stored ? stored_type(type) : compute_type(type.dtype));
+    }
+    if (statement_.write == Write::Add || statement_.write == Write::Subtract) {
+      const DType type = compute_type(as_number(meet({target().dtype}, result_)).dtype);
+      const bool passes_through = value->op == Op::Reduced && statement_.reducer == Reducer::Sum &&
+                                  reduction_.reduced == 0 && reduction_.scatter == nullptr;
+      if (passes_through) {
+        statement_.body = fold_cast(statement_.body, type);
+      } else {
+        value = fold_cast(value, type);
+      }
+    }
+    if (value->op != Op::Reduced) statement_.finaliser = std::move(value);
+  }
+
+  Context& context_;
+  Statement& statement_;
+  const Reduction& reduction_;
+  Type result_;
+  bool has_points_;
+};
+
+void run_passes(Context& context) {
+  resolve_names(context);
+  require_modest_rank(context);
+  require_integer_subscripts(context, context.target());
+  analyse_subscripts(context, context.uses.front());
+
+  const Reduction reduction = reduction_of(context);
+  const Type result = result_type(context, reduction);
+  if (context.text.filter) type_of(context, *context.text.filter);
+  if (context.text.padding) type_of(context, *context.text.padding);
+  if (!context.defines()) require_writable(context, result);
+
+  for (Use& use : std::span(context.uses).subspan(1)) analyse_subscripts(context, use);
+  infer_ranges(context);
+  require_sound(context, reduction);
+  Lowering(context, reduction, result).run();
+}
+
+}  // namespace
+
+void bind_statement(Scope& scope, const notation::Statement& text) {
+  Context context{scope, text};
+  try {
+    run_passes(context);
+  } catch (const Overflow&) {
+    scope.refuse({"a range, a subscript or the number of points overflows 64 bits",
+                  {text.place},
+                  {"use smaller ranges, coefficients and origins"}});
+  }
+  if (context.defines()) scope.define(text.target.name, context.statement.target.tensor);
+  scope.add(std::move(context.statement));
+}
+
+}  // namespace ricci::ir::binder

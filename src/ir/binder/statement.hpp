@@ -1,0 +1,11 @@
+// Runs the passes over one statement.
+#pragma once
+
+#include "ir/binder/scope.hpp"
+
+namespace ricci::ir::binder {
+
+/// Adds the statement to the program, after the checks that it needs.
+void bind_statement(Scope& scope, const notation::Statement& text);
+
+}  // namespace ricci::ir::binder

@@ -1,0 +1,148 @@
+#include "ir/binder/types.hpp"
+
+#include <fmt/core.h>
+
+#include <span>
+
+namespace ricci::ir::binder {
+namespace {
+
+/// bool < integer < float.
+int kind_of(DType dtype) {
+  if (is_float(dtype)) return 2;
+  return is_integer(dtype) ? 1 : 0;
+}
+
+Type type_of_number(const Context& context, DType type) {
+  return {is_float(type) ? context.scope.default_float() : type, true};
+}
+
+/// Tensors meet first, so that the result does not depend on the operands' order.
+Type meet_all(Context& context, std::span<const Node> operands) {
+  Type weak{DType::Bool, true};
+  Type strong = weak;
+  for (const Node& operand : operands) {
+    const Type type = type_of(context, operand);
+    Type& side = type.weak ? weak : strong;
+    side = meet(side, type);
+  }
+  return meet(strong, weak);
+}
+
+bool is_negative_literal(const Node& node) {
+  return node.is_operator("-", 1) && node.operands[0].kind == Kind::Literal &&
+         node.operands[0].value != Number(std::int64_t{0});
+}
+
+[[noreturn]] void refuse_float(const Context& context, const Node& call, Type type) {
+  context.scope.refuse(
+      {fmt::format("{} takes integers, but is given {}", call.name, to_string(type.dtype)),
+       {call.place},
+       {"cast with i64(...)"}});
+}
+
+Type type_of_call(Context& context, const Node& node) {
+  const Function& function = function_of(context.scope, node);
+  if (function.family == Family::Size) return {DType::I64, true};
+  const Type operands = operand_type(context, node, function);
+  switch (function.family) {
+    case Family::Cast:
+      return {function.dtype, false};
+    case Family::Comparison:
+    case Family::Test:
+      return {DType::Bool, operands.weak};
+    case Family::Choice:
+      // A condition on a tensor leaves `m[i] ? 1 : 0` without one to take its type from.
+      return {operands.dtype, type_of(context, node.operands[0]).weak && operands.weak};
+    default:
+      return operands;
+  }
+}
+
+Type infer(Context& context, const Node& node) {
+  const auto of_tensor = [&](int tensor) { return Type{context.scope.tensors()[tensor].dtype}; };
+  switch (node.kind) {
+    case Kind::Literal:
+      return type_of_number(context,
+                            std::holds_alternative<double>(node.value) ? DType::F64 : DType::I64);
+    case Kind::Name:
+    case Kind::Scalar: {
+      const Meaning& meaning = context.meanings.at(&node);
+      if (meaning.tensor >= 0) return of_tensor(meaning.tensor);
+      return type_of_number(context, meaning.number ? meaning.number->type : DType::I64);
+    }
+    case Kind::Blank:
+      return context.blank_type;
+    case Kind::Read: {
+      const Use& use = context.uses[context.use_of.at(&node)];
+      require_integer_subscripts(context, use);
+      return of_tensor(use.tensor);
+    }
+    default:
+      return type_of_call(context, node);
+  }
+}
+
+[[noreturn]] void refuse_subscript(const Context& context, const Use& use, const Slot& slot,
+                                   DType dtype) {
+  context.scope.refuse(
+      {fmt::format("a subscript of {} is {}, not an integer", use.text->name, to_string(dtype)),
+       {slot.inner->place},
+       {is_float(dtype) ? "cast it with i64(...), or divide with //"
+                        : "to select by a mask, write a filter: if m[i]; for 0 or 1, i64(...)"}});
+}
+
+}  // namespace
+
+Type type_of(Context& context, const Node& node) {
+  if (const auto seen = context.types.find(&node); seen != context.types.end()) return seen->second;
+  const Type type = infer(context, node);
+  return context.types[&node] = type;
+}
+
+Type operand_type(Context& context, const Node& node, const Function& function) {
+  const Type common = meet_all(
+      context, std::span(node.operands).subspan(function.family == Family::Choice ? 1 : 0));
+  switch (function.family) {
+    case Family::Arithmetic:
+    case Family::Rounding:
+      return as_number(common);
+    case Family::Real:
+      return as_float(context, common);
+    case Family::Power:
+      return is_negative_literal(node.operands[1]) ? as_float(context, common) : as_number(common);
+    case Family::Bitwise:
+    case Family::Shift:
+      if (is_float(common.dtype)) refuse_float(context, node, common);
+      return function.family == Family::Shift ? as_number(common) : common;
+    case Family::Logic:
+      return {DType::Bool, common.weak};
+    default:
+      return common;
+  }
+}
+
+void require_integer_subscripts(Context& context, const Use& use) {
+  for (const Slot& slot : use.slots) {
+    if (slot.inner == nullptr) continue;
+    const DType dtype = type_of(context, *slot.inner).dtype;
+    if (!is_integer(dtype)) refuse_subscript(context, use, slot, dtype);
+  }
+}
+
+Type meet(Type a, Type b) {
+  if (!a.weak && !b.weak) return {promote(a.dtype, b.dtype), false};
+  const bool a_wins = a.weak ? kind_of(a.dtype) > kind_of(b.dtype)  //
+                             : kind_of(a.dtype) >= kind_of(b.dtype);
+  return {a_wins ? a.dtype : b.dtype, a.weak && b.weak};
+}
+
+Type as_float(const Context& context, Type type) {
+  return {is_float(type.dtype) ? type.dtype : context.scope.default_float(), type.weak};
+}
+
+Type as_number(Type type) {
+  return {type.dtype == DType::Bool ? DType::I64 : type.dtype, type.weak};
+}
+
+}  // namespace ricci::ir::binder

@@ -1,0 +1,179 @@
+#include "ir/binder/values.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/number.hpp"
+#include "ir/binder/accesses.hpp"
+#include "ir/binder/checks.hpp"
+#include "ir/binder/names.hpp"
+#include "ir/binder/types.hpp"
+
+namespace ricci::ir::binder {
+namespace {
+
+/// Products stay within 4 ulp only so far. Integers are exact, so there it only bounds the code.
+constexpr double kLeastFloatPower = -2;
+constexpr double kGreatestFloatPower = 4;
+constexpr double kGreatestIntegerPower = 64;
+
+ExprPtr repeated_product(const ExprPtr& base, int count, OnOverflow overflow) {
+  if (count == 1) return base;
+  const ExprPtr root = repeated_product(base, count / 2, overflow);
+  const ExprPtr square = fold(Op::Mul, {root, root}, overflow);
+  return count % 2 == 0 ? square : fold(Op::Mul, {square, base}, overflow);
+}
+
+/// A power differs from a square root at -0 and -inf.
+ExprPtr power_of_a_half(const ExprPtr& base) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return apply(Op::Select,
+               {apply(Op::Equal, {base, constant(-kInfinity, base->type)}),
+                constant(kInfinity, base->type), apply(Op::Abs, {apply(Op::Sqrt, {base})})});
+}
+
+std::optional<double> fixed_exponent(const Expr& exponent) {
+  const bool converts = exponent.op == Op::Cast && exponent.dtype == exponent.type;
+  const Expr& source = converts ? *exponent.operands[0] : exponent;
+  if (source.op != Op::Constant && source.op != Op::Known) return std::nullopt;
+  return std::get<double>(cast_number(source.value, DType::F64));
+}
+
+ExprPtr power(const ExprPtr& base, const ExprPtr& exponent, OnOverflow overflow) {
+  const bool real = is_float(base->type);
+  const std::optional<double> fixed = fixed_exponent(*exponent);
+  if (fixed == 0.5) return power_of_a_half(base);
+  if (!fixed || integer_in(*base) || *fixed != std::trunc(*fixed) ||
+      *fixed < (real ? kLeastFloatPower : 0) ||
+      *fixed > (real ? kGreatestFloatPower : kGreatestIntegerPower)) {
+    return fold(Op::Pow, {base, exponent}, overflow);
+  }
+  const int count = static_cast<int>(*fixed);
+  const ExprPtr one = constant(std::int64_t{1}, base->type);
+  if (count == 0) return one;
+  return repeated_product(count > 0 ? base : fold(Op::Div, {one, base}), std::abs(count), overflow);
+}
+
+/// The operation that does on bools what `op` does on 0 and 1.
+Op on_bools(Op op) {
+  if (op == Op::Min || op == Op::BitAnd) return Op::And;
+  return op == Op::BitXor ? Op::NotEqual : Op::Or;
+}
+
+ExprPtr extremum(Op op, const std::vector<ExprPtr>& operands) {
+  ExprPtr result = operands.front();
+  for (std::size_t n = 1; n < operands.size(); ++n) {
+    result = fold(result->type == DType::Bool ? on_bools(op) : op, {result, operands[n]});
+  }
+  return result;
+}
+
+ExprPtr comparison(const Function& function, std::vector<ExprPtr> operands) {
+  if (function.name.starts_with('>')) std::swap(operands[0], operands[1]);
+  for (ExprPtr& operand : operands) {
+    if (operand->type == DType::Bool) operand = fold_cast(operand, DType::I64);
+  }
+  return fold(function.op, std::move(operands));
+}
+
+/// Applies `function` to operands that already have their common type.
+ExprPtr combine(const Function& function, std::vector<ExprPtr> operands, OnOverflow overflow) {
+  const DType type = operands.back()->type;
+  switch (function.family) {
+    case Family::Arithmetic:
+      if (function.name == "+" && function.arity == 1) return operands[0];
+      if (function.name == "abs2") return repeated_product(operands[0], 2, overflow);
+      break;
+    case Family::Rounding:
+    case Family::Keep:
+      if (!is_float(type)) return operands[0];
+      break;
+    case Family::Power:
+      return power(operands[0], operands[1], overflow);
+    case Family::Extremum:
+      if (function.name != "clip") return extremum(function.op, operands);
+      return extremum(Op::Min, {extremum(Op::Max, {operands[0], operands[1]}), operands[2]});
+    case Family::Bitwise:
+      if (type == DType::Bool) return fold(on_bools(function.op), std::move(operands));
+      break;
+    case Family::Comparison:
+      return comparison(function, std::move(operands));
+    case Family::Test:
+      if (!is_float(type)) return constant(function.op == Op::IsFinite, DType::Bool);
+      break;
+    case Family::Cast:
+      return fold_cast(operands[0], function.dtype);
+    default:
+      break;
+  }
+  return fold(function.op, std::move(operands), overflow);
+}
+
+/// `weak_float` is the type of the result, should that be a weak float.
+ExprPtr lower_call(Context& context, const Node& node, DType weak_float, OnOverflow overflow) {
+  const Function& function = function_of(context.scope, node);
+  if (function.family == Family::Size) {
+    return known(axis_named_by(context, node).extent, DType::I64);
+  }
+  const Type common = operand_type(context, node, function);
+  const Type result = type_of(context, node);
+  DType type = compute_type(common.dtype);
+  if (common.weak && is_float(type) && is_float(result.dtype)) {
+    type = result.weak ? weak_float : compute_type(result.dtype);
+  }
+  std::vector<ExprPtr> operands;
+  for (const Node& operand : node.operands) {
+    const bool condition = function.family == Family::Choice && operands.empty();
+    operands.push_back(lower(context, operand, condition ? DType::Bool : type, overflow));
+  }
+  return combine(function, std::move(operands), overflow);
+}
+
+ExprPtr lower_leaf(Context& context, const Node& node, DType weak_float) {
+  if (node.kind == Kind::Blank) return context.blank;
+  if (node.kind == Kind::Literal) {
+    return constant(node.value,
+                    std::holds_alternative<double>(node.value) ? weak_float : DType::I64);
+  }
+  const Meaning& meaning = context.meanings.at(&node);
+  if (meaning.index >= 0) {
+    return shifted(index(meaning.index), context.indices[meaning.index].range->first);
+  }
+  if (meaning.tensor >= 0) {
+    return read({meaning.tensor, {}}, context.scope.tensors()[meaning.tensor].dtype);
+  }
+  return is_float(meaning.number->type) ? fold_cast(meaning.number, weak_float) : meaning.number;
+}
+
+}  // namespace
+
+ExprPtr lower(Context& context, const Node& node, DType type, OnOverflow overflow) {
+  const DType weak_float = is_float(type) ? type : context.scope.default_float();
+  if (node.kind == Kind::Read) return fold_cast(lower_read(context, node), type);
+  if (node.kind == Kind::Call || node.kind == Kind::Operator) {
+    return fold_cast(lower_call(context, node, weak_float, overflow), type);
+  }
+  return fold_cast(lower_leaf(context, node, weak_float), type);
+}
+
+std::optional<std::int64_t> known_integer(Context& context, const Node& node) {
+  return integer_in(*lower(context, node, DType::I64, OnOverflow::Throw));
+}
+
+std::int64_t integer_value(Context& context, const Node& node, std::string_view what) {
+  const DType dtype = type_of(context, node).dtype;
+  if (is_float(dtype)) {
+    context.scope.refuse(
+        {fmt::format("{} must be an integer, but {} is a float", what, context.text_of(node)),
+         {node.place},
+         {"pass an integer, divide with //, or cast with i64(...)"}});
+  }
+  const ExprPtr value = lower(context, node, DType::I64, OnOverflow::Throw);
+  const std::optional<std::int64_t> fixed = integer_in(*value);
+  return fixed ? *fixed : measure_scalar(context, node, value);
+}
+
+}  // namespace ricci::ir::binder
