@@ -15,7 +15,8 @@ namespace ricci::loop {
 
 class Builder;
 
-/// The result of an instruction, usable until the block that holds it ends. A default one is absent.
+/// The result of an instruction, usable until the block that holds it ends. A default one is
+/// absent.
 struct Value {
   Builder* builder = nullptr;
   int id = -1;
@@ -25,6 +26,8 @@ struct Value {
   int lanes() const { return type().lanes; }
   /// The value of an integer or Bool constant.
   std::optional<std::int64_t> as_integer() const;
+  /// The value of a float constant.
+  std::optional<double> as_real() const;
   explicit operator bool() const { return id >= 0; }
 };
 

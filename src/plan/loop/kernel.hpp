@@ -21,6 +21,11 @@ struct Type {
 
 constexpr bool is_float(Element element) { return element >= Element::F16; }
 
+constexpr int bits_of(Element element) {
+  constexpr std::array<int, 8> kBits = {1, 8, 16, 32, 64, 16, 32, 64};
+  return kBits[static_cast<int>(element)];
+}
+
 // clang-format off
 enum class Op : std::uint8_t {
   Constant,   // `immediate` in every lane: an integer, or the bits of a double
@@ -62,6 +67,9 @@ enum class Op : std::uint8_t {
   End,          // of the innermost Loop or If
 };
 // clang-format on
+
+/// Whether the value is the same throughout a task. These open a kernel, outside every block.
+constexpr bool is_global(Op op) { return op <= Op::Iota; }
 
 enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod };
 

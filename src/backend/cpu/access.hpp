@@ -1,0 +1,21 @@
+// Loads and stores as LLVM IR. An address is one pointer, or a vector of them with one per lane.
+#pragma once
+
+#include "backend/cpu/emitter.hpp"
+
+namespace ricci::backend::cpu {
+
+/// `mask` may be null.
+LLVMValueRef emit_load(const Emitter& out, loop::Type type, LLVMValueRef address,
+                       LLVMValueRef mask);
+void emit_store(const Emitter& out, loop::Type type, LLVMValueRef address, LLVMValueRef value,
+                LLVMValueRef mask);
+
+void emit_stream_store(const Emitter& out, loop::Type type, LLVMValueRef address,
+                       LLVMValueRef value);
+/// Makes the streamed stores visible to other threads.
+void emit_stream_fence(const Emitter& out);
+
+void emit_prefetch(const Emitter& out, LLVMValueRef address);
+
+}  // namespace ricci::backend::cpu

@@ -1,0 +1,75 @@
+// The `cpu` device: kernels compiled by LLVM, run at once on the caller's and the pool's threads.
+#include "backend/device.hpp"
+
+#include <atomic>
+
+#include "backend/cpu/compiler.hpp"
+#include "backend/cpu/host.hpp"
+#include "backend/cpu/linker.hpp"
+#include "backend/cpu/threads.hpp"
+#include "backend/host_memory.hpp"
+#include "core/check.hpp"
+
+namespace ricci::backend {
+namespace cpu {
+namespace {
+
+struct Call {
+  KernelFunction function;
+  const Launch& launch;
+};
+
+// Clang's check of indirect calls reads the bytes before a function, which generated code lacks.
+#if defined(__clang__)
+__attribute__((no_sanitize("function")))
+#endif
+void run_call(const void* context, std::int64_t begin, std::int64_t end, int worker) noexcept {
+  const auto& [function, launch] = *static_cast<const Call*>(context);
+  auto* scratch = static_cast<char*>(launch.scratch.buffer.handle);
+  if (scratch != nullptr) scratch += launch.scratch.byte_offset + worker * launch.scratch_bytes;
+  for (std::int64_t task = begin; task < end; ++task) {
+    function(launch.buffers.data(), launch.parameters.data(), launch.scalars.data(), scratch, task);
+  }
+}
+
+class CpuDevice final : public HostDevice {
+ public:
+  const std::string& name() const override { return name_; }
+  const plan::Target& target() const override { return host_.target; }
+  int workers() const override { return thread_count(); }
+
+  std::string description() const override {
+    const int threads = thread_count();
+    return fmt::format("{}, {}, {} thread{}", host_.processor, host_.instruction_set, threads,
+                       threads == 1 ? "" : "s");
+  }
+
+  std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
+    const auto* kernel = std::get_if<loop::Kernel>(&source);
+    ensure(kernel != nullptr, "the cpu device compiles only loop IR");
+    const std::string symbol = fmt::format("kernel{}", kernels_++);
+    return linker_.load(compiler_.compile(*kernel, symbol.c_str()), symbol.c_str());
+  }
+
+  void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) override {
+    const Call call = {static_cast<const LoadedKernel&>(*kernel).function(), launch};
+    run_tasks(launch.tasks, launch.workers, run_call, &call);
+  }
+
+ private:
+  std::string name_ = "cpu";
+  Host host_ = detect_host();
+  Compiler compiler_{host_};
+  Linker linker_{host_};
+  std::atomic<std::int64_t> kernels_ = 0;
+};
+
+}  // namespace
+}  // namespace cpu
+
+const std::shared_ptr<Device>& cpu_device() {
+  static const auto* device = new std::shared_ptr<Device>(std::make_shared<cpu::CpuDevice>());
+  return *device;
+}
+
+}  // namespace ricci::backend

@@ -1,0 +1,96 @@
+#include "backend/cpu/host.hpp"
+
+#include <llvm-c/TargetMachine.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "backend/cpu/hardware.hpp"
+#include "backend/cpu/llvm.hpp"
+#include "core/check.hpp"
+
+namespace ricci::backend::cpu {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool has(const Host& host, std::string_view feature) {
+  return (host.features + ",").find(fmt::format("+{},", feature)) != std::string::npos;
+}
+
+void cap_instruction_set(Host& host) {
+  const std::string_view cap = environment("RICCI_CPU");
+  if (!cap.empty() && cap != "avx2" && cap != "sse") {
+    fail("RICCI_CPU is \"{}\"; set it to avx2 or sse, or unset it", cap);
+  }
+  if (cap == "avx2" && has(host, "avx512f")) {
+    host.processor = "skylake";
+    host.features = "+avx,+avx2,+fma,+f16c";
+  } else if (cap == "sse" && has(host, "avx")) {
+    host.processor = "x86-64-v2";
+    host.features = "+sse4.2";
+  }
+}
+
+void describe_x86(Host& host) {
+  plan::Target& target = host.target;
+  host.is_x86 = true;
+  host.converts_f16 = has(host, "f16c");
+  target.has_fma = has(host, "fma");
+  if (has(host, "avx512vl") && has(host, "avx512bw") && has(host, "avx512dq")) {
+    host.instruction_set = "AVX-512";
+    host.masked_access_bits = 8;
+    target.vector_bytes = 64;
+    target.vector_registers = 32;
+    target.has_masks = true;
+    target.has_scale = true;
+  } else if (has(host, "avx")) {
+    host.instruction_set = has(host, "avx2") ? "AVX2" : "AVX";
+    host.masked_access_bits = 32;
+    target.vector_bytes = 32;
+  } else {
+    host.instruction_set = "SSE";
+  }
+}
+
+void describe_arm(Host& host) {
+  host.instruction_set = "NEON";
+  host.converts_f16 = true;
+  host.target.vector_registers = 32;
+}
+
+void describe_caches(plan::Target& target) {
+  if (environment("RICCI_TINY_CACHES") == "1") {
+    target.l1_bytes = 1 << 10;
+    target.l2_bytes = 8 << 10;
+    target.l3_bytes = 32 << 10;
+    return;
+  }
+  if (const auto bytes = cache_bytes(1); bytes > 0) target.l1_bytes = bytes;
+  if (const auto bytes = cache_bytes(2); bytes > 0) target.l2_bytes = bytes;
+  if (const auto bytes = cache_bytes(3); bytes > 0) target.l3_bytes = bytes;
+  target.l3_bytes = std::max(target.l3_bytes, target.l2_bytes);
+}
+
+}  // namespace
+
+Host detect_host() {
+  Host host;
+  host.processor = take_message(LLVMGetHostCPUName());
+  host.features = take_message(LLVMGetHostCPUFeatures());
+  cap_instruction_set(host);
+  if (has(host, "sse2") || has(host, "sse4.2") || has(host, "avx")) {
+    describe_x86(host);
+  } else {
+    describe_arm(host);
+  }
+  host.target.cores = installed_cpus();
+  describe_caches(host.target);
+  return host;
+}
+
+}  // namespace ricci::backend::cpu
