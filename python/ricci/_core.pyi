@@ -28,7 +28,7 @@ class _ForeignDType(Protocol):
 
 _Number: TypeAlias = float | np.bool_ | np.integer[Any] | np.floating[Any]
 _TensorLike: TypeAlias = (
-    Tensor | _Number | _SupportsDLPack | Buffer | CapsuleType | Sequence[_TensorLike]
+    Tensor | _Number | NDArray[Any] | _SupportsDLPack | Buffer | CapsuleType | Sequence[_TensorLike]
 )
 _Tensors: TypeAlias = _TensorLike | Mapping[str, _TensorLike]
 _Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

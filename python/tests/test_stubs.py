@@ -1,0 +1,47 @@
+"""The hand-written stubs say what the extension does."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import ricci as rc
+from ricci import _core
+
+
+def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
+    # The stubs give the buffer protocol its methods, which Python shows only from 3.12.
+    allowed = tmp_path / "allowed"
+    allowed.write_text(r"ricci\.(_core\.)?Tensor\.__(release_)?buffer__")
+    options = ["--allowlist", str(allowed), "--ignore-unused-allowlist", "--concise"]
+    command = [sys.executable, "-m", "mypy.stubtest", *options, "ricci"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def parameters(function: ast.FunctionDef) -> list[str]:
+    """Each name, followed by `=` if it has a default."""
+    arguments = function.args
+    names = [argument.arg for argument in arguments.posonlyargs + arguments.args]
+    required = len(names) - len(arguments.defaults)
+    return names[:required] + [f"{name}=" for name in names[required:]]
+
+
+def test_stubs_have_the_parameters_of_the_extension() -> None:
+    """stubtest cannot read the signatures of nanobind's functions."""
+    stubs = ast.parse((Path(rc.__file__).parent / "_core.pyi").read_text()).body
+    [tensor] = [node for node in stubs if isinstance(node, ast.ClassDef) and node.name == "Tensor"]
+    checked = 0
+    for owner, nodes in [(_core, stubs), (rc.Tensor, tensor.body)]:
+        for stub in nodes:
+            if not isinstance(stub, ast.FunctionDef) or stub.decorator_list or "__" in stub.name:
+                continue
+            function: Any = getattr(owner, stub.name)
+            signature = re.sub(r"\\=?\d+", "...", function.__nb_signature__[0][0])
+            [actual] = ast.parse(f"{signature}: ...").body
+            assert isinstance(actual, ast.FunctionDef)
+            assert parameters(stub) == parameters(actual), stub.name
+            checked += 1
+    assert checked > 100
