@@ -19,6 +19,13 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# How a run path names the folder of the file that holds it.
+if(APPLE)
+  set(RICCI_ORIGIN @loader_path)
+else()
+  set(RICCI_ORIGIN $ORIGIN)
+endif()
 
 # The reference device rounds every operation, which a fused multiply-add would not.
 add_compile_options(-ffp-contract=off)

@@ -18,7 +18,8 @@ endfunction()
 ricci_find_static(z zlib.h)
 ricci_find_static(zstd zstd.h)
 ricci_find_static(utf8proc utf8proc.h)
-find_path(RICCI_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+ricci_find_static(png png.h)
+target_link_libraries(ricci_static::png INTERFACE ricci_static::z)
 find_path(RICCI_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 include(${CMAKE_CURRENT_LIST_DIR}/StaticLLVM.cmake)
@@ -34,8 +35,8 @@ else()
 endif()
 
 add_library(ricci_dependencies INTERFACE)
-target_include_directories(ricci_dependencies SYSTEM INTERFACE ${RICCI_STB_INCLUDE}
-                                                               ${RICCI_DLPACK_INCLUDE})
+target_include_directories(ricci_dependencies SYSTEM INTERFACE ${RICCI_DLPACK_INCLUDE})
 target_link_libraries(
-  ricci_dependencies INTERFACE ricci_fmt ricci_llvm ricci_static::utf8proc ricci_static::z
-                               nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  ricci_dependencies
+  INTERFACE ricci_fmt ricci_llvm ricci_static::png ricci_static::utf8proc ricci_static::z
+            nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

@@ -19,8 +19,7 @@ enum class Format {
   Npz,
   Safetensors,
   /// Height × width for grey, else height × width × channels; `u8`, or `u16` for 16-bit files.
-  /// Floats and bools are written with 0 as black and 1 as white, clamped; integers must lie in
-  /// 0..255, and `u16` gives a 16-bit file.
+  /// Other numbers are written as levels too, rounded and clamped to 0..255, and `true` is white.
   Png,
   /// The format of MNIST, gzipped or not. It is only read.
   Idx,
@@ -35,6 +34,8 @@ struct NamedTensor {
 RICCI_API Tensor load(const std::filesystem::path& path);
 /// Reads one tensor of an `.npz` or safetensors file.
 RICCI_API Tensor load(const std::filesystem::path& path, std::string_view name);
+/// The names of a file's tensors, which it does not read.
+RICCI_API std::vector<std::string> names(const std::filesystem::path& path);
 /// Reads every tensor of a file, in the file's order. Formats without names give an empty one.
 RICCI_API std::vector<NamedTensor> load_all(const std::filesystem::path& path);
 

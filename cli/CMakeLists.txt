@@ -1,0 +1,18 @@
+# The `ricci` command.
+
+find_package(CLI11 2.1 REQUIRED)
+
+add_executable(ricci_cli inputs.cpp main.cpp outputs.cpp request.cpp)
+target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11)
+target_compile_definitions(ricci_cli PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
+set_target_properties(ricci_cli PROPERTIES OUTPUT_NAME ricci)
+# Optimising CLI11 takes longer than all the rest, and a command line is parsed once.
+set_source_files_properties(request.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+if(NOT SKBUILD)
+  # It finds the library in an installed tree wherever that is moved, or beside itself.
+  file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(ricci_cli PROPERTIES INSTALL_RPATH
+                                             "${RICCI_ORIGIN}/${to_library};${RICCI_ORIGIN}")
+  install(TARGETS ricci_cli)
+endif()

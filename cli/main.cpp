@@ -1,0 +1,80 @@
+#include <chrono>
+#include <csignal>
+#include <iomanip>
+#include <iostream>
+
+#include "inputs.hpp"
+#include "outputs.hpp"
+#include "request.hpp"
+
+namespace ricci::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+void list_devices() {
+  for (const std::string& name : devices()) {
+    std::cout << std::left << std::setw(11) << name << ' ' << Device(name).description() << '\n';
+  }
+}
+
+void report(std::chrono::duration<double, std::milli> time) {
+  const Stats counts = stats();
+  std::cerr << std::fixed << std::setprecision(1) << "milliseconds: " << time.count()
+            << "\nkernels_compiled: " << counts.kernels_compiled
+            << "\nlaunches: " << counts.launches << "\npeak_bytes: " << counts.peak_bytes << '\n';
+}
+
+void run_or_explain(const Request& request) {
+  if (request.threads) set_num_threads(*request.threads);
+  const Device device(request.device);
+  const std::string text = read_formula(request);
+  const Outputs outputs(request, text);
+  const Formula formula(text,
+                        {.base = request.base, .outputs = outputs.targets(), .device = device});
+
+  const std::vector<Input> inputs = read_inputs(request, device);
+  std::vector<Argument> arguments;
+  for (const Input& input : inputs) arguments.push_back({input.name, input.value});
+
+  if (request.command == Command::Explain) {
+    const std::string explanation = formula.explain(arguments);
+    std::cout << explanation << (explanation.ends_with('\n') ? "" : "\n");
+    return;
+  }
+  reset_stats();
+  const Clock::time_point start = Clock::now();
+  const std::vector<Tensor> results = formula.run(arguments);
+  if (request.stats) report(Clock::now() - start);
+  outputs.deliver(results);
+}
+
+int carry_out(int argc, char** argv) {
+  const std::variant<Request, int> parsed = parse_request(argc, argv);
+  const Request* const request = std::get_if<Request>(&parsed);
+  if (request == nullptr) return std::get<int>(parsed);
+
+  if (request->command == Command::Devices) {
+    list_devices();
+  } else {
+    run_or_explain(*request);
+  }
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+}  // namespace ricci::cli
+
+int main(int argc, char** argv) {
+  // A limit on the size of files then fails a write, where the signal would leave half a file.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return ricci::cli::carry_out(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+  }
+  return 1;
+}

@@ -1,0 +1,34 @@
+// What a command line asks for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace ricci::cli {
+
+enum class Command { Run, Explain, Devices };
+
+struct Request {
+  Command command = Command::Run;
+  /// The formula, unless it is in a file, and then each NAME=VALUE.
+  std::vector<std::string> words;
+  std::optional<std::string> formula_file;
+  int base = 0;
+  std::string device = "cpu";
+  std::optional<int> threads;
+  /// Each is NAME=FIRST,SECOND,...
+  std::vector<std::string> origins;
+  /// Names of targets.
+  std::vector<std::string> results;
+  /// Each is FILE or NAME=FILE.
+  std::vector<std::string> outputs;
+  bool compress = false;
+  bool stats = false;
+};
+
+/// The request, or the exit status once the help or the fault in the command line is printed.
+std::variant<Request, int> parse_request(int argc, char** argv);
+
+}  // namespace ricci::cli

@@ -1,0 +1,48 @@
+// Finds the edges in a sheet of images with Sobel's stencil, and writes both side by side as a PNG.
+#include <iostream>
+#include <ricci/ricci.hpp>
+
+namespace {
+
+constexpr std::int64_t kImagesPerSide = 12;
+
+constexpr const char* kFormula = R"(
+  across[y,x] := image[clamp(y+i), clamp(x+j)] * K[i,j]  (y in axes(image,0), x in axes(image,1))
+  down[y,x]   := image[clamp(y+i), clamp(x+j)] * K[j,i]  (y in axes(image,0), x in axes(image,1))
+  edges[y,x]  := u8(hypot(across[y,x], down[y,x]) / 3)
+)";
+
+/// The first images of a stack, in rows and columns.
+ricci::Tensor sheet_of(const ricci::Tensor& images) {
+  const std::int64_t height = images.size(1);
+  const std::int64_t width = images.size(2);
+  return images.slice(0, {.stop = kImagesPerSide * kImagesPerSide})
+      .reshape({kImagesPerSide, kImagesPerSide, height, width})
+      .permute({0, 2, 1, 3})
+      .reshape({kImagesPerSide * height, kImagesPerSide * width});
+}
+
+void find_edges(const char* images, const char* output) {
+  const ricci::Tensor image = sheet_of(ricci::io::load(images));
+  // With its origin at -1, the stencil is centred on the pixel.
+  const ricci::Tensor sobel =
+      ricci::from_vector<float>({-1, 0, 1, -2, 0, 2, -1, 0, 1}, {3, 3}).with_origin({-1, -1});
+  const ricci::Tensor edges = ricci::Formula(kFormula)({{"image", image}, {"K", sobel}});
+  ricci::io::save(output, ricci::concatenate({image, edges}, 1));
+  std::cout << "Finding edges:\n" << kFormula << "\nwrote " << output << '\n';
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) {
+    std::cerr << "usage: stencil STACK_OF_IMAGES OUTPUT.png\n";
+    return 2;
+  }
+  try {
+    find_edges(argv[1], argv[2]);
+  } catch (const ricci::Error& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
+}
