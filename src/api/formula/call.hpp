@@ -1,0 +1,40 @@
+// What binding and the plan cache need to know about the arguments of one call.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "ir/bind.hpp"
+#include "ricci/formula.hpp"
+
+namespace ricci {
+
+/// The one device of all the tensors; without any, the chosen one or `cpu`. Refuses a mixture.
+const std::shared_ptr<backend::Device>& device_of(std::span<const Argument> arguments,
+                                                  const std::optional<Device>& chosen);
+
+/// Where the tensor's first element is.
+backend::Address address_of(const Tensor& tensor);
+
+/// As in `ir::TensorInfo`.
+struct Alias {
+  int group = -1;
+  int view = -1;
+};
+
+/// One for each argument. `written` has the positions of those that are written in place.
+void find_aliases(std::span<const Argument> arguments, std::span<const int> written,
+                  std::vector<Alias>& aliases);
+
+/// Appends bytes that differ wherever `describe_arguments` would.
+void append_key(std::string& key, std::span<const Argument> arguments,
+                std::span<const Alias> aliases);
+
+std::vector<ir::ArgumentInfo> describe_arguments(std::span<const Argument> arguments,
+                                                 std::span<const Alias> aliases);
+
+}  // namespace ricci

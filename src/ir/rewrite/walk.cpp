@@ -1,0 +1,156 @@
+#include "ir/rewrite/walk.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <unordered_set>
+
+namespace ricci::ir {
+namespace {
+
+void collect(const ExprPtr& expr, std::unordered_set<const Expr*>& seen,
+             std::vector<ExprPtr>& nodes) {
+  if (!expr || !seen.insert(expr.get()).second) return;
+  for (const ExprPtr& child : children_of(*expr)) collect(child, seen, nodes);
+  nodes.push_back(expr);
+}
+
+/// Small enough that no product with a position or with another such number overflows.
+bool is_modest(const Affine& affine) {
+  constexpr std::int64_t kLimit = std::int64_t{1} << 20;
+  const auto is_small = [](const Affine::Term& term) {
+    return std::abs(term.coefficient) <= kLimit;
+  };
+  return affine.constant >= -kLimit * kLimit && affine.constant <= kLimit * kLimit &&
+         std::ranges::all_of(affine.terms, is_small);
+}
+
+std::optional<Affine> affine_within(const Expr& expr, int depth) {
+  if (expr.type != DType::I64 || depth == 0) return {};
+  if (expr.op == Op::Index) return Affine::of(expr.id);
+  std::vector<Affine> parts;
+  if (expr.op == Op::Constant || expr.op == Op::Known) {
+    parts.push_back({{}, std::get<std::int64_t>(expr.value)});
+    return is_modest(parts[0]) ? std::optional(parts[0]) : std::nullopt;
+  }
+  if (expr.op != Op::Add && expr.op != Op::Sub && expr.op != Op::Mul && expr.op != Op::Neg) {
+    return {};
+  }
+  for (const ExprPtr& operand : expr.operands) {
+    const std::optional<Affine> part = affine_within(*operand, depth - 1);
+    if (!part || !is_modest(*part)) return {};
+    parts.push_back(*part);
+  }
+  if (expr.op == Op::Neg) return parts[0] * -1;
+  if (expr.op != Op::Mul) return parts[0] + parts[1] * (expr.op == Op::Sub ? -1 : 1);
+  if (parts[0].terms.empty()) std::swap(parts[0], parts[1]);
+  if (!parts[1].terms.empty() || !is_modest({{{0, parts[1].constant}}})) return {};
+  return parts[0] * parts[1].constant;
+}
+
+}  // namespace
+
+std::vector<int> members(IndexSet set) {
+  std::vector<int> indices;
+  for (; set != 0; set &= set - 1) indices.push_back(std::countr_zero(set));
+  return indices;
+}
+
+std::vector<ExprPtr> children_of(const Expr& expr) {
+  std::vector<ExprPtr> children = expr.operands;
+  for (const Subscript& subscript : expr.access.subscripts) {
+    if (subscript.general) children.push_back(subscript.general);
+  }
+  return children;
+}
+
+std::vector<ExprPtr> nodes_of(const std::vector<ExprPtr>& roots) {
+  std::unordered_set<const Expr*> seen;
+  std::vector<ExprPtr> nodes;
+  for (const ExprPtr& root : roots) collect(root, seen, nodes);
+  return nodes;
+}
+
+std::vector<ExprPtr> nodes_of(const Statement& statement) {
+  std::vector<ExprPtr> roots = {statement.body, statement.filter, statement.finaliser};
+  for (const Subscript& subscript : statement.target.subscripts) roots.push_back(subscript.general);
+  return nodes_of(roots);
+}
+
+std::vector<ExprPtr> reads_of(const Statement& statement) {
+  std::vector<ExprPtr> nodes = nodes_of(statement);
+  std::erase_if(nodes, [](const ExprPtr& node) { return node->op != Op::Read; });
+  return nodes;
+}
+
+IndexSet indices_of(const Affine& affine) {
+  IndexSet indices = 0;
+  for (const Affine::Term& term : affine.terms) indices |= only(term.index);
+  return indices;
+}
+
+IndexSet own_indices(const Expr& expr) {
+  IndexSet indices = expr.op == Op::Index ? only(expr.id) : 0;
+  for (const Subscript& subscript : expr.access.subscripts) indices |= indices_of(subscript.affine);
+  return indices;
+}
+
+IndexSet indices_of(const ExprPtr& expr) {
+  if (!expr) return 0;
+  IndexSet indices = 0;
+  for (const ExprPtr& node : nodes_of({expr})) indices |= own_indices(*node);
+  return indices;
+}
+
+IndexSet indices_of(const Access& access) {
+  IndexSet indices = 0;
+  for (const Subscript& subscript : access.subscripts) {
+    indices |= indices_of(subscript.affine) | indices_of(subscript.general);
+  }
+  return indices;
+}
+
+IndexSet all_indices(const Statement& statement) {
+  const int count = static_cast<int>(statement.indices.size());
+  return count == kMostIndices ? ~IndexSet{0} : only(count) - 1;
+}
+
+IndexSet kept_indices(const Statement& statement) { return indices_of(statement.target); }
+
+IndexSet reduced_indices(const Statement& statement) {
+  return all_indices(statement) & ~kept_indices(statement);
+}
+
+double count_points(const Statement& statement, IndexSet indices) {
+  double points = 1;
+  for (; indices != 0; indices &= indices - 1) {
+    const std::int64_t extent = statement.indices[std::countr_zero(indices)].extent;
+    if (extent == 0) return 0;
+    points *= static_cast<double>(extent);
+  }
+  return points;
+}
+
+bool is_affine(const Access& access) {
+  return std::ranges::all_of(access.subscripts, [](const Subscript& subscript) {
+    return !subscript.general && subscript.edge == Edge::None;
+  });
+}
+
+bool same_subscripts(const Access& a, const Access& b) {
+  return std::ranges::equal(a.subscripts, b.subscripts, [](const auto& x, const auto& y) {
+    return x.affine == y.affine && x.general == y.general && x.edge == y.edge;
+  });
+}
+
+std::optional<Affine> affine_of(const Expr& expr) {
+  constexpr int kDeepest = 8;
+  const std::optional<Affine> affine = affine_within(expr, kDeepest);
+  return affine && is_modest(*affine) ? affine : std::nullopt;
+}
+
+bool may_alias(const TensorInfo& a, const TensorInfo& b) {
+  return a.buffer == b.buffer || (a.alias_group >= 0 && a.alias_group == b.alias_group);
+}
+
+}  // namespace ricci::ir

@@ -1,0 +1,177 @@
+#include "runtime/execute/executable.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "core/check.hpp"
+#include "core/lazy.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/execute/bounded_cache.hpp"
+
+namespace ricci::runtime {
+namespace {
+
+constexpr std::size_t kCachedKernels = 2048;
+
+enum class Debug : std::uint8_t { Off, Launches, Plans, Kernels };
+
+bool logs(Debug level) {
+  static constinit Lazy<const int> chosen;
+  return chosen.get([] {
+    const char* text = std::getenv("RICCI_DEBUG");
+    return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
+  }) >= static_cast<int>(level);
+}
+
+std::shared_ptr<const backend::Kernel> compile(backend::Device& device, loop::Kernel kernel) {
+  using Cache = BoundedCache<backend::Kernel>;
+  static constinit Lazy<Cache> cache;
+  const std::string key = device.name() + '\n' + fingerprint(kernel);
+  return cache.get([] { return Cache(kCachedKernels); }).get(key, [&] {
+    if (logs(Debug::Kernels)) fmt::print(stderr, "{}", to_string(kernel));
+    ++counters.kernels_compiled;
+    return device.compile(std::move(kernel));
+  });
+}
+
+std::int64_t bytes_of(const ir::TensorInfo& tensor) {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(tensor.layout.size(), size_of(tensor.dtype), &bytes)) {
+    fail("{} would have shape {}, whose size in bytes overflows 64 bits", tensor.name,
+         format_dims(tensor.layout.shape));
+  }
+  return bytes;
+}
+
+/// Refuses a position outside the axis, and gives the size of an axis that holds them all.
+std::int64_t apply_check(const ir::SubscriptCheck& check, std::int64_t worst) {
+  constexpr std::int64_t kGreatest = std::numeric_limits<std::int64_t>::max();
+  const std::int64_t position = worst ^ ~kGreatest;
+  if (position < 0 || position >= check.size.value_or(kGreatest)) {
+    const auto value = static_cast<std::uint64_t>(position) + check.first;
+    fail("{}{}{}", check.before, static_cast<std::int64_t>(value), check.after);
+  }
+  return position + 1;
+}
+
+int workers_for(const plan::Step& step, int available) {
+  return static_cast<int>(std::min<std::int64_t>(step.tasks, available));
+}
+
+}  // namespace
+
+Executable::Executable(const ir::Program& program, std::shared_ptr<backend::Device> device)
+    : device_(std::move(device)),
+      results_(program.results),
+      scalars_(program.scalars),
+      is_complete_(program.complete) {
+  plan::Plan plan = make_plan(program, device_->target(), plan::Describe{logs(Debug::Plans)});
+  fmt::print(stderr, "{}", plan.description);
+  tensors_ = std::move(plan.tensors);
+
+  bool has_written = false;
+  for (plan::Step& step : plan.steps) {
+    auto* code = std::get_if<loop::Kernel>(&step.code);
+    auto kernel = code != nullptr ? compile(*device_, std::exchange(*code, {}))
+                                  : device_->compile(backend::InterpretedStatement{
+                                        std::get<ir::Statement>(step.code), tensors_});
+    has_written = has_written || tensors_[step.written].argument >= 0;
+    writes_early_ = writes_early_ || (has_written && step.check);
+    launches_.push_back({std::move(step), std::move(kernel)});
+  }
+  place_allocations();
+}
+
+void Executable::place_allocations() {
+  const int count = static_cast<int>(tensors_.size());
+  std::vector<int> first_use(count, -1);
+  std::vector<int> last_use(count, -1);
+  // Memory must not run out once an argument has changed, so all is allocated before that.
+  int first_write = std::numeric_limits<int>::max();
+  for (int n = 0; n < std::ssize(launches_); ++n) {
+    const plan::Step& step = launches_[n].step;
+    if (tensors_[step.written].argument >= 0) first_write = std::min(first_write, n);
+    for (const int buffer : step.buffers) {
+      if (buffer < 0) continue;
+      if (first_use[buffer] < 0) first_use[buffer] = std::min(n, first_write);
+      last_use[buffer] = n;
+    }
+  }
+  bytes_.resize(count);
+  for (int buffer = 0; buffer < count; ++buffer) {
+    const bool is_result = std::ranges::find(results_, buffer) != results_.end();
+    const bool is_used = first_use[buffer] >= 0;
+    if (tensors_[buffer].argument >= 0 || (!is_used && !is_result)) continue;
+    bytes_[buffer] = bytes_of(tensors_[buffer]);
+    (is_used ? launches_[first_use[buffer]].allocated_before : untouched_).push_back(buffer);
+    if (!is_result) launches_[last_use[buffer]].freed_after.push_back(buffer);
+  }
+}
+
+void Executable::launch(const Launch& launch, backend::Launch call, Frame& frame) const {
+  const plan::Step& step = launch.step;
+  frame.launched.clear();
+  for (const int buffer : step.buffers) {
+    frame.launched.push_back(buffer >= 0 ? frame.addresses[buffer] : backend::Address{});
+  }
+  call.buffers = frame.launched;
+  call.parameters = step.parameters;
+  call.tasks = step.tasks;
+  call.scratch_bytes = step.scratch_bytes;
+  call.workers = workers_for(step, call.workers);
+  counters.launches.fetch_add(1, std::memory_order_relaxed);
+  if (!logs(Debug::Launches)) return device_->launch(launch.kernel, call);
+
+  const auto start = std::chrono::steady_clock::now();
+  device_->launch(launch.kernel, call);
+  device_->wait();
+  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+  fmt::print(stderr, "{}: {} in {} tasks, {:.1f} us\n", device_->name(),
+             tensors_[step.written].name, step.tasks, time.count());
+}
+
+std::optional<std::int64_t> Executable::run(std::span<const backend::Address> arguments,
+                                            std::span<const double> scalars, Frame& frame) const {
+  frame.addresses.resize(tensors_.size());
+  frame.storages.resize(tensors_.size());
+  for (std::size_t n = 0; n < tensors_.size(); ++n) {
+    if (tensors_[n].argument >= 0) frame.addresses[n] = arguments[tensors_[n].argument];
+  }
+  const auto allocate = [&](const std::vector<int>& buffers) {
+    for (const int buffer : buffers) {
+      frame.storages[buffer] = std::make_shared<Storage>(device_, bytes_[buffer]);
+      frame.addresses[buffer] = {frame.storages[buffer]->buffer()};
+    }
+  };
+  allocate(untouched_);
+
+  backend::Launch call = {.buffers = {}, .parameters = {}, .scalars = scalars};
+  call.workers = device_->workers();
+  std::int64_t scratch_bytes = 0;
+  for (const Launch& next : launches_) {
+    const std::int64_t bytes = next.step.scratch_bytes * workers_for(next.step, call.workers);
+    scratch_bytes = std::max(scratch_bytes, bytes);
+  }
+  std::optional<Storage> scratch;
+  if (scratch_bytes > 0) call.scratch = {scratch.emplace(device_, scratch_bytes).buffer()};
+
+  std::optional<std::int64_t> measured;
+  for (const Launch& next : launches_) {
+    allocate(next.allocated_before);
+    launch(next, call, frame);
+    if (next.step.check) {
+      std::int64_t worst = 0;
+      device_->copy_out(&worst, frame.addresses[next.step.written], sizeof(worst));
+      measured = apply_check(*next.step.check, worst);
+    }
+    for (const int buffer : next.freed_after) frame.storages[buffer].reset();
+  }
+  return is_complete_ ? std::nullopt : measured;
+}
+
+}  // namespace ricci::runtime

@@ -1,0 +1,64 @@
+// A plan with its kernels compiled, ready to run on any buffers of the layouts it was made for.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "ir/program.hpp"
+#include "plan/plan.hpp"
+#include "runtime/storage.hpp"
+
+namespace ricci::runtime {
+
+class Executable {
+ public:
+  Executable(const ir::Program& program, std::shared_ptr<backend::Device> device);
+
+  /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
+  struct Frame {
+    std::vector<backend::Address> addresses;
+    std::vector<std::shared_ptr<Storage>> storages;
+    std::vector<backend::Address> launched;
+  };
+
+  /// `arguments` has the first element of each, by position in the call. The results that are new
+  /// are left in `frame.storages`. Gives the size that an incomplete program measures.
+  std::optional<std::int64_t> run(std::span<const backend::Address> arguments,
+                                  std::span<const double> scalars, Frame& frame) const;
+
+  const std::vector<ir::TensorInfo>& tensors() const { return tensors_; }
+  const std::vector<int>& results() const { return results_; }
+  /// For each float scalar, its position in the call.
+  const std::vector<int>& scalars() const { return scalars_; }
+  bool is_complete() const { return is_complete_; }
+  /// Whether an argument is written before it is certain that the call is not refused.
+  bool writes_early() const { return writes_early_; }
+
+ private:
+  struct Launch {
+    plan::Step step;
+    std::shared_ptr<const backend::Kernel> kernel;
+    std::vector<int> allocated_before = {};
+    std::vector<int> freed_after = {};
+  };
+
+  void place_allocations();
+  void launch(const Launch& launch, backend::Launch call, Frame& frame) const;
+
+  std::shared_ptr<backend::Device> device_;
+  std::vector<ir::TensorInfo> tensors_;
+  std::vector<int> results_;
+  std::vector<int> scalars_;
+  std::vector<Launch> launches_;
+  /// New results that no step writes, since they are empty.
+  std::vector<int> untouched_;
+  std::vector<std::int64_t> bytes_;
+  bool is_complete_ = true;
+  bool writes_early_ = false;
+};
+
+}  // namespace ricci::runtime

@@ -1,0 +1,1 @@
+ricci_sources(bounded_cache.cpp executable.cpp)
