@@ -1,6 +1,7 @@
 #include "plan/loop/fold.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -182,6 +183,16 @@ Value fold_integers(Op op, Value a, Value b, Type type) {
   }
 }
 
+/// Only from F32 or F64, since a float constant could not keep every NaN's bits.
+Value bits_of_constant(Value value, Type type) {
+  const auto real = value.as_real();
+  if (!real || value.element() == Element::F16) return {};
+  const int64_t bits = value.element() == Element::F64
+                           ? std::bit_cast<int64_t>(*real)
+                           : std::bit_cast<std::int32_t>(static_cast<float>(*real));
+  return value.builder->integer(bits, type);
+}
+
 /// Only where no rounding is involved.
 Value convert_constant(Value value, Type type) {
   Builder& builder = *value.builder;
@@ -225,6 +236,7 @@ Value fold_conversion(Op op, Value value, Element to) {
   if (source == Op::Bitcast && op == Op::Bitcast) {
     return builder.convert(op, operand_of(value, 0), to);
   }
+  if (op == Op::Bitcast && source == Op::Constant) return bits_of_constant(value, type);
   if (op == Op::ZeroExtend && source == Op::Constant) {
     const int64_t constant = builder.instruction(value).immediate;
     return builder.integer(static_cast<int64_t>(unsigned_value(constant, value.element())), type);
