@@ -10,6 +10,8 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "ricci/device.hpp"
@@ -79,7 +81,7 @@ class RICCI_API Tensor {
   /// Swaps two axes.
   Tensor transpose(int first, int second) const;
   Tensor broadcast_to(const Shape& shape) const;
-  /// One size may be -1. Copies only where no strides can express the new shape.
+  /// One size may be -1. Copies only where no strides can express the new shape. Drops origins.
   Tensor reshape(const Shape& shape) const;
   /// Drops axes of size 1: by default, all that there are.
   Tensor squeeze(const Axes& axes = {}) const;
@@ -109,9 +111,10 @@ class RICCI_API Tensor {
 
   /// The value of a tensor with one element.
   Number item() const;
+  /// The same, converted as by `astype`.
   template <typename T>
   T item() const {
-    return astype(dtype_of<T>()).template only_value<T>();
+    return std::visit([](auto value) { return static_cast<T>(value); }, item_as(dtype_of<T>()));
   }
 
   /// The elements in row-major order, converted as by `astype`.
@@ -135,10 +138,7 @@ class RICCI_API Tensor {
   void* data() const;
 
  private:
-  template <typename T>
-  T only_value() const {
-    return std::visit([](auto value) { return static_cast<T>(value); }, item());
-  }
+  Number item_as(DType dtype) const;
 
   std::shared_ptr<const Impl> impl_;
 };
@@ -189,6 +189,14 @@ struct BorrowOptions {
 
 /// A tensor over the caller's memory; `data` is the element at position 0 of every axis.
 RICCI_API Tensor borrow(void* data, DType dtype, const Shape& shape, BorrowOptions options = {});
+
+/// The pointer gives the element type. A pointer to const gives a read-only tensor.
+template <typename T>
+Tensor borrow(T* data, const Shape& shape, BorrowOptions options = {}) {
+  options.read_only |= std::is_const_v<T>;
+  return borrow(const_cast<std::remove_const_t<T>*>(data), dtype_of<T>(), shape,
+                std::move(options));
+}
 
 /// `tensor` with the given type, device and origins, and no copy where none is needed.
 RICCI_API Tensor asarray(const Tensor& tensor, std::optional<DType> dtype = {},

@@ -73,8 +73,12 @@ int significant_digits(DType dtype) {
 
 std::string format_float(double value, DType dtype) {
   if (std::isnan(value)) return "nan";
-  if (value == std::trunc(value) && std::abs(value) < 1e9) return fmt::format("{:.1f}", value);
-  std::string text = fmt::format("{:.{}g}", value, significant_digits(dtype));
+  const int digits = significant_digits(dtype);
+  // Below 1e9 the whole part is never cut short, and nor is the first decimal.
+  const bool one_decimal =
+      value == std::trunc(value) || std::abs(value) >= std::pow(10, digits - 1);
+  if (one_decimal && std::abs(value) < 1e9) return fmt::format("{:.1f}", value);
+  std::string text = fmt::format("{:.{}g}", value, digits);
   if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
   return text;
 }

@@ -12,6 +12,8 @@ namespace ricci {
 namespace {
 
 Tensor view_of(const Tensor& tensor, Layout layout) {
+  // The other axes of an empty tensor may be longer than any buffer.
+  if (layout.size() == 0) layout.offset = 0;
   return make_tensor(tensor.impl().storage, tensor.dtype(), std::move(layout));
 }
 

@@ -53,10 +53,14 @@ DType default_dtype(std::span<const Number> values) {
 
 }  // namespace
 
-Tensor empty(const Shape& shape, DType dtype, const Device& device) {
-  const std::int64_t bytes = bytes_for("a new tensor", shape, dtype);
+Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device) {
+  const std::int64_t bytes = bytes_for(op, shape, dtype);
   return make_tensor(std::make_shared<runtime::Storage>(device.backend(), bytes), dtype,
                      dense_layout(shape));
+}
+
+Tensor empty(const Shape& shape, DType dtype, const Device& device) {
+  return new_tensor("empty", shape, dtype, device);
 }
 
 Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
@@ -116,6 +120,8 @@ Number Tensor::item() const {
   return read_element(*this, 0);
 }
 
+Number Tensor::item_as(DType dtype) const { return cast_number(item(), dtype); }
+
 void Tensor::copy_to_host(void* destination) const {
   if (size() == 0) return;
   if (destination == nullptr) fail("copy_to_host: the destination is null");
@@ -130,8 +136,7 @@ void* Tensor::data() const {
   }
   device.wait();
   const auto [buffer, byte_offset] = address_of(*this);
-  // A view without elements may lie past the end of its buffer.
-  return size() == 0 ? buffer.handle : static_cast<std::byte*>(buffer.handle) + byte_offset;
+  return static_cast<std::byte*>(buffer.handle) + byte_offset;
 }
 
 }  // namespace ricci

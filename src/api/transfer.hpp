@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "ricci/number.hpp"
 #include "ricci/tensor.hpp"
 
 namespace ricci {
+
+/// `empty`, for an op that refuses a bad shape in its own name.
+Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device);
 
 /// The element that lies `distance` elements after the tensor's first, on any device.
 Number read_element(const Tensor& tensor, std::int64_t distance);

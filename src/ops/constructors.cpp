@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "api/op_formula.hpp"
+#include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "ricci/ops.hpp"
@@ -55,24 +56,29 @@ Tensor progression(T start, T stop, T step, DType dtype, const Device& device) {
   if (step == 0) fail("arange: the step must not be 0");
   const std::string text = fmt::format("y[i] = {0}({1}(start) + {1}(step) * {1}(i))",
                                        to_string(dtype), to_string(dtype_of<T>()));
-  const Tensor y = empty({count_steps(start, stop, step)}, dtype, device);
+  const Tensor y = new_tensor("arange", {count_steps(start, stop, step)}, dtype, device);
   return run_op("arange", text, {{"y", y}, {"start", start}, {"step", step}});
+}
+
+Tensor filled(std::string_view op, const Shape& shape, Number value, DType dtype,
+              const Device& device) {
+  Tensor result = new_tensor(op, shape, dtype, device);
+  result.fill(cast_number(value, dtype));
+  return result;
 }
 
 }  // namespace
 
 Tensor full(const Shape& shape, Number value, std::optional<DType> dtype, const Device& device) {
-  Tensor result = empty(shape, dtype.value_or(default_dtype(value)), device);
-  result.fill(cast_number(value, result.dtype()));
-  return result;
+  return filled("full", shape, value, dtype.value_or(default_dtype(value)), device);
 }
 
 Tensor zeros(const Shape& shape, DType dtype, const Device& device) {
-  return full(shape, false, dtype, device);
+  return filled("zeros", shape, false, dtype, device);
 }
 
 Tensor ones(const Shape& shape, DType dtype, const Device& device) {
-  return full(shape, true, dtype, device);
+  return filled("ones", shape, true, dtype, device);
 }
 
 Tensor empty_like(const Tensor& x, std::optional<DType> dtype,
@@ -117,7 +123,7 @@ Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DTyp
       fmt::format("y[i] = {}({}(i == steps ? f64(stop) : f64(start) + f64(step) * f64(i)))",
                   to_string(dtype), is_integer(dtype) ? "floor" : "");
   return run_op("linspace", text,
-                {{"y", empty({num}, dtype, device)},
+                {{"y", new_tensor("linspace", {num}, dtype, device)},
                  {"start", start},
                  {"stop", stop},
                  {"step", (stop - start) / static_cast<double>(steps)},
@@ -127,7 +133,8 @@ Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DTyp
 Tensor eye(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, DType dtype,
            const Device& device) {
   static constinit OpFormula formula("eye", "y[i, j] = j - i == k");
-  return formula({{"y", empty({rows, columns.value_or(rows)}, dtype, device)}, {"k", k}});
+  const Tensor y = new_tensor("eye", {rows, columns.value_or(rows)}, dtype, device);
+  return formula({{"y", y}, {"k", k}});
 }
 
 }  // namespace ricci

@@ -142,9 +142,16 @@ RICCI_UNARY_FUNCTIONS(RICCI_DEFINE)
 RICCI_BINARY_FUNCTIONS(RICCI_DEFINE)
 #undef RICCI_DEFINE
 
-// A literal exponent compiles to products.
-constinit const Function square("pow", "a ^ 2");
-constinit const Function cube("pow", "a ^ 3");
+/// These exponents, as literals, compile to products, a quotient or a square root.
+struct FixedPower {
+  double exponent;
+  Function function;
+};
+constinit const std::array<FixedPower, 5> fixed_powers = {{{2, {"pow", "a ^ 2"}},
+                                                           {3, {"pow", "a ^ 3"}},
+                                                           {4, {"pow", "a ^ 4"}},
+                                                           {-1, {"pow", "a ^ -1"}},
+                                                           {0.5, {"pow", "a ^ 0.5"}}}};
 
 constinit const Function where("where", "where(bool(condition), a, b)");
 constinit const Function clip("clip", "clip(x, low, high)");
@@ -199,16 +206,14 @@ class BinaryCall {
     Operand& exponent = arguments_[1].value;
     const auto* integer = std::get_if<std::int64_t>(&exponent);
     // As with a literal, an integer to a negative power is a float.
-    if (integer != nullptr && *integer < 0) {
-      exponent = as_float(exponent);
-      return;
+    if (integer != nullptr && *integer < 0) exponent = as_float(exponent);
+    const auto* real = std::get_if<double>(&exponent);
+    if (real == nullptr || !is_float_tensor(arguments_[0].value)) return;
+    for (const functions::FixedPower& power : functions::fixed_powers) {
+      if (power.exponent != *real) continue;
+      function_ = &power.function;
+      count_ = 1;
     }
-    if (integer == nullptr && !is_float_tensor(arguments_[0].value)) return;
-    const Operand power = as_float(exponent);
-    const auto* value = std::get_if<double>(&power);
-    if (value == nullptr || (*value != 2 && *value != 3)) return;
-    function_ = *value == 2 ? &functions::square : &functions::cube;
-    count_ = 1;
   }
 
   const Function* function_;

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "api/transfer.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "ricci/ops.hpp"
@@ -32,10 +33,9 @@ void require_same_shapes(std::string_view op, const std::vector<Tensor>& tensors
 }
 
 Tensor room_for(std::string_view op, const std::vector<Tensor>& tensors, const Shape& shape) {
-  require_valid_shape(op, shape);
   DType dtype = tensors.front().dtype();
   for (const Tensor& tensor : tensors) dtype = promote(dtype, tensor.dtype());
-  return empty(shape, dtype, tensors.front().device());
+  return new_tensor(op, shape, dtype, tensors.front().device());
 }
 
 }  // namespace

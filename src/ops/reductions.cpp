@@ -44,6 +44,11 @@ std::string_view cast_for(std::string_view reducer, DType dtype) {
 Tensor reduce(std::string_view op, std::string_view reducer, const Tensor& x, const Axes& axes,
               bool keepdims) {
   const Reduction reduction(op, x, axes, keepdims);
+  // As in NumPy: their identities are no elements, and would pass for results.
+  if (reduction.count == 0 && (reducer == "max" || reducer == "min")) {
+    fail("{}: shape {} is empty along a reduced axis, so there is no element to give", op,
+         format_dims(x.shape()));
+  }
   const std::string text =
       fmt::format("({}) {} := {}({})", reducer, ops::access("y", reduction.result),
                   cast_for(reducer, x.dtype()), ops::access("x", reduction.all));
@@ -62,13 +67,18 @@ Tensor position_of_best(std::string_view op, const Tensor& x, std::optional<int>
   return keepdims ? position.reshape(Shape(x.shape().size(), 1)) : position;
 }
 
-/// Two passes, since the difference of mean squares cancels. The mean is never a 16-bit float.
+/// A float that keeps the digits in which elements of `dtype` differ from their mean.
+DType deviation_type(DType dtype) {
+  return dtype == DType::F32 || size_of(dtype) < size_of(DType::F32) ? DType::F32 : DType::F64;
+}
+
+/// Two passes, since the difference of mean squares cancels.
 Tensor spread(std::string_view op, std::string_view finish, const Tensor& x, const Axes& axes,
               bool keepdims, std::int64_t ddof) {
   const Reduction reduction(op, x, axes, keepdims);
   const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::F32;
   const std::string element =
-      fmt::format("{}({})", to_string(promote(dtype, DType::F32)), ops::access("x", reduction.all));
+      fmt::format("{}({})", to_string(deviation_type(x.dtype())), ops::access("x", reduction.all));
   const std::string text =
       fmt::format("(mean) {0} := {1}; {2} := abs2({1} - {0}) |> {3}({4}(_ / divisor))",
                   ops::access("m", reduction.kept), element, ops::access("y", reduction.result),

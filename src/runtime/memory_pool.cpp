@@ -13,13 +13,12 @@ namespace ricci::runtime {
 namespace {
 
 constexpr std::int64_t kSmallestBlock = 64;
-/// No machine has this much, and rounding it up cannot overflow.
-constexpr std::int64_t kLargestBlock = std::int64_t{1} << 62;
 
 std::atomic<MemoryPool*> first_pool = nullptr;
 
 /// Rounds up to one of eight sizes per power of two, so that requests of nearly one size share.
 std::int64_t capacity_for(std::int64_t bytes) {
+  if (bytes > MemoryPool::kBytesPerShelf) return bytes;  // It will never be shared.
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
   const std::int64_t unit = std::max(power / 8, kSmallestBlock);
   return std::max((bytes + unit - 1) & -unit, kSmallestBlock);
@@ -42,10 +41,7 @@ void count_allocation(std::int64_t bytes) {
 
 }  // namespace
 
-MemoryPool::MemoryPool(std::shared_ptr<backend::Device> device, PoolLimits limits)
-    : device_(std::move(device)), limits_(limits) {
-  blocks_.reserve(limits_.blocks);
-}
+MemoryPool::MemoryPool(std::shared_ptr<backend::Device> device) : device_(std::move(device)) {}
 
 MemoryPool::~MemoryPool() { release(); }
 
@@ -66,9 +62,9 @@ void MemoryPool::release_all() noexcept {
 }
 
 backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
-  if (bytes < 0 || bytes > kLargestBlock) out_of_memory(*device_, bytes);
+  if (bytes < 0) out_of_memory(*device_, bytes);
   const std::int64_t capacity = capacity_for(bytes);
-  backend::Buffer buffer = take(capacity);
+  backend::Buffer buffer = shelf_for(capacity).take(capacity);
   if (buffer.handle == nullptr) buffer = allocate_fresh(capacity);
   if (buffer.handle == nullptr) out_of_memory(*device_, bytes);
   count_allocation(bytes);
@@ -78,31 +74,23 @@ backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
 void MemoryPool::free(backend::Buffer buffer, std::int64_t bytes) noexcept {
   counters.live_bytes.fetch_sub(bytes, std::memory_order_relaxed);
   const Block block{buffer, capacity_for(bytes)};
-  if (block.capacity > limits_.bytes || limits_.blocks == 0) {
+  if (block.capacity > kBytesPerShelf) {
     device_->free(block.buffer, block.capacity);
     return;
   }
-  // Unmapping is slow, so it happens outside the lock.
-  while (const auto dropped = keep_or_make_room(block)) {
+  while (const auto dropped = shelf_for(block.capacity).keep_or_make_room(block)) {
     device_->free(dropped->buffer, dropped->capacity);
   }
 }
 
 void MemoryPool::release() noexcept {
-  while (const auto dropped = take_oldest()) device_->free(dropped->buffer, dropped->capacity);
-}
-
-std::int64_t MemoryPool::cached_bytes() {
-  const std::lock_guard lock(mutex_);
-  return cached_bytes_;
-}
-
-backend::Buffer MemoryPool::take(std::int64_t capacity) {
-  const std::lock_guard lock(mutex_);
-  for (std::size_t position = blocks_.size(); position-- > 0;) {
-    if (blocks_[position].capacity == capacity) return remove(position).buffer;
+  for (Shelf* shelf : {&small_, &large_}) {
+    while (const auto block = shelf->take_oldest()) device_->free(block->buffer, block->capacity);
   }
-  return {};
+}
+
+MemoryPool::Shelf& MemoryPool::shelf_for(std::int64_t capacity) {
+  return capacity <= kLargestSmallBlock ? small_ : large_;
 }
 
 backend::Buffer MemoryPool::allocate_fresh(std::int64_t capacity) {
@@ -114,27 +102,34 @@ backend::Buffer MemoryPool::allocate_fresh(std::int64_t capacity) {
   return device_->allocate(capacity);
 }
 
-/// Keeps `block` if there is room, and otherwise gives up the oldest block.
-std::optional<MemoryPool::Block> MemoryPool::keep_or_make_room(Block block) {
+backend::Buffer MemoryPool::Shelf::take(std::int64_t capacity) {
   const std::lock_guard lock(mutex_);
-  if (blocks_.size() == limits_.blocks || cached_bytes_ + block.capacity > limits_.bytes) {
-    return remove(0);
+  for (std::size_t position = blocks_.size(); position-- > 0;) {
+    if (blocks_[position].capacity == capacity) return remove(position).buffer;
   }
-  blocks_.push_back(block);
-  cached_bytes_ += block.capacity;
-  return std::nullopt;
+  return {};
 }
 
-std::optional<MemoryPool::Block> MemoryPool::take_oldest() {
+std::optional<MemoryPool::Block> MemoryPool::Shelf::take_oldest() {
   const std::lock_guard lock(mutex_);
   if (blocks_.empty()) return std::nullopt;
   return remove(0);
 }
 
-MemoryPool::Block MemoryPool::remove(std::size_t position) {
+std::optional<MemoryPool::Block> MemoryPool::Shelf::keep_or_make_room(Block block) {
+  const std::lock_guard lock(mutex_);
+  if (blocks_.size() == kBlocksPerShelf || bytes_ + block.capacity > kBytesPerShelf) {
+    return remove(0);
+  }
+  blocks_.push_back(block);
+  bytes_ += block.capacity;
+  return std::nullopt;
+}
+
+MemoryPool::Block MemoryPool::Shelf::remove(std::size_t position) {
   const Block block = blocks_[position];
   blocks_.erase(blocks_.begin() + static_cast<std::ptrdiff_t>(position));
-  cached_bytes_ -= block.capacity;
+  bytes_ -= block.capacity;
   return block;
 }
 

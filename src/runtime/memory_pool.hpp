@@ -11,16 +11,16 @@
 
 namespace ricci::runtime {
 
-struct PoolLimits {
-  std::int64_t bytes = std::int64_t{512} << 20;
-  std::size_t blocks = 512;
-};
-
 /// Keeps a device's freed blocks for reuse, since fresh pages cost more than most kernels.
 /// It hands out the block that was freed last, whose memory is warmest, and drops the oldest.
 class MemoryPool {
  public:
-  explicit MemoryPool(std::shared_ptr<backend::Device> device, PoolLimits limits = {});
+  /// Small blocks have their own shelf, so that a burst of them evicts no large one.
+  static constexpr std::int64_t kLargestSmallBlock = std::int64_t{32} << 10;
+  static constexpr std::size_t kBlocksPerShelf = 256;
+  static constexpr std::int64_t kBytesPerShelf = std::int64_t{512} << 20;
+
+  explicit MemoryPool(std::shared_ptr<backend::Device> device);
   ~MemoryPool();
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
@@ -35,7 +35,6 @@ class MemoryPool {
   /// `bytes` is what `allocate` was given.
   void free(backend::Buffer buffer, std::int64_t bytes) noexcept;
   void release() noexcept;
-  std::int64_t cached_bytes();
 
  private:
   struct Block {
@@ -43,18 +42,32 @@ class MemoryPool {
     std::int64_t capacity = 0;
   };
 
-  backend::Buffer take(std::int64_t capacity);
+  /// A bounded list of free blocks. Its caller frees what it gives up, outside the lock.
+  class Shelf {
+   public:
+    Shelf() { blocks_.reserve(kBlocksPerShelf); }
+
+    /// The handle is null if there is no such block.
+    backend::Buffer take(std::int64_t capacity);
+    std::optional<Block> take_oldest();
+    /// Keeps `block` if there is room, and otherwise gives up the oldest block.
+    std::optional<Block> keep_or_make_room(Block block);
+
+   private:
+    Block remove(std::size_t position);
+
+    ForkSafeMutex mutex_;
+    /// Oldest first. Its capacity is reserved, so that `free` never allocates.
+    std::vector<Block> blocks_;
+    std::int64_t bytes_ = 0;
+  };
+
+  Shelf& shelf_for(std::int64_t capacity);
   backend::Buffer allocate_fresh(std::int64_t capacity);
-  std::optional<Block> keep_or_make_room(Block block);
-  std::optional<Block> take_oldest();
-  Block remove(std::size_t position);
 
   std::shared_ptr<backend::Device> device_;
-  PoolLimits limits_;
-  ForkSafeMutex mutex_;
-  /// Oldest first. Its capacity is reserved, so that `free` never allocates.
-  std::vector<Block> blocks_;
-  std::int64_t cached_bytes_ = 0;
+  Shelf small_;
+  Shelf large_;
   /// Links the pools that `of` has made.
   MemoryPool* next_ = nullptr;
 };
