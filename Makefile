@@ -1,0 +1,130 @@
+# Every target installs what it needs first. `make help` lists them.
+
+BUILD ?= build
+PYTHON ?= python3
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
+FUZZ_SECONDS ?= 15
+MANY_CASES ?= 2000
+LLVM := 19
+
+OUT := $(abspath $(BUILD))
+VENV := $(OUT)/venv/bin
+CLANG := -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+WITH_PYTHON := -DRICCI_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python
+CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+SOURCES = $(shell find bench cli cmake examples fuzz include python src tests -name '*.[ch]pp')
+
+export CMAKE_GENERATOR ?= Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# With relative paths, ccache also serves other copies of the tree, such as the one that pip makes.
+export CCACHE_BASEDIR := $(CURDIR)
+export RICCI_BUILD_DIR := $(OUT)
+export RICCI_FASHION_MNIST := $(FASHION_MNIST)
+
+# The targets share build folders, and each uses every core already.
+.NOTPARALLEL:
+.PHONY: all install demo bench test test-cpp test-python test-all test-properties test-sanitize \
+        test-fuzz test-install test-pip test-peers lint tidy format clean help test-build \
+        sanitize-build
+
+all: needs-build ## Build the library and the command
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target ricci_cli
+
+install: all ## Install them, with headers and a CMake package, under PREFIX
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+demo: needs-build needs-data ## Classify Fashion-MNIST, and apply a stencil to an image
+	cmake -S . -B $(BUILD) -DRICCI_EXAMPLES=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target ricci_cli nearest_neighbour stencil
+	$(BUILD)/bin/nearest_neighbour $(FASHION_MNIST)
+	$(BUILD)/bin/stencil $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD)/edges.png
+
+bench: needs-build $(VENV)/.installed ## Time Ricci beside PyTorch, JAX and NumPy; pass options in ARGS
+	cmake -S . -B $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target ricci_python
+	$(VENV)/python -m bench $(ARGS)
+
+test: test-cpp test-python ## Test the library, the package, the command and the docs' examples
+
+test-cpp: test-build ## Only the C++ tests
+	$(CTEST) $(BUILD)
+
+test-python: test-build ## Only what pytest drives; pass options in ARGS
+	PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q python/tests tests $(ARGS)
+
+test-all: test test-properties test-sanitize test-fuzz test-install test-pip test-peers ## All tests
+
+test-properties: test-build ## The property tests, with MANY_CASES cases each
+	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
+	RICCI_TEST_CASES=$(MANY_CASES) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q python/tests
+
+# Tests ask for more memory than there is, and expect an error.
+test-sanitize: export ASAN_OPTIONS ?= allocator_may_return_null=1
+test-sanitize: sanitize-build ## The C++ tests and the command's, under ASan and UBSan
+	cmake --build $(BUILD)/sanitize --target ricci_tests ricci_cli
+	$(CTEST) $(BUILD)/sanitize
+	RICCI_BUILD_DIR=$(OUT)/sanitize $(VENV)/python -m pytest -q tests/cli
+
+test-fuzz: sanitize-build ## Each libFuzzer target for FUZZ_SECONDS
+	cmake --build $(BUILD)/sanitize --target ricci_fuzzers
+	$(VENV)/python fuzz/run.py $(BUILD)/sanitize --seconds $(FUZZ_SECONDS) $(ARGS)
+
+test-install: all needs-data ## An installed copy: find_package, its size, and running when moved
+	scripts/test_install.sh $(OUT)
+
+test-pip: needs-build $(VENV)/.installed ## pip install from a wheel and from a git URL
+	scripts/test_pip.sh $(VENV)/python
+
+test-peers: test-build ## The Python tests that need PyTorch and JAX
+	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest
+	$(VENV)/python -c 'from bench.environment import peers_python; print(peers_python())' \
+	  >$(BUILD)/peers.log
+	PYTHONPATH=$(OUT)/python:$(OUT)/pytest "$$(tail -n 1 $(BUILD)/peers.log)" \
+	  -m pytest -q -m peers python/tests tests/docs
+
+lint: needs-lint $(VENV)/.installed ## Check format, layers, types and clang-tidy's rules
+	@echo clang-format && clang-format-$(LLVM) --dry-run --Werror $(SOURCES)
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	$(VENV)/mypy
+	$(VENV)/python scripts/check_layers.py
+	@$(MAKE) --no-print-directory tidy
+
+tidy: FILES ?= $(filter %.cpp,$(SOURCES))
+tidy: needs-build needs-test needs-lint $(VENV)/.installed ## Only clang-tidy, on all code or on FILES
+	cmake -S . -B $(BUILD)/tidy --log-level=WARNING $(CLANG) $(WITH_PYTHON) -DRICCI_TESTS=ON \
+	  -DRICCI_EXAMPLES=ON -DRICCI_FUZZ=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	@echo clang-tidy on $(words $(FILES)) files && echo $(FILES) | xargs -n 1 -P $(JOBS) \
+	  clang-tidy-$(LLVM) -p $(BUILD)/tidy --quiet --extra-arg=-fno-caret-diagnostics
+
+format: needs-lint $(VENV)/.installed ## Format all code
+	@clang-format-$(LLVM) -i $(SOURCES)
+	$(VENV)/ruff check --select I --fix .
+	$(VENV)/ruff format .
+
+clean: ## Remove the build folder
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+
+test-build: needs-build needs-test needs-data $(VENV)/.installed
+	cmake -S . -B $(BUILD) -DRICCI_TESTS=ON -DRICCI_EXAMPLES=ON $(WITH_PYTHON) $(CMAKE_FLAGS)
+	cmake --build $(BUILD)
+
+sanitize-build: needs-build needs-test needs-sanitize $(VENV)/.installed
+	cmake -S . -B $(BUILD)/sanitize $(CLANG) -DRICCI_TESTS=ON -DRICCI_SANITIZE=ON -DRICCI_FUZZ=ON \
+	  -DCMAKE_CXX_FLAGS_RELEASE='-O1 -gline-tables-only'
+
+$(VENV)/.installed: requirements-dev.txt | needs-python
+	@echo "Installing into $(BUILD)/venv:" $$(grep -v '^#' $< | tr '\n' ' ')
+	test -x $(VENV)/pip || $(PYTHON) -m venv $(BUILD)/venv
+	$(VENV)/pip install --quiet -r $<
+	@touch $@
+
+needs-%:
+	@scripts/install_packages.sh $*

@@ -1,0 +1,87 @@
+"""Small valid inputs for each fuzzer, written by the formats' own libraries."""
+
+import gzip
+import io
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+CASES = Path(__file__).resolve().parent.parent / "tests" / "data" / "formulas.jsonl"
+MATRIX = np.arange(6).reshape(2, 3)
+
+
+def written(write: Callable[..., None], *arguments: Any, **options: Any) -> bytes:
+    file = io.BytesIO()
+    write(file, *arguments, **options)
+    return file.getvalue()
+
+
+def argument(name: str, value: Any) -> str:
+    if not isinstance(value, dict):
+        return f"{name} int {value:d}" if isinstance(value, int) else f"{name} float 1"
+    axes = zip(value["shape"], value["origin"], strict=True)
+    return " ".join([name, value["dtype"], *(f"{size} {origin}" for size, origin in axes)])
+
+
+def formula() -> Iterator[bytes]:
+    for line in CASES.read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        header = [str(case["base"]), *(argument(*item) for item in case["inputs"].items())]
+        yield f"{'; '.join(header)}\n{case['formula']}".encode()
+
+
+def inline_list() -> Iterator[bytes]:
+    for text in ["[[1, 2], [3, 4]]", "f16[−1.5e3, inf, nan,]", "u8(7)", "[[], []]", "[true]", "-2"]:
+        yield text.encode()
+
+
+def npy() -> Iterator[bytes]:
+    for array in [MATRIX, MATRIX.T.astype(">f4"), MATRIX > 2, MATRIX[:0], np.array(1, "f2")]:
+        for version in (1, 2, 3):
+            yield written(np.lib.format.write_array, array, (version, 0))
+    yield gzip.compress(written(np.save, MATRIX))
+
+
+def npz() -> Iterator[bytes]:
+    yield written(np.savez)
+    yield written(np.savez, a=MATRIX, b=MATRIX.T)
+    yield written(np.savez_compressed, a=MATRIX, b=MATRIX > 2)
+
+
+def safetensors_file() -> Iterator[bytes]:
+    yield safetensors.numpy.save({"a": MATRIX, "b": MATRIX.astype("f2")}, {"key": "value"})
+    yield safetensors.numpy.save({"empty": MATRIX[:0], "scalar": np.array(True)})
+
+
+def png() -> Iterator[bytes]:
+    grey = Image.fromarray((MATRIX * 40).astype("u1"))
+    for mode in ["1", "L", "LA", "RGB", "RGBA", "I;16"]:
+        yield written(grey.convert(mode).save, "png")
+    yield written(grey.quantize(4).save, "png", transparency=0)
+
+
+def idx() -> Iterator[bytes]:
+    for code, dtype in [(0x08, "u1"), (0x0B, ">i2"), (0x0E, ">f8")]:
+        sizes = np.array(MATRIX.shape, ">u4").tobytes()
+        plain = bytes([0, 0, code, MATRIX.ndim]) + sizes + MATRIX.astype(dtype).tobytes()
+        yield from [
+            plain,
+            gzip.compress(plain),
+            gzip.compress(plain[:5]) + gzip.compress(plain[5:]),
+        ]
+
+
+SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
+    "formula": formula,
+    "list": inline_list,
+    "npy": npy,
+    "npz": npz,
+    "safetensors": safetensors_file,
+    "png": png,
+    "idx": idx,
+}

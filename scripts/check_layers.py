@@ -1,0 +1,59 @@
+"""Checks that each folder includes only its own headers and those of the folders above it."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LAYERS = [
+    ["core"],
+    ["notation"],
+    ["ir"],
+    ["diff"],
+    ["plan"],
+    ["backend"],
+    ["runtime"],
+    ["api"],
+    ["ops", "random", "nn", "rbm", "io"],
+]
+DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
+# These see only the public headers.
+USERS = ["cli", "python", "examples", "bench"]
+# Public headers that know nothing of tensors, and so belong to `core`.
+VOCABULARY = {f"ricci/{name}.hpp" for name in ("dtype", "error", "export", "number", "shape")}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+
+
+def fault(file: Path, header: str) -> str | None:
+    """Why `file`, relative to the root, may not include `header`."""
+    folder = header.split("/")[0] if "/" in header else None
+    if ".." in header.split("/"):
+        return "a path must not climb out of its folder"
+    if file.parts[0] == "include":
+        is_standard = folder is None and "." not in header
+        return None if is_standard or folder == "ricci" else "a public header shows no other"
+    if file.parts[0] in USERS:
+        return "only include/ricci is public" if folder in [*DEPTH, "src"] else None
+
+    own = file.parts[1]
+    if own not in DEPTH:
+        return f"src/{own} has no layer"
+    if folder == "ricci" and header not in VOCABULARY and DEPTH[own] < DEPTH["api"]:
+        return "nothing above src/api knows the public classes"
+    if folder in DEPTH and folder != own and DEPTH[folder] >= DEPTH[own]:
+        return f"src/{folder} is not above src/{own}"
+    return None
+
+
+def faults(root: Path) -> Iterator[str]:
+    for top in ["include", "src", *USERS]:
+        for path in sorted((root / top).rglob("*.[ch]pp")):
+            file = path.relative_to(root)
+            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+                if (match := INCLUDE.match(line)) and (reason := fault(file, match[1])):
+                    yield f"{file}:{number}: includes {match[1]}, but {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or 0)

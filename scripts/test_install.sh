@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs the build in the folder $1, moves the installed tree, and uses it as an outsider would.
+set -euo pipefail
+
+build=$1
+source=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() { echo "error: $*" >&2 && exit 1; }
+
+cmake --install "$build" --prefix first --strip >/dev/null
+mv first ricci
+
+echo "The command and the library run from a folder of their own"
+mkdir copied
+cp ricci/bin/ricci ricci/lib*/libricci.so copied
+env -i copied/ricci run 's[] := x[i]^2' x='[1,2,3]' | grep -qx 14 || fail "the result is wrong"
+
+echo "They need only the C and C++ run-time libraries"
+libraries=$(ldd copied/ricci)
+grep -q "libricci.so => $(pwd -P)/copied" <<<"$libraries" || fail "it loads another libricci"
+if grep -vE 'vdso|ld-linux|lib(ricci|c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' <<<"$libraries"; then
+  fail "they need the libraries above"
+fi
+
+echo "The library exports nothing of its dependencies"
+if nm --dynamic --defined-only --demangle copied/libricci.so | grep -v ricci::; then
+  fail "it exports the symbols above"
+fi
+
+bytes=$(cat copied/* | wc -c)
+echo "Together they take $bytes bytes"
+((bytes < 55000000)) || fail "the limit is 55 MB"
+
+echo "Another project finds the package"
+cp -r "$source/examples" project
+cmake -S project -B project/build -DCMAKE_PREFIX_PATH="$scratch/ricci" >/dev/null
+cmake --build project/build
+project/build/stencil "$RICCI_FASHION_MNIST/t10k-images-idx3-ubyte.gz" edges.png >/dev/null
+ricci/bin/ricci run '(max) m[] := x[i,j]' x=edges.png | grep -qx 255 || fail "the image is wrong"
