@@ -1,0 +1,13 @@
+ricci_internal_test(
+  codegen_test
+  SOURCES access_test.cpp
+          device_test.cpp
+          harness.cpp
+          lower_test.cpp
+          threads_test.cpp
+          ../../plan/loop/builder_test.cpp
+          ../../plan/scalar/casts_test.cpp
+          ../../plan/scalar/functions_test.cpp
+          ../../plan/scalar/operations_test.cpp
+  USES core notation ir plan_loop plan_scalar backend backend_cpu backend_reference
+  ENVIRONMENT RICCI_CPU=avx2 RICCI_CPU=sse)
