@@ -20,6 +20,15 @@ ricci_find_static(zstd zstd.h)
 ricci_find_static(utf8proc utf8proc.h)
 ricci_find_static(png png.h)
 target_link_libraries(ricci_static::png INTERFACE ricci_static::z)
+if(NOT APPLE)
+  # Debian's libpng.a addresses `stderr` as only a program can. A copy of it uses a variable of
+  # src/io/png.cpp instead, which a shared library can reach.
+  set(png_copy ${PROJECT_BINARY_DIR}/CMakeFiles/libpng.a)
+  execute_process(COMMAND ${CMAKE_OBJCOPY} --redefine-sym stderr=ricci_png_stderr
+                          ${RICCI_png_ARCHIVE} ${png_copy}.new COMMAND_ERROR_IS_FATAL ANY)
+  file(COPY_FILE ${png_copy}.new ${png_copy} ONLY_IF_DIFFERENT)
+  set_target_properties(ricci_static::png PROPERTIES IMPORTED_LOCATION ${png_copy})
+endif()
 find_path(RICCI_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 
 include(${CMAKE_CURRENT_LIST_DIR}/StaticLLVM.cmake)

@@ -76,11 +76,10 @@ class Nest {
   void take_item(std::size_t depth) {
     const bool is_list = scanner_.take("[");
     if (!is_list) values_.push_back(take_number(scanner_));
-    if (is_list ? depth == shape_.size() && rank_known_ : depth != shape_.size()) {
+    if (is_list ? depth == shape_.size() && !values_.empty() : depth != shape_.size()) {
       fail("it has lists and numbers at the same depth");
     }
     if (is_list) take_list(depth);
-    rank_known_ = true;
   }
 
   void take_list(std::size_t depth) {
@@ -100,7 +99,6 @@ class Nest {
   Scanner& scanner_;
   std::vector<Number> values_;
   Shape shape_;
-  bool rank_known_ = false;
 };
 
 double as_double(Number number) {
@@ -111,7 +109,11 @@ double as_double(Number number) {
 void require_fit(Number value, DType dtype) {
   const double given = as_double(value);
   const double held = as_double(cast_number(value, dtype));
-  if (is_float(dtype) ? std::isinf(held) == std::isinf(given) : held == given) return;
+  // The greatest i64 rounds up to this float, which it does not reach.
+  const bool past_integers = std::holds_alternative<double>(value) && given >= 0x1p63;
+  if (is_float(dtype) ? std::isinf(held) == std::isinf(given) : held == given && !past_integers) {
+    return;
+  }
   fail("{} cannot hold {}\n  write another type before the list, as in f64[...]", to_string(dtype),
        given);
 }

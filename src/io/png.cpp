@@ -15,6 +15,11 @@
 #include "ricci/formula.hpp"
 #include "ricci/ops.hpp"
 
+// Stands in for `stderr` inside libpng; cmake/Dependencies.cmake says why.
+extern "C" {
+std::FILE* ricci_png_stderr = stderr;
+}
+
 namespace ricci::io {
 namespace {
 

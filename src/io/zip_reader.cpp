@@ -85,6 +85,7 @@ void require_room_for_all(const std::vector<Entry>& entries, std::uint64_t room)
 std::vector<Entry> read_directory(const Input& input) {
   const Extent extent = find_directory(input);
   input.require(extent.offset, extent.length, "the directory");
+  if (extent.length == 0 && extent.offset != 0) fail("the archive is damaged: it lists nothing");
   Stream directory(input, extent);
   std::vector<Entry> entries;
   for (std::string record; !(record = directory.text_up_to(kDirectoryEntryBytes)).empty();) {

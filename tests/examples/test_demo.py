@@ -1,0 +1,36 @@
+"""What `make demo` runs, on the real data."""
+
+import gzip
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+DATA = Path(os.environ.get("RICCI_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+
+
+def test_nearest_neighbour_agrees_with_pytorch_and_stores_no_distance_matrix(build):
+    printed = subprocess.check_output([build / "bin" / "nearest_neighbour", DATA], text=True)
+    assert "841 of 1000 are right" in printed
+    peak, inputs = map(int, re.search(r"peak memory: (\d+) .* (\d+)\n", printed).groups())
+    assert inputs >= 70_000 * 28 * 28
+    # The matrix would take more, even at one byte a distance.
+    assert peak - inputs < 1000 * 60_000
+
+
+def test_stencil_agrees_with_numpy(build):
+    images = DATA / "t10k-images-idx3-ubyte.gz"
+    subprocess.run([build / "bin" / "stencil", images, "edges.png"], check=True)
+    sheet, edges = np.hsplit(np.asarray(Image.open("edges.png")), 2)
+
+    pixels = np.frombuffer(gzip.decompress(images.read_bytes()), "u1", 144 * 28 * 28, offset=16)
+    assert_array_equal(sheet, np.block([list(row) for row in pixels.reshape(12, 12, 28, 28)]))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(sheet, 1, "edge"), (3, 3))
+    sobel = np.outer([1, 2, 1], [-1, 0, 1])
+    slope = np.hypot((windows * sobel).sum((2, 3)), (windows * sobel.T).sum((2, 3)))
+    # The cast cuts off the fraction.
+    assert_allclose(edges, np.minimum(slope / 3, 255), rtol=0, atol=1)

@@ -1,0 +1,26 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+faults = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_layers.py"))["faults"]
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "allowed"),
+    [
+        ("src/plan/loop/a.cpp", '"ir/expr.hpp"', True),
+        ("src/plan/loop/a.cpp", '"ricci/dtype.hpp"', True),
+        ("src/io/a.cpp", '"ricci/tensor.hpp"', True),
+        ("src/ir/a.hpp", '"plan/target.hpp"', False),
+        ("src/ir/a.hpp", '"../plan/target.hpp"', False),
+        ("src/runtime/a.cpp", "<ricci/tensor.hpp>", False),
+        ("src/misc/a.cpp", "<vector>", False),
+        ("cli/a.cpp", '"core/check.hpp"', False),
+        ("include/ricci/a.hpp", "<fmt/core.h>", False),
+    ],
+)
+def test_a_folder_includes_only_those_above_it(file, header, allowed):
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(f"#include {header}\n")
+    assert len(list(faults(Path()))) == (0 if allowed else 1)
