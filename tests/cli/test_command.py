@@ -136,6 +136,7 @@ def test_a_wrong_command_line_points_to_the_help(refusal, words):
         (["y[i] := x[i", "x=[1]"], "y[i] := x[i"),
         (["y[i] := x[i] + z[i]", "x=[1]", "z=[1,2]"], "two ranges"),
         (["y[i] := x[k[i]]", "x=[1]", "k=[5]"], "5"),
+        ([f"y[i] := i (i in 0:{2**55})"], "memory"),
         ([SQUARES, "x"], "NAME=VALUE"),
         ([SQUARES, "x="], "NAME=VALUE"),
         ([SQUARES, SQUARES], "second formula"),

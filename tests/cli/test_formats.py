@@ -68,11 +68,11 @@ def test_npz_members_are_read_beside_ones_that_cannot_be(convert, save):
 
 
 def test_npz_with_64_bit_fields_a_comment_and_other_files(convert, monkeypatch):
-    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
     np.save("a.npy", sample("f8"))
     with zipfile.ZipFile("x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = b"PK\5\6 looks like the end of an archive"
-        archive.writestr("notes.txt", "no tensor, but long enough to move the next")
+        archive.writestr("notes.txt", "no tensor")
         archive.writestr("__MACOSX/._a.npy", "no tensor")
         archive.write("a.npy")
     assert b"PK\6\6" in Path("x.npz").read_bytes()
