@@ -1,0 +1,105 @@
+#include "api/harness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace ricci::test {
+namespace {
+
+void collect(const Tensor& tensor, Values& values) {
+  if (tensor.ndim() == 0) return values.push_back(tensor.item<double>());
+  for (std::int64_t n = 0; n < tensor.size(0); ++n) collect(tensor.index({n}), values);
+}
+
+bool is_close(double actual, double expected, double tolerance) {
+  if (std::isnan(expected)) return std::isnan(actual);
+  if (std::isinf(expected)) return actual == expected;
+  return std::abs(actual - expected) <= tolerance * (1 + std::abs(expected));
+}
+
+struct TensorMatcher {
+  using is_gtest_matcher = void;
+
+  DType dtype;
+  Shape shape;
+  Values values;
+  double tolerance;
+
+  bool MatchAndExplain(const Tensor& tensor, std::ostream* /*explanation*/) const {
+    return tensor.dtype() == dtype && tensor.shape() == shape &&
+           std::ranges::equal(values_of(tensor), values, [this](double actual, double expected) {
+             return is_close(actual, expected, tolerance);
+           });
+  }
+
+  void DescribeTo(std::ostream* stream) const {
+    *stream << to_string(dtype) << " of shape " << testing::PrintToString(shape) << " with "
+            << testing::PrintToString(values);
+  }
+
+  void DescribeNegationTo(std::ostream* stream) const { DescribeTo(&(*stream << "not ")); }
+};
+
+}  // namespace
+
+Values values_of(const Tensor& tensor) {
+  Values values;
+  if (tensor.size() > 0) collect(tensor, values);
+  return values;
+}
+
+testing::Matcher<const Tensor&> Is(DType dtype, const Shape& shape, const Values& values,
+                                   double tolerance) {
+  return TensorMatcher{dtype, shape, values, tolerance};
+}
+
+testing::Matcher<const Tensor&> Is(const Tensor& expected, double tolerance) {
+  return Is(expected.dtype(), expected.shape(), values_of(expected), tolerance);
+}
+
+testing::AssertionResult refuses(const std::function<void()>& call,
+                                 const std::vector<std::string>& parts) {
+  try {
+    call();
+  } catch (const Error& error) {
+    for (const std::string& part : parts) {
+      if (std::string_view(error.what()).find(part) != std::string_view::npos) continue;
+      return testing::AssertionFailure() << "'" << part << "' is not in:\n" << error.what();
+    }
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "it was not refused";
+}
+
+Tensor OnDevice::make(DType dtype, const Shape& shape, const Values& values) const {
+  return from_numbers(std::vector<Number>(values.begin(), values.end()), shape, dtype, device);
+}
+
+Tensor OnDevice::list(const Values& values, DType dtype) const {
+  return make(dtype, {std::ssize(values)}, values);
+}
+
+Tensor OnDevice::iota(const Shape& shape, DType dtype) const {
+  Values values(std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()));
+  std::iota(values.begin(), values.end(), 0.0);
+  return make(dtype, shape, values);
+}
+
+std::vector<Tensor> OnDevice::layouts_of(const Tensor& dense) const {
+  const auto copied = [&](const Tensor& view) {
+    return make(view.dtype(), view.shape(), values_of(view));
+  };
+  const Tensor column = dense.unsqueeze(-1);
+  Shape wide = column.shape();
+  wide.back() = 3;
+  Values interleaved = values_of(column.broadcast_to(wide));
+  for (std::size_t n = 0; n < interleaved.size(); ++n) {
+    if (n % 3 != 1) interleaved[n] = 99;
+  }
+  return {dense, copied(dense.transpose()).transpose(), copied(dense.flip()).flip(),
+          make(dense.dtype(), wide, interleaved).index({Ellipsis{}, 1}),
+          dense.with_origin(Shape(dense.shape().size(), -2))};
+}
+
+}  // namespace ricci::test

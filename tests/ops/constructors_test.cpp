@@ -1,0 +1,91 @@
+#include "api/harness.hpp"
+
+namespace ricci::test {
+namespace {
+
+SUITE_ON_EVERY_DEVICE(Constructors);
+
+TEST_P(Constructors, FillEveryTypeAndShape) {
+  for (const DType dtype : kAllTypes) {
+    EXPECT_THAT(ones({2, 19}, dtype, device), Is(dtype, {2, 19}, Values(38, 1)));
+    EXPECT_THAT(zeros({2, 19}, dtype, device), Is(dtype, {2, 19}, Values(38, 0)));
+  }
+  EXPECT_THAT(ones({}, F32, device), Is(F32, {}, {1}));
+  EXPECT_THAT(ones({3, 0}, F32, device), Is(F32, {3, 0}, {}));
+}
+
+TEST_P(Constructors, FullTakesItsTypeFromTheNumberOrCastsIt) {
+  EXPECT_THAT(full({1}, true, {}, device), Is(Bool, {1}, {1}));
+  EXPECT_THAT(full({1}, -3, {}, device), Is(I64, {1}, {-3}));
+  EXPECT_THAT(full({1}, 2.5, {}, device), Is(F32, {1}, {2.5}));
+  EXPECT_THAT(full({1}, 2.5, I8, device), Is(I8, {1}, {2}));
+  EXPECT_THAT(full({1}, kNan, F16, device), Is(F16, {1}, {kNan}));
+}
+
+TEST_P(Constructors, TheLikesTakeShapeTypeAndDeviceButNoLayout) {
+  const Tensor x = iota({1}, I16).broadcast_to({2}).with_origin({4});
+  EXPECT_THAT(zeros_like(x), Is(I16, {2}, {0, 0}));
+  EXPECT_THAT(ones_like(x, F64), Is(F64, {2}, {1, 1}));
+  EXPECT_THAT(full_like(x, 7), Is(I16, {2}, {7, 7}));
+  EXPECT_EQ(empty_like(x).strides(), Shape{1});
+  EXPECT_EQ(empty_like(x).origin(), Shape{0});
+  EXPECT_EQ(zeros_like(x).device(), device);
+  EXPECT_EQ(zeros_like(x, {}, other_device).device(), other_device);
+}
+
+TEST_P(Constructors, ArangeStopsShortOfItsEnd) {
+  EXPECT_THAT(arange(3, {}, device), Is(I64, {3}, {0, 1, 2}));
+  EXPECT_THAT(arange(2.5, {}, device), Is(F32, {3}, {0, 1, 2}));
+  EXPECT_THAT(arange(5, -2, -3, I8, device), Is(I8, {3}, {5, 2, -1}));
+  EXPECT_THAT(arange(1, 2, 0.25, F64, device), Is(F64, {4}, {1, 1.25, 1.5, 1.75}));
+  EXPECT_THAT(arange(3, 1, 1, {}, device), Is(I64, {0}, {}));
+  EXPECT_REFUSED(arange(0, 1, 0), "arange", "step");
+  EXPECT_REFUSED(arange(kInf), "arange", "finite");
+  EXPECT_REFUSED(arange(kMinInt, kMaxInt), "arange", "overflows");
+  EXPECT_REFUSED(arange(0, 1, 1e-300), "arange", "overflows");
+}
+
+TEST_P(Constructors, ArangeRoundsEachValueOnce) {
+  EXPECT_EQ(arange(0, 100, 0.1, F32, device).index({999}).item<float>(), 99.9F);
+  EXPECT_THAT(arange(0.1, 0.25, 0.1, F64, device), Is(F64, {2}, {0.1, 0.2}));
+  EXPECT_THAT(arange(kMinInt, kMaxInt, 1LL << 62, {}, device).to_vector<std::int64_t>(),
+              testing::ElementsAre(kMinInt, kMinInt / 2, 0, 1LL << 62));
+}
+
+TEST_P(Constructors, LinspaceHitsBothEnds) {
+  EXPECT_THAT(linspace(0, 1, 3, true, F32, device), Is(F32, {3}, {0, 0.5, 1}));
+  EXPECT_THAT(linspace(0, 1, 4, false, F32, device), Is(F32, {4}, {0, 0.25, 0.5, 0.75}));
+  EXPECT_THAT(linspace(-1, 1, 5, true, I32, device), Is(I32, {5}, {-1, -1, 0, 0, 1}));
+  EXPECT_THAT(linspace(2, 3, 1, true, F32, device), Is(F32, {1}, {2}));
+  EXPECT_THAT(linspace(2, 3, 0, true, F32, device), Is(F32, {0}, {}));
+  EXPECT_EQ(linspace(0.1, 0.3, 50, true, F64, device).index({-1}).item(), Number(0.3));
+  EXPECT_REFUSED(linspace(0, 1, -1), "linspace", "negative");
+}
+
+TEST_P(Constructors, EyeTakesAnyDiagonal) {
+  EXPECT_THAT(eye(2, {}, 0, F32, device), Is(F32, {2, 2}, {1, 0, 0, 1}));
+  EXPECT_THAT(eye(2, 3, 1, Bool, device), Is(Bool, {2, 3}, {0, 1, 0, 0, 0, 1}));
+  EXPECT_THAT(eye(2, 1, -1, I8, device), Is(I8, {2, 1}, {0, 1}));
+  EXPECT_THAT(eye(1, 2, kMinInt, F32, device), Is(F32, {1, 2}, {0, 0}));
+  EXPECT_REFUSED(eye(-1), "eye", "negative");
+}
+
+TEST_P(Constructors, RunOnTheirDeviceAndCompileNothingForNewNumbers) {
+  const auto construct = [&](int n) {
+    for (const Tensor& made :
+         {full({100 + n}, n, {}, device), full({100 + n}, n + 0.5, {}, device),
+          arange(n, 999, n, {}, device), linspace(n, 2 * n, 100 + n, true, F32, device)}) {
+      EXPECT_EQ(made.device(), device);
+    }
+  };
+  for (int n = 2; n < 10; ++n) construct(n);
+  reset_stats();
+  for (int n = 10; n < 20; ++n) construct(n);
+  EXPECT_EQ(stats().bytes_transferred, 0);
+  if (device.name() != "reference") {
+    EXPECT_EQ(stats().kernels_compiled, 0);
+  }
+}
+
+}  // namespace
+}  // namespace ricci::test
