@@ -46,6 +46,13 @@ nb::dict load_all(const Path& path) {
   return to_dict(without_gil([&] { return io::load_all(path.value); }));
 }
 
+nb::list names(const Path& path) {
+  nb::list result;
+  for (const std::string& name : without_gil([&] { return io::names(path.value); }))
+    result.append(name);
+  return result;
+}
+
 void save(const Path& path, const NamedTensors& tensors, Flag compress) {
   io::save(path.value, tensors.value, {.compress = compress});
 }
@@ -78,6 +85,7 @@ void bind_io(nb::module_& module) {
   module.def("load", load, "path"_a, "name"_a = nb::none(), ReleasesGil(),
              "Reads the only tensor of a file, or the one with the given name.");
   module.def("load_all", load_all, "path"_a, "Reads every tensor of a file, by name.");
+  module.def("names", names, "path"_a, "The names of a file's tensors.");
   module.def("save", save, "path"_a, "tensors"_a, "compress"_a = false, ReleasesGil(),
              "Replaces a file atomically with a tensor or a dict of them.\n\n"
              "The extension gives the format: .npy, .npz, .safetensors or .png.");

@@ -97,7 +97,7 @@ def test_files_round_trip(tmp_path: Path) -> None:
     a = np.arange(6, dtype=np.uint8).reshape(2, 3).T
     rc.io.save(tmp_path / "a.npz", {"x": a, "y": [1]}, compress=True)
     rc.io.save_all({tmp_path / "b.npy": a, str(tmp_path / "c.png"): a})
-    assert list(rc.io.load_all(tmp_path / "a.npz")) == ["x", "y"]
+    assert list(rc.io.load_all(tmp_path / "a.npz")) == rc.io.names(tmp_path / "a.npz") == ["x", "y"]
     assert_same(rc.io.load(tmp_path / "a.npz", "x"), a)
     assert_same(rc.io.load(tmp_path / "b.npy"), a)
     assert_same(rc.io.load(tmp_path / "c.png"), a)
