@@ -1,0 +1,181 @@
+// The worked examples in formulas.jsonl, on every device, with the inputs in several layouts.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "formula/memory.hpp"
+#include "ricci/formula.hpp"
+
+namespace ricci::test {
+namespace {
+
+using Json = nlohmann::json;
+
+const std::vector<Json>& cases() {
+  static const std::vector<Json> all = [] {
+    std::ifstream file(RICCI_TEST_DATA "/formulas.jsonl");
+    std::vector<Json> lines;
+    for (std::string line; std::getline(file, line);) lines.push_back(Json::parse(line));
+    return lines;
+  }();
+  return all;
+}
+
+Number number_of(const Json& value) {
+  if (value.is_string()) return std::stod(value.get<std::string>());
+  if (value.is_boolean()) return value.get<bool>();
+  return value.is_number_integer() ? Number(value.get<std::int64_t>()) : value.get<double>();
+}
+
+Snapshot snapshot_of(const Json& tensor, DType dtype) {
+  std::vector<Number> values;
+  for (const Json& value : tensor["data"]) values.push_back(number_of(value));
+  return {dtype, tensor["shape"].get<Shape>(), tensor["origin"].get<Shape>(),
+          encode(values, dtype)};
+}
+
+Snapshot snapshot_of(const Json& tensor) {
+  return snapshot_of(tensor, parse_dtype(tensor["dtype"].get<std::string>()));
+}
+
+View view_of(const Snapshot& tensor, std::string_view layout) {
+  const std::size_t rank = tensor.shape.size();
+  View view{tensor.dtype, tensor.shape, tensor.origin, Shape(rank), layout == "offset" ? 3 : 0};
+  std::int64_t stride = 1;
+  for (std::size_t n = 0; n < rank; ++n) {
+    const std::size_t axis = layout == "permuted" ? n : rank - 1 - n;
+    view.strides[axis] = stride * (layout == "stepped" ? 2 : 1);
+    stride = view.strides[axis] * (view.shape[axis] + (layout == "offset" ? 1 : 0));
+  }
+  for (std::size_t axis = 0; axis < rank && layout == "flipped"; ++axis) view.flip(axis);
+  return view;
+}
+
+/// The arguments of one call, in guarded memory.
+class Call {
+ public:
+  Call(const Json& inputs, const Device& device, std::string_view layout) {
+    for (auto input = inputs.begin(); input != inputs.end(); ++input) {
+      if (input->is_object()) {
+        arguments_.push_back({input.key(), place(snapshot_of(*input), device, layout)});
+      } else {
+        std::visit([&](auto x) { arguments_.push_back({input.key(), x}); }, number_of(*input));
+      }
+    }
+  }
+
+  const std::vector<Argument>& arguments() const { return arguments_; }
+
+  /// The elements of a tensor that starts at `written` may have changed, and nothing else.
+  void expect_unchanged(const void* written) {
+    for (Placed& input : placed_) {
+      const Bytes now = input.buffer.bytes();
+      if (input.data == written) input.view.scatter(input.view.gather(now), input.before);
+      EXPECT_TRUE(now == input.before && input.buffer.margins_are_intact());
+    }
+  }
+
+ private:
+  struct Placed {
+    View view;
+    Bytes before;
+    GuardedBuffer buffer{before, true};
+    const void* data = nullptr;
+
+    Placed(View layout, Bytes bytes) : view(std::move(layout)), before(std::move(bytes)) {}
+  };
+
+  Tensor place(const Snapshot& elements, const Device& device, std::string_view layout) {
+    const View view = view_of(elements, layout);
+    Bytes bytes(view.reach(), std::byte{0xFF});
+    view.scatter(elements.bytes, bytes);
+    Placed& input = placed_.emplace_back(view, bytes);
+    Tensor tensor = input.buffer.tensor(view, device);
+    input.data = tensor.data();
+    return tensor;
+  }
+
+  std::deque<Placed> placed_;
+  std::vector<Argument> arguments_;
+};
+
+double tolerance_of(DType dtype) {
+  if (dtype == DType::F64) return 1e-11;
+  if (dtype == DType::F32) return 1e-4;
+  return dtype == DType::F16 ? 2e-3 : 2e-2;
+}
+
+void expect_result(const Snapshot& actual, const Json& result) {
+  ASSERT_EQ(actual.header(), snapshot_of(result).header());
+  if (!is_float(actual.dtype)) {
+    EXPECT_EQ(actual.integers(), snapshot_of(result).integers());
+    return;
+  }
+  const std::vector<double> values = actual.reals();
+  const std::vector<double> expected = snapshot_of(result, DType::F64).reals();
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    const double tolerance = tolerance_of(actual.dtype) * (1 + std::abs(expected[n]));
+    EXPECT_THAT(values[n], ::testing::NanSensitiveDoubleNear(
+                               expected[n], std::isfinite(tolerance) ? tolerance : 0))
+        << "element " << n;
+  }
+}
+
+/// The message without the lines that echo the formula, each of which has its carets below it.
+std::string without_echo(const std::string& message) {
+  std::istringstream stream(message);
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line);) {
+    if (line.find_first_not_of(" ^") == std::string::npos && !lines.empty()) {
+      lines.pop_back();
+    } else {
+      lines.push_back(line);
+    }
+  }
+  return ::testing::PrintToString(lines);
+}
+
+void check(const Json& example, const Device& device, std::string_view layout) {
+  const auto text = example["formula"].get<std::string>();
+  SCOPED_TRACE(example["name"].get<std::string>() + ": " + text);
+  Call call(example["inputs"], device, layout);
+  try {
+    const Formula formula(text, {.base = example["base"].get<int>(), .device = device});
+    const Tensor result = formula(call.arguments());
+    ASSERT_TRUE(example.contains("result")) << "it was not refused";
+    EXPECT_EQ(result.device(), device);
+    expect_result(Snapshot::of(result), example["result"]);
+    call.expect_unchanged(result.data());
+  } catch (const Error& error) {
+    ASSERT_TRUE(example.contains("error")) << error.what();
+    for (const Json& part : example["error"]) {
+      EXPECT_THAT(without_echo(error.what()), ::testing::HasSubstr(part.get<std::string>()));
+    }
+    call.expect_unchanged(nullptr);
+  } catch (const InternalError& error) {
+    ADD_FAILURE() << error.what();
+  }
+}
+
+class Cases : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(Cases, GiveTheirResultOrTheirRefusal) {
+  const auto& [device, layout] = GetParam();
+  ASSERT_FALSE(cases().empty());
+  for (const Json& example : cases()) check(example, device, layout);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    All, Cases,
+    ::testing::Combine(::testing::ValuesIn(devices()),
+                       ::testing::Values("dense", "permuted", "flipped", "stepped", "offset")),
+    [](const auto& test) { return std::get<0>(test.param) + "_" + std::get<1>(test.param); });
+
+}  // namespace
+}  // namespace ricci::test

@@ -1,0 +1,93 @@
+// Random formulas, layouts and sizes: `cpu` must agree with `reference`, and with itself on any
+// number of threads.
+//
+// RICCI_TEST_CASES sets how many cases run in all, and RICCI_TEST_SEED the first seed of each
+// family. RICCI_TEST_SHOW=1 prints each case before it runs.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+
+#include "formula/random/families.hpp"
+
+namespace ricci::test {
+namespace {
+
+constexpr std::uint64_t kDefaultCases = 180;
+constexpr int kMostFailures = 3;
+
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::strtoull(text, nullptr, 10) : otherwise;
+}
+
+/// Prints `report` should a kernel touch a guard page, or the process die in another way.
+class LastWords {
+ public:
+  explicit LastWords(const std::string& report) {
+    report_ = report;
+    for (const int signal : kSignals) std::signal(signal, say);
+  }
+  ~LastWords() {
+    for (const int signal : kSignals) std::signal(signal, SIG_DFL);
+  }
+  LastWords(const LastWords&) = delete;
+  LastWords& operator=(const LastWords&) = delete;
+
+ private:
+  static void say(int signal) {
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, report_.data(), report_.size());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+
+  static constexpr int kSignals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
+  static inline std::string_view report_;
+};
+
+std::string how_to_rerun(const Family& family, std::uint64_t seed) {
+  std::string command;
+  for (const char* name : {"RICCI_CPU", "RICCI_TINY_CACHES"}) {
+    if (const char* value = std::getenv(name)) command += fmt::format("{}={} ", name, value);
+  }
+  return fmt::format("{}RICCI_TEST_SEED={} RICCI_TEST_CASES=1 property_test --gtest_filter='*/{}'",
+                     command, seed, family.name);
+}
+
+std::string fault_in(const Case& example) {
+  try {
+    return compare_devices(example);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+class RandomFormulas : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(RandomFormulas, AgreeWithTheReference) {
+  const Family& family = families()[GetParam()];
+  const std::uint64_t first = setting("RICCI_TEST_SEED", 1);
+  const std::uint64_t count =
+      std::max<std::uint64_t>(setting("RICCI_TEST_CASES", kDefaultCases) / families().size(), 1);
+  int failures = 0;
+  for (std::uint64_t seed = first; seed - first < count && failures < kMostFailures; ++seed) {
+    const Case example = generate(family, seed);
+    const std::string report =
+        fmt::format("\n{}\n  rerun: {}\n", describe(example), how_to_rerun(family, seed));
+    if (setting("RICCI_TEST_SHOW", 0) != 0) fmt::print(stderr, "{}", report);
+    const LastWords last_words(report);
+    const std::string fault = fault_in(example);
+    EXPECT_TRUE(fault.empty()) << fault << report;
+    if (!fault.empty()) ++failures;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, RandomFormulas, testing::Range<std::size_t>(0, families().size()),
+                         [](const auto& test) { return families()[test.param].name; });
+
+}  // namespace
+}  // namespace ricci::test
