@@ -38,22 +38,24 @@ LLVMValueRef intrinsic(const Emitter& out, std::string_view name,
   return out.call(out.declare_intrinsic(name, {LLVMTypeOf(*arguments.begin())}), arguments);
 }
 
+/// Values go through the stack, so that any number of lanes takes one call.
 LLVMValueRef call_by_lane(const Emitter& out, const char* name, Type result, LLVMValueRef a,
                           LLVMValueRef b = nullptr) {
-  LLVMValueRef value = LLVMGetPoison(out.type(result));
-  for (int lane = 0; lane < result.lanes; ++lane) {
-    std::vector<LLVMValueRef> arguments = {out.extract(a, lane)};
-    if (b != nullptr) arguments.push_back(out.extract(b, lane));
-    LLVMValueRef function = out.declare_external(name, out.type(result.element),
-                                                 LLVMTypeOf(arguments[0]), b != nullptr ? 2 : 1);
-    value = out.insert(value, lane, out.call(function, arguments));
-  }
-  return value;
+  const auto on_stack = [&](LLVMValueRef value) {
+    LLVMValueRef slot = out.stack_slot(LLVMTypeOf(value));
+    LLVMBuildStore(out.builder(), value, slot);
+    return slot;
+  };
+  LLVMValueRef results = out.stack_slot(out.type(result));
+  LLVMValueRef first = on_stack(a);
+  out.call_external(
+      name, {results, first, b != nullptr ? on_stack(b) : first, out.integer(result.lanes)});
+  return LLVMBuildLoad2(out.builder(), out.type(result), results, "");
 }
 
 const char* library_name(loop::Function function, Element element) {
-  constexpr std::array kSingle = {"sinf", "cosf", "tanf", "fmodf"};
-  constexpr std::array kDouble = {"sin", "cos", "tan", "fmod"};
+  constexpr std::array kSingle = {"sin_f32", "cos_f32", "tan_f32", "fmod_f32"};
+  constexpr std::array kDouble = {"sin_f64", "cos_f64", "tan_f64", "fmod_f64"};
   return (element == Element::F32 ? kSingle : kDouble)[static_cast<int>(function)];
 }
 
@@ -169,8 +171,7 @@ LLVMValueRef widen_f16(const Emitter& out, LLVMValueRef bits, int lanes) {
     LLVMValueRef half = LLVMBuildBitCast(builder, bits, half_type(out, lanes), "");
     return LLVMBuildFPExt(builder, half, out.type(single), "");
   }
-  LLVMValueRef word = LLVMBuildZExt(builder, bits, out.type({Element::I32, lanes}), "");
-  return call_by_lane(out, "ricci_from_f16", single, word);
+  return call_by_lane(out, "from_f16", single, bits);
 }
 
 LLVMValueRef round_to_f16(const Emitter& out, LLVMValueRef value, Type from) {
@@ -181,8 +182,7 @@ LLVMValueRef round_to_f16(const Emitter& out, LLVMValueRef value, Type from) {
     return LLVMBuildBitCast(builder, half, bits, "");
   }
   LLVMValueRef wide = LLVMBuildFPCast(builder, value, out.type({Element::F64, from.lanes}), "");
-  LLVMValueRef word = call_by_lane(out, "ricci_to_f16", {Element::I32, from.lanes}, wide);
-  return LLVMBuildTrunc(builder, word, bits, "");
+  return call_by_lane(out, "to_f16", {Element::F16, from.lanes}, wide);
 }
 
 LLVMValueRef convert(const Emitter& out, LLVMValueRef value, Type from, Type to) {

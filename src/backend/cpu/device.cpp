@@ -9,6 +9,7 @@
 #include "backend/cpu/threads.hpp"
 #include "backend/host_memory.hpp"
 #include "core/check.hpp"
+#include "core/lazy.hpp"
 
 namespace ricci::backend {
 namespace cpu {
@@ -60,7 +61,7 @@ class CpuDevice final : public HostDevice {
   std::string name_ = "cpu";
   Host host_ = detect_host();
   Compiler compiler_{host_};
-  Linker linker_{host_};
+  Linker linker_;
   std::atomic<std::int64_t> kernels_ = 0;
 };
 
@@ -68,8 +69,8 @@ class CpuDevice final : public HostDevice {
 }  // namespace cpu
 
 const std::shared_ptr<Device>& cpu_device() {
-  static const auto* device = new std::shared_ptr<Device>(std::make_shared<cpu::CpuDevice>());
-  return *device;
+  static constinit Lazy<std::shared_ptr<Device>> device;
+  return device.get([] { return std::make_shared<cpu::CpuDevice>(); });
 }
 
 }  // namespace ricci::backend

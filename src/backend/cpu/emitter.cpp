@@ -1,5 +1,6 @@
 #include "backend/cpu/emitter.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "core/check.hpp"
@@ -91,14 +92,27 @@ LLVMValueRef Emitter::declare_intrinsic(std::string_view name,
   return LLVMGetIntrinsicDeclaration(module_, id, types.data(), types.size());
 }
 
-LLVMValueRef Emitter::declare_external(const char* name, LLVMTypeRef result, LLVMTypeRef argument,
-                                       int arguments) const {
-  if (LLVMValueRef known = LLVMGetNamedFunction(module_, name)) return known;
-  std::vector<LLVMTypeRef> types(arguments, argument);
-  LLVMValueRef function =
-      LLVMAddFunction(module_, name, LLVMFunctionType(result, types.data(), arguments, 0));
-  add_attribute(function, "nounwind");
-  return function;
+void Emitter::call_external(const char* name, std::initializer_list<LLVMValueRef> arguments) const {
+  LLVMValueRef function = LLVMGetNamedFunction(module_, name);
+  if (function == nullptr) {
+    std::vector<LLVMTypeRef> types(arguments.size());
+    std::ranges::transform(arguments, types.begin(), LLVMTypeOf);
+    LLVMTypeRef nothing = LLVMVoidTypeInContext(context_);
+    function =
+        LLVMAddFunction(module_, name, LLVMFunctionType(nothing, types.data(), types.size(), 0));
+    add_attribute(function, "nounwind");
+    // Registers are then saved around the call alone, and not throughout the loop that holds it.
+    add_attribute(function, "cold");
+  }
+  call(function, arguments);
+}
+
+LLVMValueRef Emitter::stack_slot(LLVMTypeRef type) const {
+  // Only a slot of the entry block has a fixed place in the frame.
+  const Owned<LLVMBuilderRef, LLVMDisposeBuilder> entry(LLVMCreateBuilderInContext(context_));
+  LLVMBasicBlockRef first = LLVMGetEntryBasicBlock(function_);
+  LLVMPositionBuilder(entry.get(), first, LLVMGetFirstInstruction(first));
+  return LLVMBuildAlloca(entry.get(), type, "");
 }
 
 LLVMValueRef Emitter::call(LLVMValueRef function, std::span<const LLVMValueRef> arguments) const {

@@ -38,13 +38,14 @@ class Emitter {
 
   LLVMValueRef declare_intrinsic(std::string_view name,
                                  std::initializer_list<LLVMTypeRef> overloads) const;
-  /// A function of `runtime_symbols()`, whose arguments have one type.
-  LLVMValueRef declare_external(const char* name, LLVMTypeRef result, LLVMTypeRef argument,
-                                int arguments) const;
+  /// Calls a function of `runtime_symbols()` that returns nothing.
+  void call_external(const char* name, std::initializer_list<LLVMValueRef> arguments) const;
   LLVMValueRef call(LLVMValueRef function, std::span<const LLVMValueRef> arguments) const;
   LLVMValueRef call(LLVMValueRef function, std::initializer_list<LLVMValueRef> arguments) const {
     return call(function, std::span(arguments.begin(), arguments.size()));
   }
+
+  LLVMValueRef stack_slot(LLVMTypeRef type) const;
 
   LLVMBasicBlockRef new_block() const;
   LLVMBasicBlockRef block() const { return LLVMGetInsertBlock(builder()); }

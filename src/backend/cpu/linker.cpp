@@ -38,9 +38,10 @@ LoadedKernel::~LoadedKernel() {
 
 void Linker::start() {
   LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+  // Linking needs no processor's features, which take long to read.
   LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
       builder,
-      LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(make_target_machine(host_).release()));
+      LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(make_target_machine({}).release()));
   LLVMOrcLLJITRef made = nullptr;
   check(LLVMOrcCreateLLJIT(&made, builder));
   decltype(jit_) jit(made);

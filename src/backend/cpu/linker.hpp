@@ -32,8 +32,6 @@ class LoadedKernel final : public Kernel {
 /// It must outlive its kernels. Any thread may call it.
 class Linker {
  public:
-  explicit Linker(const Host& host) : host_(host) {}
-
   /// No other loaded kernel may have this `name`.
   std::shared_ptr<const LoadedKernel> load(ObjectFile object, const char* name);
 
@@ -42,7 +40,6 @@ class Linker {
   void start();
   void unload(LLVMOrcResourceTrackerRef tracker) noexcept;
 
-  const Host& host_;
   ForkSafeMutex mutex_;
   Owned<LLVMOrcLLJITRef, LLVMOrcDisposeLLJIT> jit_;
 };

@@ -170,7 +170,12 @@ class Lowering {
     const Placed base =
         is_sum ? address(buffer, element, sum.operands[0]) : Placed{buffers_.at(buffer), 0};
     const Placed term = placed_[is_sum ? sum.operands[1] : offset];
-    const auto emit = [&] { return advance(base.value, element, term.value); };
+    const auto emit = [&, current = out_.block()] {
+      LLVMValueRef at = advance(base.value, element, term.value);
+      // Hides how the rows of a tile are related. LLVM would derive one from another in every
+      // round, where a register for each costs nothing.
+      return out_.block() == current ? at : LLVMBuildFreeze(out_.builder(), at, "");
+    };
     // A gather keeps its base and offsets apart, and a constant is best left as a displacement.
     if (sum.type.lanes > 1) return {emit(), depth()};
     const bool is_displacement = LLVMIsConstant(term.value) != 0;
@@ -232,7 +237,9 @@ class Lowering {
       LLVMAddIncoming(changed.inside, &placed_[changed.variable].value, &last, 1);
       changed.inside = changed.before.value;
     }
-    LLVMBuildCondBr(out_.builder(), LLVMBuildICmp(out_.builder(), LLVMIntSLT, next, value(end), ""),
+    // An exact end lets LLVM test a pointer instead, and drop the counter.
+    const LLVMIntPredicate goes_on = value(step) == out_.integer(1) ? LLVMIntNE : LLVMIntSLT;
+    LLVMBuildCondBr(out_.builder(), LLVMBuildICmp(out_.builder(), goes_on, next, value(end), ""),
                     LLVMGetInstructionParent(counter), block.exit);
   }
 

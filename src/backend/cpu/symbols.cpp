@@ -13,24 +13,34 @@ Symbol symbol(const char* name, Function* function) {
   return {name, reinterpret_cast<std::uintptr_t>(function)};
 }
 
-float widen_f16(std::uint32_t bits) { return from_f16(static_cast<std::uint16_t>(bits)); }
-std::uint32_t round_to_f16(double value) { return to_f16(value); }
+/// The form of every function that `Op::Call` and the conversions of F16 call.
+template <typename Result, typename Operand, auto kFunction>
+void by_lane(Result* results, const Operand* a, const Operand* b, std::int64_t lanes) {
+  for (std::int64_t i = 0; i < lanes; ++i) results[i] = kFunction(a[i], b[i]);
+}
+
+constexpr auto kSin = [](auto x, auto) { return std::sin(x); };
+constexpr auto kCos = [](auto x, auto) { return std::cos(x); };
+constexpr auto kTan = [](auto x, auto) { return std::tan(x); };
+constexpr auto kFmod = [](auto x, auto y) { return std::fmod(x, y); };
+constexpr auto kFromF16 = [](std::uint16_t bits, auto) { return from_f16(bits); };
+constexpr auto kToF16 = [](double x, auto) { return to_f16(x); };
 
 }  // namespace
 
 std::vector<Symbol> runtime_symbols() {
   using Unary = double(double);
   return {
-      symbol("ricci_from_f16", widen_f16),
-      symbol("ricci_to_f16", round_to_f16),
-      symbol("sinf", ::sinf),
-      symbol("cosf", ::cosf),
-      symbol("tanf", ::tanf),
-      symbol("fmodf", ::fmodf),
-      symbol<Unary>("sin", ::sin),
-      symbol<Unary>("cos", ::cos),
-      symbol<Unary>("tan", ::tan),
-      symbol<double(double, double)>("fmod", ::fmod),
+      symbol("from_f16", by_lane<float, std::uint16_t, kFromF16>),
+      symbol("to_f16", by_lane<std::uint16_t, double, kToF16>),
+      symbol("sin_f32", by_lane<float, float, kSin>),
+      symbol("cos_f32", by_lane<float, float, kCos>),
+      symbol("tan_f32", by_lane<float, float, kTan>),
+      symbol("fmod_f32", by_lane<float, float, kFmod>),
+      symbol("sin_f64", by_lane<double, double, kSin>),
+      symbol("cos_f64", by_lane<double, double, kCos>),
+      symbol("tan_f64", by_lane<double, double, kTan>),
+      symbol("fmod_f64", by_lane<double, double, kFmod>),
       // LLVM calls these where the processor lacks an instruction.
       symbol("fmaf", ::fmaf),
       symbol("floorf", ::floorf),

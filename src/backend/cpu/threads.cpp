@@ -1,6 +1,6 @@
-// A small pool, since neither usual library serves. With two threads on two Ice Lake cores,
-// pthreadpool hangs in a forked child, and spins for 19 ms after each job, which starves another
-// library's pool. oneTBB runs a forked child on one thread, and has no static build.
+// A small pool, since neither usual library serves. pthreadpool hangs in a forked child, and spins
+// for 27 ms after each job (two Zen 4 cores), which starves another library's pool. oneTBB wakes no
+// sooner than this pool, and runs a forked child on one thread.
 #include "backend/cpu/threads.hpp"
 
 #include <pthread.h>

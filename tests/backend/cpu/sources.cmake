@@ -1,6 +1,7 @@
 ricci_internal_test(
   codegen_test
   SOURCES access_test.cpp
+          assembly_test.cpp
           device_test.cpp
           harness.cpp
           lower_test.cpp
