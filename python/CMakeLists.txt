@@ -26,6 +26,11 @@ nanobind_add_module(
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python SYSTEM PRIVATE ${RICCI_DLPACK_INCLUDE})
 target_compile_definitions(ricci_python PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
+if(NOT APPLE)
+  # A RUNPATH would hide the interpreter's own RPATH. Under conda the system's older libstdc++ would
+  # then be loaded, and a later `import torch` would fail.
+  target_link_options(ricci_python PRIVATE LINKER:--disable-new-dtags)
+endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ricci)
 set_target_properties(ricci_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

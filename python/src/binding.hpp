@@ -11,7 +11,8 @@
 
 namespace ricci::python {
 
-using namespace nb::literals;
+/// A named parameter. It lets `None` through, to be refused by a converter as anything else is.
+inline auto operator""_a(const char* name, std::size_t) { return nb::arg(name).none(); }
 
 /// Arguments are converted before the lock is given up, and dropped after it is back.
 using ReleasesGil = nb::call_guard<WithoutGil>;

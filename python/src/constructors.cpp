@@ -66,7 +66,7 @@ void bind_by_model(nb::module_& module, const char* name,
 }  // namespace
 
 void bind_constructors(nb::module_& module) {
-  module.def("asarray", as_array, "x"_a.none(), "dtype"_a = nb::none(), "device"_a = nb::none(),
+  module.def("asarray", as_array, "x"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
              "origin"_a = nb::none(),
              "A tensor from a tensor, an array, a number or a nested list.\n\n"
              "It shares an array's memory, unless the type or the device has to change.");

@@ -40,7 +40,7 @@ void bind_device(nb::module_& module) {
       .def_prop_ro("description", &Device::description, "One line on the hardware.")
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device& self) { return "Device('" + self.name() + "')"; })
-      .def("__eq__", is_device, "other"_a.none())
+      .def("__eq__", is_device, "other"_a)
       .def("__hash__", [](const Device& self) { return nb::hash(to_python(self.name())); })
       .def("__reduce__", [](const Device& self) {
         return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));

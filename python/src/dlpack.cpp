@@ -81,9 +81,22 @@ Tensor copy_misaligned(void* data, DType dtype, const Shape& shape, std::optiona
   return copy_irregular({data, dtype, shape, byte_strides});
 }
 
+/// Whether the buffer protocol, if `producer` has it, denies writing. Old capsules cannot tell,
+/// and JAX puts its immutable arrays in them.
+bool denies_writing(nb::handle producer) {
+  if (!PyObject_CheckBuffer(producer.ptr())) return false;
+  Py_buffer view;
+  if (PyObject_GetBuffer(producer.ptr(), &view, PyBUF_STRIDED) != 0) {
+    PyErr_Clear();
+    return true;
+  }
+  PyBuffer_Release(&view);
+  return false;
+}
+
 /// A capsule that is refused before it is renamed still belongs to its producer.
 template <typename Managed>
-Tensor consume(nb::handle capsule) {
+Tensor consume(nb::handle capsule, nb::handle producer) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), kName<Managed>));
   BorrowOptions options;
   if constexpr (kVersioned<Managed>) {
@@ -91,6 +104,8 @@ Tensor consume(nb::handle capsule) {
       throw Error("DLPack version " + std::to_string(managed->version.major) + " is not known");
     }
     options.read_only = (managed->flags & kReadOnly) != 0;
+  } else {
+    options.read_only = denies_writing(producer);
   }
   const DLTensor& source = managed->dl_tensor;
   require_usable(source);
@@ -175,10 +190,10 @@ Tensor borrow_dlpack(nb::handle value) {
   const nb::object capsule =
       PyCapsule_CheckExact(value.ptr()) ? nb::borrow(value) : ask_for_capsule(value);
   if (PyCapsule_IsValid(capsule.ptr(), kName<DLManagedTensorVersioned>)) {
-    return consume<DLManagedTensorVersioned>(capsule);
+    return consume<DLManagedTensorVersioned>(capsule, value);
   }
   if (PyCapsule_IsValid(capsule.ptr(), kName<DLManagedTensor>)) {
-    return consume<DLManagedTensor>(capsule);
+    return consume<DLManagedTensor>(capsule, value);
   }
   throw Error("this is no DLPack capsule, or it has been used already");
 }

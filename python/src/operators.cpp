@@ -83,7 +83,7 @@ void bind_operators(nb::class_<Tensor>& tensor) {
   bind_binary(tensor, "__le__", less_equal);
   bind_binary(tensor, "__gt__", greater);
   bind_binary(tensor, "__ge__", greater_equal);
-  tensor.def("__contains__", contains, "value"_a.none());
+  tensor.def("__contains__", contains, "value"_a);
   tensor.attr("__hash__") = nb::none();
 
   tensor.def("__neg__", negative, ReleasesGil())

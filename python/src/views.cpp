@@ -86,13 +86,13 @@ Tensor transpose(const Tensor& self, const nb::args& axes) {
 }  // namespace
 
 void bind_views(nb::class_<Tensor>& tensor) {
-  tensor.def("__getitem__", get_item, "key"_a.none())
+  tensor.def("__getitem__", get_item, "key"_a)
       .def(
           "__setitem__",
           [](const Tensor& self, nb::handle key, nb::handle value) {
             assign(get_item(self, key), value);
           },
-          "key"_a.none(), "value"_a.none())
+          "key"_a, "value"_a)
       .def("__len__", length)
       .def("__iter__", iterate)
       .def("copy_from", assign, "source"_a, "Writes `source`, broadcast, over the elements.")

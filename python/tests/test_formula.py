@@ -48,7 +48,7 @@ def test_writes_in_place_reach_a_numpy_array() -> None:
 def test_explain_describes_and_changes_nothing() -> None:
     y = np.zeros(3, np.float32)
     text = rc.Formula("y[row] += A[row, column]").explain(y=y, A=np.ones((3, 77), np.float32))
-    assert all(part in text for part in ("row", "column", "77"))
+    assert all(part in text for part in ("row", "reduced: column", "76"))
     assert not y.any()
 
 

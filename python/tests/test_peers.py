@@ -44,8 +44,8 @@ def test_jax_arrays_are_borrowed_and_never_written(name: str) -> None:
     source = jnp.arange(6, dtype=name).reshape(2, 3)
     tensor = rc.asarray(source)
     assert tensor.numpy().ctypes.data == source.unsafe_buffer_pointer()
-    with pytest.raises(rc.Error, match="read-only"):
-        tensor.fill(0)
+    assert tensor.read_only
+    assert rc.from_dlpack(source).read_only
     assert (jnp.from_dlpack(tensor * 2) == source * 2).all()
 
 

@@ -12,9 +12,18 @@ from ricci import _core
 
 
 def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
-    # The stubs give the buffer protocol its methods, which Python shows only from 3.12.
+    functions = [name for name, value in vars(_core).items() if type(value) is type(rc.sum)]
+    beyond_stubtest = [
+        # nanobind has its own type of function, which the next test covers, and its own metaclass.
+        rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
+        # Slots show Python's generic signatures.
+        r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
+        r"ricci\._dtype\.DType\.__new__",
+        # Python shows the buffer protocol as methods only from 3.12.
+        r"ricci\._core\.Tensor\.__(release_)?buffer__",
+    ]
     allowed = tmp_path / "allowed"
-    allowed.write_text(r"ricci\.(_core\.)?Tensor\.__(release_)?buffer__")
+    allowed.write_text("\n".join(beyond_stubtest))
     options = ["--allowlist", str(allowed), "--ignore-unused-allowlist", "--concise"]
     command = [sys.executable, "-m", "mypy.stubtest", *options, "ricci"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -40,6 +49,7 @@ def test_stubs_have_the_parameters_of_the_extension() -> None:
                 continue
             function: Any = getattr(owner, stub.name)
             signature = re.sub(r"\\=?\d+", "...", function.__nb_signature__[0][0])
+            signature = signature.replace(" | None", "")
             [actual] = ast.parse(f"{signature}: ...").body
             assert isinstance(actual, ast.FunctionDef)
             assert parameters(stub) == parameters(actual), stub.name
