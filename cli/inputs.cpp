@@ -67,6 +67,11 @@ Tensor read_file(const std::string& name, const std::string& value) {
   }
 }
 
+bool looks_like_list(const std::string& value) {
+  const std::size_t last = value.find_last_not_of(" \t\r\n");
+  return value[0] == '[' || (last != std::string::npos && last == value.find_last_of("])"));
+}
+
 Operand read_value(const std::string& name, const std::string& value) {
   try {
     return std::visit([](auto number) -> Operand { return number; }, io::parse_number(value));
@@ -74,10 +79,7 @@ Operand read_value(const std::string& name, const std::string& value) {
     const bool is_whole = value.find_first_not_of("+-0123456789") == std::string::npos;
     if (is_whole && !exists(value)) throw;
   }
-  const std::size_t bracket = value.find_first_of("[(");
-  const bool is_list = bracket != std::string::npos && bracket <= std::size("bool") &&
-                       value.find_first_of("./") > bracket && !exists(value);
-  return is_list ? io::parse_list(value) : read_file(name, value);
+  return looks_like_list(value) && !exists(value) ? io::parse_list(value) : read_file(name, value);
 }
 
 void set_origin(std::vector<Input>& inputs, const std::string& word) {
