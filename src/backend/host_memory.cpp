@@ -8,9 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#ifdef __linux__
-#include <sys/sysinfo.h>
-#endif
+#include "backend/available_memory.hpp"
 
 namespace ricci::backend {
 namespace {
@@ -24,18 +22,15 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-/// A system that overcommits maps a larger block too, and kills the process that fills it.
-std::size_t installed_memory() {
-#ifdef __linux__
-  struct sysinfo info = {};
-  if (sysinfo(&info) == 0) return (info.totalram + info.totalswap) * info.mem_unit;
-#endif
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
+/// A system that overcommits maps too large a block as well, and kills the process that fills it.
+/// Asking costs little beside the page faults of a large block.
+bool is_too_large(std::int64_t bytes) {
+  constexpr std::int64_t kWorthAsking = 64 << 20;
+  return bytes >= kWorthAsking && bytes > available_memory();
 }
 
 /// Maps more than is needed and trims both ends, which leaves whole huge pages.
 void* map_aligned(std::size_t bytes) {
-  if (bytes > installed_memory()) return nullptr;
   const std::size_t length = round_up(bytes, page_size());
   void* mapped =
       mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -59,7 +54,7 @@ std::byte* pointer_to(Address address) {
 }  // namespace
 
 Buffer HostDevice::allocate(std::int64_t bytes) {
-  if (bytes < 0) return {};
+  if (bytes < 0 || is_too_large(bytes)) return {};
   const auto size = std::max<std::size_t>(static_cast<std::size_t>(bytes), 1);
   if (size >= kHugePage) return {map_aligned(size)};
   return {std::aligned_alloc(kAlignment, round_up(size, kAlignment))};

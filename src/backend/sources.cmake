@@ -1,1 +1,1 @@
-ricci_sources(host_memory.cpp)
+ricci_sources(available_memory.cpp host_memory.cpp)

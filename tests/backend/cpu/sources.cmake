@@ -6,6 +6,7 @@ ricci_internal_test(
           harness.cpp
           lower_test.cpp
           threads_test.cpp
+          ../available_memory_test.cpp
           ../../plan/loop/builder_test.cpp
           ../../plan/scalar/casts_test.cpp
           ../../plan/scalar/functions_test.cpp
