@@ -66,9 +66,25 @@ bool require_inside(Context& context, const Use& use, const Slot& slot, const Su
                         {"only pad can stand on an empty axis"}});
 }
 
+/// A subscript with the same effect under `edge`, from which the axis's start can be taken without
+/// wrapping: the cast of an infinity is an end of I64.
+Subscript near_axis(const Context& context, const Subscript& value, Range axis, Edge edge) {
+  const Interval bounds = bounds_of(context, value);
+  const bool wraps = evaluate_integer(Op::Sub, bounds.low, axis.first).wrapped ||
+                     evaluate_integer(Op::Sub, bounds.high, axis.first).wrapped;
+  if (!value.general || !wraps || edge == Edge::None || edge == Edge::Pad) return value;
+  const auto with = [&](Op op, std::int64_t operand) {
+    return Subscript{{}, apply(op, {as_expression(value), known(operand, DType::I64)})};
+  };
+  if (edge == Edge::Mod) return with(Op::Mod, axis.extent);
+  if (edge == Edge::Reflect) return with(Op::Mod, exact_multiply(2, axis.extent - 1));
+  return axis.first > 0 ? with(Op::Max, axis.first) : with(Op::Min, axis.last());
+}
+
 Subscript lower_subscript(Context& context, const Use& use, const Slot& slot) {
   const Range axis = context.scope.axis(use.tensor, slot.axis);
-  const Subscript value = value_of(context, slot);
+  Subscript value = value_of(context, slot);
+  if (context.is_evaluated) value = near_axis(context, value, axis, slot.edge);
   Subscript position = counted_from(value, axis.first);
   if (!context.is_evaluated ||
       Interval{0, axis.extent - 1}.contains(bounds_of(context, position))) {

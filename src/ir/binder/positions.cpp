@@ -11,15 +11,16 @@ namespace {
 constexpr Interval kModest{-(std::int64_t{1} << 28), std::int64_t{1} << 28};
 
 /// Adds `sign * expr` to the subscript, moving the affine terms of a sum into its affine part.
-void add_terms(Subscript& sum, const ExprPtr& expr, std::int64_t sign) {
+/// It leaves `shared` whole, since a chain of `|> _ + _` would double the walk at every step.
+void add_terms(Subscript& sum, const ExprPtr& expr, std::int64_t sign, const ExprPtr& shared) {
   const std::vector<ExprPtr>& operands = expr->operands;
   const auto is_scaled_index = [&](int side) {
     return expr->op == Op::Mul && operands[side]->op == Op::Index &&
            integer_in(*operands[1 - side]);
   };
-  if (expr->op == Op::Add || expr->op == Op::Sub) {
-    add_terms(sum, operands[0], sign);
-    add_terms(sum, operands[1], expr->op == Op::Sub ? -sign : sign);
+  if (expr != shared && (expr->op == Op::Add || expr->op == Op::Sub)) {
+    add_terms(sum, operands[0], sign, shared);
+    add_terms(sum, operands[1], expr->op == Op::Sub ? -sign : sign, shared);
   } else if (const std::optional<std::int64_t> value = integer_in(*expr)) {
     sum.affine = sum.affine + Affine{{}, *value} * sign;
   } else if (expr->op == Op::Index) {
@@ -40,7 +41,8 @@ void add_terms(Subscript& sum, const ExprPtr& expr, std::int64_t sign) {
 Subscript value_of(Context& context, const Slot& slot) {
   Subscript subscript;
   if (!slot.affine) {
-    add_terms(subscript, lower(context, *slot.inner, DType::I64, OnOverflow::Throw), 1);
+    add_terms(subscript, lower(context, *slot.inner, DType::I64, OnOverflow::Throw), 1,
+              context.blank);
     return subscript;
   }
   subscript.affine = *slot.affine;

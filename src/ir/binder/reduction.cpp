@@ -73,34 +73,36 @@ bool is_open_sum(const Node& node) {
   return !node.bracketed && (node.is_operator("+") || node.is_operator("-"));
 }
 
-void require_whole_term(const Context& context, const Node& term, IndexMask reduced) {
+void require_whole_term(const Context& context, const Node& term, std::string_view sign,
+                        IndexMask reduced) {
   const IndexMask missing = reduced & ~indices_in(context, term);
   if (missing == 0) return;
   const std::string names = names_of(context, missing);
-  context.scope.refuse(
-      {fmt::format("the term {} lacks {}, which the statement sums over", context.text_of(term),
-                   names),
-       {term.place},
-       {fmt::format("it would count once for every {}", names),
-        fmt::format("to count it once, move it to a finaliser: |> _ + {}", context.text_of(term)),
-        "to count it every time, put brackets around the whole sum"}});
+  context.scope.refuse({fmt::format("the term {} lacks {}, which the statement sums over",
+                                    context.text_of(term), names),
+                        {term.place},
+                        {fmt::format("it would count once for every {}", names),
+                         fmt::format("to count it once, move it to a finaliser: |> _ {} {}", sign,
+                                     context.text_of(term)),
+                         "to count it every time, put brackets around the whole sum"}});
 }
 
 void require_whole_terms(const Context& context, IndexMask reduced) {
   const Node* sum = &context.text.body;
   if (!is_open_sum(*sum)) return;
   for (; is_open_sum(*sum); sum = &sum->operands[0]) {
-    require_whole_term(context, sum->operands[1], reduced);
+    require_whole_term(context, sum->operands[1], sum->name, reduced);
   }
-  require_whole_term(context, *sum, reduced);
+  require_whole_term(context, *sum, "+", reduced);
 }
 
 void require_one_winner(const Context& context, const Reduction& reduction) {
   const Scope& scope = context.scope;
   const Node& reducer = *context.text.reducer;
-  if (reduction.scatter != nullptr) {
+  for (const Slot& slot : context.target().slots) {
+    if (&slot != reduction.scatter && !repeats_index_of_finaliser(context, slot)) continue;
     scope.refuse({fmt::format("{} cannot scatter", reducer.name),
-                  {reduction.scatter->text->place},
+                  {slot.text->place},
                   {"find the positions in one statement, and scatter them in the next"}});
   }
   if (!std::has_single_bit(reduction.reduced)) {
@@ -119,16 +121,14 @@ void require_one_winner(const Context& context, const Reduction& reduction) {
   }
 }
 
-/// The indices that stand bare in the target, and are the only index of no other subscript there.
+/// The indices that stand bare exactly once in the target.
 IndexMask determined_indices(const Context& context) {
   IndexMask bare = 0;
-  IndexMask alone = 0;
   IndexMask repeated = 0;
   for (const Slot& slot : context.target().slots) {
-    if (slot.bare >= 0) bare |= mask_of(slot.bare);
-    if (!slot.affine || slot.affine->terms.size() != 1) continue;
-    repeated |= alone & indices_of(context, slot);
-    alone |= indices_of(context, slot);
+    if (slot.bare < 0) continue;
+    repeated |= bare & mask_of(slot.bare);
+    bare |= mask_of(slot.bare);
   }
   return bare & ~repeated;
 }
@@ -156,6 +156,13 @@ Reduction reduction_of(Context& context) {
   }
   set_types(context, reduction);
   return reduction;
+}
+
+bool repeats_index_of_finaliser(const Context& context, const Slot& slot) {
+  if (slot.bare >= 0 || !slot.affine || slot.affine->terms.size() != 1) return false;
+  return std::ranges::any_of(context.text.finalisers, [&](const Node& finaliser) {
+    return (indices_in(context, finaliser) & indices_of(context, slot)) != 0;
+  });
 }
 
 void require_sound(const Context& context, const Reduction& reduction) {

@@ -21,6 +21,10 @@ struct Reduction {
 
 Reduction reduction_of(Context& context);
 
+/// Whether the target's `slot` is as the second of `y[i, 2i] := ... |> _ + i`. The IR lets such an
+/// index stand alone only once, so there this subscript becomes a scatter.
+bool repeats_index_of_finaliser(const Context& context, const Slot& slot);
+
 /// Refuses a sum with a term that lacks a reduced index, an `argmax` that cannot name one winner,
 /// and a finaliser with an index that an element does not determine. Ranges must be known.
 void require_sound(const Context& context, const Reduction& reduction);

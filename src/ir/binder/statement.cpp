@@ -8,6 +8,7 @@
 
 #include "ir/binder/accesses.hpp"
 #include "ir/binder/names.hpp"
+#include "ir/binder/positions.hpp"
 #include "ir/binder/ranges.hpp"
 #include "ir/binder/reduction.hpp"
 #include "ir/binder/subscripts.hpp"
@@ -76,6 +77,28 @@ std::int64_t count_points(const Context& context, IndexMask indices) {
   return points;
 }
 
+bool has_points(const Context& context) {
+  return std::ranges::all_of(context.indices, [](const auto& x) { return x.range->extent > 0; });
+}
+
+void collect_factors(const Node& node, std::vector<const Node*>& factors) {
+  if (!node.is_operator("*")) return factors.push_back(&node);
+  for (const Node& operand : node.operands) collect_factors(operand, factors);
+}
+
+/// Throws `Overflow` for a domain that no device could walk. A sum of many factors is regrouped, so
+/// there only the parts must be countable: a chain of six matrices of 1000 by 1000 has 10^21
+/// points.
+void require_countable(const Context& context, const Reduction& reduction) {
+  std::vector<const Node*> factors;
+  collect_factors(context.text.body, factors);
+  const bool regroups = factors.size() > 2 && reduction.reducer == Reducer::Sum &&
+                        !context.text.filter && reduction.scatter == nullptr;
+  count_points(context, regroups ? ~reduction.reduced : ~IndexMask{0});
+  if (!has_points(context)) return;
+  for (const Node* factor : factors) count_points(context, indices_in(context, *factor));
+}
+
 bool scatters(const Subscript& subscript) {
   return subscript.general || subscript.edge != Edge::None || subscript.affine.terms.size() > 1;
 }
@@ -91,7 +114,7 @@ class Lowering {
         statement_(context.statement),
         reduction_(reduction),
         result_(result),
-        has_points_(count_points(context, ~IndexMask{0}) > 0) {}
+        has_points_(has_points(context)) {}
 
   void run() {
     for (const NamedIndex& index : context_.indices) {
@@ -134,6 +157,11 @@ class Lowering {
     context_.is_evaluated = addresses_any();
     statement_.target = context_.defines() ? make_target(context_, result_.dtype)
                                            : lower_access(context_, context_.target());
+    for (const Slot& slot : context_.target().slots) {
+      Subscript& subscript = statement_.target.subscripts[slot.axis];
+      if (!repeats_index_of_finaliser(context_, slot)) continue;
+      subscript = {{}, as_expression(subscript), subscript.edge};
+    }
     statement_.scatters = std::ranges::any_of(statement_.target.subscripts, scatters);
   }
 
@@ -209,6 +237,7 @@ void run_passes(Context& context) {
   for (Use& use : std::span(context.uses).subspan(1)) analyse_subscripts(context, use);
   infer_ranges(context);
   require_sound(context, reduction);
+  require_countable(context, reduction);
   Lowering(context, reduction, result).run();
 }
 
