@@ -145,6 +145,13 @@ TEST_P(UnaryFunction, GivesTheSameBitsInAnyLane) {
 INSTANTIATE_TEST_SUITE_P(, UnaryFunction, testing::ValuesIn(kFunctions),
                          [](const auto& each) { return each.param.name; });
 
+TEST(Exponential, TakesMoreLanesThanARegisterHolds) {
+  const Column values = special_values(DType::F64);
+  const auto alone = map_rows({values}, DType::F64, 1, operation(Op::Exp));
+  const auto together = map_rows({values}, DType::F64, 19, operation(Op::Exp));
+  EXPECT_TRUE(std::ranges::equal(alone, together, is_identical));
+}
+
 void expect_binary(Op op, Wide (*exact)(Wide, Wide)) {
   for (const DType dtype : {DType::F32, DType::F64}) {
     std::vector<Column> columns = all_pairs(special_values(dtype));
