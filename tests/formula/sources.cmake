@@ -5,5 +5,6 @@ ricci_test(
   subscripts_test.cpp types_test.cpp ENVIRONMENT ${targets})
 ricci_test(
   property_test property_test.cpp memory.cpp random/case.cpp random/draft.cpp
-  random/expressions.cpp random/families.cpp random/statement.cpp random/subscripts.cpp
+  random/expressions.cpp random/families.cpp random/fusions.cpp random/shared.cpp
+  random/statement.cpp random/subscripts.cpp
   random/term.cpp ENVIRONMENT ${targets})
