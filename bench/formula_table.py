@@ -73,8 +73,9 @@ def _expected(session: Session, row: str) -> Array:
     return expected
 
 
-def _best(times: Times, side: str) -> tuple[float, str] | None:
-    return min(((t, name) for (s, name), t in times.items() if s == side), default=None)
+def _best(times: Times, side: str) -> list[object]:
+    """The time and the formulation, as JSON holds them."""
+    return list(min((t, name) for (s, name), t in times.items() if s == side))
 
 
 def _ceiling(session: Session, row: str, working_set: int = 0) -> float:
@@ -83,7 +84,7 @@ def _ceiling(session: Session, row: str, working_set: int = 0) -> float:
     if session.sides != ["ricci"] or not session.saved(key):
         threads = session.threads
         rate = ceiling.bandwidth(threads, working_set) if working_set else ceiling.fma_rate(threads)
-        session.save(key, max(rate, session.saved(key) or 0))
+        session.save(key, max(rate, session.saved(key) or 0), best=max)
     return float(session.saved(key))
 
 

@@ -34,7 +34,7 @@ def _parse() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", default=[""], help="parts of the names of the rows to run")
     add("-t", "--tables", nargs="+", choices=TABLES, help="the default is all")
-    add("-s", "--sides", nargs="+", choices=SIDES, help="the others' times are the last saved")
+    add("-s", "--sides", nargs="+", choices=SIDES, help="the others get their best saved times")
     add("-q", "--quick", action="store_true", help="Ricci alone, briefly, on the formula table")
     variants = ["dense", "odd", "long", *other_tables.LAYOUTS]
     add("-e", "--explain", nargs="?", const="dense", choices=variants, help="print the rows' plans")

@@ -1,7 +1,7 @@
 """The state of one run: its options, the sides' processes, and what earlier runs left."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ class Session:
     budget: float
     # The figures that are below their floors.
     misses: list[str] = field(default_factory=list)
+    _measured: dict[str, Any] = field(default_factory=dict)
     _workers: dict[str, Worker] = field(default_factory=dict)
 
     def select(self, names: Iterable[str]) -> list[str]:
@@ -34,14 +35,15 @@ class Session:
         if worker := self._workers.pop(side, None):
             worker.close()
 
-    def save(self, key: str, value: object) -> None:
-        """Keeps a peer's figure for later runs that leave the peer out."""
-        (STATE / f"saved-{self.threads}.json").write_text(
-            json.dumps(self._saved() | {key: value}, indent=1)
-        )
+    def save(self, key: str, value: Any, best: Callable[[Any, Any], Any] = min) -> None:
+        """Notes a figure. Later runs that do not measure it get the best one ever noted."""
+        self._measured[key] = value
+        saved = self._saved()
+        saved[key] = best(value, saved.get(key, value))
+        (STATE / f"saved-{self.threads}.json").write_text(json.dumps(saved, indent=1))
 
     def saved(self, key: str) -> Any:
-        return self._saved().get(key)
+        return (self._saved() | self._measured).get(key)
 
     def _saved(self) -> dict[str, Any]:
         path = STATE / f"saved-{self.threads}.json"
