@@ -1,12 +1,19 @@
 #include "plan/plan.hpp"
 
-#include "core/check.hpp"
+#include <utility>
+
+#include "ir/rewrite/rewrite.hpp"
 #include "ir/rewrite/walk.hpp"
+#include "plan/describe.hpp"
+#include "plan/emit/emit.hpp"
+#include "plan/nest/fuse.hpp"
+#include "plan/nest/schedule.hpp"
+#include "plan/passes/passes.hpp"
 
 namespace ricci::plan {
+namespace {
 
-Plan make_plan(const ir::Program& program, const Target& target, Describe) {
-  if (!target.interprets) fail("this device cannot run formulas yet");
+Plan statement_by_statement(const ir::Program& program, Describe wanted) {
   Plan plan{program.tensors};
   for (const ir::Statement& statement : program.statements) {
     Step step{statement, std::vector<int>(program.tensors.size(), -1), statement.target.tensor};
@@ -17,6 +24,38 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe) {
     step.check = statement.check;
     plan.steps.push_back(std::move(step));
   }
+  if (wanted == Describe::Yes) plan.description = "each statement is interpreted, and stored\n";
+  return plan;
+}
+
+ir::Program simplify(ir::Program program) {
+  for (const auto pass : {lower_writes, drop_unused, run_checks_first, inline_statements,
+                          order_products, hoist_invariants, separate_overlaps}) {
+    program = pass(std::move(program));
+  }
+  return program;
+}
+
+/// Adds `nest`, and after it whatever joins the parts of a split.
+void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
+                  const Target& target) {
+  if (nest.split.parts == 1) return nests.push_back(std::move(nest));
+  ir::Statement total = split_root(nest, tensors);
+  nests.push_back(std::move(nest));
+  add_launches(schedule(tensors, {std::move(total)}, target), tensors, nests, target);
+}
+
+}  // namespace
+
+Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
+  if (target.interprets) return statement_by_statement(program, wanted);
+  const ir::Program simple = simplify(program);
+  Plan plan{simple.tensors};
+  std::vector<Nest> nests;
+  for (Nest& nest : fuse(simple, target))
+    add_launches(std::move(nest), plan.tensors, nests, target);
+  for (const Nest& nest : nests) plan.steps.push_back(emit(nest, target));
+  if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;
 }
 

@@ -1,1 +1,1 @@
-ricci_sources(plan.cpp)
+ricci_sources(describe.cpp plan.cpp)

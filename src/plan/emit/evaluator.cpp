@@ -1,0 +1,207 @@
+#include "plan/emit/evaluator.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "plan/loop/operators.hpp"
+#include "plan/nest/tile_cost.hpp"
+#include "plan/scalar/operations.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::Edge;
+using ir::Op;
+using loop::Element;
+
+/// Where `position` leads on an axis of `size`. Under None and Pad any place inside will do.
+Value inside_axis(Value position, Value size, Edge edge) {
+  if (edge == Edge::Clamp) return max(min(position, size - 1), 0);
+  if (edge == Edge::Mod) return emit_operation(Op::Mod, std::array{position, size});
+  if (edge != Edge::Reflect) return select(less_unsigned(position, size), position, 0);
+  const Value period = max(size * 2 - 2, 1);
+  const Value phase = emit_operation(Op::Mod, std::array{position, period});
+  return min(phase, period - phase);
+}
+
+/// Whether a subscript's positions, and twice the size of its axis, surely fit I32.
+bool is_short(const ir::Subscript& subscript, const ir::Statement& statement, std::int64_t size) {
+  double bound =
+      static_cast<double>(size) + std::abs(static_cast<double>(subscript.affine.constant));
+  for (const auto& [index, coefficient] : subscript.affine.terms) {
+    const auto extent = static_cast<double>(statement.indices[index].extent);
+    bound += std::abs(static_cast<double>(coefficient)) * extent;
+  }
+  return !subscript.general && bound < 0x1p29;
+}
+
+}  // namespace
+
+StageFacts::StageFacts(Frame& frame, const Stage& stage)
+    : frame(frame), stage(stage), widths(stage.statement) {
+  for (const ir::ExprPtr& node : nodes_of(stage.statement)) {
+    ir::IndexSet own = node->op == Op::Reduced ? kept_indices(stage.statement) : own_indices(*node);
+    for (const ir::ExprPtr& child : children_of(*node)) own |= indices[child.get()];
+    indices[node.get()] = own;
+  }
+}
+
+Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
+    : facts_(facts),
+      builder_(facts.frame.builder()),
+      tile_(facts.stage.tile),
+      site_(std::move(site)),
+      outer_(outer) {}
+
+Value Evaluator::at(const ir::ExprPtr& expr, Point point) {
+  const ir::IndexSet indices = facts_.indices.at(expr.get());
+  const Key key = {expr.get(),
+                   {ir::contains(indices, tile_.column.index) ? point.column : 0,
+                    ir::contains(indices, tile_.row.index) ? point.row : 0,
+                    ir::contains(indices, tile_.inner.index) ? point.inner : 0}};
+  for (const Evaluator* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (const auto known = scope->values_.find(key); known != scope->values_.end())
+      return known->second;
+  }
+  const Value value = convert(compute(*expr, point), facts_.widths.of(*expr));
+  return values_[key] = value;
+}
+
+Value Evaluator::finalise(const ir::ExprPtr& finaliser, Point point, Value reduced) {
+  reduced_ = reduced;
+  return finaliser ? at(finaliser, point) : reduced;
+}
+
+std::int64_t Evaluator::shift_of(int index, Point point) const {
+  if (index == tile_.column.index) return std::int64_t{point.column} * tile_.column.spacing;
+  if (index == tile_.row.index) return point.row;
+  return index == tile_.inner.index ? std::int64_t{point.inner} * tile_.inner.spacing : 0;
+}
+
+Value Evaluator::index_at(int index, Point point, Element type) {
+  const Value first = convert(site_.positions[index] + shift_of(index, point), type);
+  return index == tile_.vector_index() ? first + builder_.iota({type, tile_.lanes}) : first;
+}
+
+Value Evaluator::leaf(const ir::Expr& node, Point point) {
+  const loop::Type type = {facts_.widths.of(node)};
+  if (node.op == Op::Index) return index_at(node.id, point, type.element);
+  if (node.op == Op::Scalar) return builder_.scalar(node.id);
+  if (node.op == Op::Reduced) return reduced_;
+  if (const auto* real = std::get_if<double>(&node.value)) {
+    if (node.op == Op::Constant) return builder_.real(*real, type);
+    return bitcast(facts_.frame.argument(&node, std::bit_cast<std::int64_t>(*real)), Element::F64);
+  }
+  const auto integer =
+      std::visit([](auto value) { return static_cast<std::int64_t>(value); }, node.value);
+  if (node.op == Op::Constant) return builder_.integer(integer, type);
+  const Value argument = facts_.frame.argument(&node, integer);
+  return node.type == DType::Bool ? not_equal(argument, 0) : argument;
+}
+
+Value Evaluator::compute(const ir::Expr& node, Point point) {
+  if (node.op == Op::Read) return read(node, point);
+  if (node.op == Op::Cast) return emit_cast(at(node.operands[0], point), node.dtype);
+  if (node.op < Op::Select) return leaf(node, point);
+  std::vector<Value> operands;
+  for (const ir::ExprPtr& operand : node.operands) {
+    const Value value = at(operand, point);
+    const bool is_integer = operand->type == DType::I64;
+    operands.push_back(is_integer ? convert(value, facts_.widths.of_operands(node)) : value);
+  }
+  return emit_operation(node.op, operands);
+}
+
+void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, Point point) {
+  Frame& frame = facts_.frame;
+  const ir::Subscript& subscript = access.subscripts[axis];
+  const auto& [affine, general, edge] = subscript;
+  const Value stride = address.place->strides[axis];
+  const std::int64_t per_lane = affine.coefficient(tile_.vector_index());
+  // The tile's own shift stays apart, so that its points share the rest of the arithmetic.
+  Value start = frame.number(affine.constant);
+  Value shift = builder_.integer(0);
+  for (const auto& [index, coefficient] : affine.terms) {
+    start = start + site_.positions[index] * coefficient;
+    shift = shift + builder_.integer(shift_of(index, point)) * coefficient;
+  }
+
+  if (general || (edge != Edge::None && !site_.is_interior)) {
+    const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
+    const Element type =
+        is_short(subscript, facts_.stage.statement, size) ? Element::I32 : Element::I64;
+    const Value limit = convert(frame.number(size), type);
+    Value position = convert(start + shift, type);
+    if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
+    if (general) position = position + convert(at(general, point), type);
+    if (edge == Edge::Pad) address.mask = both(address.mask, less_unsigned(position, limit));
+    if (edge != Edge::Pad || general) {
+      // A checked subscript is bounded too: its data may have changed since, or be another lane's.
+      position = inside_axis(position, limit, edge);
+      if (position.lanes() == 1) {
+        address.offset = address.offset + convert(position, Element::I64) * stride;
+        return;
+      }
+      const Element offset_type = address.place->offset_type;
+      const Value offsets = convert(position, offset_type) * convert(stride, offset_type);
+      address.scattered = address.scattered ? address.scattered + offsets : offsets;
+      return;
+    }
+  }
+  address.offset = address.offset + start * stride;
+  address.shift = address.shift + shift * stride;
+  address.stride = address.stride + stride * per_lane;
+}
+
+Address Evaluator::address(const ir::Access& access, Point point) {
+  const Place& place = facts_.frame.place(access.tensor);
+  const Value zero = builder_.integer(0);
+  Address address{.place = &place, .offset = place.offset, .shift = zero, .stride = zero};
+  for (int axis = 0; axis < std::ssize(access.subscripts); ++axis)
+    add_axis(address, access, axis, point);
+  if (ir::contains(indices_of(access), tile_.vector_index())) address.lanes = tile_.lanes;
+  return address;
+}
+
+Value Evaluator::fetch(const ir::Access& access, const Address& address, Point point) {
+  const auto cached = [&](const Address& at, int count) -> const std::vector<Value>& {
+    std::vector<Value>& loaded = loads_[{access.tensor * 32 + count, at.offset.id, at.shift.id,
+                                         at.stride.id, at.scattered.id, at.mask.id}];
+    if (loaded.empty()) loaded = count == 1 ? std::vector{load(at)} : load_transposed(at, count);
+    return loaded;
+  };
+  const bool is_regular =
+      !address.scattered && !address.mask && (site_.is_interior || is_affine(access));
+  if (address.needs_gather() && is_regular && site_.has_all_rows && can_transpose(tile_)) {
+    const int last = tile_.row.copies - 1;
+    const Address top = this->address(access, {point.column, 0, point.inner});
+    const Address bottom = this->address(access, {point.column, last, point.inner});
+    const auto distance = (bottom.shift - top.shift).as_integer();
+    if (top.offset.id == bottom.offset.id && distance == last)
+      return cached(top, last + 1)[point.row];
+    if (top.offset.id == bottom.offset.id && distance == -last)
+      return cached(bottom, last + 1)[last - point.row];
+  }
+  return cached(address, 1)[0];
+}
+
+Value Evaluator::read(const ir::Expr& node, Point point) {
+  Address from = address(node.access, point);
+  const Value inside = from.mask;
+  const bool is_uniform = !from.scattered && from.stride.as_integer() == 0 && !inside;
+  if (from.lanes > 1 && !is_uniform) from.mask = both(inside, site_.mask);
+  const Value stored = fetch(node.access, from, point);
+  const bool is_ready = from.place->is_decoded && node.dtype != DType::Bool;
+  const Value value =
+      convert(is_ready ? stored : decode(stored, node.dtype), facts_.widths.of(node));
+  if (!inside) return value;
+  const Value padding = convert(at(node.operands[0], point), value.element());
+  // A lane that is masked off loads as 0 already.
+  const bool is_zero =
+      padding.as_integer() == 0 || (padding.as_real() == 0 && !std::signbit(*padding.as_real()));
+  return is_zero ? value : select(inside, value, padding);
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,39 @@
+// Loads and stores of vectors whose lanes lie anywhere, by the cheapest means that fits.
+#pragma once
+
+#include <vector>
+
+#include "plan/emit/frame.hpp"
+
+namespace ricci::plan {
+
+/// Lane n lies at `offset + shift + n × stride + scattered[n]`.
+struct Address {
+  const Place* place = nullptr;
+  int lanes = 1;
+  Value offset = {};
+  /// The part that differs among the points of a tile, and never between tiles.
+  Value shift = {};
+  Value stride = {};
+  Value scattered = {};
+  /// The lanes that take part; absent for all.
+  Value mask = {};
+
+  Value first() const;
+  /// Whether `load` would fetch each lane on its own.
+  bool needs_gather() const;
+};
+
+Value load(const Address& address);
+
+/// The vectors at `address`, one element further, two further, and so on. `count` is a power of
+/// two up to the lanes. The address is neither scattered nor masked.
+std::vector<Value> load_transposed(const Address& address, int count);
+
+enum class Caching : bool { Keep, Bypass };
+void store(const Address& address, Value value, Caching caching = Caching::Keep);
+
+/// Either may be absent, for true.
+Value both(Value a, Value b);
+
+}  // namespace ricci::plan

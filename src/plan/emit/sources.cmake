@@ -1,0 +1,2 @@
+ricci_sources(accumulator.cpp bounds.cpp emit.cpp evaluator.cpp frame.cpp memory.cpp
+              reduce_loops.cpp tile.cpp)

@@ -1,0 +1,240 @@
+#include "plan/emit/tile.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "plan/emit/bounds.hpp"
+#include "plan/emit/reduce_loops.hpp"
+#include "plan/loop/operators.hpp"
+#include "plan/passes/edit.hpp"
+#include "plan/scalar/operations.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using loop::Element;
+
+Element in_memory(Element element) { return element == Element::Bool ? Element::I8 : element; }
+
+int lanes_per_element(const Tile& tile) { return tile.lanes_reduce ? 1 : tile.lanes; }
+
+void save(Value offset, Value value) {
+  offset.builder->store(loop::kScratch, offset, convert(value, in_memory(value.element())));
+}
+
+Value restore(Value offset, loop::Type type) {
+  const Value saved =
+      offset.builder->load(loop::kScratch, {in_memory(type.element), type.lanes}, offset);
+  return type.element == Element::Bool ? not_equal(saved, 0) : saved;
+}
+
+bool reads_target(const StageFacts& facts) {
+  const ir::Statement& statement = facts.stage.statement;
+  return overwrites(facts.frame.nest().tensors, statement, reads_of(statement));
+}
+
+class TileWriter {
+ public:
+  TileWriter(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh)
+      : facts_(facts),
+        builder_(facts.frame.builder()),
+        statement_(facts.stage.statement),
+        tile_(facts.stage.tile),
+        box_(box),
+        fresh_(fresh),
+        elements_(elements_of(tile_)),
+        writes_once_(reads_target(facts)),
+        caching_(streams(facts) ? Caching::Bypass : Caching::Keep) {
+    site_.positions.resize(box.size());
+    for (const int index : facts.stage.kept) site_.positions[index] = box[index].begin;
+    const int column = tile_.column.index;
+    if (column >= 0 && facts.stage.extents[column] < tile_.column.spacing) {
+      site_.mask = builder_.iota({Element::I32, tile_.lanes}) < facts.stage.extents[column];
+    }
+  }
+
+  void map() {
+    const auto write_all = [&](bool is_interior) {
+      Site site = site_;
+      site.is_interior = is_interior;
+      Evaluator evaluator(facts_, site);
+      // All loads come first, since the compiler cannot know that the stores leave them alone.
+      for (const Point point : elements_) evaluator.at(statement_.body, point);
+      for (const Point point : elements_) {
+        const Value passes = statement_.filter ? evaluator.at(statement_.filter, point) : Value{};
+        write(evaluator, point, evaluator.at(statement_.body, point), passes);
+      }
+    };
+    const Value inside = is_interior(facts_.frame, statement_, box_);
+    if (!inside) return write_all(false);
+    builder_.branch(inside, [&] { write_all(true); }, [&] { write_all(false); });
+  }
+
+  void reduce(const Carry& carry) {
+    std::vector<State> states = emit_reduction(facts_, site_, box_);
+    if (!carry.values) return finish(states);
+    const Value slot = builder_.get(carry.used);
+    const int lanes = lanes_per_element(tile_);
+    builder_.set(carry.used, slot + tile_.elements() * lanes);
+    merge_carried(carry, slot, states);
+    builder_.branch(
+        carry.is_last, [&] { finish(states); },
+        [&] {
+          for (int n = 0; n < tile_.elements(); ++n) {
+            save(carry.values + slot + n * lanes, states[n].value);
+            if (carry.extras) save(carry.extras + slot + n * lanes, states[n].extra);
+          }
+        });
+  }
+
+ private:
+  void merge_carried(const Carry& carry, Value slot, std::vector<State>& states) {
+    const Accumulator accumulator = accumulator_of(facts_);
+    const int lanes = lanes_per_element(tile_);
+    std::vector<State> variables;
+    for (State& state : states) {
+      state.value = convert(state.value, carry.value_type);
+      if (state.extra) state.extra = convert(state.extra, carry.extra_type);
+      variables.push_back(
+          {builder_.variable(state.value), state.extra ? builder_.variable(state.extra) : Value{}});
+    }
+    builder_.branch(~carry.is_first, [&] {
+      for (int n = 0; n < tile_.elements(); ++n) {
+        State old = {restore(carry.values + slot + n * lanes, {carry.value_type, lanes})};
+        if (carry.extras)
+          old.extra = restore(carry.extras + slot + n * lanes, {carry.extra_type, lanes});
+        const State merged = accumulator.merge(old, states[n]);
+        builder_.set(variables[n].value, merged.value);
+        if (merged.extra) builder_.set(variables[n].extra, merged.extra);
+      }
+    });
+    for (std::size_t n = 0; n < states.size(); ++n) {
+      states[n] = {builder_.get(variables[n].value),
+                   carry.extras ? builder_.get(variables[n].extra) : Value{}};
+    }
+  }
+
+  void finish(const std::vector<State>& states) {
+    constexpr int kLongestUnrolled = 160;
+    std::vector<Value> results;
+    for (const State& state : states) results.push_back(accumulator_of(facts_).result(state));
+    Evaluator evaluator(facts_, site_);
+    const int stores =
+        evaluator.address(statement_.target, {}).needs_gather() ? 2 * tile_.lanes : 1;
+    const int each = stores + (statement_.finaliser ? total_cost(statement_.finaliser) : 0);
+    if (tile_.elements() > 2 && each * tile_.elements() > kLongestUnrolled)
+      return finish_in_loops(results);
+    for (std::size_t n = 0; n < results.size(); ++n) {
+      write(evaluator, elements_[n],
+            evaluator.finalise(statement_.finaliser, elements_[n], results[n]));
+    }
+  }
+
+  /// A long finaliser is compiled once, not once for each register.
+  void finish_in_loops(const std::vector<Value>& results) {
+    const loop::Type type = results[0].type();
+    const Value parked =
+        facts_.frame.reserve(std::int64_t{tile_.elements()} * type.lanes, type.element);
+    for (int n = 0; n < tile_.elements(); ++n) save(parked + n * type.lanes, results[n]);
+    Site site = site_;
+    site.has_all_rows = false;
+    const auto over = [&](const Unroll& unroll, const std::function<void(Value)>& body) {
+      builder_.loop(builder_.integer(0), builder_.integer(unroll.copies), builder_.integer(1),
+                    [&](Value copy) {
+                      if (unroll.index >= 0)
+                        site.positions[unroll.index] =
+                            site_.positions[unroll.index] + copy * unroll.spacing;
+                      body(copy);
+                    });
+    };
+    over(tile_.row, [&](Value row) {
+      over(tile_.column, [&](Value column) {
+        Evaluator evaluator(facts_, site);
+        const Value result =
+            restore(parked + (row * tile_.column.copies + column) * type.lanes, type);
+        write(evaluator, {}, evaluator.finalise(statement_.finaliser, {}, result));
+      });
+    });
+  }
+
+  /// Which lanes of a point no earlier tile has written; absent for all.
+  Value is_fresh(const Evaluator& evaluator, const Unroll& unroll, int copy) const {
+    if (unroll.index < 0 || fresh_[unroll.index].id == box_[unroll.index].begin.id) return {};
+    const Value position = evaluator.site().positions[unroll.index] + copy * unroll.spacing;
+    const Value written = convert(fresh_[unroll.index] - position, Element::I32);
+    return builder_.iota({Element::I32, unroll.spacing}) >= written;
+  }
+
+  void write(Evaluator& evaluator, Point point, Value value, Value passes = {}) const {
+    Address to = evaluator.address(statement_.target, point);
+    to.mask = both(both(to.mask, site_.mask), passes);
+    if (writes_once_) {
+      to.mask = both(to.mask, is_fresh(evaluator, tile_.row, point.row));
+      to.mask = both(to.mask, is_fresh(evaluator, tile_.column, point.column));
+    }
+    const DType dtype = facts_.frame.nest().tensors[statement_.target.tensor].dtype;
+    if (!to.place->is_decoded || dtype == DType::Bool) {
+      value = encode(value, dtype);
+    } else {
+      value = convert(facts_.stage.is_pack ? value : emit_cast(value, dtype), to.place->element);
+    }
+    store(to, value, caching_);
+  }
+
+  const StageFacts& facts_;
+  loop::Builder& builder_;
+  const ir::Statement& statement_;
+  const Tile& tile_;
+  const Box& box_;
+  const std::vector<Value>& fresh_;
+  std::vector<Point> elements_;
+  /// An element whose new value depends on its old one must not be written twice.
+  bool writes_once_;
+  Caching caching_;
+  Site site_;
+};
+
+}  // namespace
+
+Carry reserve_carry(const StageFacts& facts) {
+  constexpr double kFewSlices = 16;
+  const Stage& stage = facts.stage;
+  double slices = 1;
+  for (const int index : stage.reduced) slices *= static_cast<double>(stage.cuts[index].pieces);
+  if (slices == 1) return {};
+  std::int64_t elements = 1;
+  for (const int index : stage.kept)
+    elements *= round_up(stage.cuts[index].longest, stage.tile.span(index));
+
+  const ir::Reducer reducer = stage.statement.reducer;
+  const bool sums = reducer == ir::Reducer::Sum || reducer == ir::Reducer::LogSumExp;
+  Carry carry{.value_type = facts.widths.accumulator()};
+  if (sums && carry.value_type == Element::F32 && slices > kFewSlices)
+    carry.value_type = Element::F64;
+  carry.values = facts.frame.reserve(elements, carry.value_type);
+  if (reducer == ir::Reducer::LogSumExp || ir::finds_position(reducer)) {
+    carry.extra_type = sums ? carry.value_type : facts.widths.position();
+    carry.extras = facts.frame.reserve(elements, carry.extra_type);
+  }
+  return carry;
+}
+
+bool streams(const StageFacts& facts) {
+  const ir::TensorInfo& tensor = facts.frame.nest().tensors[facts.stage.statement.target.tensor];
+  const Tile& tile = facts.stage.tile;
+  const Target& target = facts.frame.builder().target();
+  // A line that is written in parts, or that the next kernel could find in the cache, stays there.
+  static const char* limit = getenv("STREAM");
+  return facts.stage.parent < 0 && tensor.argument < 0 && !tile.lanes_reduce &&
+         tile.column.span() * size_of(tensor.dtype) % 64 == 0 &&
+         bytes_of(tensor) > (limit ? atof(limit) : static_cast<double>(target.l3_bytes) / 3) &&
+         !reads_target(facts);
+}
+
+void emit_tile(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh,
+               const Carry& carry) {
+  TileWriter writer(facts, box, fresh);
+  facts.stage.reduced.empty() ? writer.map() : writer.reduce(carry);
+}
+
+}  // namespace ricci::plan

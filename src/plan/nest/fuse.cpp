@@ -1,0 +1,115 @@
+#include "plan/nest/fuse.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "plan/nest/schedule.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+/// These bound the time to plan and compile.
+constexpr std::size_t kMostStatements = 12;
+constexpr std::size_t kMostRecomputations = 4;
+
+struct Group {
+  /// Positions in the program, ascending.
+  std::vector<int> statements;
+  Nest nest;
+};
+
+class Fusion {
+ public:
+  Fusion(const ir::Program& program, const Target& target)
+      : program_(program),
+        target_(target),
+        is_intermediate_(find_intermediates(program)),
+        readers_(program.tensors.size()) {
+    for (int n = 0; n < std::ssize(program.tensors); ++n) {
+      const ir::TensorInfo& tensor = program.tensors[n];
+      if (tensor.argument >= 0 || std::ranges::count(program.results, n) > 0)
+        visible_bytes_ += bytes_of(tensor);
+    }
+  }
+
+  /// Goes backwards, so that the readers of a statement have their nests when its turn comes.
+  std::vector<Nest> run() {
+    for (int position = static_cast<int>(program_.statements.size()) - 1; position >= 0;
+         --position) {
+      const ir::Statement& statement = program_.statements[position];
+      Group alone = group_of({position});
+      std::set<int> homes = readers_[statement.target.tensor];
+      if (!try_holding(position, homes, alone.nest.cycles)) {
+        homes = {static_cast<int>(groups_.size())};
+        groups_.push_back(std::move(alone));
+      }
+      for (const ir::ExprPtr& read : reads_of(statement)) {
+        readers_[read->access.tensor].insert(homes.begin(), homes.end());
+      }
+    }
+    std::vector<Nest> nests;
+    for (Group& group : groups_) nests.push_back(std::move(group.nest));
+    std::ranges::reverse(nests);
+    return nests;
+  }
+
+ private:
+  Group group_of(std::vector<int> positions) const {
+    std::vector<ir::Statement> statements;
+    for (const int position : positions) statements.push_back(program_.statements[position]);
+    return {std::move(positions), schedule(program_.tensors, std::move(statements), target_)};
+  }
+
+  bool can_join(int position, const Group& group) const {
+    const std::vector<ir::ExprPtr> inputs = reads_of(program_.statements[position]);
+    for (int later = position + 1; later <= group.statements.back(); ++later) {
+      if (overwrites(program_.tensors, program_.statements[later], inputs)) return false;
+    }
+    return group.statements.size() < kMostStatements;
+  }
+
+  /// How much slower holding a tensor may seem and still be chosen, for the memory that it saves.
+  double allowance(const ir::TensorInfo& tensor) const {
+    const double bytes = bytes_of(tensor);
+    if (4 * bytes <= static_cast<double>(target_.l2_bytes)) return 1.05;
+    return bytes > visible_bytes_ ? 4 : 1.25;
+  }
+
+  bool try_holding(int position, const std::set<int>& homes, double own_cycles) {
+    const int tensor = program_.statements[position].target.tensor;
+    if (!is_intermediate_[tensor] || homes.size() > kMostRecomputations) return false;
+    double stored = own_cycles;
+    double held = 0;
+    std::vector<Group> grown;
+    for (const int home : homes) {
+      if (!can_join(position, groups_[home])) return false;
+      std::vector<int> positions = groups_[home].statements;
+      positions.insert(positions.begin(), position);
+      grown.push_back(group_of(std::move(positions)));
+      stored += groups_[home].nest.cycles;
+      held += grown.back().nest.cycles;
+    }
+    if (held > allowance(program_.tensors[tensor]) * stored) return false;
+    auto next = grown.begin();
+    for (const int home : homes) groups_[home] = std::move(*next++);
+    return true;
+  }
+
+  const ir::Program& program_;
+  const Target& target_;
+  std::vector<bool> is_intermediate_;
+  /// For each tensor, the groups that read it.
+  std::vector<std::set<int>> readers_;
+  std::vector<Group> groups_;
+  double visible_bytes_ = 0;
+};
+
+}  // namespace
+
+std::vector<Nest> fuse(const ir::Program& program, const Target& target) {
+  return Fusion(program, target).run();
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,139 @@
+// A nest is one kernel: a root statement, and the statements that it computes block by block into
+// scratch memory as it needs them. Every stage of it loops the same way:
+//
+//   for each block of the kept indices:         the root's blocks are the launch's tasks
+//     compute the children of level Block
+//     for each slice of the reduced indices:
+//       compute the children of level Slice
+//       for each panel of tiles:
+//         compute the children of level Panel
+//         for each tile of the panel:           in registers
+//           reduce over the slice, then carry the result to the next slice, or store it
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/program.hpp"
+#include "ir/rewrite/walk.hpp"
+
+namespace ricci::plan {
+
+/// Sizes and strides up to this are constants of a kernel. Larger ones are its arguments.
+constexpr std::int64_t kLargestConstant = 16;
+
+/// Copies of the loop's body, `spacing` positions apart along one index.
+struct Unroll {
+  int index = -1;
+  int copies = 1;
+  int spacing = 1;
+
+  std::int64_t span() const { return std::int64_t{copies} * spacing; }
+};
+
+/// The points that one round of the innermost loop takes.
+struct Tile {
+  /// The lanes run along `column` or, if this is set, along `inner`.
+  bool lanes_reduce = false;
+  int lanes = 1;
+  /// Two kept indices, and the reduced one of the innermost loop.
+  Unroll column = {};
+  Unroll row = {};
+  Unroll inner = {};
+  /// The copies of `inner` are reduced `batch` at a time, into `chains` accumulators in turn.
+  int batch = 1;
+  int chains = 1;
+  /// A subscript in which `inner` meets `row` or `column`. Points at which it is equal share a
+  /// load.
+  ir::Affine window = {};
+
+  int vector_index() const { return lanes_reduce ? inner.index : column.index; }
+  int elements() const { return column.copies * row.copies; }
+
+  std::int64_t span(int index) const {
+    for (const Unroll* unroll : {&column, &row, &inner}) {
+      if (unroll->index == index) return unroll->span();
+    }
+    return 1;
+  }
+};
+
+/// The positions `sum of coefficient × index + low..high`, as each term runs over a box on its own.
+struct Reach {
+  std::vector<ir::Affine::Term> terms = {};
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+};
+
+enum class Level : std::uint8_t { Block, Slice, Panel };
+
+/// How the range of one index is cut. Every piece has `unit` positions at least, and starts at a
+/// multiple of that, so a last tile can always move back to end with its piece.
+struct Cut {
+  std::int64_t unit = 1;
+  /// For the largest box.
+  std::int64_t pieces = 1;
+  /// The units in a piece, and a bound on its positions for any box.
+  std::int64_t units = 1;
+  std::int64_t longest = 1;
+};
+
+struct Stage {
+  ir::Statement statement;
+  /// A copy of something that the parent reads, in the type and order that its tile wants.
+  bool is_pack = false;
+
+  int parent = -1;
+  Level level = Level::Block;
+  /// By index: what the parent's box needs of it, and the most positions that this can be.
+  std::vector<Reach> reach = {};
+  Dims extents = {};
+  /// The axes of the target in scratch memory, outermost first.
+  std::vector<int> axis_order = {};
+
+  Tile tile = {};
+  double cycles_per_point = 1;
+  /// The loops, outermost first. Those over `panel` enclose the children of that level.
+  std::vector<int> kept = {};
+  std::vector<int> reduced = {};
+  ir::IndexSet panel = 0;
+  /// The most terms in a slice.
+  double slice_terms = 1;
+  std::vector<Cut> cuts = {};
+};
+
+/// The root's tasks share out a reduced index, and each stores its result under an extra kept one.
+struct Split {
+  int reduced = -1;
+  int kept = -1;
+  std::int64_t parts = 1;
+};
+
+struct Nest {
+  /// The program's tensors, then the packs.
+  std::vector<ir::TensorInfo> tensors;
+  /// A stage comes after those that it reads, and so the root comes last.
+  std::vector<Stage> stages = {};
+  Split split = {};
+  /// An estimate of the time that the launch takes.
+  double cycles = 0;
+
+  int root() const { return static_cast<int>(stages.size()) - 1; }
+
+  /// The stage that holds `tensor` in scratch memory, or -1 if it is stored.
+  int holder_of(int tensor) const {
+    for (int n = 0; n < root(); ++n) {
+      if (stages[n].statement.target.tensor == tensor) return n;
+    }
+    return -1;
+  }
+};
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return a / b + (a % b != 0); }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
+inline double bytes_of(const ir::TensorInfo& tensor) {
+  return static_cast<double>(tensor.layout.size()) * size_of(tensor.dtype);
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,113 @@
+#include "plan/nest/packs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/interval.hpp"
+#include "ir/rewrite/rewrite.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+struct Pack {
+  ir::Statement statement;
+  /// How the stage addresses it.
+  std::vector<ir::Subscript> subscripts;
+};
+
+Pack by_index(const ir::Statement& whole, const Use& use) {
+  Pack pack;
+  pack.statement.indices = whole.indices;
+  pack.statement.body = use.read;
+  pack.statement = with_indices(std::move(pack.statement), use.indices);
+  for (const int index : ir::members(use.indices))
+    pack.subscripts.push_back({ir::Affine::of(index)});
+  return pack;
+}
+
+Pack by_axis(const ir::Statement& whole, const Use& use) {
+  std::vector<ir::Interval> ranges;
+  for (const ir::Index& index : whole.indices) ranges.push_back({0, index.extent - 1});
+  Pack pack;
+  ir::Expr read = *use.read;
+  for (ir::Subscript& subscript : read.access.subscripts) {
+    if (subscript.affine.terms.empty()) continue;
+    const auto [low, high] = bounds_of(subscript.affine, ranges);
+    const int index = static_cast<int>(pack.subscripts.size());
+    pack.subscripts.push_back({{subscript.affine.terms, subscript.affine.constant - low}});
+    pack.statement.indices.push_back({"axis" + std::to_string(index), high - low + 1});
+    subscript.affine = {{{index, 1}}, low};
+  }
+  pack.statement.body = std::make_shared<const ir::Expr>(std::move(read));
+  return pack;
+}
+
+/// The lanes' axis goes innermost, then the reduced ones in the order of their loops.
+std::vector<int> order_axes(const Stage& stage, const std::vector<ir::Subscript>& subscripts) {
+  const auto depth = [&](int axis) {
+    const ir::Affine& affine = subscripts[axis].affine;
+    if (affine.coefficient(stage.tile.vector_index()) != 0) return ir::kMostIndices;
+    int deepest = -1;
+    for (int n = 0; n < std::ssize(stage.reduced); ++n) {
+      if (affine.coefficient(stage.reduced[n]) != 0) deepest = n;
+    }
+    return deepest;
+  };
+  std::vector<int> axes = ir::members(ir::only(static_cast<int>(subscripts.size())) - 1);
+  std::ranges::stable_sort(axes, {}, depth);
+  return axes;
+}
+
+/// Padding need not fit the type of the tensor that it pads, though 0 does.
+DType type_of_pack(const ir::Expr& read) {
+  if (read.operands.empty()) return read.dtype;
+  const ir::Expr& padding = *read.operands[0];
+  const auto is_zero = [](auto value) { return static_cast<double>(value) == 0; };
+  return padding.op == ir::Op::Constant && std::visit(is_zero, padding.value) ? read.dtype
+                                                                              : read.type;
+}
+
+}  // namespace
+
+std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
+                              const std::vector<Use>& reads, const std::vector<Packing>& packing) {
+  const ir::IndexSet kept = kept_indices(stage.statement);
+  std::vector<Stage> stages;
+  std::unordered_map<ir::ExprPtr, ir::ExprPtr> replacements;
+  for (std::size_t n = 0; n < reads.size(); ++n) {
+    if (packing[n] == Packing::None) continue;
+    const Use& use = reads[n];
+    const bool is_by_index = packing[n] == Packing::ByIndex;
+    Pack pack = is_by_index ? by_index(stage.statement, use) : by_axis(stage.statement, use);
+
+    Dims shape;
+    for (const ir::Index& index : pack.statement.indices) {
+      pack.statement.target.subscripts.push_back({ir::Affine::of(static_cast<int>(shape.size()))});
+      shape.push_back(index.extent);
+    }
+    const DType dtype = type_of_pack(*use.read);
+    const int tensor =
+        add_tensor(tensors, tensors[use.access.tensor].name + ".packed", dtype, shape);
+    pack.statement.target.tensor = tensor;
+
+    Stage& filler = stages.emplace_back(Stage{std::move(pack.statement), true});
+    filler.axis_order = order_axes(stage, pack.subscripts);
+    const ir::IndexSet own = use.indices & kept;
+    const bool is_panel = is_by_index && ir::contains(own, stage.tile.vector_index()) &&
+                          (stage.panel == 0 || stage.panel == own);
+    filler.level = is_panel ? Level::Panel : Level::Slice;
+    if (is_panel) stage.panel = own;
+    replacements[use.read] = ir::read({tensor, std::move(pack.subscripts)}, dtype);
+  }
+  if (stages.empty()) return stages;
+  stage.statement = rewrite(stage.statement, [&](const auto& original, const ir::ExprPtr& node) {
+    const auto found = replacements.find(original);
+    return found != replacements.end() ? found->second : node;
+  });
+  return stages;
+}
+
+}  // namespace ricci::plan

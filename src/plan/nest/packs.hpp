@@ -1,0 +1,16 @@
+// C[i,j] := A[i,k] * B[k,j]    becomes    P[k,j] := B[k,j]; C[i,j] := A[i,k] * P[k,j]
+//
+// with P held for one column of tiles at a time, so that the innermost loop reads it in order.
+#pragma once
+
+#include <vector>
+
+#include "plan/nest/tile_cost.hpp"
+
+namespace ricci::plan {
+
+/// Redirects the reads of a stage whose tile is chosen, and gives the stages that fill the packs.
+std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
+                              const std::vector<Use>& reads, const std::vector<Packing>& packing);
+
+}  // namespace ricci::plan

@@ -1,0 +1,155 @@
+#include "plan/nest/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "ir/rewrite/rewrite.hpp"
+#include "plan/nest/blocks.hpp"
+#include "plan/nest/merge_indices.hpp"
+#include "plan/nest/packs.hpp"
+#include "plan/nest/reach.hpp"
+#include "plan/nest/tile_search.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+/// The indices that jump furthest through stored tensors go outermost.
+std::vector<int> order_loops(const Workload& work, ir::IndexSet indices) {
+  constexpr double kPage = 4096;
+  const auto distance = [&](int index) {
+    double total = 0;
+    const auto add = [&](const Use& use, double weight) {
+      const double bytes = std::abs(use.strides[index]) * use.element_bytes;
+      const double jump = ir::contains(use.irregular, index) ? kPage : std::min(bytes, kPage);
+      total += (use.is_held ? 0.1 : weight) * (jump + std::log2(1 + bytes));
+    };
+    for (const Use& use : work.reads) add(use, 1);
+    add(work.target, 1.5);
+    return -total;
+  };
+  std::vector<int> order = ir::members(indices);
+  std::ranges::stable_sort(order, {}, distance);
+  return order;
+}
+
+/// An accumulator takes a bounded number of terms, so that rounding errors do not pile up.
+double most_slice_terms(const Workload& work, const TileChoice& choice, const Target& target) {
+  constexpr double kFollowedStreams = 16;
+  const Tile& tile = choice.tile;
+  if (tile.lanes_reduce) return 256.0 * tile.lanes * tile.chains;
+  double terms = tile.row.copies > 1 ? 1024 : 256.0 * tile.chains * tile.batch;
+  for (std::size_t n = 0; n < work.reads.size(); ++n) {
+    const Use& use = work.reads[n];
+    const bool is_large = use.tensor_bytes > static_cast<double>(target.l2_bytes);
+    if (choice.cost.packing[n] == Packing::None && ir::contains(use.indices, tile.column.index) &&
+        is_large && strides_far(work, tile, use, target)) {
+      // Tiles then sweep along a few rows at a time, which the prefetcher can follow.
+      terms = kFollowedStreams;
+    }
+  }
+  return terms;
+}
+
+/// Gives a held tensor the strides that it would have for its largest box.
+void lay_out(Stage& stage, Layout& layout) {
+  const std::vector<ir::Subscript>& subscripts = stage.statement.target.subscripts;
+  std::int64_t stride = 1;
+  for (auto axis = stage.axis_order.rbegin(); axis != stage.axis_order.rend(); ++axis) {
+    layout.strides[*axis] = stride;
+    const auto& terms = subscripts[*axis].affine.terms;
+    if (!terms.empty()) stride *= stage.extents[terms[0].index];
+  }
+}
+
+/// Gives the packs that the tile wants.
+std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
+  const Workload work = workload_of(nest, number);
+  const TileChoice choice = choose_tile(work, target);
+  Stage& stage = nest.stages[number];
+  const Tile& tile = stage.tile = choice.tile;
+  stage.slice_terms = most_slice_terms(work, choice, target);
+  stage.kept = order_loops(work, work.kept);
+  stage.reduced = order_loops(work, work.reduced & ~ir::only(tile.inner.index));
+  if (tile.inner.index >= 0) stage.reduced.push_back(tile.inner.index);
+
+  stage.cycles_per_point = choice.cost.own_cycles;
+  for (int index = 0; index < std::ssize(stage.extents); ++index) {
+    const std::int64_t span = ir::contains(work.kept, index) ? tile.span(index) : 1;
+    stage.cycles_per_point /= static_cast<double>(round_up(stage.extents[index], span));
+  }
+  if (work.chooses_layout) {
+    const ir::Access& access = stage.statement.target;
+    Layout& layout = nest.tensors[access.tensor].layout;
+    stage.axis_order = ir::members(ir::only(layout.rank()) - 1);
+    std::ranges::stable_partition(stage.axis_order, [&](int axis) {
+      return access.subscripts[axis].affine.coefficient(tile.vector_index()) == 0;
+    });
+    lay_out(stage, layout);
+  }
+  std::vector<Stage> packs = make_packs(nest.tensors, stage, work.reads, choice.cost.packing);
+  std::ranges::stable_partition(stage.kept,
+                                [&](int index) { return ir::contains(stage.panel, index); });
+  return packs;
+}
+
+}  // namespace
+
+Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
+              const Target& target) {
+  Nest nest{std::move(tensors)};
+  for (ir::Statement& statement : statements) nest.stages.push_back({std::move(statement)});
+  for (Stage& stage : nest.stages) merge_indices(nest, stage.statement);
+  link_stages(nest);
+
+  for (int number = 0; number <= nest.root(); ++number) {
+    std::vector<Stage> packs = set_tile(nest, number, target);
+    nest.stages.insert(nest.stages.begin() + number, packs.begin(), packs.end());
+    number += static_cast<int>(packs.size());
+  }
+  link_stages(nest);
+  for (int number = 0; number < nest.root(); ++number) {
+    Stage& stage = nest.stages[number];
+    if (!stage.is_pack) continue;
+    lay_out(stage, nest.tensors[stage.statement.target.tensor].layout);
+    set_tile(nest, number, target);
+  }
+  choose_blocks(nest, target);
+  return nest;
+}
+
+ir::Statement split_root(Nest& nest, std::vector<ir::TensorInfo>& tensors) {
+  Stage& root = nest.stages.back();
+  ir::Statement& statement = root.statement;
+  const int part = nest.split.kept = static_cast<int>(statement.indices.size());
+  statement.indices.push_back({"part", nest.split.parts});
+  root.extents.push_back(nest.split.parts);
+  root.cuts.push_back({.pieces = nest.split.parts});
+
+  std::vector<int> axes = root.kept;
+  std::ranges::stable_partition(axes, [&](int index) { return index != root.tile.vector_index(); });
+  axes.insert(axes.begin(), part);
+  root.kept.push_back(part);
+  ir::Access parts;
+  Dims shape;
+  for (const int index : axes) {
+    parts.subscripts.push_back({ir::Affine::of(index)});
+    shape.push_back(root.extents[index]);
+  }
+  const std::string name = tensors[statement.target.tensor].name + ".parts";
+  parts.tensor = add_tensor(tensors, name, statement.body->type, std::move(shape));
+
+  ir::Statement total = statement;
+  total.body = element_at(tensors, parts);
+  total.filter = nullptr;
+  statement.finaliser = nullptr;
+  statement.check.reset();
+  // The nest numbers its packs where the program now has this tensor.
+  parts.tensor = static_cast<int>(nest.tensors.size());
+  nest.tensors.push_back(tensors.back());
+  statement.target = std::move(parts);
+  return with_indices(total, kept_indices(total) | ir::only(part));
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,333 @@
+#include "plan/nest/tile_cost.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace ricci::plan {
+namespace {
+
+using ir::contains;
+using ir::IndexSet;
+using ir::Reducer;
+
+// In load slots, of which a cycle has two.
+constexpr double kBroadcast = 0.6;
+constexpr double kUnaligned = 1.9;
+constexpr double kGatherPerLane = 2.5;
+constexpr double kFarStride = 3;
+constexpr double kEdgeTest = 4;
+// In cycles.
+constexpr double kLatency = 4;
+constexpr double kRoundOverhead = 0.5;
+constexpr double kTileOverhead = 2;
+constexpr double kLoopExit = 10;
+constexpr double kScatterPerLane = 2;
+constexpr double kPackOverhead = 300;
+
+double copies_of(const Tile& tile, IndexSet indices) {
+  double copies = 1;
+  for (const Unroll* unroll : {&tile.column, &tile.row, &tile.inner}) {
+    if (contains(indices, unroll->index)) copies *= unroll->copies;
+  }
+  return copies;
+}
+
+int state_words(Reducer reducer) {
+  return reducer == Reducer::LogSumExp || ir::finds_position(reducer) ? 2 : 1;
+}
+
+/// Instructions to take in one term.
+double reducing_cost(const ir::Statement& statement, int batch) {
+  constexpr double kExp = 12;
+  const Reducer reducer = statement.reducer;
+  const double filter = statement.filter ? 1 : 0;
+  if (reducer == Reducer::LogSumExp) return filter + kExp + (kExp + 2) / batch;
+  if (ir::finds_position(reducer)) return filter + 5;
+  const bool minds_nan =
+      (reducer == Reducer::Max || reducer == Reducer::Min) && is_float(statement.body->type);
+  return filter + (minds_nan ? 1 + 2.0 / batch : 1);
+}
+
+class Estimate {
+ public:
+  Estimate(const Workload& work, const Tile& tile, const Target& target)
+      : work_(work), tile_(tile), target_(target), vector_(tile.vector_index()) {
+    for (const int index : ir::members(work.kept)) {
+      tiles_ *= static_cast<double>(divide_up(work.stage.extents[index], tile.span(index)));
+    }
+    const double outer = points(work.reduced & ~ir::only(tile.inner.index));
+    const std::int64_t length = tile.inner.index >= 0 ? work.stage.extents[tile.inner.index] : 1;
+    const int per_copy = tile.lanes_reduce ? tile.lanes : 1;
+    const std::int64_t whole = length / tile.inner.span() * tile.inner.spacing / per_copy;
+    loops_ = outer;
+    rounds_ = outer * static_cast<double>(whole);
+    leftover_ = outer * static_cast<double>(divide_up(length % tile.inner.span(), per_copy));
+  }
+
+  TileCost cost() const {
+    TileCost result;
+    double loads = 0;
+    double invariant = 0;
+    for (const Use& use : work_.reads) {
+      const Choice choice = best_way_to_read(use);
+      result.packing.push_back(choice.packing);
+      result.cycles += choice.pack_cycles;
+      (is_invariant(use.indices) ? invariant : loads) += choice.slots;
+    }
+    double arithmetic = 0;
+    for (const auto& [indices, instructions] : work_.arithmetic) {
+      (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
+    }
+    result.own_cycles = tiles_ * (loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
+    // Of two tiles that are about as fast, the smaller compiles sooner.
+    constexpr double kPerInstruction = 0.0003;
+    const double code = arithmetic + tile_.elements() * tile_.inner.copies;
+    result.cycles += result.own_cycles * (1 + kPerInstruction * code);
+    return result;
+  }
+
+ private:
+  struct Choice {
+    Packing packing = Packing::None;
+    /// For one round.
+    double slots = 0;
+    double pack_cycles = 0;
+  };
+
+  double extent(int index) const { return static_cast<double>(work_.stage.extents[index]); }
+
+  double points(IndexSet indices) const {
+    double product = 1;
+    for (; indices != 0; indices &= indices - 1) product *= extent(std::countr_zero(indices));
+    return product;
+  }
+
+  bool is_invariant(IndexSet indices) const {
+    return work_.reduced != 0 && (indices & work_.reduced) == 0;
+  }
+
+  bool is_masked() const { return vector_ >= 0 && extent(vector_) < tile_.lanes; }
+
+  double loop_cycles(double arithmetic, double loads) const {
+    if (work_.reduced == 0) return (arithmetic + loads) / 2;
+    const ir::Statement& statement = work_.stage.statement;
+    const double copies = tile_.inner.copies;
+    const double terms = tile_.elements() * copies;
+    const auto round = [&](double share, int batch, double steps) {
+      const double work = share * (arithmetic + terms * reducing_cost(statement, batch));
+      return std::max({work / 2, share * loads / 2, steps * kLatency}) + 0.15 * share * loads +
+             kRoundOverhead;
+    };
+    const double unshared = tile_.window.terms.empty() ? 1 : 1.5;
+    return rounds_ * round(1, tile_.batch, copies / tile_.batch / tile_.chains) +
+           leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? 2 : 0)) +
+           loops_ * kRoundOverhead * 2 + (rounds_ > 16 ? kLoopExit : 0);
+  }
+
+  double store_cycles() const {
+    const Use& target = work_.target;
+    if (tile_.lanes_reduce || tile_.lanes == 1) return 1;
+    const double masking = is_masked() && !target_.has_masks ? 12 : 0;
+    if (work_.chooses_layout) return masking + (target.strides[vector_] == 1 ? 1 : 1.2);
+    const bool contiguous =
+        std::abs(target.strides[vector_]) == 1 && !contains(target.irregular, vector_);
+    return contiguous ? 1 + masking : kScatterPerLane * tile_.lanes;
+  }
+
+  double final_cycles() const {
+    const ir::Statement& statement = work_.stage.statement;
+    const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? 3 * std::log2(tile_.lanes) : 0);
+    return kTileOverhead + tile_.elements() * (merges * reducing_cost(statement, 1) / 2 +
+                                               work_.final_instructions / 2 + store_cycles());
+  }
+
+  /// The subscript in which `index` meets a reduced index, if any.
+  const ir::Subscript* window_along(const Use& use, int index) const {
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      const IndexSet named = indices_of(subscript.affine);
+      if (contains(named, index) && (named & work_.reduced & ~ir::only(index)) != 0)
+        return &subscript;
+    }
+    return nullptr;
+  }
+
+  /// How many different loads the copies of a round come to.
+  double shared_copies(const Use& use) const {
+    const auto in_window = [&](const ir::Subscript& subscript) {
+      return !subscript.general && subscript.affine.terms == tile_.window.terms;
+    };
+    const double copies = copies_of(tile_, use.indices);
+    if (tile_.window.terms.empty() || std::ranges::none_of(use.access.subscripts, in_window))
+      return copies;
+    double positions = 1;
+    for (const Unroll* unroll : {&tile_.column, &tile_.row, &tile_.inner}) {
+      const auto coefficient = static_cast<double>(tile_.window.coefficient(unroll->index));
+      positions +=
+          std::abs(coefficient) * (unroll->copies - 1) * unroll->spacing / tile_.inner.spacing;
+    }
+    return copies * std::min(1.0, positions / copies_of(tile_, indices_of(tile_.window)));
+  }
+
+  /// Slots for one vector whose lanes are `stride` apart.
+  double vector_slots(const Use& use, double stride, bool turns) const {
+    if (stride == 0) return kBroadcast;
+    const double whole = window_along(use, vector_) != nullptr ? kUnaligned : 1;
+    if (std::abs(stride) == 1) return whole + (stride < 0 ? 1 : 0);
+    if (is_masked()) return kGatherPerLane * tile_.lanes;
+    if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
+    if (!turns) return kGatherPerLane * tile_.lanes;
+    return 2.0 * tile_.lanes / tile_.row.copies + std::log2(tile_.row.copies);
+  }
+
+  /// The share of tiles that touch an edge.
+  double edge_share(const Use& use) const {
+    double share = 0;
+    for (const auto& [affine, general, edge] : use.access.subscripts) {
+      if (edge == ir::Edge::None) continue;
+      double all = 1;
+      double one_tile = 1;
+      for (const auto& [index, coefficient] : affine.terms) {
+        const double step = std::abs(static_cast<double>(coefficient));
+        const bool is_kept = contains(work_.kept, index);
+        all += step * (extent(index) - 1);
+        one_tile += step * ((is_kept ? static_cast<double>(tile_.span(index)) : extent(index)) - 1);
+      }
+      share += general ? 1 : 2 * one_tile / all;
+    }
+    return std::min(share, 1.0);
+  }
+
+  double direct_slots(const Use& use) const {
+    const bool varies = contains(use.indices, vector_);
+    const bool turns = can_transpose(tile_) && std::abs(use.strides[tile_.row.index]) == 1;
+    double slots = varies ? vector_slots(use, use.strides[vector_], turns) : kBroadcast;
+    if (contains(use.irregular, vector_)) slots = kGatherPerLane * tile_.lanes;
+    if (use.irregular != 0) slots += 2;
+    if (use.is_narrow) slots += varies ? 1 : 2;
+    const bool is_read_again = tiles_ * (rounds_ + leftover_) * copies_of(tile_, use.indices) *
+                                   (varies ? tile_.lanes : 1) >
+                               2.5 * axis_points(use);
+    if (is_read_again && strides_far(work_, tile_, use, target_)) slots += kFarStride;
+    const bool gathers_edges =
+        std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
+          return subscript.edge > ir::Edge::Pad && subscript.affine.coefficient(vector_) != 0;
+        });
+    const double at_edge = kEdgeTest + (gathers_edges ? kGatherPerLane * tile_.lanes : 0);
+    return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
+  }
+
+  /// The positions that the subscripts span, or the points where they are irregular.
+  double axis_points(const Use& use) const {
+    if (use.irregular != 0) return points(use.indices);
+    double product = 1;
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      double span = 1;
+      for (const auto& [index, coefficient] : subscript.affine.terms) {
+        span += std::abs(static_cast<double>(coefficient)) * (extent(index) - 1);
+      }
+      product *= span;
+    }
+    return product;
+  }
+
+  double cycles_to_pack(const Use& use, double elements) const {
+    const int along = contains(use.indices, vector_) ? vector_ : tile_.inner.index;
+    const bool is_regular = use.irregular == 0 || !contains(use.irregular, along);
+    const auto is_near = [](double stride) {
+      return stride != 0 && std::abs(stride) <= kLargestShuffledStride;
+    };
+    double per_vector = kGatherPerLane * tile_.lanes / 2;
+    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_near)) per_vector = 6;
+    if (is_regular && is_near(use.strides[along])) per_vector = 2 + std::abs(use.strides[along]);
+    return kPackOverhead + elements * (per_vector + edge_share(use) * kEdgeTest) / tile_.lanes;
+  }
+
+  Choice best_way_to_read(const Use& use) const {
+    Choice best{Packing::None, direct_slots(use)};
+    if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
+    // A load is seldom the only limit, so a slot is worth less than half a cycle.
+    const double cycles_per_slot = 0.35 * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
+    const auto consider = [&](const Choice& choice) {
+      const double saved = (best.slots - choice.slots) * cycles_per_slot;
+      if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
+    };
+    const bool varies = contains(use.indices, vector_);
+    consider({Packing::ByIndex, (varies ? 1 : kBroadcast) * copies_of(tile_, use.indices),
+              cycles_to_pack(use, points(use.indices))});
+    if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
+
+    double stride = 0;
+    IndexSet seen = 0;
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      // The box around a diagonal holds elements that the statement does not read.
+      if ((seen & indices_of(subscript.affine)) != 0) return best;
+      seen |= indices_of(subscript.affine);
+      stride += static_cast<double>(subscript.affine.coefficient(vector_));
+    }
+    consider({Packing::ByAxis, vector_slots(use, stride, false) * shared_copies(use),
+              cycles_to_pack(use, axis_points(use))});
+    return best;
+  }
+
+  const Workload& work_;
+  const Tile& tile_;
+  const Target& target_;
+  int vector_;
+  double tiles_ = 1;
+  /// For one tile: runs of the innermost loop, its unrolled rounds, and its single ones.
+  double loops_ = 1;
+  double rounds_ = 1;
+  double leftover_ = 0;
+};
+
+}  // namespace
+
+bool can_transpose(const Tile& tile) {
+  const auto rows = static_cast<unsigned>(tile.row.copies);
+  return !tile.lanes_reduce && rows > 1 && std::has_single_bit(rows) &&
+         tile.row.copies <= tile.lanes;
+}
+
+bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target) {
+  const int inner = tile.inner.index;
+  if (inner < 0 || use.is_held || tile.lanes_reduce) return false;
+  const double jump = std::abs(use.strides[inner]) * use.element_bytes;
+  const bool varies = contains(use.indices, tile.column.index);
+  const double run = varies ? static_cast<double>(tile.column.span()) * use.element_bytes : 0;
+  const auto length = static_cast<double>(work.stage.extents[inner]);
+  return jump > std::max(run, 64.0) && length > kLargestConstant &&
+         jump * length > static_cast<double>(target.l1_bytes);
+}
+
+bool fits_registers(const Workload& work, const Tile& tile, const Target& target) {
+  if (work.reduced == 0 || tile.elements() == 1) return true;
+  const ir::Statement& statement = work.stage.statement;
+  double live = tile.elements() * tile.chains * state_words(statement.reducer);
+  const double instructions = work.body_instructions + reducing_cost(statement, tile.batch);
+  live += instructions > 10 ? 8 : instructions > 1 ? 2 : 0;
+  if (!target.has_fma) live += 1;
+  if (!tile.window.terms.empty()) {
+    const bool along_rows = tile.window.coefficient(tile.row.index) != 0;
+    const int sliding = std::min((along_rows ? tile.row : tile.column).copies, tile.inner.copies);
+    live += sliding * (along_rows ? 1 : tile.row.copies) + (along_rows ? tile.column.copies : 1);
+    return live <= target.vector_registers;
+  }
+  // Rows are the outer copies, so what they share stays in registers.
+  for (const Use& use : work.reads) {
+    if ((use.indices & work.reduced) == 0) {
+      live += copies_of(tile, use.indices) / 2;
+    } else if (tile.row.copies > 1 && !contains(use.indices, tile.row.index)) {
+      live += tile.batch * (contains(use.indices, tile.column.index) ? tile.column.copies : 1);
+    } else {
+      live += tile.batch;
+    }
+  }
+  return live <= target.vector_registers;
+}
+
+TileCost cost_of(const Workload& work, const Tile& tile, const Target& target) {
+  return Estimate(work, tile, target).cost();
+}
+
+}  // namespace ricci::plan

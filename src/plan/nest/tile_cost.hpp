@@ -1,0 +1,40 @@
+// The time that a tile takes, on a core that issues two vector operations and two loads a cycle.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/nest/workload.hpp"
+#include "plan/target.hpp"
+
+namespace ricci::plan {
+
+enum class Packing : std::uint8_t {
+  None,
+  /// One element for each point of the read's indices, which serves any subscripts.
+  ByIndex,
+  /// One for each position of its subscripts, so that windows still overlap: a halo.
+  ByAxis,
+};
+
+struct TileCost {
+  /// For the stage's largest box, with and without the packs.
+  double cycles = 0;
+  double own_cycles = 0;
+  /// For each read.
+  std::vector<Packing> packing = {};
+};
+
+bool fits_registers(const Workload& work, const Tile& tile, const Target& target);
+TileCost cost_of(const Workload& work, const Tile& tile, const Target& target);
+
+/// Whether the innermost loop jumps through more memory than the first cache holds.
+bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target);
+
+/// Whether a read that is contiguous along `row` can be turned in registers.
+bool can_transpose(const Tile& tile);
+
+/// Vectors with a stride up to this are loaded whole and shuffled.
+constexpr int kLargestShuffledStride = 4;
+
+}  // namespace ricci::plan

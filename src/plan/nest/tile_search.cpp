@@ -1,0 +1,213 @@
+#include "plan/nest/tile_search.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace ricci::plan {
+namespace {
+
+using ir::contains;
+using ir::IndexSet;
+using ir::Reducer;
+
+constexpr int kMostLanes = 16;
+constexpr int kMostCopies = 8;
+/// Independent operations that hide the latency of one.
+constexpr int kInFlight = 8;
+/// Bounds the search where a statement has many indices.
+constexpr std::size_t kMostCandidates = 5;
+
+class Search {
+ public:
+  Search(const Workload& work, const Target& target) : work_(work), target_(target) {}
+
+  TileChoice run() {
+    best_.cost.cycles = std::numeric_limits<double>::infinity();
+    try_inner_loops({});
+    const int widest = std::min(kMostLanes, target_.vector_bytes / work_.lane_bytes);
+    for (const int index : nearest(work_.parallel | work_.reduced)) {
+      for (int lanes = widest; lanes > 1; lanes /= 2) {
+        if (lanes >= 2 * extent(index)) continue;
+        contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);
+        if (extent(index) >= 4 * lanes) break;
+      }
+    }
+    return std::move(best_);
+  }
+
+ private:
+  std::int64_t extent(int index) const { return work_.stage.extents[index]; }
+  int at_most(int copies, std::int64_t room) const {
+    return static_cast<int>(std::clamp<std::int64_t>(room, 1, copies));
+  }
+
+  /// The indices that some access steps through most closely, nearest first.
+  std::vector<int> nearest(IndexSet among) const {
+    const auto distance = [&](int index) {
+      double least = std::numeric_limits<double>::infinity();
+      const auto meet = [&](const Use& use) {
+        if (use.strides[index] != 0) least = std::min(least, std::abs(use.strides[index]));
+      };
+      std::ranges::for_each(work_.reads, meet);
+      meet(work_.target);
+      return least;
+    };
+    std::vector<int> indices = ir::members(among);
+    std::erase_if(indices, [&](int index) { return extent(index) == 1; });
+    std::ranges::stable_sort(indices, {}, distance);
+    if (indices.size() > kMostCandidates) indices.resize(kMostCandidates);
+    return indices;
+  }
+
+  void consider(const Tile& tile) {
+    if (!fits_registers(work_, tile, target_)) return;
+    TileCost cost = cost_of(work_, tile, target_);
+    if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
+  }
+
+  /// Terms that the reducer takes more cheaply together than one by one.
+  int best_batch(const Tile& tile) const {
+    const ir::Statement& statement = work_.stage.statement;
+    if (statement.reducer == Reducer::LogSumExp) {
+      return std::max(target_.vector_registers / 4 / tile.elements(), 2);
+    }
+    const bool compares = statement.reducer == Reducer::Max || statement.reducer == Reducer::Min;
+    return compares && is_float(statement.body->type) ? 2 : 1;
+  }
+
+  Tile with_inner(Tile tile, int index, int spacing) const {
+    constexpr double kBusyBody = 8;
+    const std::int64_t room = extent(index) / spacing;
+    tile.batch = at_most(best_batch(tile), room);
+    const bool is_busy = work_.body_instructions >= kBusyBody || tile.batch > 2;
+    const int wanted = std::min((is_busy ? 2 : kInFlight) / tile.elements(), 4);
+    tile.chains = at_most(std::max(wanted, 1), room / tile.batch);
+    tile.inner = {index, tile.batch * tile.chains, spacing};
+    return tile;
+  }
+
+  /// Lets `inner` slide along `outer` wherever they meet in a subscript.
+  void try_windows(Tile tile, const Unroll& outer) {
+    constexpr int kLongestWindow = 11;
+    if (outer.copies == 1) return;
+    for (const Use& use : work_.reads) {
+      for (const auto& [affine, general, edge] : use.access.subscripts) {
+        const IndexSet others = indices_of(affine) & ~ir::only(outer.index);
+        if (general || affine.terms.size() != 2 || !std::has_single_bit(others) ||
+            (others & work_.reduced) == 0 || !contains(use.indices, tile.column.index)) {
+          continue;
+        }
+        const int index = std::countr_zero(others);
+        const std::int64_t room = extent(index) / outer.spacing;
+        const int most = outer.spacing > 1        ? 4
+                         : room <= kLongestWindow ? kLongestWindow
+                                                  : kMostCopies;
+        tile.window = {affine.terms};
+        tile.inner = {index, at_most(most, room), outer.spacing};
+        if (room > 1) consider(tile);
+      }
+    }
+  }
+
+  void try_inner_loops(const Tile& tile) {
+    if (work_.reduced == 0) return consider(tile);
+    std::vector<int> indices = nearest(work_.reduced);
+    indices.resize(std::min<std::size_t>(indices.size(), 2));
+    for (const int index : indices) {
+      Tile looped = with_inner(tile, index, 1);
+      consider(looped);
+      if (extent(index) > kMostCopies) continue;
+      looped.inner.copies = static_cast<int>(extent(index));
+      consider(looped);
+    }
+    try_windows(tile, tile.row);
+    try_windows(tile, tile.column);
+  }
+
+  /// Few heights, so that few kernels serve all sizes: powers of two, the tallest that fits, and
+  /// those that divide a short index evenly.
+  std::vector<int> heights(Tile tile, int row) const {
+    std::vector<int> rows = {2, 4, kMostCopies};
+    if (work_.reduced == 0) {
+      rows.push_back(tile.lanes);
+    } else {
+      tile.batch = best_batch(tile);
+      tile.row = {row, kMostCopies};
+      while (tile.row.copies > 1 && !fits_registers(work_, tile, target_)) --tile.row.copies;
+      rows.push_back(tile.row.copies);
+      if (extent(row) <= kLargestConstant) {
+        rows.push_back(
+            static_cast<int>(divide_up(extent(row), divide_up(extent(row), tile.row.copies))));
+      }
+    }
+    std::ranges::sort(rows);
+    rows.erase(std::ranges::unique(rows).begin(), rows.end());
+    std::erase_if(rows, [&](int height) { return height == 1 || height > extent(row); });
+    return rows;
+  }
+
+  /// Whether copies along `row` share a load or a transposition. Others only add code.
+  bool rows_share(int vector, int row) const {
+    return std::ranges::any_of(work_.reads, [&](const Use& use) {
+      if (!contains(use.indices, vector)) return false;
+      const bool turns = std::abs(use.strides[row]) == 1 && std::abs(use.strides[vector]) > 1;
+      return turns || work_.reduced != 0;
+    });
+  }
+
+  void try_along(int index, int lanes) {
+    const int most = at_most(work_.reduced != 0 ? kMostCopies : 4, extent(index) / lanes);
+    const std::vector<int> rows =
+        nearest(work_.stage.statement.scatters ? 0 : work_.kept & ~ir::only(index));
+    for (const int vectors : {1, 2, 3, 4, kMostCopies}) {
+      if (vectors > most) break;
+      Tile tile{.lanes = lanes, .column = {index, vectors, lanes}};
+      try_inner_loops(tile);
+      for (const int row : rows) {
+        if (!rows_share(index, row)) continue;
+        for (const int height : heights(tile, row)) {
+          tile.row = {row, height};
+          try_inner_loops(tile);
+        }
+      }
+    }
+  }
+
+  void try_across(int index, int lanes) {
+    const Tile plain{.lanes_reduce = true, .lanes = lanes};
+    consider(with_inner(plain, index, lanes));
+    const auto is_shared_along = [&](int kept) {
+      return std::ranges::any_of(work_.reads, [&](const Use& use) {
+        return contains(use.indices, index) && !contains(use.indices, kept);
+      });
+    };
+    std::vector<int> kept = nearest(work_.kept);
+    std::erase_if(kept, [&](int candidate) { return !is_shared_along(candidate); });
+    for (const int row : kept) {
+      Tile tile = plain;
+      tile.row = {row, at_most(4, extent(row))};
+      consider(with_inner(tile, index, lanes));
+      for (const int column : kept) {
+        for (const int width : {2, 4}) {
+          tile.column = {column, at_most(width, extent(column))};
+          if (column != row) consider(with_inner(tile, index, lanes));
+        }
+      }
+    }
+  }
+
+  const Workload& work_;
+  const Target& target_;
+  TileChoice best_;
+};
+
+}  // namespace
+
+TileChoice choose_tile(const Workload& work, const Target& target) {
+  return Search(work, target).run();
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,100 @@
+#include "plan/nest/workload.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "plan/nest/widths.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& access) {
+  const ir::TensorInfo& tensor = nest.tensors[access.tensor];
+  Use use{nullptr, access, indices_of(access)};
+  use.strides.resize(statement.indices.size());
+  use.is_held = nest.holder_of(access.tensor) >= 0;
+  use.is_narrow = size_of(tensor.dtype) < 4 && !use.is_held;
+  use.element_bytes = std::max(size_of(tensor.dtype), use.is_held ? 4 : 1);
+  use.tensor_bytes = bytes_of(tensor);
+  for (int axis = 0; axis < tensor.layout.rank(); ++axis) {
+    const auto& [affine, general, edge] = access.subscripts[axis];
+    if (general) use.irregular |= ir::indices_of(general) | indices_of(affine);
+    for (const auto& [index, coefficient] : affine.terms) {
+      use.strides[index] +=
+          static_cast<double>(coefficient) * static_cast<double>(tensor.layout.strides[axis]);
+    }
+  }
+  return use;
+}
+
+void add_arithmetic(Workload& work, ir::IndexSet indices, double instructions) {
+  if (instructions == 0 || indices == 0) return;
+  auto group = std::ranges::find(work.arithmetic, indices, &Arithmetic::indices);
+  if (group == work.arithmetic.end()) group = work.arithmetic.insert(group, {indices, 0});
+  group->instructions += instructions;
+  work.body_instructions += instructions;
+}
+
+void add_body(const Nest& nest, Workload& work) {
+  const ir::Statement& statement = work.stage.statement;
+  const Widths widths(statement);
+  const std::vector<ir::ExprPtr> nodes = ir::nodes_of({statement.body, statement.filter});
+  std::unordered_set<const ir::Expr*> in_subscripts;
+  for (const ir::ExprPtr& node : nodes) {
+    if (node->op != ir::Op::Read) continue;
+    for (const auto& part : ir::nodes_of(children_of(*node))) in_subscripts.insert(part.get());
+  }
+
+  std::unordered_map<const ir::Expr*, ir::IndexSet> indices;
+  for (const ir::ExprPtr& node : nodes) {
+    ir::IndexSet own = own_indices(*node);
+    for (const ir::ExprPtr& child : children_of(*node)) own |= indices[child.get()];
+    indices[node.get()] = own;
+    const bool is_address = in_subscripts.contains(node.get());
+    if (own != 0 && !is_address)
+      work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.of(*node)) / 8);
+    if (node != statement.body || !fuses_product(statement))
+      add_arithmetic(work, own, node_cost(*node));
+    if (node->op != ir::Op::Read || own == 0) continue;
+    Use& use = work.reads.emplace_back(use_of(nest, statement, node->access));
+    use.read = node;
+    use.may_pack = !is_address && (own & work.reduced) != 0;
+  }
+  if (work.reduced != 0) {
+    work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.accumulator()) / 8);
+  }
+}
+
+}  // namespace
+
+ir::IndexSet parallel_indices(const ir::Statement& statement) {
+  if (!statement.scatters) return kept_indices(statement);
+  ir::IndexSet own_axis = 0;
+  for (const auto& [affine, general, edge] : statement.target.subscripts) {
+    const bool is_injective = edge == ir::Edge::None || edge == ir::Edge::Pad;
+    if (!general && is_injective && affine.terms.size() == 1) own_axis |= indices_of(affine);
+  }
+  return own_axis;
+}
+
+bool fuses_product(const ir::Statement& statement) {
+  return reduces(statement) && statement.reducer == ir::Reducer::Sum &&
+         statement.body->op == ir::Op::Mul && is_float(statement.body->type);
+}
+
+Workload workload_of(const Nest& nest, int stage) {
+  Workload work{nest.stages[stage]};
+  const ir::Statement& statement = work.stage.statement;
+  work.reduced = reduces(statement) ? reduced_indices(statement) : 0;
+  work.kept = all_indices(statement) & ~work.reduced;
+  work.parallel = parallel_indices(statement);
+  work.target = use_of(nest, statement, statement.target);
+  work.chooses_layout = work.target.is_held && !work.stage.is_pack;
+  if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
+  add_body(nest, work);
+  return work;
+}
+
+}  // namespace ricci::plan

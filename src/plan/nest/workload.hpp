@@ -1,0 +1,59 @@
+// A stage as the choice of its tile sees it: which work depends on which indices, and how.
+#pragma once
+
+#include <vector>
+
+#include "plan/nest/nest.hpp"
+
+namespace ricci::plan {
+
+/// A read or the write.
+struct Use {
+  /// Null for the target.
+  ir::ExprPtr read;
+  ir::Access access;
+  ir::IndexSet indices = 0;
+  /// The indices along which addresses are not evenly spaced.
+  ir::IndexSet irregular = 0;
+  /// By index, in elements.
+  std::vector<double> strides = {};
+  int element_bytes = 4;
+  double tensor_bytes = 0;
+  bool is_held = false;
+  /// Whether an element must be widened before use.
+  bool is_narrow = false;
+  /// Whether a pack may take its place.
+  bool may_pack = false;
+};
+
+struct Arithmetic {
+  ir::IndexSet indices = 0;
+  double instructions = 0;
+};
+
+struct Workload {
+  const Stage& stage;
+  ir::IndexSet kept = 0;
+  ir::IndexSet reduced = 0;
+  /// The kept indices that may run in any order: all, except in an update.
+  ir::IndexSet parallel = 0;
+  std::vector<Use> reads = {};
+  Use target = {};
+  /// Whether the target may take whichever layout suits the tile.
+  bool chooses_layout = false;
+  std::vector<Arithmetic> arithmetic = {};
+  /// Instructions for each point, in the body and filter; and for each element, in the finaliser.
+  double body_instructions = 0;
+  double final_instructions = 0;
+  /// The bytes of the widest value that varies.
+  int lane_bytes = 4;
+};
+
+Workload workload_of(const Nest& nest, int stage);
+
+ir::IndexSet parallel_indices(const ir::Statement& statement);
+
+/// Whether the body is a product that the sum takes in with one fused instruction.
+bool fuses_product(const ir::Statement& statement);
+
+}  // namespace ricci::plan

@@ -1,0 +1,38 @@
+// a[i] := f(x[i]); b[i] := g(x[i])
+//
+// becomes
+//
+// b[i] := g(x[i])
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "ir/rewrite/walk.hpp"
+#include "plan/passes/passes.hpp"
+
+namespace ricci::plan {
+
+ir::Program drop_unused(ir::Program program) {
+  std::set<int> tensors(program.results.begin(), program.results.end());
+  std::set<int> groups;
+  std::vector<ir::Statement> all = std::exchange(program.statements, {});
+  for (auto statement = all.rbegin(); statement != all.rend(); ++statement) {
+    const ir::TensorInfo& target = program.tensors[statement->target.tensor];
+    // A program that only measures leaves the arguments to the complete one.
+    const bool is_seen = statement->check || (target.argument >= 0 && program.complete);
+    if (!is_seen && !tensors.contains(statement->target.tensor) &&
+        !groups.contains(target.alias_group)) {
+      continue;
+    }
+    for (const ir::ExprPtr& read : reads_of(*statement)) {
+      tensors.insert(read->access.tensor);
+      const int group = program.tensors[read->access.tensor].alias_group;
+      if (group >= 0) groups.insert(group);
+    }
+    program.statements.push_back(std::move(*statement));
+  }
+  std::ranges::reverse(program.statements);
+  return program;
+}
+
+}  // namespace ricci::plan

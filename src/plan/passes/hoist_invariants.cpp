@@ -1,0 +1,114 @@
+// O[i,e] := exp(S[i,j] - l[i]) * V[j,e]
+//
+// becomes
+//
+// P[i,j] := exp(S[i,j] - l[i]); O[i,e] := P[i,j] * V[j,e]
+//
+// and fusion then holds P per block. Kernels hoist out of their reducing loops themselves.
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "ir/rewrite/rewrite.hpp"
+#include "plan/passes/edit.hpp"
+#include "plan/passes/passes.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::ExprPtr;
+using ir::IndexSet;
+using ir::Statement;
+
+/// Instructions saved for each element of the part, and in all, that pay for storing and loading.
+constexpr double kLeastSavedEach = 96;
+constexpr double kLeastSaved = 1 << 17;
+/// A part can have parts, but not without end.
+constexpr int kDeepest = 4;
+
+class Hoister {
+ public:
+  Hoister(ir::Program& program, const Statement& statement)
+      : program_(program), statement_(statement), reduced_(reduced_indices(statement)) {
+    for (const ExprPtr& node : ir::nodes_of({statement.body})) {
+      IndexSet indices = own_indices(*node);
+      bool reads = node->op == ir::Op::Read;
+      for (const ExprPtr& child : children_of(*node)) {
+        indices |= indices_[child.get()];
+        reads = reads || reading_.contains(child.get());
+      }
+      indices_[node.get()] = indices;
+      if (reads) reading_.insert(node.get());
+    }
+  }
+
+  /// Gives the statement over its parts, which it adds to `parts`.
+  Statement run(std::vector<Statement>& parts) {
+    choose(statement_.body);
+    if (chosen_.empty()) return statement_;
+    return rewrite(statement_, [&](const ExprPtr& original, const ExprPtr& node) {
+      if (!chosen_.contains(original.get())) return node;
+      const std::string& name = program_.tensors[statement_.target.tensor].name;
+      Part part = extract_part(program_.tensors, statement_,
+                               {.name = name + ".part" + std::to_string(parts.size() + 1),
+                                .body = node,
+                                .kept = indices_[original.get()]});
+      parts.push_back(std::move(part.statement));
+      return part.value;
+    });
+  }
+
+ private:
+  /// Picks the largest expressions that are worth it.
+  void choose(const ExprPtr& node) {
+    if (!visited_.insert(node.get()).second || node->op == ir::Op::Read) return;
+    if (is_worth_it(node)) {
+      chosen_.insert(node.get());
+      return;
+    }
+    for (const ExprPtr& operand : node->operands) choose(operand);
+  }
+
+  bool is_worth_it(const ExprPtr& node) {
+    constexpr int kCostlyFunction = 6;
+    const IndexSet indices = indices_[node.get()];
+    const IndexSet looped =
+        all_indices(statement_) & ((indices & reduced_) != 0 ? ~IndexSet{0} : ~reduced_);
+    const double repeats = count_points(statement_, looped & ~indices) - 1;
+    if (repeats < 1 || indices == 0 || std::popcount(indices) > kMaxRank) return false;
+    const int cost = total_cost(node);
+    const bool is_cheap = cost < kCostlyFunction;
+    if (is_cheap && (!reading_.contains(node.get()) || (indices & reduced_) == 0)) return false;
+    return cost * repeats >= (is_cheap ? kLeastSavedEach : kCostlyFunction * 4) &&
+           cost * repeats * count_points(statement_, indices) >= kLeastSaved;
+  }
+
+  ir::Program& program_;
+  const Statement& statement_;
+  IndexSet reduced_;
+  std::unordered_map<const ir::Expr*, IndexSet> indices_;
+  std::unordered_set<const ir::Expr*> reading_;
+  std::unordered_set<const ir::Expr*> visited_;
+  std::unordered_set<const ir::Expr*> chosen_;
+};
+
+void add_with_parts(ir::Program& program, Statement statement, int depth) {
+  if (!statement.scatters && depth < kDeepest) {
+    std::vector<Statement> parts;
+    statement = Hoister(program, statement).run(parts);
+    for (Statement& part : parts) add_with_parts(program, std::move(part), depth + 1);
+  }
+  program.statements.push_back(std::move(statement));
+}
+
+}  // namespace
+
+ir::Program hoist_invariants(ir::Program program) {
+  for (Statement& statement : std::exchange(program.statements, {})) {
+    add_with_parts(program, std::move(statement), 0);
+  }
+  return program;
+}
+
+}  // namespace ricci::plan

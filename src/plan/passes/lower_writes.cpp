@@ -1,0 +1,122 @@
+// (mean) y[2i] += x[i,j] if x[i,j] > 0
+//
+// becomes
+//
+// count[i] := x[i,j] > 0
+// y[2i] = x[i,j] if x[i,j] > 0 |> count[i] != 0 ? y[2i] + _ / count[i] : y[2i]
+#include <utility>
+
+#include "ir/rewrite/rewrite.hpp"
+#include "plan/passes/edit.hpp"
+#include "plan/passes/passes.hpp"
+#include "plan/passes/targets.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::ExprPtr;
+using ir::Op;
+using ir::Reducer;
+using ir::Statement;
+using ir::Write;
+
+ExprPtr value_of_no_points(const Statement& statement) {
+  return identity_of(statement.reducer, statement.body->type);
+}
+
+void add_map(ir::Program& program, Statement statement, ExprPtr value) {
+  statement.body = std::move(value);
+  statement.filter = statement.finaliser = nullptr;
+  statement.reducer = Reducer::Sum;
+  statement.write = Write::Replace;
+  program.statements.push_back(with_indices(statement, kept_indices(statement)));
+}
+
+void fill_gaps(ir::Program& program, const Statement& statement) {
+  const Statement fill = over_elements(program.tensors, statement);
+  add_map(program, fill, ir::finalise(fill.finaliser, value_of_no_points(statement)));
+}
+
+bool needs_passing_point(const Statement& statement) {
+  return statement.filter && statement.write != Write::Define && !statement.addresses_all;
+}
+
+void lower_map(ir::Program& program, const Statement& statement) {
+  ExprPtr value = statement.body;
+  const ExprPtr addressed = needs_passing_point(statement) ? statement.filter : nullptr;
+  if (ir::finds_position(statement.reducer)) {
+    value = value_of_no_points(statement);
+  } else if (statement.filter && !addressed) {
+    value = ir::apply(Op::Select, {statement.filter, value, value_of_no_points(statement)});
+  }
+  value = ir::finalise(statement.finaliser, value);
+  add_map(program, statement, stored_value(program.tensors, statement, value, addressed));
+}
+
+ExprPtr count_passing(ir::Program& program, const Statement& statement) {
+  Part count = extract_part(program.tensors, statement,
+                            {.name = program.tensors[statement.target.tensor].name + ".count",
+                             .body = ir::cast(statement.filter, DType::I64),
+                             .kept = kept_indices(statement),
+                             .reduced = reduced_indices(statement)});
+  program.statements.push_back(std::move(count.statement));
+  return count.value;
+}
+
+void lower_reduction(ir::Program& program, Statement statement) {
+  const DType type = value_of_no_points(statement)->type;
+  const bool is_mean = statement.reducer == Reducer::Mean;
+  const bool counts = needs_passing_point(statement) || (is_mean && statement.filter);
+  const ExprPtr count = counts ? count_passing(program, statement) : nullptr;
+
+  ExprPtr value = ir::reduced(type);
+  if (is_mean) {
+    const double points = count_points(statement, reduced_indices(statement));
+    value = ir::apply(Op::Div, {value, count ? ir::cast(count, type) : ir::known(points, type)});
+    statement.reducer = Reducer::Sum;
+  }
+  ExprPtr addressed;
+  if (needs_passing_point(statement)) {
+    addressed = ir::apply(Op::NotEqual, {count, ir::constant(false, DType::I64)});
+  }
+  value =
+      stored_value(program.tensors, statement, ir::finalise(statement.finaliser, value), addressed);
+  statement.finaliser = value->op == Op::Reduced ? nullptr : value;
+  statement.write = Write::Replace;
+  program.statements.push_back(std::move(statement));
+}
+
+void lower_empty(ir::Program& program, const Statement& statement) {
+  if (statement.write == Write::Define) return fill_gaps(program, statement);
+  if (!statement.addresses_all || count_points(statement, kept_indices(statement)) == 0) return;
+  const ExprPtr value = ir::finalise(statement.finaliser, value_of_no_points(statement));
+  add_map(program, statement, stored_value(program.tensors, statement, value, nullptr));
+}
+
+void lower(ir::Program& program, Statement statement) {
+  const std::int64_t elements = program.tensors[statement.target.tensor].layout.size();
+  if (elements == 0) return;
+  if (count_points(statement, all_indices(statement)) == 0) return lower_empty(program, statement);
+
+  // An index with one value is that value. The binder's facts about the statement still hold.
+  statement = with_indices(statement, looped_indices(statement));
+  if (statement.scatters) return lower_scatter(program, statement);
+  if (statement.write == Write::Define &&
+      count_points(statement, kept_indices(statement)) < static_cast<double>(elements)) {
+    fill_gaps(program, statement);
+  }
+  if (reduces(statement)) return lower_reduction(program, std::move(statement));
+  lower_map(program, statement);
+}
+
+}  // namespace
+
+ir::Program lower_writes(ir::Program program) {
+  for (Statement& statement : std::exchange(program.statements, {})) {
+    lower(program, std::move(statement));
+  }
+  for (Statement& statement : program.statements) statement = share_common(std::move(statement));
+  return program;
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,23 @@
+// Rewrites of the whole program, in the order in which they run. None changes a result, apart from
+// the order of float reductions. Each file opens with an example.
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace ricci::plan {
+
+/// Leaves only statements of two plain kinds, and the later passes keep it so.
+/// - A map-reduce stores to every element that its target ranges over. It has a filter or a
+///   finaliser only if it reduces, and its reducer is not Mean.
+/// - An update, which is one that `scatters`, stores its body at each point that passes its filter,
+///   in order, and may read the element that it writes.
+ir::Program lower_writes(ir::Program program);
+
+ir::Program drop_unused(ir::Program program);
+ir::Program run_checks_first(ir::Program program);
+ir::Program inline_statements(ir::Program program);
+ir::Program order_products(ir::Program program);
+ir::Program hoist_invariants(ir::Program program);
+ir::Program separate_overlaps(ir::Program program);
+
+}  // namespace ricci::plan

@@ -1,0 +1,23 @@
+// The value that a statement leaves in an element of its target.
+#pragma once
+
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace ricci::plan {
+
+/// A statement with no body yet, over every element that `statement` could address.
+/// Its finaliser is that of `statement`, renumbered; the caller moves it into the body.
+ir::Statement over_elements(const std::vector<ir::TensorInfo>& tensors,
+                            const ir::Statement& statement);
+
+/// What the element holds after `statement` writes `result` to it, if `addressed`, which may be
+/// null for always.
+ir::ExprPtr stored_value(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement,
+                         ir::ExprPtr result, const ir::ExprPtr& addressed);
+
+/// Appends to `program` the plain statements that do what the scatter does.
+void lower_scatter(ir::Program& program, const ir::Statement& statement);
+
+}  // namespace ricci::plan
