@@ -32,11 +32,11 @@ void count_allocation(std::int64_t bytes) {
 }
 
 [[noreturn]] void out_of_memory(const backend::Device& device, std::int64_t bytes) {
-  constexpr double kGibibyte = 1 << 30;
+  const auto mebibytes = [](std::int64_t count) { return static_cast<double>(count) / (1 << 20); };
   fail(
-      "out of memory: device {} cannot allocate {} bytes ({:.1f} GiB)\n"
-      "  tensors hold {} bytes now; drop some, or work on smaller pieces",
-      device.name(), bytes, static_cast<double>(bytes) / kGibibyte, counters.live_bytes.load());
+      "out of memory: device {} cannot allocate {} bytes ({:.1f} MiB)\n"
+      "  tensors hold {:.1f} MiB now; drop some, or work on smaller pieces",
+      device.name(), bytes, mebibytes(bytes), mebibytes(counters.live_bytes));
 }
 
 }  // namespace

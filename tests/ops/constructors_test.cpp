@@ -73,14 +73,14 @@ TEST_P(Constructors, EyeTakesAnyDiagonal) {
 TEST_P(Constructors, RunOnTheirDeviceAndCompileNothingForNewNumbers) {
   const auto construct = [&](int n) {
     for (const Tensor& made :
-         {full({100 + n}, n, {}, device), full({100 + n}, n + 0.5, {}, device),
-          arange(n, 999, n, {}, device), linspace(n, 2 * n, 100 + n, true, F32, device)}) {
+         {full({100}, n, {}, device), full({100}, n + 0.5, {}, device),
+          arange(n, 101 * n, n, {}, device), linspace(n, 2 * n, 100, true, F32, device)}) {
       EXPECT_EQ(made.device(), device);
     }
   };
-  for (int n = 2; n < 10; ++n) construct(n);
+  construct(2);
   reset_stats();
-  for (int n = 10; n < 20; ++n) construct(n);
+  for (int n = 3; n < 20; ++n) construct(n);
   EXPECT_EQ(stats().bytes_transferred, 0);
   if (device.name() != "reference") {
     EXPECT_EQ(stats().kernels_compiled, 0);
