@@ -1,7 +1,6 @@
 #include "plan/emit/tile.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "plan/emit/bounds.hpp"
 #include "plan/emit/reduce_loops.hpp"
@@ -224,10 +223,9 @@ bool streams(const StageFacts& facts) {
   const Tile& tile = facts.stage.tile;
   const Target& target = facts.frame.builder().target();
   // A line that is written in parts, or that the next kernel could find in the cache, stays there.
-  static const char* limit = getenv("STREAM");
   return facts.stage.parent < 0 && tensor.argument < 0 && !tile.lanes_reduce &&
          tile.column.span() * size_of(tensor.dtype) % 64 == 0 &&
-         bytes_of(tensor) > (limit ? atof(limit) : static_cast<double>(target.l3_bytes) / 3) &&
+         bytes_of(tensor) > static_cast<double>(target.l3_bytes) / 3 &&
          !reads_target(facts);
 }
 

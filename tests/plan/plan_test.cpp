@@ -1,0 +1,144 @@
+// What the planner promises beyond right values: what is stored, and how much is compiled.
+#include <thread>
+
+#include "api/harness.hpp"
+
+namespace ricci::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+/// Values in [-1, 1] with no short period.
+Tensor noise(const Shape& shape, double seed = 1) {
+  std::int64_t count = 1;
+  for (const std::int64_t size : shape) count *= size;
+  static const Formula formula("x[i] := f32(sin(f64(i) * i * seed)) (i in 0:n)");
+  return formula({{"n", count}, {"seed", seed}}).reshape(shape);
+}
+
+/// The most memory that a call holds beyond its arguments and its result.
+std::int64_t extra_bytes(const std::string& text, std::initializer_list<Argument> arguments) {
+  reset_stats();
+  const std::int64_t held = stats().peak_bytes;
+  const Tensor result = Formula(text)(arguments);
+  return stats().peak_bytes - held - result.size() * size_of(result.dtype());
+}
+
+void expect_as_reference(const std::string& text, std::vector<Argument> arguments) {
+  const Formula formula(text);
+  const Tensor actual = formula(arguments);
+  for (Argument& argument : arguments) {
+    argument.value = std::get<Tensor>(argument.value).to("reference");
+  }
+  const Tensor expected = formula(arguments).to("cpu");
+  EXPECT_LE(max(abs(actual - expected)).item<double>(), 1e-5 * max(abs(expected)).item<double>())
+      << text;
+}
+
+class Plans : public testing::Test {
+ protected:
+  // Scratch memory is per thread.
+  void SetUp() override { set_num_threads(2); }
+};
+
+constexpr const char* kSoftmax =
+    "(max) m[i] := x[i,j]; e[i,j] := exp(x[i,j] - m[i]); s[i] := e[i,j]; p[i,j] := e[i,j] / s[i]";
+constexpr const char* kRowNorm =
+    "(mean) m[i] := x[i,j]; c[i,j] := x[i,j] - m[i]; (mean) v[i] := c[i,j]^2;"
+    "y[i,j] := c[i,j] * rsqrt(v[i] + 1e-5)";
+constexpr const char* kNearest = "D[i,j] := abs(x[i,d] - y[j,d]); (argmin) k[i] := D[i,j]";
+constexpr const char* kGaussian = "r[i,j] := (x[i,d] - y[j,d])^2; a[i] := exp(-r[i,j])";
+constexpr const char* kAttention =
+    "S[i,j] := x[i,d] * y[j,d] |> (j <= i ? _ / 8 : -inf); (logsumexp) l[i] := S[i,j];"
+    "O[i,e] := exp(S[i,j] - l[i]) * y[j,e]";
+
+TEST_F(Plans, RowNormsAndSoftmaxStoreNoIntermediate) {
+  const Tensor x = noise({4000, 1000});
+  for (const char* text : {kSoftmax, kRowNorm}) {
+    EXPECT_LT(extra_bytes(text, {{"x", x}}), x.size() * 4 / 8) << text;
+    EXPECT_EQ(stats().launches, 1) << text;
+    expect_as_reference(text, {{"x", noise({70, 333})}});
+  }
+}
+
+TEST_F(Plans, ATableOfPairsIsNeverStored) {
+  constexpr std::int64_t kLength = 6000;
+  for (const char* text : {kNearest, kGaussian, kAttention}) {
+    for (const std::int64_t width : {3, 32}) {
+      const Tensor x = noise({kLength, width});
+      const Tensor y = noise({kLength, width}, 2);
+      EXPECT_LT(extra_bytes(text, {{"x", x}, {"y", y}}), kLength * kLength * 4 / 16) << text;
+      expect_as_reference(text, {{"x", noise({150, width})}, {"y", noise({150, width}, 2)}});
+    }
+  }
+}
+
+TEST_F(Plans, ExplainSaysWhatBecomesOfEachIntermediate) {
+  const Tensor x = noise({2000, 500});
+  const std::string text =
+      Formula(
+          "unused[i] := x[i,j]; twice[i,j] := 2 * x[i,j]; (max) m[i] := twice[i,j];"
+          "y[i,j] := x[i,j] - m[i]")
+          .explain({{"x", x}});
+  EXPECT_THAT(text, HasSubstr("unused: not needed"));
+  EXPECT_THAT(text, HasSubstr("twice: inlined"));
+  EXPECT_THAT(text, HasSubstr("m: held per tile"));
+  EXPECT_THAT(Formula("total[] := x[i,j]; y[i,j] := x[i,j] / total").explain({{"x", x}}),
+              HasSubstr("total: stored, 4 bytes"));
+}
+
+TEST_F(Plans, AProductOfSeveralTensorsGoesInTheCheapestOrder) {
+  // Taken as they stand, these have 10^12 points.
+  constexpr std::int64_t kSize = 1000;
+  const Tensor A = ones({kSize, kSize});
+  const Tensor D = Formula("D[i,l] := A[i,j] * A[j,k] * A[k,l]")({{"A", A}});
+  EXPECT_EQ(min(D).item<double>(), kSize * kSize);
+  EXPECT_EQ(max(D).item<double>(), kSize * kSize);
+
+  // The vector goes first, so no product of two matrices appears.
+  const std::string chain = "y[i] := A[i,j] * A[j,k] * v[k]";
+  EXPECT_LT(extra_bytes(chain, {{"A", A}, {"v", ones({kSize})}}), kSize * kSize);
+  expect_as_reference(chain, {{"A", noise({40, 40})}, {"v", noise({40})}});
+}
+
+TEST_F(Plans, AThousandRowCountsShareAFewKernels) {
+  const Formula product("C[i,j] := A[i,k] * B[k,j]");
+  for (const auto& [depth, width] : {std::pair{64, 64}, {300, 200}, {17, 5}}) {
+    const Tensor A = noise({1000, depth});
+    const Tensor B = noise({depth, width});
+    reset_stats();
+    for (std::int64_t rows = 1; rows <= 1000; ++rows) {
+      product({{"A", A.slice(0, {.stop = rows})}, {"B", B}});
+    }
+    EXPECT_LE(stats().kernels_compiled, 25) << depth << " by " << width;
+  }
+}
+
+TEST_F(Plans, ALongReductionIsSharedAmongTasks) {
+  const Tensor x = ones({1 << 22});
+  const Formula total("s[] := x[i]");
+  EXPECT_EQ(total({{"x", x}}).item<double>(), 1 << 22);
+  if (std::thread::hardware_concurrency() == 1) return;
+  EXPECT_THAT(total.explain({{"x", x}}), Not(HasSubstr("kernel 1: 1 task")));
+}
+
+TEST_F(Plans, ALateRefusalPutsBackWhatEarlierStatementsWrote) {
+  const Tensor k = from_vector<std::int64_t>({0, 1, 2}, {3});
+  const Tensor x = ones({3});
+  EXPECT_REFUSED(Formula("k[i] = k[i] + 1; y[i] := x[k[i]]")({{"k", k}, {"x", x}}), "3");
+  EXPECT_THAT(k, Is(I64, {3}, {0, 1, 2}));
+}
+
+TEST_F(Plans, ResultsLargerThanTheCachesAreRightAtAnyAlignment) {
+  for (const std::int64_t size : {2048, 2051}) {
+    const Tensor A = Formula("A[i,j] := f32(i * 3 + j) (i in 0:n, j in 0:n)")({{"n", size}});
+    const Tensor sum = Formula("B[i,j] := A[i,j] + A[j,i]")({{"A", A}});
+    const Tensor blur = Formula("B[i,j] := A[i+p,j+q] (p in 0:3, q in 0:3)")({{"A", A}});
+    EXPECT_TRUE(Formula("(&) ok[] := B[i,j] == 4 * (i + j)")({{"B", sum}}).item<bool>());
+    EXPECT_TRUE(Formula("(&) ok[] := B[i,j] == 27i + 9j + 36")({{"B", blur}}).item<bool>());
+  }
+}
+
+}  // namespace
+}  // namespace ricci::test
