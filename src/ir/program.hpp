@@ -34,7 +34,18 @@ struct Index {
   std::int64_t first = 0;
 };
 
-enum class Reducer : std::uint8_t { Sum, Product, Max, Min, All, Any, Mean, LogSumExp, ArgMax, ArgMin };
+enum class Reducer : std::uint8_t {
+  Sum,
+  Product,
+  Max,
+  Min,
+  All,
+  Any,
+  Mean,
+  LogSumExp,
+  ArgMax,
+  ArgMin
+};
 
 /// `:=`, `=`, `+=` and `-=`.
 enum class Write : std::uint8_t { Define, Replace, Add, Subtract };

@@ -225,8 +225,7 @@ bool streams(const StageFacts& facts) {
   // A line that is written in parts, or that the next kernel could find in the cache, stays there.
   return facts.stage.parent < 0 && tensor.argument < 0 && !tile.lanes_reduce &&
          tile.column.span() * size_of(tensor.dtype) % 64 == 0 &&
-         bytes_of(tensor) > static_cast<double>(target.l3_bytes) / 3 &&
-         !reads_target(facts);
+         bytes_of(tensor) > static_cast<double>(target.l3_bytes) / 3 && !reads_target(facts);
 }
 
 void emit_tile(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh,
