@@ -78,7 +78,7 @@ Tensor reshape(const Tensor& self, const nb::args& sizes) {
 }
 
 Tensor transpose(const Tensor& self, const nb::args& axes) {
-  if (axes.size() == 0) return self.transpose();
+  if (axes.empty()) return self.transpose();
   if (axes.size() == 2) return self.transpose(to_int(axes[0]), to_int(axes[1]));
   return self.permute(to_ints(unpacked(axes)));
 }
