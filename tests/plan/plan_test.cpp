@@ -140,5 +140,14 @@ TEST_F(Plans, ResultsLargerThanTheCachesAreRightAtAnyAlignment) {
   }
 }
 
+TEST_F(Plans, BlocksInMirrorOrderCoverEveryElement) {
+  for (const std::int64_t size : {600, 1100, 1537}) {
+    const Tensor A =
+        Formula("A[b,i,j] := f32(b + 3i + j) (b in 0:2, i in 0:n, j in 0:n)")({{"n", size}});
+    const Tensor B = Formula("B[b,i,j] := A[b,i,j] - A[b,j,i]")({{"A", A}});
+    EXPECT_TRUE(Formula("(&) ok[] := B[b,i,j] == 2(i - j)")({{"B", B}}).item<bool>()) << size;
+  }
+}
+
 }  // namespace
 }  // namespace ricci::test

@@ -112,11 +112,11 @@ void emit_stream_fence(const Emitter& out) {
 
 void emit_prefetch(const Emitter& out, LLVMValueRef address) {
   constexpr int kForReading = 0;
-  constexpr int kIntoEveryCache = 3;
+  constexpr int kIntoSecondCache = 2;
   constexpr int kData = 1;
   out.call(out.declare_intrinsic("llvm.prefetch", {out.pointer_type()}),
            {address, out.integer(kForReading, Element::I32),
-            out.integer(kIntoEveryCache, Element::I32), out.integer(kData, Element::I32)});
+            out.integer(kIntoSecondCache, Element::I32), out.integer(kData, Element::I32)});
 }
 
 }  // namespace ricci::backend::cpu

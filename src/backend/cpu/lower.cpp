@@ -60,6 +60,21 @@ std::vector<int> find_changed(std::span<const Instruction> code, int opener) {
   return variables;
 }
 
+/// Whether LLVM should see the counter of the Loop at `opener`, and so turn addresses into running
+/// pointers. Its search for them takes up to 0.3 s in deep nests, and pays only in short loops.
+bool gains_from_pointers(std::span<const Instruction> code, int opener) {
+  constexpr int kMostAccesses = 32;
+  int accesses = 0;
+  for (int id = opener + 1, depth = 1; depth > 0; ++id) {
+    const Op op = code[id].op;
+    if (op == Op::Loop) return false;
+    if (op == Op::If) ++depth;
+    if (op == Op::End) --depth;
+    if (is_access(op)) ++accesses;
+  }
+  return accesses <= kMostAccesses;
+}
+
 /// A value, and how many blocks enclose the place where it is computed.
 struct Placed {
   LLVMValueRef value = nullptr;
@@ -82,6 +97,7 @@ struct Block {
   LLVMBasicBlockRef exit = nullptr;
   /// Of a Loop: the jump into its first round, before which invariants go.
   LLVMValueRef entry = nullptr;
+  LLVMValueRef counter = nullptr;
   /// By buffer, element and offset.
   std::map<std::tuple<std::int64_t, Element, int>, Placed> addresses = {};
 };
@@ -220,17 +236,21 @@ class Lowering {
     LLVMBasicBlockRef round = out_.new_block();
     block.entry = LLVMBuildBr(out_.builder(), round);
     out_.continue_in(round);
-    placed_[id] = {out_.phi({{value(begin), before}}), depth()};
+    block.counter = out_.phi({{value(begin), before}});
     for (Block::Changed& changed : block.changed) {
       changed.inside = out_.phi({{changed.before.value, before}});
       placed_[changed.variable] = {changed.inside, depth()};
+    }
+    placed_[id] = {block.counter, depth()};
+    if (!gains_from_pointers(kernel_.code, id)) {
+      placed_[id].value = LLVMBuildFreeze(out_.builder(), block.counter, "");
     }
   }
 
   void repeat_loop(Block& block) {
     const auto [begin, end, step] = kernel_.code[block.opener].operands;
     LLVMBasicBlockRef last = out_.block();
-    LLVMValueRef counter = value(block.opener);
+    LLVMValueRef counter = block.counter;
     LLVMValueRef next = LLVMBuildNSWAdd(out_.builder(), counter, value(step), "");
     LLVMAddIncoming(counter, &next, &last, 1);
     for (Block::Changed& changed : block.changed) {

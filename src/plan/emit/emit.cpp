@@ -26,6 +26,16 @@ Range piece_of(Range range, Value unit, Value count, Value number) {
   return {start(number), min(start(number + 1), range.end)};
 }
 
+/// Reorders the cells of each square grid: (a, b) and (b, a) in pairs, and the diagonal last.
+Value in_mirror_order(Value task, Value side) {
+  const Value cell = task % (side * side);
+  const Value a = cell / 2 % side;
+  const Value b = (a + 1 + cell / 2 / side) % side;
+  const Value diagonal = cell - side * (side - 1);
+  const Value paired = select(equal(cell & 1, 0), a * side + b, b * side + a);
+  return task - cell + select(diagonal >= 0, diagonal * (side + 1), paired);
+}
+
 class StageWriter {
  public:
   StageWriter(Frame& frame, int number)
@@ -39,6 +49,9 @@ class StageWriter {
   void write_task() {
     box_ = root_box();
     Value task = builder_.task();
+    if (frame_.nest().pairs_mirror_blocks) {
+      task = in_mirror_order(task, builder_.parameter(stage_.cuts[stage_.kept.back()].pieces));
+    }
     for (auto index = stage_.kept.rbegin(); index != stage_.kept.rend(); ++index) {
       const Cut& cut = stage_.cuts[*index];
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();
@@ -119,18 +132,28 @@ class StageWriter {
     });
   }
 
-  /// How far before the range the first tile should start for the others to store whole lines.
-  Value misalignment(int index) {
-    const Tile& tile = stage_.tile;
-    if (index != tile.column.index || index != stage_.kept.back() || !stage_.reduced.empty() ||
-        tile.row.copies > 1 || !streams(facts_)) {
-      return builder_.integer(0);
-    }
+  /// The part of a row that whole tiles cover, if they start on a line of the target.
+  Range between_fringes(int column) {
     Site site;
     for (const Range& range : box_) site.positions.push_back(range.begin);
     const Address start = Evaluator(facts_, site).address(stage_.statement.target, {});
-    constexpr int kLineBits = 512;
-    return start.first() & (kLineBits / bits_of(start.place->element) - 1);
+    const Value to_line = -start.first() & (8 * kLineBytes / bits_of(start.place->element) - 1);
+    const Range row = box_[column];
+    const Value begin = min(row.begin + to_line, row.end);
+    return {begin, row.end - (row.end - begin) % stage_.tile.column.span()};
+  }
+
+  void write_fringes(int column, Range middle) {
+    const Range row = box_[column];
+    builder_.loop(builder_.integer(0), builder_.integer(2), builder_.integer(1), [&](Value side) {
+      const Value end = select(equal(side, 0), middle.begin, row.end);
+      builder_.loop(select(equal(side, 0), row.begin, middle.end), end,
+                    builder_.integer(stage_.tile.lanes), [&](Value position) {
+                      box_[column] = {position, end};
+                      emit_fringe(facts_, box_, fresh_);
+                    });
+    });
+    box_[column] = row;
   }
 
   void write_tiles(std::size_t depth) {
@@ -148,13 +171,16 @@ class StageWriter {
     };
     if (span == stage_.extents[index]) return tile_at(range.begin, range.begin);
 
+    if (index == stage_.tile.column.index && streaming_of(facts_) == Streaming::BetweenFringes) {
+      const Range middle = between_fringes(index);
+      builder_.loop(middle.begin, middle.end, builder_.integer(span),
+                    [&](Value start) { tile_at(start, start); });
+      return write_fringes(index, middle);
+    }
     const auto length = (range.end - range.begin).as_integer();
-    const Value skew = misalignment(index);
-    const bool is_skewed = skew.as_integer() != 0;
-    const bool divides = span == 1 || (length && *length % span == 0 && !is_skewed);
-    builder_.loop(range.begin - skew, range.end, builder_.integer(span), [&](Value start) {
-      const Value position = divides ? start : min(start, range.end - span);
-      tile_at(is_skewed ? max(position, range.begin) : position, start);
+    const bool divides = span == 1 || (length && *length % span == 0);
+    builder_.loop(range.begin, range.end, builder_.integer(span), [&](Value start) {
+      tile_at(divides ? start : min(start, range.end - span), start);
     });
   }
 

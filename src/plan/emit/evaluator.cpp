@@ -166,10 +166,12 @@ Address Evaluator::address(const ir::Access& access, Point point) {
 }
 
 Value Evaluator::fetch(const ir::Access& access, const Address& address, Point point) {
-  const auto cached = [&](const Address& at, int count) -> const std::vector<Value>& {
-    std::vector<Value>& loaded = loads_[{access.tensor * 32 + count, at.offset.id, at.shift.id,
+  const auto cached = [&](const Address& at, int count, int step) -> const std::vector<Value>& {
+    std::vector<Value>& loaded = loads_[{access.tensor, count, step, at.offset.id, at.shift.id,
                                          at.stride.id, at.scattered.id, at.mask.id}];
-    if (loaded.empty()) loaded = count == 1 ? std::vector{load(at)} : load_transposed(at, count);
+    if (loaded.empty()) {
+      loaded = count == 1 ? std::vector{load(at)} : load_transposed(at, count, step);
+    }
     return loaded;
   };
   const bool is_regular =
@@ -178,13 +180,14 @@ Value Evaluator::fetch(const ir::Access& access, const Address& address, Point p
     const int last = tile_.row.copies - 1;
     const Address top = this->address(access, {point.column, 0, point.inner});
     const Address bottom = this->address(access, {point.column, last, point.inner});
-    const auto distance = (bottom.shift - top.shift).as_integer();
-    if (top.offset.id == bottom.offset.id && distance == last)
-      return cached(top, last + 1)[point.row];
-    if (top.offset.id == bottom.offset.id && distance == -last)
-      return cached(bottom, last + 1)[last - point.row];
+    const std::int64_t step = (bottom.shift - top.shift).as_integer().value_or(0) / last;
+    if (top.offset.id == bottom.offset.id && is_shuffled(static_cast<double>(step))) {
+      const auto& rows =
+          cached(step > 0 ? top : bottom, last + 1, static_cast<int>(std::abs(step)));
+      return rows[step > 0 ? point.row : last - point.row];
+    }
   }
-  return cached(address, 1)[0];
+  return cached(address, 1, 0)[0];
 }
 
 Value Evaluator::read(const ir::Expr& node, Point point) {

@@ -75,7 +75,7 @@ class Evaluator {
   const Evaluator* outer_;
   Value reduced_;
   std::map<Key, Value> values_;
-  std::map<std::array<int, 6>, std::vector<Value>> loads_;
+  std::map<std::array<int, 8>, std::vector<Value>> loads_;
 };
 
 }  // namespace ricci::plan

@@ -12,8 +12,6 @@ namespace {
 
 using loop::Element;
 
-constexpr std::int64_t kLineBytes = 64;
-
 Element decoded_element(DType dtype) {
   if (dtype == DType::Bool) return Element::I8;
   if (is_float(dtype)) return dtype == DType::F64 ? Element::F64 : Element::F32;

@@ -82,14 +82,17 @@ Value load(const Address& address) {
   return reversed(load_run(address, address.first() - (lanes - 1), lanes, reversed(address.mask)));
 }
 
-std::vector<Value> load_transposed(const Address& address, int count) {
+std::vector<Value> load_transposed(const Address& address, int count, int step) {
   const int lanes = address.lanes;
   std::vector<Value> vectors;
   for (int first = 0; first < count; ++first) {
     std::vector<Value> runs;
     for (int lane = first; lane < lanes; lane += count) {
-      runs.push_back(
-          load_run(address, address.offset + (address.shift + address.stride * lane), count));
+      runs.push_back(load({.place = address.place,
+                           .lanes = count,
+                           .offset = address.offset,
+                           .shift = address.shift + address.stride * lane,
+                           .stride = address.offset.builder->integer(step)}));
     }
     vectors.push_back(joined(std::move(runs)));
   }

@@ -26,9 +26,9 @@ struct Address {
 
 Value load(const Address& address);
 
-/// The vectors at `address`, one element further, two further, and so on. `count` is a power of
+/// The vectors at `address`, `step` elements further, twice that, and so on. `count` is a power of
 /// two up to the lanes. The address is neither scattered nor masked.
-std::vector<Value> load_transposed(const Address& address, int count);
+std::vector<Value> load_transposed(const Address& address, int count, int step);
 
 enum class Caching : bool { Keep, Bypass };
 void store(const Address& address, Value value, Caching caching = Caching::Keep);

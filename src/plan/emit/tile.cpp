@@ -1,10 +1,13 @@
 #include "plan/emit/tile.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "plan/emit/bounds.hpp"
+#include "plan/emit/prefetch.hpp"
 #include "plan/emit/reduce_loops.hpp"
 #include "plan/loop/operators.hpp"
+#include "plan/nest/workload.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/scalar/operations.hpp"
 
@@ -43,13 +46,21 @@ class TileWriter {
         fresh_(fresh),
         elements_(elements_of(tile_)),
         writes_once_(reads_target(facts)),
-        caching_(streams(facts) ? Caching::Bypass : Caching::Keep) {
+        caching_(streaming_of(facts) == Streaming::No ? Caching::Keep : Caching::Bypass) {
     site_.positions.resize(box.size());
     for (const int index : facts.stage.kept) site_.positions[index] = box[index].begin;
     const int column = tile_.column.index;
     if (column >= 0 && facts.stage.extents[column] < tile_.column.spacing) {
       site_.mask = builder_.iota({Element::I32, tile_.lanes}) < facts.stage.extents[column];
     }
+  }
+
+  /// Leaves one vector, with only the lanes that lie in the box.
+  void cut_to_fringe() {
+    const Range range = box_[tile_.column.index];
+    elements_.resize(1);
+    site_.mask =
+        builder_.iota({Element::I32, tile_.lanes}) < convert(range.end - range.begin, Element::I32);
   }
 
   void map() {
@@ -218,18 +229,46 @@ Carry reserve_carry(const StageFacts& facts) {
   return carry;
 }
 
-bool streams(const StageFacts& facts) {
-  const ir::TensorInfo& tensor = facts.frame.nest().tensors[facts.stage.statement.target.tensor];
-  const Tile& tile = facts.stage.tile;
-  const Target& target = facts.frame.builder().target();
-  // A line that is written in parts, or that the next kernel could find in the cache, stays there.
-  return facts.stage.parent < 0 && tensor.argument < 0 && !tile.lanes_reduce &&
-         tile.column.span() * size_of(tensor.dtype) % 64 == 0 &&
-         bytes_of(tensor) > static_cast<double>(target.l3_bytes) / 3 && !reads_target(facts);
+Streaming streaming_of(const StageFacts& facts) {
+  constexpr std::int64_t kLongRowBytes = 2048;
+  const Stage& stage = facts.stage;
+  const ir::Access& target = stage.statement.target;
+  const ir::TensorInfo& tensor = facts.frame.nest().tensors[target.tensor];
+  // What the next kernel could find in the cache should stay there.
+  const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
+  if (stage.parent >= 0 || tensor.argument >= 0 || stage.tile.lanes_reduce ||
+      bytes_of(tensor) <= cache / 3 || reads_target(facts)) {
+    return Streaming::No;
+  }
+  // So should a line that is written in parts.
+  const int column = stage.tile.column.index;
+  const Use use = workload_of(facts.frame.nest(), facts.frame.nest().root()).target;
+  const auto is_whole_lines = [&](double elements) {
+    return std::fmod(elements * use.element_bytes, kLineBytes) == 0;
+  };
+  if (column < 0 || use.strides[column] != 1 ||
+      !is_whole_lines(static_cast<double>(stage.tile.column.span()))) {
+    return Streaming::No;
+  }
+  const auto keeps_alignment = [&](int index) {
+    return index == column || is_whole_lines(use.strides[index]);
+  };
+  if (std::ranges::all_of(stage.kept, keeps_alignment)) return Streaming::Aligned;
+  const bool goes_by_long_rows = stage.reduced.empty() && stage.tile.row.copies == 1 &&
+                                 stage.kept.back() == column &&
+                                 stage.cuts[column].longest * use.element_bytes >= kLongRowBytes;
+  return goes_by_long_rows ? Streaming::BetweenFringes : Streaming::No;
+}
+
+void emit_fringe(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh) {
+  TileWriter writer(facts, box, fresh);
+  writer.cut_to_fringe();
+  writer.map();
 }
 
 void emit_tile(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh,
                const Carry& carry) {
+  emit_prefetches(facts, box);
   TileWriter writer(facts, box, fresh);
   facts.stage.reduced.empty() ? writer.map() : writer.reduce(carry);
 }

@@ -24,7 +24,16 @@ struct Carry {
 Carry reserve_carry(const StageFacts& facts);
 
 /// Whether the stage's stores go around the caches.
-bool streams(const StageFacts& facts);
+enum class Streaming : std::uint8_t {
+  No,
+  Aligned,
+  /// Rows start anywhere in a line, so tiles must cover only the whole lines of each.
+  BetweenFringes,
+};
+Streaming streaming_of(const StageFacts& facts);
+
+/// The first vector of a range of the column index, or all of it if it is shorter.
+void emit_fringe(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh);
 
 /// `box` has the tile's ranges and the slice's. A tile that moved back to fit overlaps the one
 /// before it, and `fresh` says by index where its own part begins.

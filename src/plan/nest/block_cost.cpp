@@ -12,7 +12,6 @@ namespace {
 using Spread = BlockCost::Spread;
 using Region = BlockCost::Region;
 
-constexpr double kLine = 64;
 constexpr double kStageOverhead = 40;
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
@@ -60,13 +59,15 @@ Runs runs_of(const Region& region, std::span<const double> lengths) {
   Runs runs{1, region.element_bytes};
   for (const Spread& axis : region.axes) {
     const double length = length_of(axis, lengths);
-    if (runs.count == 1 && axis.stride <= runs.bytes_each + kLine) {
-      runs.bytes_each += axis.stride * (length - 1);
+    if (runs.count == 1 && axis.stride <= runs.bytes_each + kLineBytes) {
+      const double piece = axis.piece > 0 ? std::min(axis.piece, length) : length;
+      runs.bytes_each += axis.stride * (piece - 1);
+      runs.count = length / piece;
     } else {
       runs.count *= length;
     }
   }
-  runs.bytes_each = std::max(runs.bytes_each, kLine);
+  runs.bytes_each = std::max<double>(runs.bytes_each, kLineBytes);
   return runs;
 }
 
@@ -96,10 +97,9 @@ BlockCost::BlockCost(const Nest& nest, int stage, const Target& target)
     add_work(number, reaches);
     for (const ir::ExprPtr& read : reads_of(statement)) {
       const int holder = nest.holder_of(read->access.tensor);
-      if (holder < 0 || !is_under(nest, holder, stage))
-        add_traffic(read->access, reaches, number == stage);
+      if (holder < 0 || !is_under(nest, holder, stage)) add_traffic(read->access, reaches, number);
     }
-    if (number == nest.root()) add_traffic(statement.target, reaches, false);
+    if (number == nest.root()) add_traffic(statement.target, reaches, number);
   }
 }
 
@@ -127,7 +127,10 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
 }
 
 void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& reaches,
-                            bool is_direct) {
+                            int number) {
+  const Stage& user = nest_.stages[number];
+  const bool is_written = access.tensor == user.statement.target.tensor;
+  const bool is_direct = number == number_ && !is_written;
   const ir::TensorInfo& tensor = nest_.tensors[access.tensor];
   Region region{.tensor = access.tensor, .is_direct = is_direct};
   region.element_bytes = size_of(tensor.dtype);
@@ -141,6 +144,12 @@ void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& 
       widen(spread, reaches[index], std::abs(static_cast<double>(coefficient)));
     }
     for (const int index : ir::members(ir::indices_of(general))) widen(spread, reaches[index], 1);
+    for (const auto& [index, weight] : spread.weights) {
+      const bool goes_by_panel = user.level == Level::Panel ? user.parent == number_ : is_written;
+      if (goes_by_panel && ir::contains(stage_.panel, index)) {
+        spread.piece = weight * static_cast<double>(stage_.tile.span(index));
+      }
+    }
     if (spread.stride != 0) region.axes.push_back(std::move(spread));
   }
   std::ranges::stable_sort(region.axes, {}, &Spread::stride);
@@ -181,10 +190,13 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     return region.level == Level::Block ? blocks : blocks * slices;
   };
 
+  const double room = static_cast<double>(target_.l2_bytes) / 2;
   double total = 0;
   // The bytes that should stay in the cache, and how many are read again if they do not.
   double resident = 0;
   double revisited = 0;
+  // Those that one stage leaves for the next.
+  double handed_on = 0;
   if (slices > 1) {
     const double per_element = stage_.tile.lanes_reduce ? 20 : 3.0 / stage_.tile.lanes;
     total += blocks * slices * elements * per_element;
@@ -198,6 +210,8 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     if (region.element_bytes == 0) continue;
     scratch += points * region.element_bytes;
     resident += points * region.element_bytes;
+    // A panel is read again so soon that nothing else can push it out.
+    if (region.level == Level::Panel && points * region.element_bytes <= room) continue;
     revisited += times(region) * points * region.element_bytes * passes_over(region, lengths);
   }
   for (const Region& region : traffic_) {
@@ -207,12 +221,19 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     const double passes = passes_over(region, lengths);
     if (passes == 1) continue;
     resident += count * bytes_each;
+    if (region.is_shared) handed_on += times(region) * count * bytes_each;
     revisited += times(region) * count * bytes_each * (passes - 1);
   }
 
-  const double room = static_cast<double>(target_.l2_bytes) / 2;
-  if (resident > room) total += revisited * kLastCache.per_byte * std::log2(resident / room);
-  if (resident > static_cast<double>(target_.l1_bytes)) total += revisited * 0.002;
+  if (resident > room) {
+    const double misses = std::min(std::log2(resident / room), 1.0);
+    const double waits = revisited * misses * source_of(2 * resident, target_).per_byte;
+    // Arithmetic goes on while these bytes are on their way.
+    total += std::max(waits / 3, waits - total / 2);
+  }
+  if (resident > static_cast<double>(target_.l1_bytes)) {
+    total += revisited * 0.002 + handed_on * kSecondCache.per_byte;
+  }
   // The scratch budget: more is only worth it where nothing else will do.
   return total * std::max(1.0, std::sqrt(scratch / (2 * room)));
 }

@@ -28,6 +28,8 @@ class BlockCost {
     /// Bytes between neighbours.
     double stride = 0;
     double most = 0;
+    /// If not 0, it is gone through in pieces of this length.
+    double piece = 0;
   };
 
   /// The points that one stage computes for a block, or the memory that it touches.
@@ -45,7 +47,7 @@ class BlockCost {
 
  private:
   void add_work(int number, const std::vector<Reach>& reaches);
-  void add_traffic(const ir::Access& access, const std::vector<Reach>& reaches, bool is_direct);
+  void add_traffic(const ir::Access& access, const std::vector<Reach>& reaches, int number);
   double passes_over(const Region& region, std::span<const double> lengths) const;
 
   const Nest& nest_;

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/nest/block_cost.hpp"
 #include "plan/nest/reach.hpp"
-#include "plan/nest/workload.hpp"
+#include "plan/nest/tile_cost.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -80,6 +81,7 @@ class Descent {
     }
     if (split_ >= 0) most_.back() = std::min<std::int64_t>(most_[split_], 8 * std::int64_t{cores_});
     limit_slices();
+    limit_open_rows(workload_of(nest, number), target);
   }
 
   /// The number of pieces for each index, then the number of parts.
@@ -135,6 +137,22 @@ class Descent {
     }
   }
 
+  /// A tile that turns a read opens a new row in each lane. All must stay in the cache and the TLB
+  /// until the next sweep reads on in them.
+  void limit_open_rows(const Workload& work, const Target& target) {
+    constexpr std::int64_t kMostRows = 512;
+    const Tile& tile = stage_.tile;
+    if (work.reduced != 0 || !can_transpose(tile) || stage_.kept.back() != tile.column.index)
+      return;
+    const int index = tile.column.index;
+    const auto is_large = [&](const Use& use) {
+      return use.tensor_bytes > static_cast<double>(target.l2_bytes) &&
+             std::abs(use.strides[index]) * use.element_bytes > 8 * kLineBytes;
+    };
+    if (std::ranges::none_of(work.reads, is_large)) return;
+    least_[index] = std::min(divide_up(stage_.extents[index], kMostRows), most_[index]);
+  }
+
   double cycles(const Dims& chosen) {
     const auto parts = static_cast<double>(chosen.back());
     double tasks = parts;
@@ -171,6 +189,29 @@ class Descent {
   std::vector<double> lengths_;
 };
 
+/// Whether the stage reads a tensor both ways round along its two innermost indices, which are cut
+/// alike.
+bool is_mirrored(const Stage& stage) {
+  const int row = stage.tile.row.index;
+  const int column = stage.tile.column.index;
+  if (row < 0 || !stage.reduced.empty() || stage.statement.scatters ||
+      stage.kept.back() != column || stage.kept.rbegin()[1] != row ||
+      stage.extents[row] != stage.extents[column] ||
+      stage.cuts[row].unit > stage.cuts[column].unit) {
+    return false;
+  }
+  ir::Substitution swap = ir::keep_indices(stage.extents.size());
+  std::swap(swap[row], swap[column]);
+  const std::vector<ir::ExprPtr> reads = reads_of(stage.statement);
+  return std::ranges::any_of(reads, [&](const ir::ExprPtr& read) {
+    const ir::ExprPtr mirror = substitute(read, swap);
+    return std::ranges::any_of(reads, [&](const ir::ExprPtr& other) {
+      return other != read && other->access.tensor == read->access.tensor &&
+             same_subscripts(other->access, mirror->access);
+    });
+  });
+}
+
 void set_pieces(Stage& stage, const Dims& pieces) {
   for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
     Cut& cut = stage.cuts[index];
@@ -204,6 +245,11 @@ void choose_blocks(Nest& nest, const Target& target) {
     if (const std::int64_t parts = pieces.back(); parts > 1) {
       nest.split = {.reduced = descent.split(), .parts = parts};
       pieces[descent.split()] = std::max(pieces[descent.split()], parts);
+    }
+    if (number == nest.root() && is_mirrored(stage)) {
+      const auto [row, column] = std::pair(stage.tile.row.index, stage.tile.column.index);
+      nest.pairs_mirror_blocks = pieces[column] > 1;
+      if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];
     }
     set_pieces(stage, pieces);
   }

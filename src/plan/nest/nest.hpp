@@ -21,6 +21,8 @@ namespace ricci::plan {
 
 /// Sizes and strides up to this are constants of a kernel. Larger ones are its arguments.
 constexpr std::int64_t kLargestConstant = 16;
+/// Of the caches.
+constexpr int kLineBytes = 64;
 
 /// Copies of the loop's body, `spacing` positions apart along one index.
 struct Unroll {
@@ -78,6 +80,13 @@ struct Cut {
   std::int64_t longest = 1;
 };
 
+/// Each tile prefetches what these reads will need `distance` positions further along `index`.
+struct Lookahead {
+  int index = -1;
+  std::int64_t distance = 0;
+  std::vector<ir::Access> reads = {};
+};
+
 struct Stage {
   ir::Statement statement;
   /// A copy of something that the parent reads, in the type and order that its tile wants.
@@ -100,6 +109,7 @@ struct Stage {
   /// The most terms in a slice.
   double slice_terms = 1;
   std::vector<Cut> cuts = {};
+  Lookahead lookahead = {};
 };
 
 /// The root's tasks share out a reduced index, and each stores its result under an extra kept one.
@@ -115,6 +125,9 @@ struct Nest {
   /// A stage comes after those that it reads, and so the root comes last.
   std::vector<Stage> stages = {};
   Split split = {};
+  /// Whether the task of each block follows that of its mirror image, which reads the same memory.
+  /// The root's last two kept indices then have equally many pieces.
+  bool pairs_mirror_blocks = false;
   /// An estimate of the time that the launch takes.
   double cycles = 0;
 

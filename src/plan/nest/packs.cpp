@@ -70,6 +70,18 @@ DType type_of_pack(const ir::Expr& read) {
                                                                               : read.type;
 }
 
+/// Whether a panel would take only a part of each line, since the tile is one position wide along
+/// the index that runs through it.
+bool splits_lines(const Stage& stage, const Use& use, ir::IndexSet kept) {
+  const auto is_close = [&](int index) { return is_shuffled(use.strides[index]); };
+  return std::ranges::none_of(ir::members(use.indices),
+                              [&](int index) {
+                                return is_close(index) &&
+                                       (!ir::contains(kept, index) || stage.tile.span(index) > 1);
+                              }) &&
+         std::ranges::any_of(ir::members(kept), is_close);
+}
+
 }  // namespace
 
 std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
@@ -96,7 +108,8 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     Stage& filler = stages.emplace_back(Stage{std::move(pack.statement), true});
     filler.axis_order = order_axes(stage, pack.subscripts);
     const ir::IndexSet own = use.indices & kept;
-    const bool is_panel = is_by_index && ir::contains(own, stage.tile.vector_index()) &&
+    const bool is_panel = is_by_index && !splits_lines(stage, use, own) &&
+                          ir::contains(own, stage.tile.vector_index()) &&
                           (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
     if (is_panel) stage.panel = own;

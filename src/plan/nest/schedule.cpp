@@ -6,6 +6,7 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/nest/blocks.hpp"
+#include "plan/nest/lookahead.hpp"
 #include "plan/nest/merge_indices.hpp"
 #include "plan/nest/packs.hpp"
 #include "plan/nest/reach.hpp"
@@ -116,6 +117,9 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
     set_tile(nest, number, target);
   }
   choose_blocks(nest, target);
+  for (int number = 0; number <= nest.root(); ++number) {
+    nest.stages[number].lookahead = choose_lookahead(nest, number, target);
+  }
   return nest;
 }
 

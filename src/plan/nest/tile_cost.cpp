@@ -177,7 +177,8 @@ class Estimate {
     if (is_masked()) return kGatherPerLane * tile_.lanes;
     if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
     if (!turns) return kGatherPerLane * tile_.lanes;
-    return 2.0 * tile_.lanes / tile_.row.copies + std::log2(tile_.row.copies);
+    const double runs = static_cast<double>(tile_.lanes) / tile_.row.copies;
+    return 2 * runs * std::abs(use.strides[tile_.row.index]) + std::log2(tile_.row.copies);
   }
 
   /// The share of tiles that touch an edge.
@@ -198,9 +199,25 @@ class Estimate {
     return std::min(share, 1.0);
   }
 
+  /// Whether a tile takes small parts of more lines than one set of the first cache can keep.
+  bool crowds_one_set(const Use& use) const {
+    constexpr double kSetBytes = 2048;
+    constexpr double kWays = 16;
+    if (use.is_held || work_.reduced == 0 || contains(use.indices, vector_)) return false;
+    double lines = 1;
+    for (const int index : ir::members(use.indices)) {
+      const double stride = std::abs(use.strides[index]) * use.element_bytes;
+      if (contains(work_.reduced, index) && stride < kLineBytes) return false;
+      if (stride == 0 || std::fmod(stride, kSetBytes) != 0) continue;
+      lines *=
+          contains(work_.reduced, index) ? extent(index) : static_cast<double>(tile_.span(index));
+    }
+    return lines > kWays;
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
-    const bool turns = can_transpose(tile_) && std::abs(use.strides[tile_.row.index]) == 1;
+    const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
     double slots = varies ? vector_slots(use, use.strides[vector_], turns) : kBroadcast;
     if (contains(use.irregular, vector_)) slots = kGatherPerLane * tile_.lanes;
     if (use.irregular != 0) slots += 2;
@@ -208,7 +225,9 @@ class Estimate {
     const bool is_read_again = tiles_ * (rounds_ + leftover_) * copies_of(tile_, use.indices) *
                                    (varies ? tile_.lanes : 1) >
                                2.5 * axis_points(use);
-    if (is_read_again && strides_far(work_, tile_, use, target_)) slots += kFarStride;
+    // A vector that is read once takes short slices instead of a pack.
+    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
+    if (crowds_one_set(use)) slots += kFarStride;
     const bool gathers_edges =
         std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
           return subscript.edge > ir::Edge::Pad && subscript.affine.coefficient(vector_) != 0;
@@ -234,12 +253,10 @@ class Estimate {
   double cycles_to_pack(const Use& use, double elements) const {
     const int along = contains(use.indices, vector_) ? vector_ : tile_.inner.index;
     const bool is_regular = use.irregular == 0 || !contains(use.irregular, along);
-    const auto is_near = [](double stride) {
-      return stride != 0 && std::abs(stride) <= kLargestShuffledStride;
-    };
     double per_vector = kGatherPerLane * tile_.lanes / 2;
-    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_near)) per_vector = 6;
-    if (is_regular && is_near(use.strides[along])) per_vector = 2 + std::abs(use.strides[along]);
+    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_shuffled)) per_vector = 6;
+    if (is_regular && is_shuffled(use.strides[along]))
+      per_vector = 2 + std::abs(use.strides[along]);
     return kPackOverhead + elements * (per_vector + edge_share(use) * kEdgeTest) / tile_.lanes;
   }
 
@@ -296,7 +313,7 @@ bool strides_far(const Workload& work, const Tile& tile, const Use& use, const T
   const bool varies = contains(use.indices, tile.column.index);
   const double run = varies ? static_cast<double>(tile.column.span()) * use.element_bytes : 0;
   const auto length = static_cast<double>(work.stage.extents[inner]);
-  return jump > std::max(run, 64.0) && length > kLargestConstant &&
+  return jump > std::max<double>(run, kLineBytes) && length > kLargestConstant &&
          jump * length > static_cast<double>(target.l1_bytes);
 }
 

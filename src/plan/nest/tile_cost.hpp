@@ -31,10 +31,14 @@ TileCost cost_of(const Workload& work, const Tile& tile, const Target& target);
 /// Whether the innermost loop jumps through more memory than the first cache holds.
 bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target);
 
-/// Whether a read that is contiguous along `row` can be turned in registers.
+/// Whether a read that is nearly contiguous along `row` can be turned in registers.
 bool can_transpose(const Tile& tile);
 
 /// Vectors with a stride up to this are loaded whole and shuffled.
 constexpr int kLargestShuffledStride = 4;
+
+constexpr bool is_shuffled(double stride) {
+  return stride != 0 && stride >= -kLargestShuffledStride && stride <= kLargestShuffledStride;
+}
 
 }  // namespace ricci::plan

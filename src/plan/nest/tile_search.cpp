@@ -27,7 +27,8 @@ class Search {
   TileChoice run() {
     best_.cost.cycles = std::numeric_limits<double>::infinity();
     try_inner_loops({});
-    const int widest = std::min(kMostLanes, target_.vector_bytes / work_.lane_bytes);
+    const int widest =
+        std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes, work_.widest});
     for (const int index : nearest(work_.parallel | work_.reduced)) {
       for (int lanes = widest; lanes > 1; lanes /= 2) {
         if (lanes >= 2 * extent(index)) continue;
@@ -153,7 +154,7 @@ class Search {
   bool rows_share(int vector, int row) const {
     return std::ranges::any_of(work_.reads, [&](const Use& use) {
       if (!contains(use.indices, vector)) return false;
-      const bool turns = std::abs(use.strides[row]) == 1 && std::abs(use.strides[vector]) > 1;
+      const bool turns = is_shuffled(use.strides[row]) && !is_shuffled(use.strides[vector]);
       return turns || work_.reduced != 0;
     });
   }
@@ -163,11 +164,12 @@ class Search {
     const std::vector<int> rows =
         nearest(work_.stage.statement.scatters ? 0 : work_.kept & ~ir::only(index));
     for (const int vectors : {1, 2, 3, 4, kMostCopies}) {
-      if (vectors > most) break;
+      if (vectors > most || vectors * lanes > work_.widest) break;
       Tile tile{.lanes = lanes, .column = {index, vectors, lanes}};
       try_inner_loops(tile);
       for (const int row : rows) {
-        if (!rows_share(index, row)) continue;
+        // Turning one square keeps the processor busy, and a second is slow to compile.
+        if (!rows_share(index, row) || (work_.reduced == 0 && vectors > 1)) continue;
         for (const int height : heights(tile, row)) {
           tile.row = {row, height};
           try_inner_loops(tile);

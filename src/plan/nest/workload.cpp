@@ -1,6 +1,7 @@
 #include "plan/nest/workload.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -67,6 +68,19 @@ void add_body(const Nest& nest, Workload& work) {
   }
 }
 
+/// A step after a reduction of rows would make every block as many rows tall as its tile is wide.
+void keep_blocks_short(const Nest& nest, Workload& work) {
+  constexpr double kBlockPoints = 4096;
+  for (const Use& use : work.reads) {
+    if (!use.is_held) continue;
+    const Stage& source = nest.stages[nest.holder_of(use.access.tensor)];
+    if (!source.tile.lanes_reduce) continue;
+    const double terms = count_points(source.statement, reduced_indices(source.statement));
+    const auto rows = static_cast<unsigned>(std::max(kBlockPoints / terms, 2.0));
+    work.widest = std::min(work.widest, static_cast<int>(std::bit_ceil(rows)));
+  }
+}
+
 }  // namespace
 
 ir::IndexSet parallel_indices(const ir::Statement& statement) {
@@ -94,6 +108,10 @@ Workload workload_of(const Nest& nest, int stage) {
   work.chooses_layout = work.target.is_held && !work.stage.is_pack;
   if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
   add_body(nest, work);
+  const auto is_as_small = [&](const Use& use) { return use.indices == work.kept; };
+  if (work.chooses_layout && work.reduced == 0 && std::ranges::all_of(work.reads, is_as_small)) {
+    keep_blocks_short(nest, work);
+  }
   return work;
 }
 

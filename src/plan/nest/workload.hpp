@@ -47,6 +47,8 @@ struct Workload {
   double final_instructions = 0;
   /// The bytes of the widest value that varies.
   int lane_bytes = 4;
+  /// A bound on the positions that a tile takes along its column.
+  int widest = 1 << 10;
 };
 
 Workload workload_of(const Nest& nest, int stage);
