@@ -36,6 +36,17 @@ ir::Program simplify(ir::Program program) {
   return program;
 }
 
+/// Cycles, and a charge for the memory that the kernels write.
+double cost_of(const std::vector<Nest>& nests) {
+  constexpr double kPerByte = 0.25;
+  double cost = 0;
+  for (const Nest& nest : nests) {
+    cost +=
+        nest.cycles + kPerByte * bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
+  }
+  return cost;
+}
+
 /// Adds `nest`, and after it whatever joins the parts of a split.
 void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
                   const Target& target) {
@@ -49,11 +60,19 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
   if (target.interprets) return statement_by_statement(program, wanted);
-  const ir::Program simple = simplify(program);
+  ir::Program simple = simplify(program);
+  std::vector<Nest> fused = fuse(simple, target);
+  if (std::optional<ir::Program> straight = straighten_views(simple, target.l1_bytes)) {
+    std::vector<Nest> other = fuse(*straight, target);
+    constexpr double kClearGain = 0.93;
+    if (cost_of(other) < kClearGain * cost_of(fused)) {
+      simple = std::move(*straight);
+      fused = std::move(other);
+    }
+  }
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
-  for (Nest& nest : fuse(simple, target))
-    add_launches(std::move(nest), plan.tensors, nests, target);
+  for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);
   for (const Nest& nest : nests) plan.steps.push_back(emit(nest, target));
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;

@@ -58,7 +58,11 @@ TEST_F(Plans, RowNormsAndSoftmaxStoreNoIntermediate) {
   for (const char* text : {kSoftmax, kRowNorm}) {
     EXPECT_LT(extra_bytes(text, {{"x", x}}), x.size() * 4 / 8) << text;
     EXPECT_EQ(stats().launches, 1) << text;
+    for (const Tensor& other : {x.transpose(), x.reshape({40, 100000})}) {
+      EXPECT_LT(extra_bytes(text, {{"x", other}}), x.size() * 4 / 4) << text;
+    }
     expect_as_reference(text, {{"x", noise({70, 333})}});
+    expect_as_reference(text, {{"x", noise({333, 170}).transpose()}});
   }
 }
 

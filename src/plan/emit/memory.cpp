@@ -1,6 +1,7 @@
 #include "plan/emit/memory.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "plan/loop/operators.hpp"
@@ -127,6 +128,17 @@ void store(const Address& address, Value value, Caching caching) {
   } else {
     builder.store(buffer, lane_offsets(address), value, address.mask);
   }
+}
+
+void store_first(const Address& address, Value value, int count) {
+  value = value.builder->broadcast(value, address.lanes);
+  const auto run = static_cast<int>(std::bit_floor(static_cast<unsigned>(count)));
+  const auto store_from = [&](int start) {
+    value.builder->store(address.place->buffer, address.first() + start,
+                         shuffled(value, {}, run, [&](int lane) { return start + lane; }));
+  };
+  store_from(0);
+  if (count > run) store_from(count - run);
 }
 
 Value both(Value a, Value b) {

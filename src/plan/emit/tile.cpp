@@ -51,7 +51,8 @@ class TileWriter {
     for (const int index : facts.stage.kept) site_.positions[index] = box[index].begin;
     const int column = tile_.column.index;
     if (column >= 0 && facts.stage.extents[column] < tile_.column.spacing) {
-      site_.mask = builder_.iota({Element::I32, tile_.lanes}) < facts.stage.extents[column];
+      short_lanes_ = static_cast<int>(facts.stage.extents[column]);
+      site_.mask = builder_.iota({Element::I32, tile_.lanes}) < short_lanes_;
     }
   }
 
@@ -188,6 +189,11 @@ class TileWriter {
     } else {
       value = convert(facts_.stage.is_pack ? value : emit_cast(value, dtype), to.place->element);
     }
+    // Without mask registers, a masked store takes many cycles.
+    if (short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered && to.lanes > 1 &&
+        to.stride.as_integer() == 1 && !builder_.target().has_masks) {
+      return store_first(to, value, short_lanes_);
+    }
     store(to, value, caching_);
   }
 
@@ -201,6 +207,8 @@ class TileWriter {
   /// An element whose new value depends on its old one must not be written twice.
   bool writes_once_;
   Caching caching_;
+  /// The length of a column index that is shorter than a vector, or 0.
+  int short_lanes_ = 0;
   Site site_;
 };
 

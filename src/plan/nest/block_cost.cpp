@@ -110,7 +110,7 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
     child = nest_.stages[child].parent;
   Region region{.level = child == number_ ? Level::Slice : nest_.stages[child].level,
                 .cycles_per_point = stage.cycles_per_point};
-  Region held{.level = region.level, .is_shared = true, .is_direct = true};
+  Region held{.level = region.level, .is_shared = true};
   for (int index = 0; index < std::ssize(reaches); ++index) {
     const bool is_kept = std::ranges::find(stage.kept, index) != stage.kept.end();
     Spread spread{.step = is_kept ? static_cast<double>(stage.tile.span(index)) : 1,
@@ -123,6 +123,10 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
   work_.push_back(std::move(region));
   if (stage.parent != number_) return;
   held.element_bytes = std::max(size_of(nest_.tensors[stage.statement.target.tensor].dtype), 4);
+  for (const ir::ExprPtr& read : reads_of(stage_.statement)) {
+    if (read->access.tensor == stage.statement.target.tensor)
+      held.repeats |= ~indices_of(read->access);
+  }
   work_.push_back(std::move(held));
 }
 
@@ -130,9 +134,9 @@ void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& 
                             int number) {
   const Stage& user = nest_.stages[number];
   const bool is_written = access.tensor == user.statement.target.tensor;
-  const bool is_direct = number == number_ && !is_written;
   const ir::TensorInfo& tensor = nest_.tensors[access.tensor];
-  Region region{.tensor = access.tensor, .is_direct = is_direct};
+  Region region{.tensor = access.tensor};
+  if (number == number_ && !is_written) region.repeats = ~indices_of(access);
   region.element_bytes = size_of(tensor.dtype);
   for (int axis = 0; axis < tensor.layout.rank(); ++axis) {
     const auto& [affine, general, edge] = access.subscripts[axis];
@@ -167,10 +171,8 @@ void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& 
 
 double BlockCost::passes_over(const Region& region, std::span<const double> lengths) const {
   double passes = region.is_shared ? 2 : 1;
-  if (!region.is_direct) return passes;
-  const ir::IndexSet named = indices_in(region);
   for (const int index : stage_.kept) {
-    if (ir::contains(named, index)) continue;
+    if (!ir::contains(region.repeats, index)) continue;
     passes *= std::ceil(lengths[index] / static_cast<double>(stage_.tile.span(index)));
   }
   return passes;

@@ -41,8 +41,8 @@ class BlockCost {
     double element_bytes = 0;
     /// Whether several stages touch it, or one of the stage's own children holds it.
     bool is_shared = false;
-    /// Whether the stage's own tiles touch it.
-    bool is_direct = false;
+    /// The indices along which the stage's own tiles read the same part of it again.
+    ir::IndexSet repeats = 0;
   };
 
  private:

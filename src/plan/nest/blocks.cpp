@@ -79,7 +79,7 @@ class Descent {
       if (stage_.statement.scatters && !ir::contains(parallel, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
     }
-    if (split_ >= 0) most_.back() = std::min<std::int64_t>(most_[split_], 8 * std::int64_t{cores_});
+    if (split_ >= 0) most_.back() = std::min(most_[split_], most_parts(target));
     limit_slices();
     limit_open_rows(workload_of(nest, number), target);
   }
@@ -121,6 +121,13 @@ class Descent {
     for (int fewer = 0; fewer <= count(); ++fewer) {
       if (fewer != more && start[fewer] > least_[fewer]) consider(scaled(finer, fewer, 0.5));
     }
+  }
+
+  /// Each part has a result of its own, and together they must stay small.
+  std::int64_t most_parts(const Target& target) const {
+    const double bytes = 4 * count_points(stage_.statement, kept_indices(stage_.statement));
+    const double room = static_cast<double>(target.l2_bytes) * cores_;
+    return static_cast<std::int64_t>(std::clamp(room / bytes, 1.0, 8.0 * cores_));
   }
 
   /// The inner loops stay whole for as long as the slice has room for them.

@@ -71,10 +71,12 @@ class Fusion {
   }
 
   /// How much slower holding a tensor may seem and still be chosen, for the memory that it saves.
-  double allowance(const ir::TensorInfo& tensor) const {
-    const double bytes = bytes_of(tensor);
+  double allowance(const ir::Statement& statement) const {
+    const double bytes = bytes_of(program_.tensors[statement.target.tensor]);
     if (4 * bytes <= static_cast<double>(target_.l2_bytes)) return 1.05;
-    return bytes > visible_bytes_ ? 4 : 1.25;
+    if (bytes > visible_bytes_) return 4;
+    // Such as the exponentials of a softmax, which would add half to the memory of the call.
+    return !reduces(statement) && 2.5 * bytes > visible_bytes_ ? 2 : 1.25;
   }
 
   bool try_holding(int position, const std::set<int>& homes, double own_cycles) {
@@ -91,7 +93,7 @@ class Fusion {
       stored += groups_[home].nest.cycles;
       held += grown.back().nest.cycles;
     }
-    if (held > allowance(program_.tensors[tensor]) * stored) return false;
+    if (held > allowance(program_.statements[position]) * stored) return false;
     auto next = grown.begin();
     for (const int home : homes) groups_[home] = std::move(*next++);
     return true;

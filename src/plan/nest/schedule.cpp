@@ -80,12 +80,13 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
     const std::int64_t span = ir::contains(work.kept, index) ? tile.span(index) : 1;
     stage.cycles_per_point /= static_cast<double>(round_up(stage.extents[index], span));
   }
-  if (work.chooses_layout) {
+  if (work.target.is_held && !stage.is_pack) {
     const ir::Access& access = stage.statement.target;
     Layout& layout = nest.tensors[access.tensor].layout;
     stage.axis_order = ir::members(ir::only(layout.rank()) - 1);
     std::ranges::stable_partition(stage.axis_order, [&](int axis) {
-      return access.subscripts[axis].affine.coefficient(tile.vector_index()) == 0;
+      return !work.chooses_layout ||
+             access.subscripts[axis].affine.coefficient(tile.vector_index()) == 0;
     });
     lay_out(stage, layout);
   }

@@ -128,7 +128,7 @@ class Estimate {
   double store_cycles() const {
     const Use& target = work_.target;
     if (tile_.lanes_reduce || tile_.lanes == 1) return 1;
-    const double masking = is_masked() && !target_.has_masks ? 12 : 0;
+    const double masking = is_masked() && !target_.has_masks ? 1.5 : 0;
     if (work_.chooses_layout) return masking + (target.strides[vector_] == 1 ? 1 : 1.2);
     const bool contiguous =
         std::abs(target.strides[vector_]) == 1 && !contains(target.irregular, vector_);

@@ -36,6 +36,7 @@ class Search {
         if (extent(index) >= 4 * lanes) break;
       }
     }
+    interleave(best_.tile);
     return std::move(best_);
   }
 
@@ -67,6 +68,23 @@ class Search {
     if (!fits_registers(work_, tile, target_)) return;
     TileCost cost = cost_of(work_, tile, target_);
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
+  }
+
+  /// A long function is one chain of dependent instructions, and a core looks too short a way ahead
+  /// to overlap several. A vector of several registers interleaves them. It gains a quarter with
+  /// AVX2, and nothing with AVX-512, whose functions are shorter.
+  void interleave(Tile& tile) const {
+    constexpr int kRegisters = 4;
+    constexpr double kLongChain = 16;
+    const int lanes = kRegisters * tile.lanes;
+    if (target_.has_scale || work_.body_instructions < kLongChain || tile.column.index < 0 ||
+        tile.lanes_reduce || tile.row.copies > 1 || tile.batch > 1 || !tile.window.terms.empty() ||
+        lanes > work_.widest || extent(tile.column.index) < 4 * lanes) {
+      return;
+    }
+    tile.lanes = lanes;
+    tile.column = {tile.column.index, 1, lanes};
+    tile.inner.copies = tile.chains = 1;
   }
 
   /// Terms that the reducer takes more cheaply together than one by one.

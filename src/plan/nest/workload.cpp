@@ -105,7 +105,9 @@ Workload workload_of(const Nest& nest, int stage) {
   work.kept = all_indices(statement) & ~work.reduced;
   work.parallel = parallel_indices(statement);
   work.target = use_of(nest, statement, statement.target);
-  work.chooses_layout = work.target.is_held && !work.stage.is_pack;
+  // A plain copy is only there for the layout that it gives.
+  const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;
+  work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy;
   if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
   add_body(nest, work);
   const auto is_as_small = [&](const Use& use) { return use.indices == work.kept; };

@@ -2,6 +2,8 @@
 // the order of float reductions. Each file opens with an example.
 #pragma once
 
+#include <optional>
+
 #include "ir/program.hpp"
 
 namespace ricci::plan {
@@ -19,5 +21,9 @@ ir::Program inline_statements(ir::Program program);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
+
+/// Another way to run a program that has been through the rest: on row-major copies of those
+/// arguments of over `least_bytes` whose rows are scattered. Absent if it has none.
+std::optional<ir::Program> straighten_views(const ir::Program& program, std::int64_t least_bytes);
 
 }  // namespace ricci::plan
