@@ -6,6 +6,7 @@
 namespace ricci::test {
 namespace {
 
+using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -59,7 +60,9 @@ TEST_F(Plans, RowNormsAndSoftmaxStoreNoIntermediate) {
     EXPECT_LT(extra_bytes(text, {{"x", x}}), x.size() * 4 / 8) << text;
     EXPECT_EQ(stats().launches, 1) << text;
     for (const Tensor& other : {x.transpose(), x.reshape({40, 100000})}) {
-      EXPECT_LT(extra_bytes(text, {{"x", other}}), x.size() * 4 / 4) << text;
+      // Each thread holds as many of these long rows as a line of the input has elements, or more.
+      EXPECT_LT(extra_bytes(text, {{"x", other}}), x.size() * 4 / 2) << text;
+      EXPECT_THAT(Formula(text).explain({{"x", other}}), Not(ContainsRegex("stored, [0-9.]+ MB")));
     }
     expect_as_reference(text, {{"x", noise({70, 333})}});
     expect_as_reference(text, {{"x", noise({333, 170}).transpose()}});
