@@ -38,6 +38,10 @@ class ReduceLoops {
       variables_.push_back({builder_.variable(identity.value),
                             identity.extra ? builder_.variable(identity.extra) : Value{}});
     }
+    if (builder_.target().has_fma && adds_on_multipliers(statement_)) {
+      // An argument, or LLVM would make an addition of it again.
+      one_ = convert(builder_.parameter(1), facts_.widths.accumulator());
+    }
     hoist(statement_.body);
     hoist(statement_.filter);
 
@@ -145,6 +149,7 @@ class ReduceLoops {
       term.factor = evaluator.at(statement_.body->operands[1], point);
     } else {
       term.value = evaluator.at(statement_.body, point);
+      term.factor = one_;
     }
     if (statement_.filter) term.mask = evaluator.at(statement_.filter, point);
     if (tile_.lanes_reduce) term.mask = both(term.mask, evaluator.site().mask);
@@ -175,6 +180,7 @@ class ReduceLoops {
   Accumulator accumulator_;
   std::vector<ir::Affine> constraints_;
   Evaluator invariants_;
+  Value one_;
   std::unordered_set<const ir::Expr*> hoisted_;
   std::vector<State> variables_;
 };

@@ -98,6 +98,19 @@ bool fuses_product(const ir::Statement& statement) {
          statement.body->op == ir::Op::Mul && is_float(statement.body->type);
 }
 
+bool adds_on_multipliers(const ir::Statement& statement) {
+  if (!reduces(statement) || statement.reducer != ir::Reducer::Sum ||
+      !is_float(statement.body->type)) {
+    return false;
+  }
+  bool adds = false;
+  for (const ir::ExprPtr& node : ir::nodes_of({statement.body})) {
+    if (node->op == ir::Op::Mul || node->op >= ir::Op::Div) return false;
+    adds = adds || node->op == ir::Op::Add || node->op == ir::Op::Sub;
+  }
+  return adds;
+}
+
 Workload workload_of(const Nest& nest, int stage) {
   Workload work{nest.stages[stage]};
   const ir::Statement& statement = work.stage.statement;

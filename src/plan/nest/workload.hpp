@@ -58,4 +58,8 @@ ir::IndexSet parallel_indices(const ir::Statement& statement);
 /// Whether the body is a product that the sum takes in with one fused instruction.
 bool fuses_product(const ir::Statement& statement);
 
+/// Whether a sum should take its terms as `1 × term + sum`. That rounds as an addition does, and
+/// runs on the multipliers, which would be idle beside the adders of a Zen core.
+bool adds_on_multipliers(const ir::Statement& statement);
+
 }  // namespace ricci::plan
