@@ -5,7 +5,7 @@ execute_process(
   COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT
   OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind 2.4 CONFIG REQUIRED)
+find_package(nanobind 2.9 CONFIG REQUIRED)
 
 nanobind_add_module(
   ricci_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
@@ -17,6 +17,7 @@ nanobind_add_module(
   src/dlpack.cpp
   src/errors.cpp
   src/formula.cpp
+  src/grad.cpp
   src/io.cpp
   src/module.cpp
   src/operators.cpp

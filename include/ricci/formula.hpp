@@ -51,8 +51,12 @@ class RICCI_API Formula {
   std::vector<Tensor> run(std::span<const Argument> arguments) const;
 
   /// Describes the ranges, what is reduced, the plan and the kernels. It changes no argument.
-  std::string explain(std::initializer_list<Argument> arguments = {}) const;
-  std::string explain(std::span<const Argument> arguments) const;
+  /// With names in `grad`, it gives the gradients for those arguments instead, as a formula that
+  /// takes the cotangent of a result `y` as `dy`. Its plan follows in comments.
+  std::string explain(std::initializer_list<Argument> arguments = {},
+                      const std::vector<std::string>& grad = {}) const;
+  std::string explain(std::span<const Argument> arguments,
+                      const std::vector<std::string>& grad = {}) const;
 
   const std::string& text() const;
   const FormulaOptions& options() const;

@@ -6,6 +6,7 @@
 #include "ricci/elementwise.hpp"
 #include "ricci/error.hpp"
 #include "ricci/formula.hpp"
+#include "ricci/grad.hpp"
 #include "ricci/io.hpp"
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"

@@ -4,9 +4,15 @@ from ricci import _core
 from ricci import io as io
 from ricci._core import *  # noqa: F403
 from ricci._core import __version__ as __version__
+from ricci._custom_vjp import custom_vjp as custom_vjp
 from ricci._dtype import DType as DType
 from ricci._errors import Error as Error
 from ricci._errors import InternalError as InternalError
+from ricci._grad import check_gradients as check_gradients
+from ricci._grad import grad as grad
+from ricci._grad import jvp as jvp
+from ricci._grad import value_and_grad as value_and_grad
+from ricci._grad import vjp as vjp
 
 bool_ = DType.bool
 u8, u16, u32 = DType.u8, DType.u16, DType.u32

@@ -43,6 +43,7 @@ using Optional = Parameter<std::optional<T>, unless_none<T, Convert>>;
 
 void bind_device(nb::module_& module);
 void bind_formula(nb::module_& module);
+void bind_grad(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_constructors(nb::module_& module);
 nb::class_<Tensor> bind_tensor(nb::module_& module);

@@ -28,12 +28,14 @@ const Formula& formula_in(PyObject* self) {
 }
 
 /// The names point into `names`, which the caller holds.
-std::vector<Argument> to_arguments(PyObject* const* values, Py_ssize_t unnamed, PyObject* names) {
+std::vector<Argument> to_arguments(PyObject* const* values, Py_ssize_t unnamed, PyObject* names,
+                                   Py_ssize_t skipped = -1) {
   if (unnamed != 0) throw ArgumentTypeError("a formula takes its arguments by name, as in f(x=x)");
   const Py_ssize_t count = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
   std::vector<Argument> arguments;
   arguments.reserve(count);
   for (Py_ssize_t n = 0; n < count; ++n) {
+    if (n == skipped) continue;
     const std::string_view name = to_text(PyTuple_GET_ITEM(names, n));
     const auto about_it = [name](const Error& error) {
       return "argument " + std::string(name) + ": " + error.what();
@@ -74,10 +76,25 @@ PyObject* call_for_tensor(PyObject* self, PyObject* const* values, std::size_t n
   });
 }
 
+/// Whether `value` is a name or a list of names, which no argument of a formula can be.
+bool holds_names(nb::handle value) {
+  if (nb::isinstance<nb::str>(value)) return true;
+  return is_sequence(value) && nb::len(value) > 0 && nb::isinstance<nb::str>(value[0]);
+}
+
 PyObject* explain(PyObject* self, PyObject* const* values, Py_ssize_t unnamed, PyObject* names) {
   return guarded([&] {
-    const std::vector<Argument> arguments = to_arguments(values, unnamed, names);
-    return to_python(without_gil([&] { return formula_in(self).explain(arguments); }));
+    std::vector<std::string> grad;
+    Py_ssize_t option = -1;
+    for (Py_ssize_t n = 0; names != nullptr && n < PyTuple_GET_SIZE(names); ++n) {
+      const nb::handle value = values[unnamed + n];
+      if (to_text(PyTuple_GET_ITEM(names, n)) != "grad" || !holds_names(value)) continue;
+      option = n;
+      const nb::object list = is_sequence(value) ? nb::borrow(value) : nb::make_tuple(value);
+      for (const nb::handle name : list) grad.emplace_back(to_text(name));
+    }
+    const std::vector<Argument> arguments = to_arguments(values, unnamed, names, option);
+    return to_python(without_gil([&] { return formula_in(self).explain(arguments, grad); }));
   });
 }
 
@@ -151,7 +168,8 @@ nb::object make_type() {
        "run($self, /, **arguments)\n--\n\nLike a call, but always returns a tuple."},
       {"explain", method(explain), METH_FASTCALL | METH_KEYWORDS,
        "explain($self, /, **arguments)\n--\n\n"
-       "Describes the ranges, what is reduced, the plan and the kernels."},
+       "Describes the ranges, what is reduced, the plan and the kernels.\n\n"
+       "With grad=NAME, or a list of names, it gives those gradients as a formula instead."},
       {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr},
       {}};
   static PyMemberDef members[] = {

@@ -22,5 +22,6 @@ NB_MODULE(_core, module) {
   bind_ops(module, tensor);
   bind_constructors(module);
   bind_formula(module);
+  bind_grad(module);
   bind_io(module);
 }

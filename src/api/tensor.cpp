@@ -3,7 +3,8 @@
 
 #include <utility>
 
-#include "api/tensor_impl.hpp"
+#include "api/grad/tape.hpp"
+#include "api/grad/views.hpp"
 #include "core/axes.hpp"
 #include "core/lazy.hpp"
 #include "core/views.hpp"
@@ -15,6 +16,14 @@ Tensor view_of(const Tensor& tensor, Layout layout) {
   // The other axes of an empty tensor may be longer than any buffer.
   if (layout.size() == 0) layout.offset = 0;
   return make_tensor(tensor.impl().storage, tensor.dtype(), std::move(layout));
+}
+
+/// Takes the view, and tells the tapes of it.
+template <typename Record, typename... Details>
+Tensor recorded(Record record, const Tensor& tensor, Layout layout, const Details&... details) {
+  Tensor view = view_of(tensor, std::move(layout));
+  if (tape::any_records()) record(tensor, view, details...);
+  return view;
 }
 
 }  // namespace
@@ -50,59 +59,79 @@ Tensor Tensor::index(std::initializer_list<Selector> selectors) const {
 }
 
 Tensor Tensor::index(std::span<const Selector> selectors) const {
-  return view_of(*this, views::index(impl().layout, selectors));
+  Tensor view = view_of(*this, views::index(impl().layout, selectors));
+  if (!tape::any_records()) return view;
+  tape::record_selection(*this, view,
+                         [kept = std::vector(selectors.begin(), selectors.end())](const Tensor& x) {
+                           return x.index(kept);
+                         });
+  return view;
 }
 
 Tensor Tensor::slice(int axis, const Slice& slice) const {
-  return view_of(*this, views::slice(impl().layout, axis, slice));
+  return recorded(tape::record_selection, *this, views::slice(impl().layout, axis, slice),
+                  [=](const Tensor& x) { return x.slice(axis, slice); });
 }
 
 Tensor Tensor::flip(const Axes& axes) const {
-  return view_of(*this, views::flip(impl().layout, axes));
+  return recorded(tape::record_rearrangement, *this, views::flip(impl().layout, axes),
+                  [=](const Tensor& g) { return g.flip(axes); });
 }
 
 Tensor Tensor::permute(const std::vector<int>& axes) const {
-  return view_of(*this, views::permute(impl().layout, axes));
+  return recorded(tape::record_rearrangement, *this, views::permute(impl().layout, axes),
+                  [=](const Tensor& g) {
+                    std::vector<int> inverse(axes.size());
+                    for (int n = 0; n < g.ndim(); ++n) inverse[(axes[n] + g.ndim()) % g.ndim()] = n;
+                    return g.permute(inverse);
+                  });
 }
 
-Tensor Tensor::transpose() const { return view_of(*this, views::transpose(impl().layout)); }
+Tensor Tensor::transpose() const {
+  return recorded(tape::record_rearrangement, *this, views::transpose(impl().layout),
+                  [](const Tensor& g) { return g.transpose(); });
+}
 
 Tensor Tensor::transpose(int first, int second) const {
-  return view_of(*this, views::transpose(impl().layout, first, second));
+  return recorded(tape::record_rearrangement, *this, views::transpose(impl().layout, first, second),
+                  [=](const Tensor& g) { return g.transpose(first, second); });
 }
 
 Tensor Tensor::broadcast_to(const Shape& shape) const {
   if (shape == this->shape()) return *this;
-  return view_of(*this, views::broadcast_to(impl().layout, shape));
+  return recorded(tape::record_broadcast, *this, views::broadcast_to(impl().layout, shape));
 }
 
 Tensor Tensor::reshape(const Shape& shape) const {
   Shape resolved = views::resolve_reshape(impl().layout, shape);
   if (std::optional<Layout> layout = views::reshape(impl().layout, resolved)) {
-    return view_of(*this, *std::move(layout));
+    return recorded(tape::record_reshape, *this, *std::move(layout));
   }
-  return view_of(copy(), dense_layout(std::move(resolved)));
+  return recorded(tape::record_reshape, copy(), dense_layout(std::move(resolved)));
 }
 
 Tensor Tensor::squeeze(const Axes& axes) const {
-  return view_of(*this, views::squeeze(impl().layout, axes));
+  return recorded(tape::record_reshape, *this, views::squeeze(impl().layout, axes));
 }
 
 Tensor Tensor::unsqueeze(int axis) const {
-  return view_of(*this, views::unsqueeze(impl().layout, axis));
+  return recorded(tape::record_reshape, *this, views::unsqueeze(impl().layout, axis));
 }
 
 Tensor Tensor::diagonal(std::int64_t offset, int first, int second) const {
-  return view_of(*this, views::diagonal(impl().layout, offset, first, second));
+  return recorded(tape::record_selection, *this,
+                  views::diagonal(impl().layout, offset, first, second),
+                  [=](const Tensor& x) { return x.diagonal(offset, first, second); });
 }
 
 Tensor Tensor::windows(int axis, std::int64_t size, std::int64_t step) const {
-  return view_of(*this, views::windows(impl().layout, axis, size, step));
+  return recorded(tape::record_windows, *this, views::windows(impl().layout, axis, size, step),
+                  axis < 0 ? axis + ndim() : axis, step);
 }
 
 Tensor Tensor::with_origin(const Shape& origin) const {
   if (origin == this->origin()) return *this;
-  return view_of(*this, views::with_origin(impl().layout, origin));
+  return recorded(tape::record_reshape, *this, views::with_origin(impl().layout, origin));
 }
 
 }  // namespace ricci

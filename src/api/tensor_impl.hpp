@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "core/layout.hpp"
 #include "ricci/tensor.hpp"
@@ -8,10 +11,29 @@
 
 namespace ricci {
 
+namespace tape {
+
+class Tape;
+
+/// Says that a tensor, for as long as its storage has this version, is a variable of a tape.
+struct Trace {
+  std::weak_ptr<Tape> tape;
+  int variable = -1;
+  std::uint64_t version = 0;
+  bool is_view = false;
+};
+
+}  // namespace tape
+
 struct Tensor::Impl {
   std::shared_ptr<runtime::Storage> storage;
   DType dtype = DType::F32;
   Layout layout;
+  /// A write in place changes these, for every copy of the handle.
+  mutable std::vector<tape::Trace> traces = {};
+  /// The version at which `traces` was known to be complete, though traced values have gone into
+  /// the storage.
+  mutable std::optional<std::uint64_t> settled_at = {};
 };
 
 inline Tensor make_tensor(std::shared_ptr<runtime::Storage> storage, DType dtype, Layout layout) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "api/tensor_impl.hpp"
+#include "api/grad/trace.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "runtime/counters.hpp"
@@ -95,7 +95,7 @@ Tensor Tensor::to(const Device& device) const {
   if (!backend_of(*this).has_host_memory() && !device.backend()->has_host_memory()) {
     return to(Device()).to(device);
   }
-  const Tensor source = contiguous();
+  const Tensor source = tape::detached(*this).contiguous();
   const Tensor target = empty(shape(), dtype(), device);
   const std::int64_t bytes = target.impl().storage->bytes();
   if (backend_of(source).has_host_memory()) {
@@ -104,6 +104,11 @@ Tensor Tensor::to(const Device& device) const {
     backend_of(source).copy_out(target.data(), address_of(source), bytes);
   }
   runtime::counters.bytes_transferred += bytes;
+  if (tape::any_records()) {
+    tape::record({this, 1}, target,
+                 {"the tensor to move",
+                  [home = this->device()](const Tensor& g, int) { return g.to(home); }});
+  }
   return target.with_origin(origin());
 }
 
@@ -125,7 +130,7 @@ Number Tensor::item_as(DType dtype) const { return cast_number(item(), dtype); }
 void Tensor::copy_to_host(void* destination) const {
   if (size() == 0) return;
   if (destination == nullptr) fail("copy_to_host: the destination is null");
-  const Tensor source = contiguous();
+  const Tensor source = tape::detached(*this).contiguous();
   download(destination, source, 0, size() * size_of(dtype()));
 }
 

@@ -32,11 +32,7 @@ constexpr std::string_view kReducers[] = {"+", "*",    "max",       "min",    "&
 constexpr std::string_view kWrites[] = {":=", "=", "+=", "-="};
 constexpr std::string_view kEdges[] = {"", "pad", "clamp", "mod", "reflect"};
 
-std::string_view name_of(Op op) {
-  return kOperations[static_cast<int>(op) - static_cast<int>(Op::Select)];
-}
-
-bool is_symbolic(Op op) { return op >= Op::Select && (name_of(op)[0] < 'a' || op == Op::Or); }
+bool is_symbolic(Op op) { return op >= Op::Select && (to_string(op)[0] < 'a' || op == Op::Or); }
 
 std::string value_text(const Expr& expr) {
   const double* real = std::get_if<double>(&expr.value);
@@ -113,7 +109,7 @@ class Printer {
       add(coefficient, indices_[id].name);
     if (subscript.affine.constant != 0 || sum.empty()) add(subscript.affine.constant, "");
     if (subscript.edge == Edge::None) return sum;
-    return fmt::format("{}({})", kEdges[static_cast<int>(subscript.edge)], sum);
+    return fmt::format("{}({})", to_string(subscript.edge), sum);
   }
 
   std::string operand(const Expr& expr) {
@@ -133,7 +129,7 @@ class Printer {
   }
 
   std::string spell_operation(const Expr& expr) {
-    const std::string name(expr.op == Op::Cast ? to_string(expr.dtype) : name_of(expr.op));
+    const std::string name(expr.op == Op::Cast ? to_string(expr.dtype) : to_string(expr.op));
     const bool symbolic = is_symbolic(expr.op);
     const std::string separator = symbolic ? " " + name + " " : ", ";
     std::string operands;
@@ -195,6 +191,12 @@ std::string describe(const Statement& statement, const std::vector<TensorInfo>& 
 }  // namespace
 
 std::string_view to_string(Reducer reducer) { return kReducers[static_cast<int>(reducer)]; }
+std::string_view to_string(Write write) { return kWrites[static_cast<int>(write)]; }
+std::string_view to_string(Edge edge) { return kEdges[static_cast<int>(edge)]; }
+
+std::string_view to_string(Op op) {
+  return kOperations[static_cast<int>(op) - static_cast<int>(Op::Select)];
+}
 
 std::string to_string(const Expr& expr, const Statement& statement,
                       const std::vector<TensorInfo>& tensors) {
@@ -213,7 +215,7 @@ std::string to_string(const Statement& statement, const std::vector<TensorInfo>&
   std::string text;
   if (statement.reducer != Reducer::Sum) text = fmt::format("({})", to_string(statement.reducer));
   append(text, " ", printer.print(statement.target));
-  append(text, " ", kWrites[static_cast<int>(statement.write)]);
+  append(text, " ", to_string(statement.write));
   append(text, " ", printer.print(*statement.body));
   if (statement.filter) append(text, " if ", printer.print(*statement.filter));
   if (statement.finaliser) append(text, " |> ", printer.print(*statement.finaliser));

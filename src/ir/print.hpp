@@ -12,6 +12,10 @@ using ricci::to_string;
 
 /// As it stands between the brackets of a formula: "+", "max".
 std::string_view to_string(Reducer reducer);
+std::string_view to_string(Write write);
+std::string_view to_string(Edge edge);
+/// The sign or the function's name, for an operation from Select on.
+std::string_view to_string(Op op);
 
 /// An expression over the indices of `statement`. An operation that it uses twice is written once,
 /// after `where`, so the text is no longer than the expression.

@@ -32,6 +32,8 @@ struct Index {
   std::int64_t extent = 0;
   /// The value that position 0 has in the formula's text.
   std::int64_t first = 0;
+  /// In a scatter: no two of its positions write the same element, so tasks may share them out.
+  bool partitions = false;
 };
 
 enum class Reducer : std::uint8_t {
@@ -80,11 +82,14 @@ struct Statement {
   /// cast to the result's type and combined with it.
   ExprPtr finaliser = nullptr;
   /// Whether the target is a scatter in the text, so that points may collide or fall outside.
-  /// Otherwise each subscript is affine in at most one index, and has no edge.
+  /// Otherwise no two settings of the kept indices address one element. The binder then gives each
+  /// subscript at most one index and no edge; `diff` may give it several, and Pad.
   bool scatters = false;
   /// Whether elements count as addressed even with no point left for them: an index is reduced,
   /// and the target's subscripts are all bare or constant.
   bool addresses_all = false;
+  /// Whether every kernel that computes it must give the same bits: one term after another.
+  bool has_fixed_order = false;
   std::optional<SubscriptCheck> check = {};
   /// The statement as the user wrote it, for `explain`.
   std::string text = {};

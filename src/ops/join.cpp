@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "api/grad/trace.hpp"
 #include "api/transfer.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
@@ -32,10 +33,27 @@ void require_same_shapes(std::string_view op, const std::vector<Tensor>& tensors
   }
 }
 
-Tensor room_for(std::string_view op, const std::vector<Tensor>& tensors, const Shape& shape) {
+/// Each tensor goes to its place along `axis`.
+Tensor join(std::string_view op, const std::vector<Tensor>& tensors, const Shape& shape, int axis,
+            const std::vector<Selector>& places) {
+  std::vector<DType> types;
   DType dtype = tensors.front().dtype();
-  for (const Tensor& tensor : tensors) dtype = promote(dtype, tensor.dtype());
-  return new_tensor(op, shape, dtype, tensors.front().device());
+  for (const Tensor& tensor : tensors) dtype = promote(dtype, types.emplace_back(tensor.dtype()));
+  const auto part_of = [=](const Tensor& whole, int n) {
+    std::vector<Selector> selectors(axis, Slice{});
+    selectors.push_back(places[n]);
+    return whole.index(selectors);
+  };
+  Tensor result = new_tensor(op, shape, dtype, tensors.front().device());
+  for (int n = 0; n < std::ssize(tensors); ++n) {
+    part_of(result, n).copy_from(tape::detached(tensors[n]));
+  }
+  if (tape::any_records()) {
+    tape::record(tensors, result, {"a tensor to join", [=](const Tensor& g, int n) {
+                                     return part_of(g, n).astype(types[n]);
+                                   }});
+  }
+  return result;
 }
 
 }  // namespace
@@ -52,13 +70,13 @@ Tensor concatenate(const std::vector<Tensor>& tensors, int axis) {
       fail("concatenate: the result is too large: the size of axis {} overflows 64 bits", axis);
     }
   }
-  Tensor result = room_for("concatenate", tensors, shape);
+  std::vector<Selector> places;
   std::int64_t start = 0;
   for (const Tensor& tensor : tensors) {
-    const std::int64_t stop = start + tensor.size(axis);
-    result.slice(axis, {std::exchange(start, stop), stop}).copy_from(tensor);
+    places.emplace_back(Slice{start, start + tensor.size(axis)});
+    start += tensor.size(axis);
   }
-  return result;
+  return join("concatenate", tensors, shape, axis, places);
 }
 
 Tensor stack(const std::vector<Tensor>& tensors, int axis) {
@@ -68,13 +86,9 @@ Tensor stack(const std::vector<Tensor>& tensors, int axis) {
   require_same_shapes("stack", tensors, std::nullopt);
 
   shape.insert(shape.begin() + axis, std::ssize(tensors));
-  Tensor result = room_for("stack", tensors, shape);
-  std::int64_t position = 0;
-  for (const Tensor& tensor : tensors) {
-    result.slice(axis, {position, position + 1}).squeeze(axis).copy_from(tensor);
-    ++position;
-  }
-  return result;
+  std::vector<Selector> places;
+  for (std::int64_t n = 0; n < std::ssize(tensors); ++n) places.emplace_back(n);
+  return join("stack", tensors, shape, axis, places);
 }
 
 }  // namespace ricci

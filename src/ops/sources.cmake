@@ -1,1 +1,1 @@
-ricci_sources(constructors.cpp einsum.cpp elementwise.cpp join.cpp matmul.cpp pad.cpp reductions.cpp)
+ricci_sources(check_gradients.cpp constructors.cpp einsum.cpp elementwise.cpp join.cpp matmul.cpp pad.cpp reductions.cpp)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ir/print.hpp"
-#include "plan/passes/passes.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -102,6 +102,7 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
       text +=
           ", " + in_bytes(static_cast<double>(step.scratch_bytes)) + " of scratch for each thread";
     }
+    if (nests[n].stages.back().statement.scatters) text += ", scatters";
     text += step.check ? ", checks a subscript\n" : "\n";
     describe_stage(text, nests[n], nests[n].root(), 2);
   }

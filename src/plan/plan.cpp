@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "ir/rewrite/rewrite.hpp"
-#include "ir/rewrite/walk.hpp"
+#include "ir/rewrite/edit.hpp"
 #include "plan/describe.hpp"
 #include "plan/emit/emit.hpp"
 #include "plan/nest/fuse.hpp"
@@ -28,9 +27,10 @@ Plan statement_by_statement(const ir::Program& program, Describe wanted) {
   return plan;
 }
 
-ir::Program simplify(ir::Program program) {
-  for (const auto pass : {lower_writes, drop_unused, run_checks_first, inline_statements,
-                          order_products, hoist_invariants, separate_overlaps}) {
+ir::Program simplify(ir::Program program, const Target& target) {
+  program = lower_writes(std::move(program), target);
+  for (const auto pass : {ir::drop_unused, run_checks_first, inline_statements, order_products,
+                          hoist_invariants, separate_overlaps}) {
     program = pass(std::move(program));
   }
   return program;
@@ -60,7 +60,7 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
   if (target.interprets) return statement_by_statement(program, wanted);
-  ir::Program simple = simplify(program);
+  ir::Program simple = simplify(program, target);
   std::vector<Nest> fused = fuse(simple, target);
   if (std::optional<ir::Program> straight = straighten_views(simple, target.l1_bytes)) {
     std::vector<Nest> other = fuse(*straight, target);

@@ -28,7 +28,16 @@ class Storage {
 
   /// Counts the writes in place that went through Ricci.
   std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }
-  void mark_written() { version_.fetch_add(1, std::memory_order_relaxed); }
+  void mark_written();
+  /// Gives the version, which from now on also counts writes to another storage of the same memory.
+  std::uint64_t watch();
+
+  /// The same buffer, for putting back old values: writes through it change no other version.
+  /// It must not outlive this storage.
+  std::shared_ptr<Storage> unwatched_alias() const;
+
+  bool is_borrowed() const { return borrowed_; }
+  bool shares_memory(const Storage& other) const;
 
  private:
   std::shared_ptr<backend::Device> device_;
@@ -36,8 +45,10 @@ class Storage {
   std::int64_t bytes_ = 0;
   bool borrowed_ = false;
   bool read_only_ = false;
+  bool is_silent_ = false;
   std::function<void()> release_;
   std::atomic<std::uint64_t> version_ = 0;
+  std::atomic<bool> is_watched_ = false;
 };
 
 }  // namespace ricci::runtime

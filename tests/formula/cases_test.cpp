@@ -7,8 +7,10 @@
 #include <deque>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <sstream>
 
+#include "formula/gradients.hpp"
 #include "formula/memory.hpp"
 #include "ricci/formula.hpp"
 
@@ -163,12 +165,68 @@ void check(const Json& example, const Device& device, std::string_view layout) {
   }
 }
 
+/// Whether every subscript is affine, edges allowed.
+bool is_affine(const std::string& text) {
+  static const std::regex other(R"(\[[^\]]*(\[|//))");
+  return !std::regex_search(text, other);
+}
+
+void expect_gradients(const Tensors& gradients, const FloatCall& call, const Json& example) {
+  for (std::size_t n = 0; n < gradients.size(); ++n) {
+    const std::string& name = call.names()[n];
+    SCOPED_TRACE("the gradient for " + name);
+    Json expected = example["inputs"][name];
+    expected["data"] = example["gradients"].at(name);
+    expect_result(Snapshot::of(gradients[n]), expected);
+  }
+}
+
+void check_gradient(const Json& example, const Device& device, std::string_view layout) {
+  const auto text = example["formula"].get<std::string>();
+  SCOPED_TRACE(example["name"].get<std::string>() + ": " + text);
+  const Formula formula(text, {.base = example["base"].get<int>(), .device = device});
+  Json seed = example["result"];
+  seed["data"] = example["cotangent"];
+  const Json seeds = {{"cotangent", seed}};
+  Call cotangents(seeds, device, layout);
+  const Tensor cotangent = std::get<Tensor>(cotangents.arguments()[0].value);
+
+  const Call inputs(example["inputs"], device, layout);
+  const FloatCall call(formula, inputs.arguments());
+  if (call.inputs().empty()) return;
+  if (layout == "dense") {
+    SCOPED_TRACE(call.gradient_text());
+    expect_gradients(call.gradients_from_text({cotangent}), call, example);
+    if (is_affine(text)) {
+      EXPECT_THAT(call.gradient_text(), ::testing::Not(::testing::HasSubstr("scatters")));
+    }
+  }
+  const auto [outputs, pullback] = vjp(call, call.inputs());
+  set_num_threads(1);
+  const Tensors gradients = pullback({cotangent});
+  expect_gradients(gradients, call, example);
+  for (const int threads : {7, 2}) {
+    set_num_threads(threads);
+    EXPECT_TRUE(
+        std::ranges::equal(pullback({cotangent}), gradients, {}, Snapshot::of, Snapshot::of));
+  }
+  cotangents.expect_unchanged(nullptr);
+}
+
 class Cases : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {};
 
 TEST_P(Cases, GiveTheirResultOrTheirRefusal) {
   const auto& [device, layout] = GetParam();
   ASSERT_FALSE(cases().empty());
   for (const Json& example : cases()) check(example, device, layout);
+}
+
+TEST_P(Cases, GiveTheirGradients) {
+  const auto& [device, layout] = GetParam();
+  for (const Json& example : cases()) {
+    if (!example.contains("gradients")) continue;
+    EXPECT_NO_THROW(check_gradient(example, device, layout)) << example["name"];
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -1,5 +1,5 @@
 // Random formulas, layouts and sizes: `cpu` must agree with `reference`, and with itself on any
-// number of threads.
+// number of threads. Their gradients must also agree with finite differences.
 //
 // RICCI_TEST_CASES sets how many cases run in all, and RICCI_TEST_SEED the first seed of each
 // family. RICCI_TEST_SHOW=1 prints each case before it runs.
@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <exception>
 
+#include "formula/random/derivatives.hpp"
 #include "formula/random/families.hpp"
 
 namespace ricci::test {
@@ -58,21 +59,21 @@ std::string how_to_rerun(const Family& family, std::uint64_t seed) {
                      command, seed, family.name);
 }
 
-std::string fault_in(const Case& example) {
+using Check = std::string (*)(const Case&);
+
+std::string fault_in(const Case& example, Check check) {
   try {
-    return compare_devices(example);
+    return check(example);
   } catch (const std::exception& error) {
     return error.what();
   }
 }
 
-class RandomFormulas : public testing::TestWithParam<std::size_t> {};
-
-TEST_P(RandomFormulas, AgreeWithTheReference) {
-  const Family& family = families()[GetParam()];
+/// Runs one in `thinning` of the cases.
+void run_family(const Family& family, Check check, std::uint64_t thinning) {
   const std::uint64_t first = setting("RICCI_TEST_SEED", 1);
-  const std::uint64_t count =
-      std::max<std::uint64_t>(setting("RICCI_TEST_CASES", kDefaultCases) / families().size(), 1);
+  const std::uint64_t count = std::max<std::uint64_t>(
+      setting("RICCI_TEST_CASES", kDefaultCases) / families().size() / thinning, 1);
   int failures = 0;
   for (std::uint64_t seed = first; seed - first < count && failures < kMostFailures; ++seed) {
     const Case example = generate(family, seed);
@@ -80,10 +81,20 @@ TEST_P(RandomFormulas, AgreeWithTheReference) {
         fmt::format("\n{}\n  rerun: {}\n", describe(example), how_to_rerun(family, seed));
     if (setting("RICCI_TEST_SHOW", 0) != 0) fmt::print(stderr, "{}", report);
     const LastWords last_words(report);
-    const std::string fault = fault_in(example);
+    const std::string fault = fault_in(example, check);
     EXPECT_TRUE(fault.empty()) << fault << report;
     if (!fault.empty()) ++failures;
   }
+}
+
+class RandomFormulas : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(RandomFormulas, AgreeWithTheReference) {
+  run_family(families()[GetParam()], compare_devices, 1);
+}
+
+TEST_P(RandomFormulas, HaveTheRightDerivatives) {
+  run_family(families()[GetParam()], check_derivatives, 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, RandomFormulas, testing::Range<std::size_t>(0, families().size()),

@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "api/formula/call.hpp"
-#include "api/tensor_impl.hpp"
+#include "api/formula/routine.hpp"
+#include "api/grad/calls.hpp"
+#include "api/grad/explain.hpp"
+#include "api/grad/trace.hpp"
 #include "core/check.hpp"
 #include "ir/print.hpp"
 #include "notation/parse.hpp"
@@ -60,25 +63,25 @@ const Tensor& tensor_at(std::span<const Argument> arguments, int position) {
   return std::get<Tensor>(arguments[position].value);
 }
 
+/// The same elements under a storage of their own, so that no tape takes a write for a change.
+Tensor untracked(const Tensor& tensor) {
+  const Tensor::Impl& impl = tensor.impl();
+  Tensor same = make_tensor(impl.storage->unwatched_alias(), impl.dtype, impl.layout);
+  same.impl().settled_at = same.impl().storage->version();
+  return same;
+}
+
 /// Runs a complete program, or measures with an incomplete one. An argument that it changes before
 /// the call is sure to succeed is put back.
 void execute(const Executable& executable, std::span<const Argument> arguments, Workspace& work) {
-  work.addresses.clear();
-  for (const Argument& argument : arguments) {
-    const auto* tensor = std::get_if<Tensor>(&argument.value);
-    work.addresses.push_back(tensor != nullptr ? address_of(*tensor) : backend::Address{});
-  }
-  work.scalars.clear();
-  for (const int position : executable.scalars()) {
-    work.scalars.push_back(std::get<double>(arguments[position].value));
-  }
+  collect_operands(executable, arguments, work.addresses, work.scalars);
   std::vector<std::pair<Tensor, Tensor>> saved;
   for (const int position : work.written) {
     const Tensor& tensor = tensor_at(arguments, position);
     if (!executable.writes_early() || tensor.read_only() || overlaps_itself(tensor.impl().layout)) {
       continue;
     }
-    saved.emplace_back(tensor, tensor.copy());
+    saved.emplace_back(untracked(tensor), tape::detached(tensor).copy());
   }
   const auto restore = [&] {
     for (const auto& [tensor, old] : saved) tensor.copy_from(old);
@@ -91,14 +94,17 @@ void execute(const Executable& executable, std::span<const Argument> arguments, 
     restore();
     throw;
   }
-  if (!executable.is_complete()) restore();
+  if (!executable.is_complete()) return restore();
+  for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
 }
 
-Tensor result_of(const Executable& executable, int number, std::span<const Argument> arguments,
-                 const Workspace& work) {
-  const ir::TensorInfo& info = executable.tensors()[number];
-  if (info.argument >= 0) return tensor_at(arguments, info.argument);
-  return make_tensor(work.frame.storages[number], info.dtype, info.layout);
+/// The start of a formula, for a message.
+std::string label_of(std::string_view text) {
+  constexpr std::size_t kLongest = 70;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  std::size_t end = std::min({text.find_first_of("\r\n"), text.size(), kLongest});
+  while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;
+  return fmt::format("`{}{}`", text.substr(0, end), end < text.size() ? " ..." : "");
 }
 
 std::vector<std::string> outputs_of(const notation::Formula& syntax,
@@ -143,7 +149,7 @@ struct Formula::Impl {
                     {options.base, outputs, options.ignore_origins, work.measured});
   }
 
-  std::shared_ptr<const Executable> prepare(std::span<const Argument> arguments, Workspace& work) {
+  std::shared_ptr<const Routine> prepare(std::span<const Argument> arguments, Workspace& work) {
     const std::shared_ptr<backend::Device>& device = device_of(arguments, options.device);
     const auto append = [&](auto word) {
       work.key.append(reinterpret_cast<const char*>(&word), sizeof(word));
@@ -154,19 +160,27 @@ struct Formula::Impl {
     for (const std::int64_t size : work.measured) append(size);
     append_key(work.key, arguments, work.aliases);
     return plans.get(work.key, [&] {
-      return std::make_shared<const Executable>(bind(arguments, work), device);
+      return std::make_shared<const Routine>(bind(arguments, work), device, label_of(text));
     });
   }
 
-  /// Leaves the new results in `work`.
-  std::shared_ptr<const Executable> run(std::span<const Argument> arguments, Workspace& work) {
+  /// Runs the programs that measure, and gives the complete one.
+  std::shared_ptr<const Routine> resolve(std::span<const Argument> arguments, Workspace& work) {
     find_written(arguments, work);
     while (true) {
-      std::shared_ptr<const Executable> executable = prepare(arguments, work);
-      execute(*executable, arguments, work);
-      if (!executable->is_complete()) continue;
-      for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
-      return executable;
+      std::shared_ptr<const Routine> routine = prepare(arguments, work);
+      if (routine->executable().is_complete()) return routine;
+      execute(routine->executable(), arguments, work);
+    }
+  }
+
+  /// Binds without compiling, unless a size must be measured.
+  ir::Program complete_program(std::span<const Argument> arguments, Workspace& work) {
+    find_written(arguments, work);
+    while (true) {
+      ir::Program program = bind(arguments, work);
+      if (program.complete) return program;
+      execute(prepare(arguments, work)->executable(), arguments, work);
     }
   }
 
@@ -175,7 +189,7 @@ struct Formula::Impl {
   std::shared_ptr<const notation::Formula> syntax;
   std::vector<std::string> outputs;
   std::vector<std::string> written_names;
-  runtime::BoundedCache<Executable> plans{kCachedPlans};
+  runtime::BoundedCache<Routine> plans{kCachedPlans};
 };
 
 Formula::Formula(std::string_view text, FormulaOptions options)
@@ -185,32 +199,42 @@ Tensor Formula::operator()(std::span<const Argument> arguments) const {
   if (impl_->outputs.size() != 1) {
     fail("the formula has {} outputs\n  call run, which returns them all", impl_->outputs.size());
   }
+  if (tape::any_records()) return run(arguments).front();
   const Lease work;
-  const std::shared_ptr<const Executable> executable = impl_->run(arguments, *work);
-  return result_of(*executable, executable->results().front(), arguments, *work);
+  const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
+  execute(routine->executable(), arguments, *work);
+  return routine->result(routine->program().results.front(), arguments, (*work).frame);
 }
 
 std::vector<Tensor> Formula::run(std::span<const Argument> arguments) const {
   const Lease work;
-  const std::shared_ptr<const Executable> executable = impl_->run(arguments, *work);
-  std::vector<Tensor> results;
-  for (const int number : executable->results()) {
-    results.push_back(result_of(*executable, number, arguments, *work));
-  }
-  return results;
+  const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
+  return tape::record_call(routine, arguments, [&] {
+    execute(routine->executable(), arguments, *work);
+    std::vector<Tensor> results;
+    for (const int tensor : routine->program().results) {
+      results.push_back(routine->result(tensor, arguments, (*work).frame));
+    }
+    return results;
+  });
 }
 
-std::string Formula::explain(std::span<const Argument> arguments) const {
+std::string Formula::explain(std::span<const Argument> arguments,
+                             const std::vector<std::string>& grad) const {
   const Lease work;
   const plan::Target& target = device_of(arguments, impl_->options.device)->target();
-  impl_->find_written(arguments, *work);
-  while (true) {
-    const ir::Program program = impl_->bind(arguments, *work);
-    if (program.complete) {
-      return describe(program) + make_plan(program, target, plan::Describe::Yes).description;
-    }
-    execute(*impl_->prepare(arguments, *work), arguments, *work);
+  const ir::Program program = impl_->complete_program(arguments, *work);
+  if (grad.empty()) {
+    return describe(program) + make_plan(program, target, plan::Describe::Yes).description;
   }
+  std::vector<int> positions;
+  for (const std::string& name : grad) {
+    const auto found = std::ranges::find(arguments, name, &Argument::name);
+    if (found == arguments.end())
+      fail("{} is no argument of the call, and so has no gradient", name);
+    positions.push_back(static_cast<int>(found - arguments.begin()));
+  }
+  return explain_gradient(program, arguments, positions, impl_->options.base, target);
 }
 
 Tensor Formula::operator()(std::initializer_list<Argument> arguments) const {
@@ -221,8 +245,9 @@ std::vector<Tensor> Formula::run(std::initializer_list<Argument> arguments) cons
   return run(std::span(arguments.begin(), arguments.size()));
 }
 
-std::string Formula::explain(std::initializer_list<Argument> arguments) const {
-  return explain(std::span(arguments.begin(), arguments.size()));
+std::string Formula::explain(std::initializer_list<Argument> arguments,
+                             const std::vector<std::string>& grad) const {
+  return explain(std::span(arguments.begin(), arguments.size()), grad);
 }
 
 const std::string& Formula::text() const { return impl_->text; }

@@ -1,1 +1,1 @@
-ricci_sources(rewrite.cpp walk.cpp)
+ricci_sources(drop_unused.cpp edit.cpp rewrite.cpp walk.cpp)

@@ -119,8 +119,23 @@ class StageWriter {
     }
   }
 
+  /// Leaves out the slices that the filter rules out for the whole block. A child's tiles need
+  /// slices of some length, so this is for stages that have none.
+  void narrow_slices() {
+    const auto is_child = [&](const Stage& other) {
+      return other.parent == number_ && other.level != Level::Block;
+    };
+    if (std::ranges::any_of(frame_.nest().stages, is_child)) return;
+    for (const int index : stage_.reduced) {
+      if (stage_.cuts[index].pieces == 1) continue;
+      box_[index] = narrowed(frame_, constraints_of(stage_.statement.filter), index, box_);
+    }
+  }
+
   void write_block() {
+    const Box whole = box_;
     write_children(Level::Block);
+    narrow_slices();
     carry_ = reserve_carry(facts_);
     const Value yes = builder_.boolean(true);
     for_each_piece(stage_.reduced, yes, yes, [&](Value is_first, Value is_last) {
@@ -130,6 +145,7 @@ class StageWriter {
       if (carry_.values) carry_.used = builder_.variable(builder_.integer(0));
       write_tiles(0);
     });
+    box_ = whole;
   }
 
   /// The part of a row that whole tiles cover, if they start on a line of the target.

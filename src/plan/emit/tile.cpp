@@ -69,12 +69,12 @@ class TileWriter {
       Site site = site_;
       site.is_interior = is_interior;
       Evaluator evaluator(facts_, site);
-      // All loads come first, since the compiler cannot know that the stores leave them alone.
-      for (const Point point : elements_) evaluator.at(statement_.body, point);
-      for (const Point point : elements_) {
-        const Value passes = statement_.filter ? evaluator.at(statement_.filter, point) : Value{};
-        write(evaluator, point, evaluator.at(statement_.body, point), passes);
+      const ir::ExprPtr& filter = statement_.filter;
+      if (!filter || ir::contains(facts_.indices.at(filter.get()), tile_.column.index)) {
+        return write_elements(evaluator, filter);
       }
+      // Only an update has a filter here, and its tile is one row.
+      builder_.branch(evaluator.at(filter, {}), [&] { write_elements(evaluator, nullptr); });
     };
     const Value inside = is_interior(facts_.frame, statement_, box_);
     if (!inside) return write_all(false);
@@ -99,6 +99,15 @@ class TileWriter {
   }
 
  private:
+  void write_elements(Evaluator& evaluator, const ir::ExprPtr& filter) {
+    // All loads come first, since the compiler cannot know that the stores leave them alone.
+    for (const Point point : elements_) evaluator.at(statement_.body, point);
+    for (const Point point : elements_) {
+      const Value passes = filter ? evaluator.at(filter, point) : Value{};
+      write(evaluator, point, evaluator.at(statement_.body, point), passes);
+    }
+  }
+
   void merge_carried(const Carry& carry, Value slot, std::vector<State>& states) {
     const Accumulator accumulator = accumulator_of(facts_);
     const int lanes = lanes_per_element(tile_);

@@ -8,6 +8,7 @@
 #include "plan/nest/block_cost.hpp"
 #include "plan/nest/reach.hpp"
 #include "plan/nest/tile_cost.hpp"
+#include "plan/passes/share_updates.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -76,7 +77,8 @@ class Descent {
         most_(least_) {
     const ir::IndexSet parallel = parallel_indices(stage_.statement);
     for (int index = 0; index < count(); ++index) {
-      if (stage_.statement.scatters && !ir::contains(parallel, index)) continue;
+      const bool stays_whole = stage_.statement.scatters || stage_.statement.has_fixed_order;
+      if (stays_whole && !ir::contains(parallel, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
     }
     if (split_ >= 0) most_.back() = std::min(most_[split_], most_parts(target));

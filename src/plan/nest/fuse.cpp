@@ -14,6 +14,35 @@ namespace {
 constexpr std::size_t kMostStatements = 12;
 constexpr std::size_t kMostRecomputations = 4;
 
+/// Of a sum that takes one term after another.
+constexpr double kMostTermsInTurn = 4096;
+
+bool rounds_by_order(const ir::Statement& statement) {
+  const ir::Reducer reducer = statement.reducer;
+  return reduces(statement) && is_float(statement.body->type) &&
+         (reducer <= ir::Reducer::Product || reducer == ir::Reducer::LogSumExp);
+}
+
+/// For each tensor, whether floats that come from it are tested for equality, as a gradient does
+/// to find the terms that a maximum came from.
+std::vector<bool> find_compared(const ir::Program& program) {
+  std::vector<bool> is_compared(program.tensors.size());
+  const auto mark = [&](const std::vector<ir::ExprPtr>& nodes) {
+    for (const ir::ExprPtr& node : nodes) {
+      if (node->op == ir::Op::Read) is_compared[node->access.tensor] = true;
+    }
+  };
+  for (auto each = program.statements.rbegin(); each != program.statements.rend(); ++each) {
+    const std::vector<ir::ExprPtr> nodes = nodes_of(*each);
+    if (is_compared[each->target.tensor]) mark(nodes);
+    for (const ir::ExprPtr& node : nodes) {
+      if (node->op == ir::Op::Equal && is_float(node->operands[0]->type))
+        mark(ir::nodes_of({node}));
+    }
+  }
+  return is_compared;
+}
+
 struct Group {
   /// Positions in the program, ascending.
   std::vector<int> statements;
@@ -26,6 +55,7 @@ class Fusion {
       : program_(program),
         target_(target),
         is_intermediate_(find_intermediates(program)),
+        is_compared_(find_compared(program)),
         readers_(program.tensors.size()) {
     for (int n = 0; n < std::ssize(program.tensors); ++n) {
       const ir::TensorInfo& tensor = program.tensors[n];
@@ -67,7 +97,14 @@ class Fusion {
     for (int later = position + 1; later <= group.statements.back(); ++later) {
       if (overwrites(program_.tensors, program_.statements[later], inputs)) return false;
     }
-    return group.statements.size() < kMostStatements;
+    return group.statements.size() < kMostStatements * (is_vast(position) ? 4 : 1);
+  }
+
+  /// Whether the target may well not fit in memory, though the arguments and results do.
+  bool is_vast(int position) const {
+    constexpr double kAlwaysFits = 64 << 20;
+    const double bytes = bytes_of(program_.tensors[program_.statements[position].target.tensor]);
+    return bytes > std::max(8 * visible_bytes_, kAlwaysFits);
   }
 
   /// How much slower holding a tensor may seem and still be chosen, for the memory that it saves.
@@ -81,7 +118,14 @@ class Fusion {
 
   bool try_holding(int position, const std::set<int>& homes, double own_cycles) {
     const int tensor = program_.statements[position].target.tensor;
-    if (!is_intermediate_[tensor] || homes.size() > kMostRecomputations) return false;
+    if (!is_intermediate_[tensor] ||
+        homes.size() > kMostRecomputations * (is_vast(position) ? 4 : 1))
+      return false;
+    ir::Statement& statement = program_.statements[position];
+    if (homes.size() > 1 && is_compared_[tensor] && rounds_by_order(statement)) {
+      if (count_points(statement, reduced_indices(statement)) > kMostTermsInTurn) return false;
+      statement.has_fixed_order = true;
+    }
     double stored = own_cycles;
     double held = 0;
     std::vector<Group> grown;
@@ -93,15 +137,16 @@ class Fusion {
       stored += groups_[home].nest.cycles;
       held += grown.back().nest.cycles;
     }
-    if (held > allowance(program_.statements[position]) * stored) return false;
+    if (!is_vast(position) && held > allowance(statement) * stored) return false;
     auto next = grown.begin();
     for (const int home : homes) groups_[home] = std::move(*next++);
     return true;
   }
 
-  const ir::Program& program_;
+  ir::Program program_;
   const Target& target_;
   std::vector<bool> is_intermediate_;
+  std::vector<bool> is_compared_;
   /// For each tensor, the groups that read it.
   std::vector<std::set<int>> readers_;
   std::vector<Group> groups_;

@@ -64,10 +64,7 @@ std::vector<int> order_axes(const Stage& stage, const std::vector<ir::Subscript>
 /// Padding need not fit the type of the tensor that it pads, though 0 does.
 DType type_of_pack(const ir::Expr& read) {
   if (read.operands.empty()) return read.dtype;
-  const ir::Expr& padding = *read.operands[0];
-  const auto is_zero = [](auto value) { return static_cast<double>(value) == 0; };
-  return padding.op == ir::Op::Constant && std::visit(is_zero, padding.value) ? read.dtype
-                                                                              : read.type;
+  return is_constant(read.operands[0], 0) ? read.dtype : read.type;
 }
 
 /// Whether a panel would take only a part of each line, since the tile is one position wide along

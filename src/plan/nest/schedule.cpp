@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
@@ -39,6 +40,7 @@ std::vector<int> order_loops(const Workload& work, ir::IndexSet indices) {
 double most_slice_terms(const Workload& work, const TileChoice& choice, const Target& target) {
   constexpr double kFollowedStreams = 16;
   const Tile& tile = choice.tile;
+  if (work.stage.statement.has_fixed_order) return std::numeric_limits<double>::infinity();
   if (tile.lanes_reduce) return 256.0 * tile.lanes * tile.chains;
   double terms = tile.row.copies > 1 ? 1024 : 256.0 * tile.chains * tile.batch;
   for (std::size_t n = 0; n < work.reads.size(); ++n) {
@@ -74,6 +76,7 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   stage.kept = order_loops(work, work.kept);
   stage.reduced = order_loops(work, work.reduced & ~ir::only(tile.inner.index));
   if (tile.inner.index >= 0) stage.reduced.push_back(tile.inner.index);
+  if (stage.statement.has_fixed_order) std::ranges::sort(stage.reduced);
 
   stage.cycles_per_point = choice.cost.own_cycles;
   for (int index = 0; index < std::ssize(stage.extents); ++index) {
@@ -90,6 +93,9 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
     });
     lay_out(stage, layout);
   }
+  // Tasks take whole parts, and should each go through theirs only once.
+  std::ranges::stable_partition(
+      stage.kept, [&](int index) { return stage.statement.indices[index].partitions; });
   std::vector<Stage> packs = make_packs(nest.tensors, stage, work.reads, choice.cost.packing);
   std::ranges::stable_partition(stage.kept,
                                 [&](int index) { return ir::contains(stage.panel, index); });

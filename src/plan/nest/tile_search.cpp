@@ -111,7 +111,9 @@ class Search {
   /// Lets `inner` slide along `outer` wherever they meet in a subscript.
   void try_windows(Tile tile, const Unroll& outer) {
     constexpr int kLongestWindow = 11;
-    if (outer.copies == 1) return;
+    // A window along the lanes takes the terms out of order, and the first of equal ones must win.
+    if (outer.copies == 1 || (outer.spacing > 1 && finds_position(work_.stage.statement.reducer)))
+      return;
     for (const Use& use : work_.reads) {
       for (const auto& [affine, general, edge] : use.access.subscripts) {
         const IndexSet others = indices_of(affine) & ~ir::only(outer.index);
@@ -133,6 +135,11 @@ class Search {
 
   void try_inner_loops(const Tile& tile) {
     if (work_.reduced == 0) return consider(tile);
+    if (work_.stage.statement.has_fixed_order) {
+      Tile in_turn = tile;
+      in_turn.inner = {ir::members(work_.reduced).back()};
+      return consider(in_turn);
+    }
     std::vector<int> indices = nearest(work_.reduced);
     indices.resize(std::min<std::size_t>(indices.size(), 2));
     for (const int index : indices) {
@@ -197,6 +204,7 @@ class Search {
   }
 
   void try_across(int index, int lanes) {
+    if (work_.stage.statement.has_fixed_order) return;
     const Tile plain{.lanes_reduce = true, .lanes = lanes};
     consider(with_inner(plain, index, lanes));
     const auto is_shared_along = [&](int kept) {

@@ -7,6 +7,7 @@
 
 #include "plan/nest/widths.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/share_updates.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -83,16 +84,6 @@ void keep_blocks_short(const Nest& nest, Workload& work) {
 
 }  // namespace
 
-ir::IndexSet parallel_indices(const ir::Statement& statement) {
-  if (!statement.scatters) return kept_indices(statement);
-  ir::IndexSet own_axis = 0;
-  for (const auto& [affine, general, edge] : statement.target.subscripts) {
-    const bool is_injective = edge == ir::Edge::None || edge == ir::Edge::Pad;
-    if (!general && is_injective && affine.terms.size() == 1) own_axis |= indices_of(affine);
-  }
-  return own_axis;
-}
-
 bool fuses_product(const ir::Statement& statement) {
   return reduces(statement) && statement.reducer == ir::Reducer::Sum &&
          statement.body->op == ir::Op::Mul && is_float(statement.body->type);
@@ -116,7 +107,7 @@ Workload workload_of(const Nest& nest, int stage) {
   const ir::Statement& statement = work.stage.statement;
   work.reduced = reduces(statement) ? reduced_indices(statement) : 0;
   work.kept = all_indices(statement) & ~work.reduced;
-  work.parallel = parallel_indices(statement);
+  work.parallel = parallel_indices(statement) & ~partitioning_indices(statement);
   work.target = use_of(nest, statement, statement.target);
   // A plain copy is only there for the layout that it gives.
   const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;

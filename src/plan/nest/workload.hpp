@@ -35,7 +35,7 @@ struct Workload {
   const Stage& stage;
   ir::IndexSet kept = 0;
   ir::IndexSet reduced = 0;
-  /// The kept indices that may run in any order: all, except in an update.
+  /// The kept indices that lanes may run along: all, except in an update.
   ir::IndexSet parallel = 0;
   std::vector<Use> reads = {};
   Use target = {};
@@ -52,8 +52,6 @@ struct Workload {
 };
 
 Workload workload_of(const Nest& nest, int stage);
-
-ir::IndexSet parallel_indices(const ir::Statement& statement);
 
 /// Whether the body is a product that the sum takes in with one fused instruction.
 bool fuses_product(const ir::Statement& statement);

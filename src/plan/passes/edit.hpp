@@ -4,15 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/program.hpp"
-#include "ir/rewrite/walk.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::plan {
-
-int add_tensor(std::vector<ir::TensorInfo>& tensors, std::string name, DType dtype, Dims shape);
-
-/// Drops the indices outside `used`, which nothing may name, and renumbers the rest.
-ir::Statement with_indices(ir::Statement statement, ir::IndexSet used);
 
 /// A statement that makes a new tensor, and the read that gives its value back.
 struct Part {
@@ -24,6 +18,7 @@ struct PartRequest {
   std::string name;
   /// Over the indices of the whole statement.
   ir::ExprPtr body;
+  ir::ExprPtr filter = nullptr;
   ir::IndexSet kept = 0;
   ir::IndexSet reduced = 0;
   ir::Reducer reducer = ir::Reducer::Sum;
@@ -33,20 +28,8 @@ struct PartRequest {
 Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& whole,
                   const PartRequest& request);
 
-/// What the reducer gives for no points.
-ir::ExprPtr identity_of(ir::Reducer reducer, DType type);
-
 /// `a` and `b` reduced by Sum, Product, Max, Min, All or Any.
 ir::ExprPtr combine(ir::Reducer reducer, ir::ExprPtr a, ir::ExprPtr b);
-
-/// The element that `access` addresses; 0 outside a padded axis.
-ir::ExprPtr element_at(const std::vector<ir::TensorInfo>& tensors, const ir::Access& access);
-
-/// The indices with more than one value.
-ir::IndexSet looped_indices(const ir::Statement& statement);
-
-/// Whether each element of the target takes more than the body's value at one point.
-bool reduces(const ir::Statement& statement);
 
 /// About how many vector instructions the node takes, without its children.
 int node_cost(const ir::Expr& node);

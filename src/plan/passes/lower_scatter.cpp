@@ -5,10 +5,16 @@
 // total[k] = 0;  total[bin[n]] = total[bin[n]] + f64(w[n]), in order
 // count[k] = 0;  count[bin[n]] = count[bin[n]] + 1, in order
 // H[k] = count[k] != 0 ? f(f32(total[k])) : H[k]
+//
+// Where the subscripts are affine, `total` and `count` are gathers instead.
+#include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "diff/definitions.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/share_updates.hpp"
 #include "plan/passes/targets.hpp"
 
 namespace ricci::plan {
@@ -24,32 +30,78 @@ bool accumulates(const ir::Statement& statement) {
          statement.reducer == Reducer::Sum && !statement.finaliser;
 }
 
-/// Whether adding each point straight into the target is right, and loses little to rounding.
-bool updates_directly(const ir::Program& program, const ir::Statement& statement) {
+bool is_general(const ir::Statement& statement) {
+  return std::ranges::any_of(statement.target.subscripts, [](const ir::Subscript& subscript) {
+    return bool(subscript.general);
+  });
+}
+
+/// Whether combining each point straight into the target is right, loses little to rounding, and
+/// is quicker than going over all its elements.
+bool updates_directly(const ir::Program& program, const ir::Statement& statement,
+                      const Target& machine) {
   constexpr double kShortSum = 256;
   constexpr double kSparse = 8;
   const ir::TensorInfo& target = program.tensors[statement.target.tensor];
-  if (!accumulates(statement) || statement.body->type != ir::compute_type(target.dtype) ||
+  if (statement.write == Write::Define || statement.reducer != Reducer::Sum ||
+      statement.finaliser || statement.body->type != ir::compute_type(target.dtype) ||
+      target.dtype == DType::F16 || target.dtype == DType::BF16 ||
       overwrites(program.tensors, statement, reads_of(statement))) {
     return false;
   }
-  if (target.dtype != DType::F32) return is_integer(target.dtype) || target.dtype == DType::F64;
   const double points = count_points(statement, all_indices(statement));
-  return points <= kShortSum || points * kSparse <= static_cast<double>(target.layout.size());
+  const auto size = static_cast<double>(target.layout.size());
+  if (!is_general(statement)) return size > kShortSum && points * kSparse <= size;
+  if (target.dtype != DType::F32) return copies_for(program, statement, machine) == 1;
+  return points <= kShortSum || points * kSparse <= size;
+}
+
+/// Appends the definition as gathers, if it can be solved.
+bool lower_as_gathers(ir::Program& program, ir::Statement definition, const Target& target) {
+  std::vector<ir::Statement> earlier = std::exchange(program.statements, {});
+  const bool is_solved = diff::append_as_gathers(program, std::move(definition));
+  for (ir::Statement& gather : std::exchange(program.statements, std::move(earlier))) {
+    lower_write(program, std::move(gather), target);
+  }
+  return is_solved;
+}
+
+/// Reduces the indices that the target does not name in a statement of their own, which tiles.
+ir::Statement reduce_first(ir::Program& program, ir::Statement scatter, const Target& target) {
+  constexpr double kFewTerms = 4;
+  const ir::IndexSet kept = kept_indices(scatter);
+  if (count_points(scatter, reduced_indices(scatter)) <= kFewTerms ||
+      std::popcount(kept) > kMaxRank) {
+    return scatter;
+  }
+  Part part = extract_part(program.tensors, scatter,
+                           {.name = program.tensors[scatter.target.tensor].name + ".terms",
+                            .body = scatter.body,
+                            .filter = scatter.filter,
+                            .kept = kept,
+                            .reduced = reduced_indices(scatter),
+                            .reducer = scatter.reducer});
+  lower_write(program, std::move(part.statement), target);
+  scatter.body = part.value;
+  scatter.filter = nullptr;
+  return with_indices(std::move(scatter), kept);
 }
 
 class Scatter {
  public:
-  Scatter(ir::Program& program, const ir::Statement& statement)
+  Scatter(ir::Program& program, const ir::Statement& statement, const Target& target)
       : program_(program),
         statement_(statement),
+        target_(target),
         finish_(over_elements(program.tensors, statement)) {}
 
   void lower() {
     const ExprPtr result = ir::finalise(finish_.finaliser, reduce());
     ExprPtr addressed;
-    if (statement_.write != Write::Define && !accumulates(statement_)) {
-      addressed = ir::apply(Op::NotEqual, {count(), ir::constant(false, DType::I64)});
+    if (statement_.write != Write::Define && (!accumulates(statement_) || is_float(result->type))) {
+      // Adding 0 would change the sign of a zero that no point addresses.
+      const ExprPtr sign_of_life = accumulates(statement_) ? result : count();
+      addressed = ir::apply(Op::NotEqual, {sign_of_life, ir::constant(false, sign_of_life->type)});
     }
     finish_.body = stored_value(program_.tensors, finish_, result, addressed);
     finish_.finaliser = nullptr;
@@ -59,20 +111,56 @@ class Scatter {
 
  private:
   /// Reduces `value` into a new tensor of the target's shape.
-  int gather_into(const char* role, Reducer reducer, const ExprPtr& value, ExprPtr start = {}) {
+  int gather_into(const char* role, Reducer reducer, const ExprPtr& value) {
     const ir::TensorInfo target = program_.tensors[statement_.target.tensor];
-    ir::Statement update = statement_;
-    update.target.tensor =
+    ir::Statement scatter = statement_;
+    const int total = scatter.target.tensor =
         add_tensor(program_.tensors, target.name + '.' + role, value->type, target.layout.shape);
-    update.write = Write::Replace;
-    update.finaliser = nullptr;
-    update.body = combine(reducer, element_at(program_.tensors, update.target), value);
+    scatter.reducer = reducer;
+    scatter.body = value;
+    scatter.finaliser = nullptr;
+    scatter.write = Write::Define;
+    if (lower_as_gathers(program_, scatter, target_)) return total;
 
-    ir::Statement fill = over_elements(program_.tensors, update);
-    fill.body = start ? std::move(start) : identity_of(reducer, value->type);
-    program_.statements.push_back(std::move(fill));
-    program_.statements.push_back(update);
-    return update.target.tensor;
+    scatter = reduce_first(program_, std::move(scatter), target_);
+    if (reducer == Reducer::Sum && is_float(value->type)) {
+      // So that the error does not grow with the number of points that collide.
+      scatter.body = ir::cast(scatter.body, program_.tensors[total].dtype = DType::F64);
+    }
+    if (const int copies = copies_for(program_, scatter, target_); copies > 1) {
+      update_copies(scatter, copies);
+    } else {
+      update(total, {partition_target(program_, std::move(scatter), target_)});
+    }
+    return total;
+  }
+
+  void update(int tensor, std::vector<ir::Statement> scatters) {
+    diff::append_fill(program_, tensor, identity_of(scatters[0].reducer, scatters[0].body->type));
+    for (ir::Statement& each : scatters) {
+      each.body = combine(each.reducer, element_at(program_.tensors, each.target), each.body);
+      each.write = Write::Replace;
+      program_.statements.push_back(std::move(each));
+    }
+  }
+
+  void update_copies(const ir::Statement& scatter, int copies) {
+    // No two copies share a line of the cache.
+    constexpr std::int64_t kApart = 128;
+    const ir::TensorInfo total = program_.tensors[scatter.target.tensor];
+    const std::int64_t spacing = 1 + kApart / total.layout.size();
+    Dims shape = total.layout.shape;
+    shape.insert(shape.begin(), copies * spacing);
+    const int all = add_tensor(program_.tensors, total.name + ".copies", total.dtype, shape);
+    update(all, over_copies(scatter, all, copies, spacing));
+
+    ir::Statement join = over_whole(program_.tensors, scatter.target.tensor);
+    ir::Access copy = {all, join.target.subscripts};
+    copy.subscripts.insert(copy.subscripts.begin(), {{{{total.layout.rank(), spacing}}}});
+    join.indices.push_back({"part", copies});
+    join.reducer = scatter.reducer;
+    join.body = element_at(program_.tensors, copy);
+    lower_write(program_, std::move(join), target_);
   }
 
   ExprPtr at_element(int tensor) const {
@@ -84,12 +172,8 @@ class Scatter {
     return at_element(count_);
   }
 
-  /// In F64, so that the error does not grow with the number of points that collide.
-  ExprPtr float_sum(const ExprPtr& value) {
-    // Adding -0 changes no element, so `+=` need not know which ones are addressed.
-    const double start = accumulates(statement_) && statement_.write == Write::Add ? -0.0 : 0.0;
-    return at_element(gather_into("total", Reducer::Sum, ir::cast(value, DType::F64),
-                                  ir::constant(start, DType::F64)));
+  ExprPtr sum_of(const ExprPtr& value) {
+    return at_element(gather_into("total", Reducer::Sum, value));
   }
 
   ExprPtr log_sum_exp(const ExprPtr& value) {
@@ -100,7 +184,7 @@ class Scatter {
     const int greatest = gather_into("max", Reducer::Max, value);
     const ExprPtr shift = element_at(program_.tensors, {greatest, statement_.target.subscripts});
     const ExprPtr sum =
-        float_sum(ir::apply(Op::Exp, {ir::apply(Op::Sub, {value, finite_or_zero(shift)})}));
+        sum_of(ir::apply(Op::Exp, {ir::apply(Op::Sub, {value, finite_or_zero(shift)})}));
     return ir::apply(Op::Add, {finite_or_zero(at_element(greatest)),
                                ir::cast(ir::apply(Op::Log, {sum}), value->type)});
   }
@@ -110,28 +194,42 @@ class Scatter {
     const Reducer reducer = statement_.reducer;
     if (reducer == Reducer::LogSumExp) return log_sum_exp(body);
     if (reducer == Reducer::Mean) {
-      const ExprPtr total = float_sum(body);
-      return ir::cast(ir::apply(Op::Div, {total, ir::cast(count(), DType::F64)}), body->type);
+      const ExprPtr total = sum_of(body);
+      return ir::cast(ir::apply(Op::Div, {total, ir::cast(count(), total->type)}), body->type);
     }
-    if (reducer == Reducer::Sum && is_float(body->type))
-      return ir::cast(float_sum(body), body->type);
-    return at_element(gather_into("total", reducer, body));
+    return ir::cast(at_element(gather_into("total", reducer, body)), body->type);
   }
 
   ir::Program& program_;
   const ir::Statement& statement_;
+  const Target& target_;
   ir::Statement finish_;
   int count_ = -1;
 };
 
 }  // namespace
 
-void lower_scatter(ir::Program& program, const ir::Statement& statement) {
-  if (!updates_directly(program, statement)) return Scatter(program, statement).lower();
+void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {
+  const bool is_plain = statement.write == Write::Define && statement.reducer == Reducer::Sum &&
+                        !statement.finaliser &&
+                        statement.body->type == program.tensors[statement.target.tensor].dtype;
+  if (is_plain && lower_as_gathers(program, statement, target)) return;
+  if (!updates_directly(program, statement, target))
+    return Scatter(program, statement, target).lower();
+
   ir::Statement update = statement;
-  update.body = stored_value(program.tensors, statement, statement.body, nullptr);
   update.write = Write::Replace;
-  program.statements.push_back(std::move(update));
+  if (statement.write == Write::Replace) {
+    // The addressed elements start from -0, to which any value adds without change.
+    ir::Statement clear = update;
+    clear.body = ir::constant(-0.0, statement.body->type);
+    program.statements.push_back(
+        with_indices(clear, kept_indices(clear) | ir::indices_of(clear.filter)));
+  }
+  if (!statement.filter) update = reduce_first(program, std::move(update), target);
+  const Op op = statement.write == Write::Subtract ? Op::Sub : Op::Add;
+  update.body = ir::apply(op, {element_at(program.tensors, update.target), update.body});
+  program.statements.push_back(partition_target(program, std::move(update), target));
 }
 
 }  // namespace ricci::plan

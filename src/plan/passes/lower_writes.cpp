@@ -70,6 +70,12 @@ void lower_reduction(ir::Program& program, Statement statement) {
   const ExprPtr count = counts ? count_passing(program, statement) : nullptr;
 
   ExprPtr value = ir::reduced(type);
+  const bool picks_elements =
+      statement.filter && (ir::indices_of(statement.filter) & reduced_indices(statement)) == 0;
+  if (picks_elements && !counts && !ir::finds_position(statement.reducer)) {
+    value = ir::apply(Op::Select, {std::exchange(statement.filter, nullptr), value,
+                                   value_of_no_points(statement)});
+  }
   if (is_mean) {
     const double points = count_points(statement, reduced_indices(statement));
     value = ir::apply(Op::Div, {value, count ? ir::cast(count, type) : ir::known(points, type)});
@@ -93,14 +99,16 @@ void lower_empty(ir::Program& program, const Statement& statement) {
   add_map(program, statement, stored_value(program.tensors, statement, value, nullptr));
 }
 
-void lower(ir::Program& program, Statement statement) {
+}  // namespace
+
+void lower_write(ir::Program& program, Statement statement, const Target& target) {
   const std::int64_t elements = program.tensors[statement.target.tensor].layout.size();
   if (elements == 0) return;
   if (count_points(statement, all_indices(statement)) == 0) return lower_empty(program, statement);
 
   // An index with one value is that value. The binder's facts about the statement still hold.
   statement = with_indices(statement, looped_indices(statement));
-  if (statement.scatters) return lower_scatter(program, statement);
+  if (statement.scatters) return lower_scatter(program, statement, target);
   if (statement.write == Write::Define &&
       count_points(statement, kept_indices(statement)) < static_cast<double>(elements)) {
     fill_gaps(program, statement);
@@ -109,11 +117,9 @@ void lower(ir::Program& program, Statement statement) {
   lower_map(program, statement);
 }
 
-}  // namespace
-
-ir::Program lower_writes(ir::Program program) {
+ir::Program lower_writes(ir::Program program, const Target& target) {
   for (Statement& statement : std::exchange(program.statements, {})) {
-    lower(program, std::move(statement));
+    lower_write(program, std::move(statement), target);
   }
   for (Statement& statement : program.statements) statement = share_common(std::move(statement));
   return program;

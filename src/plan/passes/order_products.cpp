@@ -33,11 +33,22 @@ struct Factor {
   IndexSet indices = 0;
 };
 
+bool is_product(const ExprPtr& expr) {
+  if (expr->op == Op::Neg || expr->op == Op::Div) return is_product(expr->operands[0]);
+  return expr->op == Op::Mul && expr->operands[0] != expr->operands[1];
+}
+
 void collect_factors(const ExprPtr& expr, std::vector<Factor>& factors) {
   if (factors.size() > kMostFactors) return;
   if (expr->op == Op::Mul && expr->operands[0] != expr->operands[1]) {
     for (const ExprPtr& operand : expr->operands) collect_factors(operand, factors);
     return;
+  }
+  if ((expr->op == Op::Neg || expr->op == Op::Div) && is_product(expr->operands[0])) {
+    const ExprPtr one = ir::constant(std::int64_t{expr->op == Op::Neg ? -1 : 1}, expr->type);
+    collect_factors(expr->operands[0], factors);
+    return collect_factors(expr->op == Op::Neg ? one : ir::apply(Op::Div, {one, expr->operands[1]}),
+                           factors);
   }
   const IndexSet indices = ir::indices_of(expr);
   const auto alike = std::ranges::find(factors, indices, &Factor::indices);

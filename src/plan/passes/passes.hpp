@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/program.hpp"
+#include "plan/target.hpp"
 
 namespace ricci::plan {
 
@@ -13,9 +14,8 @@ namespace ricci::plan {
 ///   finaliser only if it reduces, and its reducer is not Mean.
 /// - An update, which is one that `scatters`, stores its body at each point that passes its filter,
 ///   in order, and may read the element that it writes.
-ir::Program lower_writes(ir::Program program);
+ir::Program lower_writes(ir::Program program, const Target& target);
 
-ir::Program drop_unused(ir::Program program);
 ir::Program run_checks_first(ir::Program program);
 ir::Program inline_statements(ir::Program program);
 ir::Program order_products(ir::Program program);

@@ -43,12 +43,7 @@ void read_through_copy(ir::Program& program, int tensor) {
       return std::make_shared<const ir::Expr>(std::move(read));
     });
   }
-  ir::Statement copy;
-  copy.target.tensor = dense;
-  for (int axis = 0; axis < view.layout.rank(); ++axis) {
-    copy.indices.push_back({"axis" + std::to_string(axis), view.layout.shape[axis]});
-    copy.target.subscripts.push_back({ir::Affine::of(axis)});
-  }
+  ir::Statement copy = over_whole(program.tensors, dense);
   copy.body = element_at(program.tensors, {tensor, copy.target.subscripts});
   program.statements.insert(program.statements.begin(), with_indices(copy, looped_indices(copy)));
 }

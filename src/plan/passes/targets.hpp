@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/program.hpp"
+#include "plan/target.hpp"
 
 namespace ricci::plan {
 
@@ -18,6 +19,8 @@ ir::ExprPtr stored_value(const std::vector<ir::TensorInfo>& tensors, const ir::S
                          ir::ExprPtr result, const ir::ExprPtr& addressed);
 
 /// Appends to `program` the plain statements that do what the scatter does.
-void lower_scatter(ir::Program& program, const ir::Statement& statement);
+void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target);
+/// The same for any statement.
+void lower_write(ir::Program& program, ir::Statement statement, const Target& target);
 
 }  // namespace ricci::plan

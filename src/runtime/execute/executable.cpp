@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/check.hpp"
@@ -98,19 +99,34 @@ void Executable::place_allocations() {
     if (tensors_[step.written].argument >= 0) first_write = std::min(first_write, n);
     for (const int buffer : step.buffers) {
       if (buffer < 0) continue;
-      if (first_use[buffer] < 0) first_use[buffer] = std::min(n, first_write);
+      if (first_use[buffer] < 0) first_use[buffer] = n;
       last_use[buffer] = n;
     }
   }
   bytes_.resize(count);
-  for (int buffer = 0; buffer < count; ++buffer) {
+  std::vector<int> buffers(count);
+  std::iota(buffers.begin(), buffers.end(), 0);
+  std::ranges::stable_sort(buffers, {}, [&](int buffer) { return first_use[buffer]; });
+  std::vector<int> temporaries;
+  for (const int buffer : buffers) {
     const bool is_result = std::ranges::find(results_, buffer) != results_.end();
-    const bool is_used = first_use[buffer] >= 0;
-    if (tensors_[buffer].argument >= 0 || (!is_used && !is_result)) continue;
+    const int first = first_use[buffer];
+    if (tensors_[buffer].argument >= 0 || (first < 0 && !is_result)) continue;
     bytes_[buffer] = bytes_of(tensors_[buffer]);
-    (is_used ? launches_[first_use[buffer]].allocated_before : untouched_).push_back(buffer);
-    if (!is_result) launches_[last_use[buffer]].freed_after.push_back(buffer);
+    const auto spent = std::ranges::find_if(temporaries, [&](int other) {
+      return last_use[other] >= first_write && last_use[other] < first &&
+             bytes_[other] == bytes_[buffer];
+    });
+    if (spent != temporaries.end()) {
+      launches_[first].inherited_before.emplace_back(buffer, *spent);
+      temporaries.erase(spent);
+    } else {
+      (first < 0 ? untouched_ : launches_[std::min(first, first_write)].allocated_before)
+          .push_back(buffer);
+    }
+    if (!is_result) temporaries.push_back(buffer);
   }
+  for (const int buffer : temporaries) launches_[last_use[buffer]].freed_after.push_back(buffer);
 }
 
 void Executable::launch(const Launch& launch, backend::Launch call, Frame& frame) const {
@@ -163,6 +179,10 @@ std::optional<std::int64_t> Executable::run(std::span<const backend::Address> ar
   std::optional<std::int64_t> measured;
   for (const Launch& next : launches_) {
     allocate(next.allocated_before);
+    for (const auto& [heir, spent] : next.inherited_before) {
+      frame.storages[heir] = std::move(frame.storages[spent]);
+      frame.addresses[heir] = frame.addresses[spent];
+    }
     launch(next, call, frame);
     if (next.step.check) {
       std::int64_t worst = 0;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "backend/device.hpp"
@@ -43,6 +44,8 @@ class Executable {
     plan::Step step;
     std::shared_ptr<const backend::Kernel> kernel;
     std::vector<int> allocated_before = {};
+    /// Each first buffer takes over the memory of the second, which is done with it.
+    std::vector<std::pair<int, int>> inherited_before = {};
     std::vector<int> freed_after = {};
   };
 

@@ -7,24 +7,23 @@
 #include <set>
 #include <utility>
 
-#include "ir/rewrite/walk.hpp"
-#include "plan/passes/passes.hpp"
+#include "ir/rewrite/edit.hpp"
 
-namespace ricci::plan {
+namespace ricci::ir {
 
-ir::Program drop_unused(ir::Program program) {
+Program drop_unused(Program program) {
   std::set<int> tensors(program.results.begin(), program.results.end());
   std::set<int> groups;
-  std::vector<ir::Statement> all = std::exchange(program.statements, {});
+  std::vector<Statement> all = std::exchange(program.statements, {});
   for (auto statement = all.rbegin(); statement != all.rend(); ++statement) {
-    const ir::TensorInfo& target = program.tensors[statement->target.tensor];
+    const TensorInfo& target = program.tensors[statement->target.tensor];
     // A program that only measures leaves the arguments to the complete one.
     const bool is_seen = statement->check || (target.argument >= 0 && program.complete);
     if (!is_seen && !tensors.contains(statement->target.tensor) &&
         !groups.contains(target.alias_group)) {
       continue;
     }
-    for (const ir::ExprPtr& read : reads_of(*statement)) {
+    for (const ExprPtr& read : reads_of(*statement)) {
       tensors.insert(read->access.tensor);
       const int group = program.tensors[read->access.tensor].alias_group;
       if (group >= 0) groups.insert(group);
@@ -35,4 +34,4 @@ ir::Program drop_unused(ir::Program program) {
   return program;
 }
 
-}  // namespace ricci::plan
+}  // namespace ricci::ir

@@ -1,0 +1,107 @@
+#include <utility>
+
+#include "api/grad/trace.hpp"
+#include "core/check.hpp"
+
+namespace ricci {
+namespace {
+
+using tape::Cotangents;
+using Forward = std::function<OutputsAndResiduals(const Tensors&)>;
+using Rule = std::function<Tensors(const Tensors&, const Tensors&)>;
+
+/// A tensor of the same type, device and shape that keeps no memory alive.
+Tensor stand_in(const Tensor& tensor) {
+  return tape::zeros_as(tensor, {}).broadcast_to(tensor.shape());
+}
+
+struct Backward {
+  Rule rule;
+  Tensors inputs = {};
+  Tensors outputs = {};
+  /// The inputs that the tape traces.
+  std::vector<int> positions = {};
+  std::vector<tape::Saved> residuals = {};
+
+  Cotangents operator()(const Cotangents& given) const {
+    Tensors kept;
+    for (const tape::Saved& residual : residuals) {
+      kept.push_back(
+          residual.get([&] { return fmt::format("custom_vjp: residual {}", kept.size()); }));
+    }
+    Tensors cotangents;
+    for (std::size_t n = 0; n < given.size(); ++n) {
+      cotangents.push_back(given[n].value_or(outputs[n]).with_origin(outputs[n].origin()));
+    }
+    const Tensors gradients = rule(kept, cotangents);
+    if (gradients.size() != inputs.size()) {
+      fail("custom_vjp: the function has {} inputs, but its backward rule gave {} gradients",
+           inputs.size(), gradients.size());
+    }
+    Cotangents parts;
+    for (const int n : positions) {
+      if (gradients[n].shape() != inputs[n].shape() ||
+          gradients[n].device() != inputs[n].device()) {
+        fail("custom_vjp: gradient {} has shape {} on {}, but its input has shape {} on {}", n,
+             format_dims(gradients[n].shape()), gradients[n].device().name(),
+             format_dims(inputs[n].shape()), inputs[n].device().name());
+      }
+      parts.emplace_back(gradients[n].astype(inputs[n].dtype()));
+    }
+    return parts;
+  }
+};
+
+/// The rule serves the innermost gradient. Those around it follow `forward` and the rule
+/// themselves.
+Tensors call(const Function& function, const Forward& forward, const Rule& rule,
+             const Tensors& inputs) {
+  std::vector<std::vector<tape::Variable>> variables;
+  std::shared_ptr<tape::Tape> innermost;
+  for (const Tensor& input : inputs) {
+    const std::string name = fmt::format("custom_vjp: input {}", variables.size());
+    for (const tape::Variable& each : variables.emplace_back(tape::variables_of(input, name))) {
+      if (!innermost || each.tape->level() > innermost->level()) innermost = each.tape;
+    }
+  }
+  if (!innermost) return function(inputs);
+
+  tape::Node node;
+  Backward backward = {rule};
+  Tensors hidden;
+  for (int n = 0; n < std::ssize(inputs); ++n) {
+    hidden.push_back(tape::alias(inputs[n], innermost.get()));
+    backward.inputs.push_back(stand_in(inputs[n]));
+    if (const int number = number_on(*innermost, variables[n]); number >= 0) {
+      node.inputs.push_back(number);
+      backward.positions.push_back(n);
+    }
+  }
+  auto [outputs, residuals] = forward(hidden);
+  for (Tensor& residual : residuals) backward.residuals.emplace_back(std::move(residual));
+  for (Tensor& output : outputs) {
+    if (number_on(*innermost, tape::variables_of(output, "custom_vjp: an output")) >= 0) {
+      fail(
+          "custom_vjp: the function captures a tensor whose gradient is being taken\n"
+          "  pass it as an input");
+    }
+    backward.outputs.push_back(stand_in(output).with_origin(output.origin()));
+    node.outputs.push_back(innermost->new_variable());
+    output = tape::alias(output);
+    if (is_float(output.dtype())) tape::attach(output, {innermost, node.outputs.back(), true});
+  }
+  node.pull = std::move(backward);
+  innermost->add(std::move(node));
+  return outputs;
+}
+
+}  // namespace
+
+Function custom_vjp(Function function, Forward forward, Rule backward) {
+  return [function = std::move(function), forward = std::move(forward),
+          backward = std::move(backward)](const Tensors& inputs) {
+    return call(function, forward, backward, inputs);
+  };
+}
+
+}  // namespace ricci

@@ -1,0 +1,162 @@
+#include "api/grad/tape.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/grad/trace.hpp"
+#include "api/op_formula.hpp"
+#include "core/check.hpp"
+#include "core/fork_safe_mutex.hpp"
+
+namespace ricci::tape {
+namespace {
+
+std::atomic<int> recording = 0;
+std::atomic<std::uint64_t> levels = 0;
+std::atomic<int> recording_writers = 0;
+
+struct Registry {
+  ForkSafeMutex mutex;
+  std::vector<std::shared_ptr<Tape>> tapes;
+};
+
+Registry& registry() {
+  static constinit Lazy<Registry> instance;
+  return instance.get([] { return Registry(); });
+}
+
+/// The cotangents that a backward pass has gathered so far, by variable.
+class Sums {
+ public:
+  explicit Sums(int variables) : values_(variables), is_own_(variables) {}
+
+  std::optional<Tensor> take(int variable) { return std::exchange(values_[variable], {}); }
+
+  void add(int variable, Tensor part) {
+    static constinit OpFormula sum("grad", "sum[...] := a[...] + b[...]");
+    std::optional<Tensor>& value = values_[variable];
+    is_own_[variable] = value.has_value();
+    value = value ? sum({{"a", *value}, {"b", part}}) : std::move(part);
+  }
+
+  /// Gives false where another tape would have to record the write.
+  bool add_in_place(int variable, const Selection& selection, const Tensor& part) {
+    static constinit OpFormula update("grad", "sum[...] += part[...]");
+    std::optional<Tensor>& value = values_[variable];
+    if (is_traced(part) || (value && is_traced(*value))) return false;
+    if (!value || !is_own_[variable])
+      value = value ? value->copy() : zeros_as(part, selection.shape);
+    is_own_[variable] = true;
+    update({{"sum", selection.take(*value)}, {"part", part}});
+    return true;
+  }
+
+ private:
+  Cotangents values_;
+  /// Whether nobody else can see the tensor.
+  std::vector<bool> is_own_;
+};
+
+void pull_through(const Node& node, Sums& sums) {
+  Cotangents given;
+  for (const int output : node.outputs) given.push_back(sums.take(output));
+  if (std::ranges::none_of(given, &std::optional<Tensor>::has_value)) return;
+  if (node.selection && sums.add_in_place(node.inputs[0], *node.selection, *given[0])) return;
+  Cotangents parts = node.pull(given);
+  given.clear();
+  for (std::size_t n = 0; n < parts.size(); ++n) {
+    if (parts[n]) sums.add(node.inputs[n], *std::exchange(parts[n], {}));
+  }
+}
+
+}  // namespace
+
+bool any_records() { return recording.load(std::memory_order_relaxed) > 0; }
+
+std::shared_ptr<Tape> Tape::start() {
+  auto tape = std::make_shared<Tape>();
+  tape->level_ = ++levels;
+  Registry& all = registry();
+  const std::scoped_lock lock(all.mutex);
+  all.tapes.push_back(tape);
+  ++recording;
+  return tape;
+}
+
+void Tape::stop() {
+  if (!records_.exchange(false)) return;
+  --recording;
+  {
+    Registry& all = registry();
+    const std::scoped_lock lock(all.mutex);
+    std::erase_if(all.tapes, [&](const auto& tape) { return tape.get() == this; });
+  }
+  // Letting go of borrowed memory calls its owner, so that waits until the lock is free.
+  std::vector<std::shared_ptr<runtime::Storage>> borrows;
+  const std::scoped_lock lock(mutex_);
+  if (!written_.empty()) --recording_writers;
+  written_.clear();
+  borrows.swap(written_borrows_);
+}
+
+void Tape::add(Node node) {
+  const std::scoped_lock lock(mutex_);
+  if (records_) nodes_.push_back(std::move(node));
+}
+
+void Tape::note_write(const std::shared_ptr<runtime::Storage>& storage) {
+  const std::scoped_lock lock(mutex_);
+  if (!records_) return;
+  if (written_.empty()) ++recording_writers;
+  written_[storage.get()] = storage;
+  if (storage->is_borrowed()) written_borrows_.push_back(storage);
+}
+
+bool Tape::has_written(const runtime::Storage& storage) const {
+  const std::scoped_lock lock(mutex_);
+  const auto known = written_.find(&storage);
+  if (known != written_.end() && !known->second.expired()) return true;
+  return storage.is_borrowed() && std::ranges::any_of(written_borrows_, [&](const auto& other) {
+           return other->shares_memory(storage);
+         });
+}
+
+std::vector<std::shared_ptr<Tape>> Tape::writers() {
+  if (recording_writers == 0) return {};
+  Registry& all = registry();
+  const std::scoped_lock lock(all.mutex);
+  return all.tapes;
+}
+
+Cotangents Tape::pull(const std::vector<std::pair<int, Tensor>>& seeds, int inputs, Reuse reuse) {
+  Sums sums(variables_);
+  for (const auto& [variable, cotangent] : seeds) sums.add(variable, cotangent);
+  for (std::size_t n = nodes_.size(); n-- > 0;) {
+    pull_through(nodes_[n], sums);
+    if (reuse == Reuse::No) nodes_.pop_back();
+  }
+  Cotangents results;
+  for (int variable = 0; variable < inputs; ++variable) results.push_back(sums.take(variable));
+  return results;
+}
+
+Saved::Saved(Tensor tensor)
+    : tensor_(std::move(tensor)), version_(tensor_.impl().storage->watch()) {}
+
+const Tensor& Saved::get(const std::function<std::string()>& describe) const {
+  if (tensor_.impl().storage->version() != version_) {
+    fail(
+        "{} has been overwritten, but the gradient needs its old values\n"
+        "  write to a copy of it instead",
+        describe());
+  }
+  return tensor_;
+}
+
+Tensor zeros_as(const Tensor& model, const Shape& shape) {
+  Tensor zeros = empty(shape, model.dtype(), model.device());
+  zeros.fill(false);
+  return zeros;
+}
+
+}  // namespace ricci::tape

@@ -1,0 +1,89 @@
+// The record of one function's run. Each `grad` has a tape of its own, and an operation goes on
+// every tape that traces one of its inputs. So a backward pass, whose own tape has stopped, is
+// recorded by those around it like any other code.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "api/tensor_impl.hpp"
+
+namespace ricci::tape {
+
+/// An absent one is zero.
+using Cotangents = std::vector<std::optional<Tensor>>;
+
+/// A view without overlap, to be taken of any tensor of `shape`.
+struct Selection {
+  Shape shape;
+  std::function<Tensor(const Tensor&)> take;
+};
+
+/// One call or view. Inputs and outputs are variables of its tape.
+struct Node {
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::function<Cotangents(const Cotangents&)> pull;
+  /// Lets a loop over slices add each gradient into its place, with no tensor of zeros around it.
+  std::optional<Selection> selection = {};
+};
+
+/// Whether any tape is recording. This is all that an operation pays when none is.
+bool any_records();
+
+class Tape {
+ public:
+  /// It records until `stop`.
+  static std::shared_ptr<Tape> start();
+  void stop();
+  bool records() const { return records_; }
+  /// A tape that began later has a higher level.
+  std::uint64_t level() const { return level_; }
+
+  int new_variable() { return variables_++; }
+  void add(Node node);
+
+  /// Notes that traced values went into `storage`, whose other tensors do not know that.
+  void note_write(const std::shared_ptr<runtime::Storage>& storage);
+  bool has_written(const runtime::Storage& storage) const;
+  /// The tapes that record and have noted a write.
+  static std::vector<std::shared_ptr<Tape>> writers();
+
+  enum class Reuse : bool { No, Yes };
+  /// Gives the cotangents of the first `inputs` variables. Without reuse, each node is dropped as
+  /// soon as it has run, and with it the tensors that it kept.
+  Cotangents pull(const std::vector<std::pair<int, Tensor>>& seeds, int inputs, Reuse reuse);
+
+ private:
+  std::uint64_t level_ = 0;
+  std::atomic<bool> records_ = true;
+  std::atomic<int> variables_ = 0;
+  mutable std::mutex mutex_;
+  std::vector<Node> nodes_;
+  std::unordered_map<const runtime::Storage*, std::weak_ptr<runtime::Storage>> written_;
+  std::vector<std::shared_ptr<runtime::Storage>> written_borrows_;
+};
+
+/// A tensor that a backward pass needs as it is now.
+class Saved {
+ public:
+  explicit Saved(Tensor tensor);
+  /// `describe` gives its name for the error, should it have been overwritten.
+  const Tensor& get(const std::function<std::string()>& describe) const;
+
+ private:
+  Tensor tensor_;
+  std::uint64_t version_;
+};
+
+/// Zeros of the type and device of `model`.
+Tensor zeros_as(const Tensor& model, const Shape& shape);
+
+}  // namespace ricci::tape

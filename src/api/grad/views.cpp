@@ -1,0 +1,80 @@
+#include "api/grad/views.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "api/grad/trace.hpp"
+#include "api/op_formula.hpp"
+
+namespace ricci::tape {
+namespace {
+
+void record_view(const Tensor& base, const Tensor& view, TensorMap transpose,
+                 std::optional<Selection> selection = {}) {
+  view.impl().settled_at = base.impl().settled_at;
+  record({&base, 1}, view,
+         {"the tensor of a view",
+          [transpose = std::move(transpose)](const Tensor& g, int) { return transpose(g); }, true,
+          std::move(selection)});
+}
+
+/// Zeros, with `part` in the selected place.
+Tensor embed(const Tensor& part, const Selection& selection) {
+  Tensor whole = zeros_as(part, selection.shape);
+  selection.take(whole).copy_from(detached(part));
+  record({&part, 1}, whole,
+         {"a cotangent", [take = selection.take](const Tensor& g, int) { return take(g); }});
+  return whole;
+}
+
+std::vector<std::string> index_names(int rank) {
+  std::vector<std::string> names;
+  for (int axis = 0; axis < rank; ++axis) names.push_back(fmt::format("i{}", axis));
+  return names;
+}
+
+}  // namespace
+
+void record_rearrangement(const Tensor& base, const Tensor& view, TensorMap undo) {
+  record_view(base, view, std::move(undo));
+}
+
+void record_reshape(const Tensor& base, const Tensor& view) {
+  record_view(base, view, [shape = base.shape()](const Tensor& g) { return g.reshape(shape); });
+}
+
+void record_selection(const Tensor& base, const Tensor& view, TensorMap take) {
+  if (view.size() == 0 && base.size() == 0) return record_reshape(base, view);
+  const Selection selection = {base.shape(), std::move(take)};
+  record_view(base, view, [selection](const Tensor& g) { return embed(g, selection); }, selection);
+}
+
+void record_broadcast(const Tensor& base, const Tensor& view) {
+  record_view(base, view, [shape = base.shape()](const Tensor& g) {
+    const std::vector<std::string> all = index_names(g.ndim());
+    std::vector<std::string> kept(all.end() - std::ssize(shape), all.end());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) kept[axis] = "_";
+    }
+    const std::string text =
+        fmt::format("sum[{}] := g[{}]", fmt::join(kept, ","), fmt::join(all, ","));
+    return run_op("grad", text, {{"g", g}});
+  });
+}
+
+void record_windows(const Tensor& base, const Tensor& view, int axis, std::int64_t step) {
+  record_view(base, view, [shape = base.shape(), axis, step](const Tensor& g) {
+    const std::vector<std::string> all = index_names(g.ndim());
+    std::vector<std::string> places(all.begin(), all.end() - 1);
+    places[axis] = fmt::format("step*{} + {}", all[axis], all.back());
+    const std::string text =
+        fmt::format("sum[{}] += g[{}]", fmt::join(places, ","), fmt::join(all, ","));
+    const Tensor sum = zeros_as(g, shape);
+    // With one window, the step may be any number at all.
+    const std::int64_t taken = g.size(axis) > 1 ? step : 1;
+    return g.size() == 0 ? sum : run_op("grad", text, {{"sum", sum}, {"g", g}, {"step", taken}});
+  });
+}
+
+}  // namespace ricci::tape

@@ -1,0 +1,76 @@
+#include "diff/adjoints.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "diff/algebra.hpp"
+
+namespace ricci::diff {
+namespace {
+
+using Nodes = std::unordered_set<ExprPtr>;
+
+Nodes find_active(const std::vector<ExprPtr>& nodes, const Activity& activity) {
+  Nodes active;
+  for (const ExprPtr& node : nodes) {
+    if (!is_float(node->type) || !has_slope(node->op)) continue;
+    const auto varies = [&](const ExprPtr& operand) { return active.contains(operand); };
+    if ((node->op == Op::Read && activity[node->access.tensor]) ||
+        std::ranges::any_of(node->operands, varies)) {
+      active.insert(node);
+    }
+  }
+  return active;
+}
+
+Adjoint sum_of(const Adjoint& a, const Adjoint& b) {
+  if (a.guard == b.guard) return {a.value + b.value, a.guard};
+  return {where(a.guard, a.value, 0) + where(b.guard, b.value, 0),
+          a.guard && b.guard ? call(Op::Or, a.guard, b.guard) : nullptr};
+}
+
+}  // namespace
+
+bool is_active(const ExprPtr& expr, const Activity& activity) {
+  return find_active(ir::nodes_of({expr}), activity).contains(expr);
+}
+
+std::vector<ReadAdjoint> adjoints_of_reads(const std::vector<ir::TensorInfo>& tensors,
+                                           const ir::Statement& statement, const Activity& activity,
+                                           const ExprPtr& result, const Adjoint& seed) {
+  const std::vector<ExprPtr> nodes = ir::nodes_of({statement.body});
+  const Nodes active = find_active(nodes, activity);
+  std::unordered_map<ExprPtr, Adjoint> adjoints = {{statement.body, seed}};
+  std::vector<ReadAdjoint> reads;
+  for (auto place = nodes.rbegin(); place != nodes.rend(); ++place) {
+    const ExprPtr& node = *place;
+    if (!active.contains(node) || !adjoints.contains(node)) continue;
+    const Adjoint own = adjoints.at(node);
+    const auto hand_down = [&](const ExprPtr& operand, Adjoint part) {
+      // The guard stays outermost, so that nothing from a branch that was not chosen gets through.
+      part.guard = ir::both(own.guard, part.guard);
+      const auto [entry, is_new] = adjoints.try_emplace(operand, part);
+      if (!is_new) entry->second = sum_of(entry->second, part);
+    };
+
+    if (node->op == Op::Read) {
+      if (activity[node->access.tensor]) reads.push_back({node->access, own});
+      if (node->operands.empty() || !active.contains(node->operands[0])) continue;
+      if (const ExprPtr inside = is_inside(tensors, statement, node->access)) {
+        hand_down(node->operands[0], {own.value, call(Op::Not, inside)});
+      }
+    } else if (node->op == Op::Mul && node->operands[0] == node->operands[1]) {
+      hand_down(node->operands[0], {2 * own.value * node->operands[0]});
+    } else {
+      for (int n = 0; n < std::ssize(node->operands); ++n) {
+        if (!active.contains(node->operands[n])) continue;
+        hand_down(node->operands[n],
+                  pull_back(*node, n, node == statement.body ? result : node, own.value));
+      }
+    }
+  }
+  return reads;
+}
+
+}  // namespace ricci::diff

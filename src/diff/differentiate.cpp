@@ -1,0 +1,169 @@
+#include "diff/differentiate.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "diff/adjoints.hpp"
+#include "diff/algebra.hpp"
+#include "diff/definitions.hpp"
+#include "diff/normal_form.hpp"
+#include "diff/reducers.hpp"
+#include "ir/rewrite/rewrite.hpp"
+
+namespace ricci::diff {
+namespace {
+
+using ir::Statement;
+
+class Sweep {
+ public:
+  Sweep(const ir::Program& original, const Request& request)
+      : Sweep(normal_form(original), request) {}
+
+  Gradient run() && {
+    find_activity();
+    Gradient gradient;
+    for (int n = 0; n < std::ssize(request_.outputs); ++n) {
+      gradient.varies.push_back(activity_[latest_[request_.outputs[n]]]);
+      if (gradient.varies.back() && std::ranges::count(request_.unseeded, n) == 0) add_cotangent(n);
+    }
+    if (request_.keeps_outputs) keep_outputs();
+    for (const Statement& definition : definitions_) {
+      if (!is_argument(definition.target.tensor)) append_definition(program_, definition);
+    }
+    std::for_each(definitions_.rbegin(), definitions_.rend(),
+                  [&](const Statement& definition) { pull_back_through(definition); });
+    for (const int input : request_.inputs) {
+      gradient.has_result.push_back(!parts_[input].empty());
+      if (!parts_[input].empty()) program_.results.push_back(gradient_of(input));
+    }
+    gradient.program = drop_unused(std::move(program_));
+    return gradient;
+  }
+
+ private:
+  Sweep(NormalForm form, const Request& request)
+      : request_(request),
+        program_(std::move(form.program)),
+        definitions_(std::exchange(program_.statements, {})),
+        latest_(std::move(form.latest)),
+        activity_(program_.tensors.size()),
+        parts_(program_.tensors.size()) {}
+
+  bool is_argument(int tensor) const { return program_.tensors[tensor].argument >= 0; }
+
+  void find_activity() {
+    for (const int input : request_.inputs) activity_[input] = true;
+    for (const Statement& definition : definitions_) {
+      const int target = definition.target.tensor;
+      activity_[target] =
+          is_float(program_.tensors[target].dtype) && is_active(definition.body, activity_);
+    }
+  }
+
+  /// A tensor for the gradient of `primal`, or for a part of that.
+  int add_adjoint(int primal, DType dtype) {
+    const ir::TensorInfo model = program_.tensors[primal];
+    const int tensor = add_tensor(program_.tensors, "d" + model.name, dtype, model.layout.shape);
+    program_.tensors[tensor].layout.origin = model.layout.origin;
+    return tensor;
+  }
+
+  void add_cotangent(int number) {
+    const int output = request_.outputs[number];
+    const int cotangent = add_adjoint(output, program_.tensors[output].dtype);
+    program_.tensors[cotangent].argument = request_.arguments + number;
+    parts_[latest_[output]].push_back(cotangent);
+  }
+
+  /// A maximum is compared with its terms, so it must come from the very same bits. Those of an
+  /// intermediate may change when another plan computes it again.
+  void keep_outputs() {
+    const auto is_original = [&](const ExprPtr& read) {
+      const int argument = program_.tensors[read->access.tensor].argument;
+      return argument >= 0 && argument < request_.arguments;
+    };
+    const auto count = static_cast<int>(request_.outputs.size());
+    for (const Statement& definition : definitions_) {
+      const int target = definition.target.tensor;
+      const auto place = std::ranges::find(request_.outputs, target);
+      if (place == request_.outputs.end() || latest_[target] != target) continue;
+      const bool compares =
+          definition.reducer == ir::Reducer::Max || definition.reducer == ir::Reducer::Min;
+      if (compares && !std::ranges::all_of(reads_of(definition), is_original)) continue;
+      program_.tensors[target].argument =
+          request_.arguments + count + static_cast<int>(place - request_.outputs.begin());
+    }
+  }
+
+  int sum_of_parts(int primal, DType dtype) {
+    const int total = add_adjoint(primal, dtype);
+    Statement sum = over_whole(program_.tensors, total);
+    for (const int part : parts_[primal]) {
+      const ExprPtr term = ir::cast(element_at(program_.tensors, {part, sum.target.subscripts}),
+                                    ir::compute_type(dtype));
+      sum.body = sum.body ? sum.body + term : term;
+    }
+    program_.statements.push_back(std::move(sum));
+    return total;
+  }
+
+  int gradient_of(int input) {
+    const DType dtype = program_.tensors[input].dtype;
+    const std::vector<int>& parts = parts_[input];
+    const bool is_ready = parts.size() == 1 && program_.tensors[parts[0]].dtype == dtype;
+    return is_ready ? parts[0] : sum_of_parts(input, dtype);
+  }
+
+  void pull_back_through(const Statement& definition) {
+    const int target = definition.target.tensor;
+    if (parts_[target].empty() || count_points(definition, all_indices(definition)) == 0) return;
+    const DType dtype = program_.tensors[target].dtype;
+    const int cotangent = parts_[target].size() == 1
+                              ? parts_[target][0]
+                              : sum_of_parts(target, ir::compute_type(dtype));
+    const Adjoint seed = adjoint_of_body(program_, definition, cotangent);
+    const bool is_map =
+        !gathers_points(definition) && makes_whole_target(definition, program_.tensors[target]);
+    const ExprPtr result = is_map && dtype == definition.body->type && !definition.filter
+                               ? element_at(program_.tensors, definition.target)
+                               : definition.body;
+
+    for (const auto& [access, adjoint] :
+         adjoints_of_reads(program_.tensors, definition, activity_, result, seed)) {
+      const bool passes_through =
+          is_map && adjoint.value == seed.value && seed.value->op == Op::Read && !adjoint.guard &&
+          same_subscripts(access, definition.target) &&
+          program_.tensors[access.tensor].layout.shape == program_.tensors[target].layout.shape;
+      parts_[access.tensor].push_back(passes_through ? cotangent
+                                                     : add_part(definition, access, adjoint));
+    }
+  }
+
+  /// What a read takes from its tensor, the gradient gives back to it.
+  int add_part(const Statement& definition, const ir::Access& access, const Adjoint& adjoint) {
+    const int part = add_adjoint(access.tensor, adjoint.value->type);
+    append_definition(program_, ir::share_common({.indices = definition.indices,
+                                                  .target = {part, access.subscripts},
+                                                  .body = adjoint.value,
+                                                  .filter = adjoint.guard,
+                                                  .scatters = true}));
+    return part;
+  }
+
+  const Request& request_;
+  ir::Program program_;
+  std::vector<Statement> definitions_;
+  std::vector<int> latest_;
+  Activity activity_;
+  /// For each tensor of the normal form, those whose sum is its gradient.
+  std::vector<std::vector<int>> parts_;
+};
+
+}  // namespace
+
+Gradient differentiate(const ir::Program& program, const Request& request) {
+  return Sweep(program, request).run();
+}
+
+}  // namespace ricci::diff
