@@ -2,7 +2,7 @@
 
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(ricci_cli inputs.cpp main.cpp outputs.cpp request.cpp)
+add_executable(ricci_cli gradients.cpp inputs.cpp main.cpp outputs.cpp request.cpp)
 target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11)
 target_compile_definitions(ricci_cli PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 set_target_properties(ricci_cli PROPERTIES OUTPUT_NAME ricci)

@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "gradients.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "request.hpp"
@@ -29,24 +30,30 @@ void run_or_explain(const Request& request) {
   if (request.threads) set_num_threads(*request.threads);
   const Device device(request.device);
   const std::string text = read_formula(request);
-  const Outputs outputs(request, text);
-  const Formula formula(text,
-                        {.base = request.base, .outputs = outputs.targets(), .device = device});
+  const bool wants_gradients = !request.gradients.empty();
+  const std::vector<std::string> results = request.results.empty() ? Formula(text).outputs() : request.results;
+  const Outputs outputs(request, wants_gradients ? gradient_names(request.gradients) : results);
+  if (wants_gradients && outputs.targets().size() != request.gradients.size()) {
+    throw Error("with --grad NAME, the only results to write are the gradients dNAME");
+  }
+  const Formula formula(text, {.base = request.base, .outputs = wants_gradients ? results : outputs.targets(), .device = device});
 
   const std::vector<Input> inputs = read_inputs(request, device);
   std::vector<Argument> arguments;
   for (const Input& input : inputs) arguments.push_back({input.name, input.value});
 
+  const std::vector<std::optional<Operand>> cotangents =
+      wants_gradients ? take_cotangents(formula, arguments) : std::vector<std::optional<Operand>>();
   if (request.command == Command::Explain) {
-    const std::string explanation = formula.explain(arguments);
+    const std::string explanation = formula.explain(arguments, request.gradients);
     std::cout << explanation << (explanation.ends_with('\n') ? "" : "\n");
     return;
   }
   reset_stats();
   const Clock::time_point start = Clock::now();
-  const std::vector<Tensor> results = formula.run(arguments);
+  const std::vector<Tensor> values = wants_gradients ? gradients_of(formula, arguments, request.gradients, cotangents) : formula.run(arguments);
   if (request.stats) report(Clock::now() - start);
-  outputs.deliver(results);
+  outputs.deliver(values);
 }
 
 int carry_out(int argc, char** argv) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <iostream>
 
-#include "ricci/formula.hpp"
-
 namespace ricci::cli {
 namespace {
 
@@ -14,11 +12,9 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 
 }  // namespace
 
-Outputs::Outputs(const Request& request, const std::string& formula)
+Outputs::Outputs(const Request& request, const std::vector<std::string>& results)
     : options_{.compress = request.compress} {
-  const std::vector<std::string> results =
-      request.results.empty() ? Formula(formula).outputs() : request.results;
-  if (request.outputs.empty() || !request.results.empty()) targets_ = results;
+  if (request.outputs.empty() || !request.results.empty() || !request.gradients.empty()) targets_ = results;
 
   for (const std::string& word : request.outputs) {
     // An = after a slash or a dot is part of a path.

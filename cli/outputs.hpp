@@ -12,9 +12,9 @@ namespace ricci::cli {
 class Outputs {
  public:
   /// Refuses, before any work is done, a file that cannot be of a known format.
-  Outputs(const Request& request, const std::string& formula);
+  Outputs(const Request& request, const std::vector<std::string>& results);
 
-  /// The formula's outputs.
+  /// What must be computed.
   const std::vector<std::string>& targets() const { return targets_; }
 
   /// Writes every file or none, and prints the results that go to no file.

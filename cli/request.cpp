@@ -22,6 +22,7 @@ Examples:
   ricci run 'C[i,j] := A[i,k] * B[k,j]' A=a.npy B=weights.npz:w1 -o c.npy
   ricci run '(max) m[i] := x[i,j]' x='[[1,5],[7,2]]'
   ricci run -f blur.ricci N=photo.png -o blurred.png
+  ricci run 's := x[i]^2' x='[1.0,2.0]' --grad x
   ricci explain 'y[i] := u[i+a] * v[a]' u=signal.npy v='[-1,0,10]' --base 1)";
 
 /// An option that may be repeated, and that takes one value each time.
@@ -45,6 +46,9 @@ void add_formula_options(CLI::App& app, Request& request) {
   add_list(app, "--origin", request.origins, "NAME=N,...", "Where the axes of an argument start");
   add_list(app, "-r,--results", request.results, "NAME,...",
            "The targets to keep; the default is the last")
+      ->delimiter(',');
+  add_list(app, "-g,--grad", request.gradients, "NAME,...",
+           "Give the gradient dNAME of the sum of a result Y, weighted by dY=VALUE if that is given")
       ->delimiter(',');
   add_list(app, "-o,--output", request.outputs, "[NAME=]FILE",
            "Write the results, or one target, as .npy, .npz, .safetensors or .png");

@@ -22,6 +22,8 @@ struct Request {
   std::vector<std::string> origins;
   /// Names of targets.
   std::vector<std::string> results;
+  /// Names of arguments.
+  std::vector<std::string> gradients;
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> outputs;
   bool compress = false;

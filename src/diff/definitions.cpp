@@ -59,7 +59,7 @@ void append_fill(ir::Program& program, int tensor, ExprPtr value) {
   program.statements.push_back(std::move(fill));
 }
 
-bool append_as_gathers(ir::Program& program, Statement definition) {
+bool append_as_gathers(ir::Program& program, Statement definition, Padding padding) {
   const auto is_general = [](const ir::Subscript& subscript) { return bool(subscript.general); };
   if (definition.reducer == Reducer::Mean || finds_position(definition.reducer) ||
       std::ranges::any_of(definition.target.subscripts, is_general)) {
@@ -69,8 +69,8 @@ bool append_as_gathers(ir::Program& program, Statement definition) {
   settle_edges(program.tensors, definition);
   const std::size_t before = program.statements.size();
   try {
-    if (has_folded_edge(definition) ? append_folded(program, definition)
-                                    : append_solved(program, definition)) {
+    if (has_folded_edge(definition) ? append_folded(program, definition, padding)
+                                    : append_solved(program, definition, padding)) {
       return true;
     }
   } catch (const ir::Overflow&) {
@@ -80,14 +80,14 @@ bool append_as_gathers(ir::Program& program, Statement definition) {
   return false;
 }
 
-void append_definition(ir::Program& program, Statement definition) {
+void append_definition(ir::Program& program, Statement definition, Padding padding) {
   if (has_no_points(program, definition)) return append_identity(program, definition);
   definition = without_idle_indices(std::move(definition));
   const bool scatters = std::exchange(definition.scatters, false);
   if (makes_whole_target(definition, program.tensors[definition.target.tensor])) {
     return program.statements.push_back(std::move(definition));
   }
-  if (append_as_gathers(program, definition)) return;
+  if (append_as_gathers(program, definition, padding)) return;
   append_identity(program, definition);
   const bool adds = definition.reducer == Reducer::Sum && definition.body->type != DType::Bool;
   definition.write = adds ? ir::Write::Add : ir::Write::Replace;

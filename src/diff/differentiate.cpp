@@ -7,8 +7,9 @@
 #include "diff/algebra.hpp"
 #include "diff/definitions.hpp"
 #include "diff/normal_form.hpp"
+#include "diff/parts.hpp"
 #include "diff/reducers.hpp"
-#include "ir/rewrite/rewrite.hpp"
+#include "diff/siblings.hpp"
 
 namespace ricci::diff {
 namespace {
@@ -35,7 +36,7 @@ class Sweep {
                   [&](const Statement& definition) { pull_back_through(definition); });
     for (const int input : request_.inputs) {
       gradient.has_result.push_back(!parts_[input].empty());
-      if (!parts_[input].empty()) program_.results.push_back(gradient_of(input));
+      if (!parts_[input].empty()) program_.results.push_back(parts_[input].gradient(program_));
     }
     gradient.program = drop_unused(std::move(program_));
     return gradient;
@@ -47,8 +48,9 @@ class Sweep {
         program_(std::move(form.program)),
         definitions_(std::exchange(program_.statements, {})),
         latest_(std::move(form.latest)),
-        activity_(program_.tensors.size()),
-        parts_(program_.tensors.size()) {}
+        activity_(program_.tensors.size()) {
+    for (int tensor = 0; tensor < std::ssize(program_.tensors); ++tensor) parts_.emplace_back(tensor);
+  }
 
   bool is_argument(int tensor) const { return program_.tensors[tensor].argument >= 0; }
 
@@ -61,19 +63,11 @@ class Sweep {
     }
   }
 
-  /// A tensor for the gradient of `primal`, or for a part of that.
-  int add_adjoint(int primal, DType dtype) {
-    const ir::TensorInfo model = program_.tensors[primal];
-    const int tensor = add_tensor(program_.tensors, "d" + model.name, dtype, model.layout.shape);
-    program_.tensors[tensor].layout.origin = model.layout.origin;
-    return tensor;
-  }
-
   void add_cotangent(int number) {
     const int output = request_.outputs[number];
-    const int cotangent = add_adjoint(output, program_.tensors[output].dtype);
+    const int cotangent = parts_[output].add_adjoint(program_, program_.tensors[output].dtype);
     program_.tensors[cotangent].argument = request_.arguments + number;
-    parts_[latest_[output]].push_back(cotangent);
+    parts_[latest_[output]].add(cotangent);
   }
 
   /// A maximum is compared with its terms, so it must come from the very same bits. Those of an
@@ -96,32 +90,11 @@ class Sweep {
     }
   }
 
-  int sum_of_parts(int primal, DType dtype) {
-    const int total = add_adjoint(primal, dtype);
-    Statement sum = over_whole(program_.tensors, total);
-    for (const int part : parts_[primal]) {
-      const ExprPtr term = ir::cast(element_at(program_.tensors, {part, sum.target.subscripts}),
-                                    ir::compute_type(dtype));
-      sum.body = sum.body ? sum.body + term : term;
-    }
-    program_.statements.push_back(std::move(sum));
-    return total;
-  }
-
-  int gradient_of(int input) {
-    const DType dtype = program_.tensors[input].dtype;
-    const std::vector<int>& parts = parts_[input];
-    const bool is_ready = parts.size() == 1 && program_.tensors[parts[0]].dtype == dtype;
-    return is_ready ? parts[0] : sum_of_parts(input, dtype);
-  }
-
   void pull_back_through(const Statement& definition) {
     const int target = definition.target.tensor;
     if (parts_[target].empty() || count_points(definition, all_indices(definition)) == 0) return;
     const DType dtype = program_.tensors[target].dtype;
-    const int cotangent = parts_[target].size() == 1
-                              ? parts_[target][0]
-                              : sum_of_parts(target, ir::compute_type(dtype));
+    const int cotangent = parts_[target].sum(program_);
     const Adjoint seed = adjoint_of_body(program_, definition, cotangent);
     const bool is_map =
         !gathers_points(definition) && makes_whole_target(definition, program_.tensors[target]);
@@ -129,26 +102,24 @@ class Sweep {
                                ? element_at(program_.tensors, definition.target)
                                : definition.body;
 
+    // What a read takes from its tensor, the gradient gives back to it.
+    std::vector<Statement> returns;
     for (const auto& [access, adjoint] :
          adjoints_of_reads(program_.tensors, definition, activity_, result, seed)) {
       const bool passes_through =
           is_map && adjoint.value == seed.value && seed.value->op == Op::Read && !adjoint.guard &&
           same_subscripts(access, definition.target) &&
           program_.tensors[access.tensor].layout.shape == program_.tensors[target].layout.shape;
-      parts_[access.tensor].push_back(passes_through ? cotangent
-                                                     : add_part(definition, access, adjoint));
+      if (passes_through) {
+        parts_[access.tensor].add(cotangent);
+      } else {
+        returns.push_back({.indices = definition.indices, .target = access, .body = adjoint.value, .filter = adjoint.guard, .scatters = true});
+      }
     }
-  }
-
-  /// What a read takes from its tensor, the gradient gives back to it.
-  int add_part(const Statement& definition, const ir::Access& access, const Adjoint& adjoint) {
-    const int part = add_adjoint(access.tensor, adjoint.value->type);
-    append_definition(program_, ir::share_common({.indices = definition.indices,
-                                                  .target = {part, access.subscripts},
-                                                  .body = adjoint.value,
-                                                  .filter = adjoint.guard,
-                                                  .scatters = true}));
-    return part;
+    for (Statement& each : merge_siblings(std::move(returns))) {
+      Parts& parts = parts_[each.target.tensor];
+      parts.add(program_, std::move(each));
+    }
   }
 
   const Request& request_;
@@ -156,8 +127,8 @@ class Sweep {
   std::vector<Statement> definitions_;
   std::vector<int> latest_;
   Activity activity_;
-  /// For each tensor of the normal form, those whose sum is its gradient.
-  std::vector<std::vector<int>> parts_;
+  /// For each tensor of the normal form.
+  std::vector<Parts> parts_;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "diff/algebra.hpp"
-#include "diff/definitions.hpp"
 #include "ir/integer.hpp"
 
 namespace ricci::diff {
@@ -85,7 +84,7 @@ bool has_folded_edge(const Statement& definition) {
   return std::ranges::any_of(definition.target.subscripts, folds);
 }
 
-bool append_folded(ir::Program& program, const Statement& definition) {
+bool append_folded(ir::Program& program, const Statement& definition, Padding padding) {
   // A widened axis that is mostly gaps would cost more than the scatter.
   constexpr double kMostGaps = 16;
   const std::vector<ir::Subscript>& subscripts = definition.target.subscripts;
@@ -108,7 +107,7 @@ bool append_folded(ir::Program& program, const Statement& definition) {
   const int wide = add_tensor(program.tensors, target.name + "_wide", target.dtype, shape);
   widened.target.tensor = wide;
   widened.target.subscripts[axis] = {affine + ir::Affine{{}, -reach.low}};
-  if (!append_as_gathers(program, std::move(widened))) return false;
+  if (!append_as_gathers(program, std::move(widened), padding)) return false;
 
   Fold fold(program, definition.target.tensor, wide, axis, reach);
   edge == Edge::Clamp || size == 1 ? fold.clamp() : fold.repeat(edge == Edge::Reflect);

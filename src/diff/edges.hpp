@@ -5,7 +5,7 @@
 // W[i+a] := x[i] * w[a];  y[u] := W[pad(u + n*p)]
 #pragma once
 
-#include "ir/program.hpp"
+#include "diff/definitions.hpp"
 
 namespace ricci::diff {
 
@@ -13,6 +13,6 @@ namespace ricci::diff {
 bool has_folded_edge(const ir::Statement& definition);
 
 /// Scatters along a widened axis, and folds that onto the target's. May fail half way.
-bool append_folded(ir::Program& program, const ir::Statement& definition);
+bool append_folded(ir::Program& program, const ir::Statement& definition, Padding padding);
 
 }  // namespace ricci::diff

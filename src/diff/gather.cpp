@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "diff/algebra.hpp"
-#include "diff/definitions.hpp"
 #include "ir/rewrite/rewrite.hpp"
 
 namespace ricci::diff {
@@ -210,7 +209,7 @@ bool padding_suffices(const std::vector<ir::TensorInfo>& tensors, const Statemen
   return std::ranges::any_of(factors, reads_zero) && std::ranges::all_of(factors, is_harmless);
 }
 
-Statement statement_of(const std::vector<ir::TensorInfo>& tensors, Piece piece) {
+Statement statement_of(const std::vector<ir::TensorInfo>& tensors, Piece piece, Padding padding) {
   for (int index = 0; index < std::ssize(piece.statement.indices); ++index) {
     if (piece.extent(index) == 1) piece.replace(index, {});
   }
@@ -221,7 +220,7 @@ Statement statement_of(const std::vector<ir::TensorInfo>& tensors, Piece piece) 
   if (!piece.solved.empty()) statement = pad_reads(tensors, statement);
   ExprPtr is_real;
   for (const Solved& each : piece.solved) {
-    if (padding_suffices(tensors, statement, each)) continue;
+    if (padding == Padding::Multiplied && padding_suffices(tensors, statement, each)) continue;
     is_real = ir::both(is_real, is_inside(statement, {each.position}, each.extent));
   }
   statement.filter = ir::both(is_real, statement.filter);
@@ -238,7 +237,7 @@ Statement statement_of(const std::vector<ir::TensorInfo>& tensors, Piece piece) 
 
 }  // namespace
 
-bool append_solved(ir::Program& program, const Statement& definition) {
+bool append_solved(ir::Program& program, const Statement& definition, Padding padding) {
   const ir::TensorInfo& target = program.tensors[definition.target.tensor];
   Solver solver(target.layout.shape);
   solver.solve({definition});
@@ -247,7 +246,7 @@ bool append_solved(ir::Program& program, const Statement& definition) {
 
   std::vector<Statement> statements;
   for (Piece& piece : solver.pieces()) {
-    statements.push_back(statement_of(program.tensors, std::move(piece)));
+    statements.push_back(statement_of(program.tensors, std::move(piece), padding));
   }
   const bool is_whole = statements.size() == 1 && makes_whole_target(statements[0], target);
   if (!is_whole) {

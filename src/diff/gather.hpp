@@ -7,12 +7,12 @@
 // in which no two settings of q and r meet, and t is reduced.
 #pragma once
 
-#include "ir/program.hpp"
+#include "diff/definitions.hpp"
 
 namespace ricci::diff {
 
 /// For a definition whose target is affine, with no edge but Pad. Gives false if it would take too
 /// many statements.
-bool append_solved(ir::Program& program, const ir::Statement& definition);
+bool append_solved(ir::Program& program, const ir::Statement& definition, Padding padding);
 
 }  // namespace ricci::diff

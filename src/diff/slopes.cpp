@@ -22,7 +22,6 @@ ExprPtr gelu_slope(const ExprPtr& x) {
 ExprPtr slope(Op op, const ExprPtr& x, const ExprPtr& y) {
   // clang-format off
   switch (op) {
-    case Op::Neg: return like(x, -1);
     case Op::Abs: return call(Op::Sign, x);
     case Op::Sqrt: return 0.5 / y;
     case Op::Rsqrt: return -0.5 * (y * y * y);
@@ -120,6 +119,8 @@ Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,
       return {upstream, operand == 1 ? operands[0] : call(Op::Not, operands[0])};
     case Op::Fma:
       return {operand == 2 ? upstream : upstream * operands[1 - operand]};
+    case Op::Neg:
+      return {-1 * upstream};
     case Op::Relu:
       return {upstream, less(like(x, 0), result)};
     case Op::Log:

@@ -1,2 +1,2 @@
 ricci_sources(adjoints.cpp definitions.cpp differentiate.cpp edges.cpp gather.cpp normal_form.cpp
-              reducers.cpp slopes.cpp)
+              parts.cpp reducers.cpp siblings.cpp slopes.cpp)

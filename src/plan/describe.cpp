@@ -26,7 +26,7 @@ bool writes(const ir::Program& program, int tensor) {
 }
 
 /// Empty for a tensor that planning made and then dropped.
-std::string fate_of(int tensor, const ir::Program& used, const Plan& plan,
+std::string fate_of(int tensor, const ir::Program& program, const ir::Program& used, const Plan& plan,
                     std::span<const Nest> nests) {
   if (std::ranges::count(plan.steps, tensor, &Step::written) > 0) {
     return "stored, " + in_bytes(bytes_of(plan.tensors[tensor]));
@@ -39,7 +39,7 @@ std::string fate_of(int tensor, const ir::Program& used, const Plan& plan,
   if (holders.size() == 1) return fmt::format("held per tile, in kernel {}", holders[0]);
   if (!holders.empty())
     return fmt::format("recomputed per tile, in kernels {}", fmt::join(holders, " and "));
-  if (tensor >= std::ssize(used.tensors)) return "";
+  if (!writes(program, tensor)) return "";
   return writes(used, tensor) ? "inlined" : "not needed";
 }
 
@@ -91,7 +91,7 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
   for (int tensor = 0; tensor < std::ssize(plan.tensors); ++tensor) {
     if (plan.tensors[tensor].argument >= 0 || std::ranges::count(program.results, tensor) > 0)
       continue;
-    const std::string fate = fate_of(tensor, used, plan, nests);
+    const std::string fate = fate_of(tensor, program, used, plan, nests);
     if (!fate.empty()) text += fmt::format("  {}: {}\n", plan.tensors[tensor].name, fate);
   }
   if (!text.empty()) text.insert(0, "intermediates\n");

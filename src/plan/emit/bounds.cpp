@@ -11,19 +11,31 @@ namespace {
 
 using ir::Op;
 
-void add_constraints(const ir::Expr& condition, std::vector<ir::Affine>& constraints, int depth) {
-  if (condition.op == Op::And && depth > 0) {
-    for (const ir::ExprPtr& part : condition.operands)
-      add_constraints(*part, constraints, depth - 1);
+struct Conditions {
+  std::vector<ir::Affine> constraints;
+  std::vector<ir::ExprPtr> others;
+
+  void add(const ir::ExprPtr& condition, int depth = 0) {
+    constexpr int kDeepest = 8;
+    const Op op = condition->op;
+    if (op == Op::And && depth < kDeepest) {
+      for (const ir::ExprPtr& part : condition->operands) add(part, depth + 1);
+      return;
+    }
+    const bool compares = op == Op::Less || op == Op::LessEqual || op == Op::Equal;
+    const auto left = compares ? affine_of(*condition->operands[0]) : std::nullopt;
+    const auto right = left ? affine_of(*condition->operands[1]) : std::nullopt;
+    if (!right) return others.push_back(condition);
+    const ir::Affine gap = *right + *left * -1;
+    constraints.push_back(gap + ir::Affine{{}, op == Op::Less ? -1 : 0});
+    if (op == Op::Equal) constraints.push_back(gap * -1);
   }
-  if (condition.op != Op::Less && condition.op != Op::LessEqual && condition.op != Op::Equal)
-    return;
-  const auto left = affine_of(*condition.operands[0]);
-  const auto right = affine_of(*condition.operands[1]);
-  if (!left || !right) return;
-  const ir::Affine gap = *right + *left * -1;
-  constraints.push_back(gap + ir::Affine{{}, condition.op == Op::Less ? -1 : 0});
-  if (condition.op == Op::Equal) constraints.push_back(gap * -1);
+};
+
+Conditions conditions_of(const ir::ExprPtr& filter) {
+  Conditions conditions;
+  if (filter) conditions.add(filter);
+  return conditions;
 }
 
 Value divide_down(Value value, std::int64_t divisor) {
@@ -65,15 +77,19 @@ Value is_interior(Frame& frame, const ir::Statement& statement, const Box& box) 
   for (const ir::ExprPtr& node : ir::nodes_of(roots)) {
     if (node->op == Op::Read) require_inside(node->access);
   }
+  if (!inside || statement.scatters) return inside;
+  for (const ir::Affine& constraint : constraints_of(statement.filter)) {
+    const Value least = range_over(frame.builder(), constraint.terms, box).begin;
+    inside = inside & (least + frame.builder().parameter(constraint.constant) >= 0);
+  }
   return inside;
 }
 
 std::vector<ir::Affine> constraints_of(const ir::ExprPtr& filter) {
-  constexpr int kDeepest = 6;
-  std::vector<ir::Affine> constraints;
-  if (filter) add_constraints(*filter, constraints, kDeepest);
-  return constraints;
+  return conditions_of(filter).constraints;
 }
+
+std::vector<ir::ExprPtr> other_conditions(const ir::ExprPtr& filter) { return conditions_of(filter).others; }
 
 Range narrowed(Frame& frame, const std::vector<ir::Affine>& constraints, int index,
                const Box& box) {

@@ -30,6 +30,7 @@ class ReduceLoops {
         elements_(elements_of(tile_)),
         accumulator_(accumulator_of(facts)),
         constraints_(constraints_of(statement_.filter)),
+        other_conditions_(other_conditions(statement_.filter)),
         invariants_(facts, site) {}
 
   std::vector<State> emit(const Box& box) {
@@ -151,7 +152,11 @@ class ReduceLoops {
       term.value = evaluator.at(statement_.body, point);
       term.factor = one_;
     }
-    if (statement_.filter) term.mask = evaluator.at(statement_.filter, point);
+    if (evaluator.site().is_interior) {
+      for (const ir::ExprPtr& condition : other_conditions_) term.mask = both(term.mask, evaluator.at(condition, point));
+    } else if (statement_.filter) {
+      term.mask = evaluator.at(statement_.filter, point);
+    }
     if (tile_.lanes_reduce) term.mask = both(term.mask, evaluator.site().mask);
     if (ir::finds_position(statement_.reducer)) {
       term.position = evaluator.index_at(tile_.inner.index, point, facts_.widths.position());
@@ -179,6 +184,7 @@ class ReduceLoops {
   std::vector<Point> elements_;
   Accumulator accumulator_;
   std::vector<ir::Affine> constraints_;
+  std::vector<ir::ExprPtr> other_conditions_;
   Evaluator invariants_;
   Value one_;
   std::unordered_set<const ir::Expr*> hoisted_;

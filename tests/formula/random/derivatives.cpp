@@ -122,7 +122,10 @@ std::string check_derivatives(const Case& example) {
   if (!agree(on_reference.gradients_from_text(expected.cotangents), expected.values, 1e-9)) {
     return "the text gives another gradient\n" + call.gradient_text();
   }
-  return against_differences(example);
+  // An infinity that a reducer adds to an old value hides that value from differences.
+  const bool hides = std::ranges::any_of(example.inputs, &Input::written) &&
+                     !are_moderate(on_reference(copies_of(on_reference.inputs())));
+  return hides ? "" : against_differences(example);
 }
 
 }  // namespace ricci::test
