@@ -22,7 +22,7 @@ def run(session: Session) -> None:
     times = {row: _first_round(session, row) for row in session.select(ROWS)}
     for _ in range(session.rounds - 1):
         for row in times:
-            _further_round(session, row, times[row])
+            further_round(session, row, times[row])
     for row in times:
         for side in set(PEERS) & set(session.sides):
             session.save(f"{row} {side}", _best(times[row], side))
@@ -54,12 +54,12 @@ def _first_round(session: Session, row: str) -> Times:
     return times
 
 
-def _further_round(session: Session, row: str, times: Times) -> None:
+def further_round(session: Session, row: str, times: Times, method: str = "seconds") -> None:
     best_peer = min((t for (side, _), t in times.items() if side != "ricci"), default=0)
     for (side, name), seconds in times.items():
         if side == "ricci" or seconds <= HOPELESS * best_peer:
             times[side, name] = min(
-                seconds, session.ask(side, "seconds", row, name, session.budget)
+                seconds, session.ask(side, method, row, name, session.budget)
             )
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from bench import formula_table, other_tables
+from bench import formula_table, gradient_table, other_tables
 from bench.environment import STATE
 from bench.rows import MEMORY_ROWS, ROWS
 from bench.session import Session
@@ -15,10 +15,12 @@ Table = Callable[[Session], None]
 
 WITH_PEERS: dict[str, Table] = {
     "formula": formula_table.run,
+    "gradient": gradient_table.against_peers,
     "first-call": other_tables.first_call,
     "small-call": other_tables.small_call,
 }
 RICCI_ALONE: dict[str, Table] = {
+    "gradient-cost": gradient_table.against_forward,
     "views": other_tables.views,
     "odd-sizes": other_tables.odd_sizes,
     "threads": other_tables.threads,

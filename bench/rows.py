@@ -193,6 +193,18 @@ _ROWS = (
 )
 ROWS = {row.name: row for row in _ROWS}
 
+# For the forward pass together with the gradients of all inputs.
+GRADIENT_FLOORS = {"stencil": 7, "causal-conv": 2, "l1-distances": 2.5, "layer-norm": 0.9}
+
+
+def most_gradient_cost(row: str) -> int:
+    """In forward passes. A minimum must count its ties before it can share out its gradient."""
+    return 4 if row == "min-plus" else 3
+
+
+def cotangent(shape: tuple[int, ...]) -> Array:
+    return np.random.default_rng(1).standard_normal(shape, dtype=np.float32)
+
 
 @dataclass(frozen=True)
 class MemoryRow:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from bench.rows import EPS, SCALE, SHIFT, Array
+from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, seconds_once
@@ -71,6 +71,16 @@ class Jax(Peer):
         arrays = jax.block_until_ready([jnp.array(x) for x in inputs])
         compiled = jax.jit(function)
         return lambda: compiled(*arrays).block_until_ready()
+
+    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        def both(seed: Any, *arrays: Any) -> Any:
+            result, pullback = jax.vjp(function, *arrays)
+            return result, pullback(seed)
+
+        seed = cotangent(jax.eval_shape(function, *inputs).shape)
+        arrays = jax.block_until_ready([jnp.array(x) for x in [seed, *inputs]])
+        compiled = jax.jit(both)
+        return lambda: jax.block_until_ready(compiled(*arrays))[1]
 
     def first_call(self, row: str, name: str) -> float:
         jax.clear_caches()

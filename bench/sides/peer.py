@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bench.rows import ROWS, Array
+from bench.rows import ROWS, Array, disagreement
 from bench.timing import Call, median_seconds
 
 
@@ -29,10 +29,15 @@ class Peer(ABC):
 
     def __init__(self) -> None:
         self._calls: dict[tuple[str, str], Call] = {}
+        self._gradient_calls: dict[tuple[str, str], Call] = {}
 
     @abstractmethod
     def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
         """A call of `function` on the library's own copies of `inputs`, which waits for it."""
+
+    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        """Like `bind`, but the call also gives the gradient for each input, as its result."""
+        raise NotImplementedError(f"{type(self).__name__} has no gradients")
 
     def formulations(self, row: str) -> list[str]:
         return list(self.table[row])
@@ -44,6 +49,17 @@ class Peer(ABC):
 
     def seconds(self, row: str, name: str, budget: float) -> float:
         return median_seconds(self._calls[row, name], budget)
+
+    def check_gradients(self, row: str, name: str, expected: list[Array]) -> str | None:
+        """Prepares a formulation for `gradient_seconds`, and says how it disagrees, if it does."""
+        formulation = self.table[row][name]
+        inputs = [np.ascontiguousarray(x) for x in formulation.arrange(*ROWS[row].inputs().values())]
+        call = self._gradient_calls[row, name] = self.bind_gradients(formulation.function, inputs)
+        pairs = zip(call(), formulation.arrange(*expected), strict=True)
+        return next(filter(None, (disagreement(np.asarray(a), b) for a, b in pairs)), None)
+
+    def gradient_seconds(self, row: str, name: str, budget: float) -> float:
+        return median_seconds(self._gradient_calls[row, name], budget)
 
     def fresh_call(self, row: str, name: str) -> Call:
         formulation = self.table[row][name]

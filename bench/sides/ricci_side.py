@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 import ricci as rc
-from bench.rows import MEMORY_ROWS, ROWS, Array, disagreement, random_inputs
+from bench.rows import MEMORY_ROWS, ROWS, Array, cotangent, disagreement, random_inputs
 from bench.sides.numpy_side import NumPy
-from bench.timing import median_seconds, seconds_once, statement_seconds
+from bench.timing import Call, median_seconds, seconds_once, statement_seconds
 
 Tensors = dict[str, rc.Tensor]
 
@@ -44,7 +44,7 @@ def _require_same(what: str, result: rc.Tensor, expected: Array) -> None:
         raise SystemExit(f"{what}: the result is {fault}")
 
 
-def _alternate(calls: list[Callable[[], rc.Tensor]], rounds: int, budget: float) -> list[float]:
+def _alternate(calls: list[Call], rounds: int, budget: float) -> list[float]:
     """The lowest median of each call."""
     medians = [[median_seconds(call, budget) for call in calls] for _ in range(rounds)]
     return [min(column) for column in zip(*medians, strict=True)]
@@ -54,6 +54,7 @@ class Ricci:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._calls: dict[str, Callable[[], rc.Tensor]] = {}
+        self._gradient_calls: dict[str, Call] = {}
         rc.set_num_threads(threads)
         # Starts the compiler, as the JAX side does before its first calls are timed.
         rc.Formula("y[i] := x[i] * x[i]")(x=np.ones(4096, np.float32))
@@ -67,6 +68,35 @@ class Ricci:
 
     def seconds(self, row: str, name: str, budget: float) -> float:
         return median_seconds(self._calls[name], budget)
+
+    def gradients(self, row: str) -> list[Array]:
+        tensors = _dense(row)
+        formula, numbers = rc.Formula(ROWS[row].formula), ROWS[row].numbers
+        seed = _owned(cotangent(formula(**tensors, **numbers).shape))
+
+        def both() -> Tensors:
+            gradients: Tensors = rc.vjp(lambda x: formula(**x, **numbers), tensors)[1](seed)[0]
+            return gradients
+
+        self._gradient_calls[row] = both
+        return [gradient.numpy() for gradient in both().values()]
+
+    def gradient_seconds(self, row: str, name: str, budget: float) -> float:
+        return median_seconds(self._gradient_calls[name], budget)
+
+    def gradients_against_forward(
+        self, row: str, label: str, rounds: int, budget: float
+    ) -> tuple[float, dict[str, float]]:
+        tensors = _dense(row)
+        forward = _bind(row, tensors, label)
+        seed = _owned(cotangent(forward().shape))
+
+        def backward(name: str) -> Call:
+            pullback = rc.vjp(lambda x: _bind(row, tensors | {name: x}, label)(), tensors[name])[1]
+            return lambda: pullback(seed)
+
+        first, *others = _alternate([forward, *map(backward, tensors)], rounds, budget)
+        return first, dict(zip(tensors, others, strict=True))
 
     def explain(self, row: str, variant: str) -> str:
         if row in MEMORY_ROWS and (variant == "long" or row not in ROWS):

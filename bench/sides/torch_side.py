@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from bench.rows import EPS, SCALE, SHIFT, Array
+from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, statement_seconds
@@ -23,6 +23,11 @@ def _causal_conv(u: Any, v: Any) -> Any:
 
 def _min_plus(a: Any, b: Any) -> Any:
     return (a[:, :, None] + b).amin(1)
+
+
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    compiled: Callable[..., Any] = torch.compile(function, fullgraph=True, dynamic=False)
+    return compiled
 
 
 _COMMON: Formulations = {
@@ -50,7 +55,7 @@ class Eager(Peer):
         "min-plus": {"blocks": _in_blocks(_min_plus, 2)},
         "l1-distances": {
             "cdist": Formulation(lambda x, y: torch.cdist(x, y, p=1)),
-            "blocks": _in_blocks(lambda x, y: (x[:, None] - y).abs_().sum(2), 4),
+            "blocks": _in_blocks(lambda x, y: (x[:, None] - y).abs().sum(2), 4),
         },
         "gaussian-sum": {
             "blocks": _in_blocks(
@@ -66,6 +71,11 @@ class Eager(Peer):
     def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
         tensors = [torch.tensor(x) for x in inputs]
         return lambda: function(*tensors)
+
+    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        tensors = [torch.tensor(x, requires_grad=True) for x in inputs]
+        seed = torch.tensor(cotangent(tuple(function(*tensors).shape)))
+        return lambda: torch.autograd.grad(function(*tensors), tensors, seed)
 
     def small_call(self) -> float:
         return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))
@@ -105,4 +115,7 @@ class Compiled(Eager):
             raise SystemExit("this torch.compile emits scalar code, so it would be no fair peer")
 
     def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
-        return super().bind(torch.compile(function, fullgraph=True, dynamic=False), inputs)
+        return super().bind(_compile(function), inputs)
+
+    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        return super().bind_gradients(_compile(function), inputs)

@@ -78,6 +78,7 @@ class Writer {
     for (const Statement& statement : program_.statements) text.statements += line_of(statement);
     for (auto& [position, name] : arguments_) text.arguments.push_back(std::move(name));
     for (const int result : program_.results) text.results.push_back(name_of(result));
+    text.names = std::move(names_);
     return text;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ struct NotationText {
   /// The names of the arguments that they use, and of the results.
   std::vector<std::string> arguments;
   std::vector<std::string> results;
+  /// By tensor, for those that they name.
+  std::map<int, std::string> names;
 };
 
 /// A formula that means the program under `base`, on arguments with the program's origins.

@@ -66,11 +66,12 @@ std::string explain_gradient(const ir::Program& program, std::span<const Argumen
   for (const int position : positions) {
     request.inputs.push_back(tensor_at(program, arguments[position], position));
   }
-  const ir::Program gradient =
+  ir::Program gradient =
       with_own_results(diff::differentiate(program, request), request.inputs);
   std::vector<std::string> names;
   for (const Argument& argument : arguments) names.emplace_back(argument.name);
   const ir::NotationText text = to_notation(gradient, base, names);
+  for (const auto& [tensor, name] : text.names) gradient.tensors[tensor].name = name;
   return fmt::format("# arguments: {}\n# results: {}\n{}{}", fmt::join(text.arguments, ", "),
                      fmt::join(text.results, ", "), text.statements,
                      as_comments(make_plan(gradient, target, plan::Describe::Yes).description));

@@ -22,6 +22,16 @@ std::vector<int> one_for_each_line(std::int64_t count, Value stride, loop::Eleme
   return positions;
 }
 
+/// Whether `reduced` moves through the tensor in the same direction as the kept indices.
+bool leads_onward(const ir::Access& access, int reduced, ir::IndexSet kept) {
+  return std::ranges::none_of(access.subscripts, [&](const ir::Subscript& subscript) {
+    const std::int64_t own = subscript.affine.coefficient(reduced);
+    return std::ranges::any_of(subscript.affine.terms, [&](const ir::Affine::Term& term) {
+      return own != 0 && ir::contains(kept, term.index) && (term.coefficient < 0) != (own < 0);
+    });
+  });
+}
+
 }  // namespace
 
 void emit_prefetches(const StageFacts& facts, const Box& box) {
@@ -30,13 +40,16 @@ void emit_prefetches(const StageFacts& facts, const Box& box) {
   const Tile& tile = facts.stage.tile;
   Site site{.positions = {}, .is_interior = true};
   for (const Range& range : box) site.positions.push_back(range.begin);
-  // Earlier tiles have read all of a window but its far corner.
-  for (const int reduced : facts.stage.reduced) site.positions[reduced] = box[reduced].end - 1;
   site.positions[index] = site.positions[index] + facts.frame.argument(&distance, distance);
 
-  Evaluator evaluator(facts, site);
   std::set<std::pair<int, int>> asked;
   for (const ir::Access& access : reads) {
+    // Earlier tiles have read all of a window but its far corner.
+    for (const int reduced : facts.stage.reduced) {
+      const bool leads = leads_onward(access, reduced, kept_indices(facts.stage.statement));
+      site.positions[reduced] = leads ? box[reduced].end - 1 : box[reduced].begin;
+    }
+    Evaluator evaluator(facts, site);
     const Address first = evaluator.address(access, {});
     const Place& place = *first.place;
     const Value row_stride = evaluator.address(access, {.row = 1}).shift - first.shift;

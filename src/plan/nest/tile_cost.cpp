@@ -132,7 +132,12 @@ class Estimate {
     if (work_.chooses_layout) return masking + (target.strides[vector_] == 1 ? 1 : 1.2);
     const bool contiguous =
         std::abs(target.strides[vector_]) == 1 && !contains(target.irregular, vector_);
-    return contiguous ? 1 + masking : kScatterPerLane * tile_.lanes;
+    // Memory keeps up badly with many rows that each get a single line at a time.
+    const bool trickles = work_.reduced != 0 && tile_.row.copies > 2 &&
+                          tile_.column.span() * target.element_bytes <= kLineBytes &&
+                          target.tensor_bytes > 4 * static_cast<double>(target_.l2_bytes) &&
+                          std::abs(target.strides[tile_.row.index]) > 64;
+    return contiguous ? (trickles ? 4 : 1) + masking : kScatterPerLane * tile_.lanes;
   }
 
   double final_cycles() const {
