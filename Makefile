@@ -37,11 +37,12 @@ all: needs-build ## Build the library and the command
 install: all ## Install them, with headers and a CMake package, under PREFIX
 	cmake --install $(BUILD) --prefix $(PREFIX) --strip
 
-demo: needs-build needs-data ## Classify Fashion-MNIST, and apply a stencil to an image
+demo: needs-build needs-data ## Classify Fashion-MNIST, apply a stencil to an image, and recover a blur
 	cmake -S . -B $(BUILD) -DRICCI_EXAMPLES=ON $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --target ricci_cli nearest_neighbour stencil
+	cmake --build $(BUILD) --target ricci_cli nearest_neighbour recover_blur stencil
 	$(BUILD)/bin/nearest_neighbour $(FASHION_MNIST)
 	$(BUILD)/bin/stencil $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD)/edges.png
+	$(BUILD)/bin/recover_blur $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD)
 
 bench: needs-build $(VENV)/.installed ## Time Ricci beside PyTorch, JAX and NumPy; pass options in ARGS
 	cmake -S . -B $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS)

@@ -47,5 +47,7 @@ def against_forward(session: Session) -> None:
                     session.misses.append(f"{label}, gradient for {name}")
                 cells.append(f"{name} {seconds / forward:.1f}{' !' if is_too_slow else ''}")
             rows.append([label, milliseconds(forward), ", ".join(cells)])
-    title = "Each gradient's time over that of the forward pass. The limit is 3, and 4 for min-plus."
+    title = (
+        "Each gradient's time over that of the forward pass. The limit is 3, and 4 for min-plus."
+    )
     print_table(title, ["Row", "Forward, ms", "Gradients"], rows)

@@ -53,11 +53,14 @@ def random_inputs(shapes: Shapes) -> dict[str, Array]:
     return {name: rng.standard_normal(shape, dtype=np.float32) for name, shape in shapes.items()}
 
 
-def disagreement(result: NDArray[Any], expected: NDArray[Any]) -> str | None:
-    """Says how `result` differs from `expected` by more than rounding, if it does."""
+def disagreement(result: NDArray[Any], expected: NDArray[Any], share: float = 1) -> str | None:
+    """Says how `result` differs from `expected` by more than rounding, if it does.
+
+    Only the given share of the elements need agree.
+    """
     if (result.shape, result.dtype) != (expected.shape, expected.dtype):
         return f"{result.dtype} {result.shape}, not {expected.dtype} {expected.shape}"
-    error = np.abs(result - expected).max() / np.abs(expected).max()
+    error = np.quantile(np.abs(result - expected), share) / np.abs(expected).max()
     return None if error <= 1e-4 else f"off by {error:.1e} of the largest value"
 
 

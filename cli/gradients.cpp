@@ -27,8 +27,9 @@ Argument& float_tensor_called(const std::string& name, std::vector<Argument>& ar
   if (found == arguments.end()) throw Error("--grad: there is no argument " + name);
   const auto* tensor = std::get_if<Tensor>(&found->value);
   if (tensor == nullptr || !is_float(tensor->dtype())) {
-    throw Error(name + " is " + (tensor != nullptr ? std::string(to_string(tensor->dtype())) : "a number") +
-                ", and only a float tensor has a gradient\n  write a list as f32[1,2] or [1.0,2.0]");
+    throw Error(
+        name + " is " + (tensor != nullptr ? std::string(to_string(tensor->dtype())) : "a number") +
+        ", and only a float tensor has a gradient\n  write a list as f32[1,2] or [1.0,2.0]");
   }
   return *found;
 }
@@ -71,7 +72,8 @@ std::vector<Tensor> gradients_of(const Formula& formula, std::vector<Argument> a
     inputs.push_back(std::get<Tensor>(float_tensor_called(name, arguments).value));
   }
   const auto call = [&](const Tensors& traced) {
-    for (std::size_t n = 0; n < names.size(); ++n) float_tensor_called(names[n], arguments).value = traced[n];
+    for (std::size_t n = 0; n < names.size(); ++n)
+      float_tensor_called(names[n], arguments).value = traced[n];
     return formula.run(arguments);
   };
   const auto [results, pullback] = vjp(call, inputs);

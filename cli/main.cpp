@@ -31,12 +31,15 @@ void run_or_explain(const Request& request) {
   const Device device(request.device);
   const std::string text = read_formula(request);
   const bool wants_gradients = !request.gradients.empty();
-  const std::vector<std::string> results = request.results.empty() ? Formula(text).outputs() : request.results;
+  const std::vector<std::string> results =
+      request.results.empty() ? Formula(text).outputs() : request.results;
   const Outputs outputs(request, wants_gradients ? gradient_names(request.gradients) : results);
   if (wants_gradients && outputs.targets().size() != request.gradients.size()) {
     throw Error("with --grad NAME, the only results to write are the gradients dNAME");
   }
-  const Formula formula(text, {.base = request.base, .outputs = wants_gradients ? results : outputs.targets(), .device = device});
+  const Formula formula(text, {.base = request.base,
+                               .outputs = wants_gradients ? results : outputs.targets(),
+                               .device = device});
 
   const std::vector<Input> inputs = read_inputs(request, device);
   std::vector<Argument> arguments;
@@ -51,7 +54,9 @@ void run_or_explain(const Request& request) {
   }
   reset_stats();
   const Clock::time_point start = Clock::now();
-  const std::vector<Tensor> values = wants_gradients ? gradients_of(formula, arguments, request.gradients, cotangents) : formula.run(arguments);
+  const std::vector<Tensor> values =
+      wants_gradients ? gradients_of(formula, arguments, request.gradients, cotangents)
+                      : formula.run(arguments);
   if (request.stats) report(Clock::now() - start);
   outputs.deliver(values);
 }

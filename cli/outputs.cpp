@@ -14,7 +14,8 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 
 Outputs::Outputs(const Request& request, const std::vector<std::string>& results)
     : options_{.compress = request.compress} {
-  if (request.outputs.empty() || !request.results.empty() || !request.gradients.empty()) targets_ = results;
+  if (request.outputs.empty() || !request.results.empty() || !request.gradients.empty())
+    targets_ = results;
 
   for (const std::string& word : request.outputs) {
     // An = after a slash or a dot is part of a path.

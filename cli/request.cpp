@@ -47,8 +47,9 @@ void add_formula_options(CLI::App& app, Request& request) {
   add_list(app, "-r,--results", request.results, "NAME,...",
            "The targets to keep; the default is the last")
       ->delimiter(',');
-  add_list(app, "-g,--grad", request.gradients, "NAME,...",
-           "Give the gradient dNAME of the sum of a result Y, weighted by dY=VALUE if that is given")
+  add_list(
+      app, "-g,--grad", request.gradients, "NAME,...",
+      "Give the gradient dNAME of the sum of a result Y, weighted by dY=VALUE if that is given")
       ->delimiter(',');
   add_list(app, "-o,--output", request.outputs, "[NAME=]FILE",
            "Write the results, or one target, as .npy, .npz, .safetensors or .png");

@@ -2,25 +2,15 @@
 #include <iostream>
 #include <ricci/ricci.hpp>
 
-namespace {
+#include "sheet.hpp"
 
-constexpr std::int64_t kImagesPerSide = 12;
+namespace {
 
 constexpr const char* kFormula = R"(
   across[y,x] := image[clamp(y+i), clamp(x+j)] * K[i,j]  (y in axes(image,0), x in axes(image,1))
   down[y,x]   := image[clamp(y+i), clamp(x+j)] * K[j,i]  (y in axes(image,0), x in axes(image,1))
   edges[y,x]  := u8(hypot(across[y,x], down[y,x]) / 3)
 )";
-
-/// The first images of a stack, in rows and columns.
-ricci::Tensor sheet_of(const ricci::Tensor& images) {
-  const std::int64_t height = images.size(1);
-  const std::int64_t width = images.size(2);
-  return images.slice(0, {.stop = kImagesPerSide * kImagesPerSide})
-      .reshape({kImagesPerSide, kImagesPerSide, height, width})
-      .permute({0, 2, 1, 3})
-      .reshape({kImagesPerSide * height, kImagesPerSide * width});
-}
 
 void find_edges(const char* images, const char* output) {
   const ricci::Tensor image = sheet_of(ricci::io::load(images));

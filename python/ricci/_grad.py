@@ -148,7 +148,8 @@ def jvp(
     flat = _Flat("jvp", fun, primals, has_aux)
     inputs = [_core.asarray(leaf) for leaf in flat.inputs]
     directions = _as_tensors(flat.input_structure.leaves_of(tangents, "jvp: the tangents"), inputs)
-    results = tuple(map(flat.output_structure.fill, _core._jvp(flat, inputs, directions)))
+    values = _core._jvp(flat, inputs, directions)
+    results = tuple(map(flat.output_structure.fill, values))
     return (*results, flat.aux) if has_aux else results
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ricci._core import Tensor
-from ricci._errors import ExportError
+from ricci._core import Tensor, is_traced
+from ricci._errors import Error, ExportError
 
 # The method of a tensor that stands on the right of each operator.
 _REFLECTED = {
@@ -70,6 +70,11 @@ def call_function(function: Callable[..., Any], _types: object, args: Any, optio
 
 def _as_arrays(value: Any) -> Any:
     if isinstance(value, Tensor):
+        if is_traced(value):
+            raise Error(
+                "a gradient cannot pass through NumPy's functions\n"
+                "  use Ricci's, or call numpy() to take the tensor as a constant"
+            )
         return value.numpy()
     if type(value) in (list, tuple):
         return type(value)(map(_as_arrays, value))

@@ -18,7 +18,8 @@ enum class Padding : bool {
 bool gathers_points(const ir::Statement& statement);
 
 /// Appends statements that compute the definition, as gathers where it can be solved.
-void append_definition(ir::Program& program, ir::Statement definition, Padding padding = Padding::Filtered);
+void append_definition(ir::Program& program, ir::Statement definition,
+                       Padding padding = Padding::Filtered);
 
 /// Appends a statement that sets every element of a new tensor to `value`.
 void append_fill(ir::Program& program, int tensor, ir::ExprPtr value);

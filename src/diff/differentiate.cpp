@@ -49,7 +49,8 @@ class Sweep {
         definitions_(std::exchange(program_.statements, {})),
         latest_(std::move(form.latest)),
         activity_(program_.tensors.size()) {
-    for (int tensor = 0; tensor < std::ssize(program_.tensors); ++tensor) parts_.emplace_back(tensor);
+    for (int tensor = 0; tensor < std::ssize(program_.tensors); ++tensor)
+      parts_.emplace_back(tensor);
   }
 
   bool is_argument(int tensor) const { return program_.tensors[tensor].argument >= 0; }
@@ -113,7 +114,11 @@ class Sweep {
       if (passes_through) {
         parts_[access.tensor].add(cotangent);
       } else {
-        returns.push_back({.indices = definition.indices, .target = access, .body = adjoint.value, .filter = adjoint.guard, .scatters = true});
+        returns.push_back({.indices = definition.indices,
+                           .target = access,
+                           .body = adjoint.value,
+                           .filter = adjoint.guard,
+                           .scatters = true});
       }
     }
     for (Statement& each : merge_siblings(std::move(returns))) {

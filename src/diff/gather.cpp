@@ -158,7 +158,9 @@ class Solver {
       sum = subscript;
       const ir::Interval reach = bounds_in(piece.statement, sum);
       values = {std::max<std::int64_t>(reach.low, 0), std::min(reach.high, shape_[axis] - 1)};
-      if (2 * (values.high - values.low + 1) >= shape_[axis]) values = {0, shape_[axis] - 1};
+      const std::int64_t gaps = shape_[axis] - (values.high - values.low + 1);
+      const bool is_cheap = reduced_indices(piece.statement) == 0;
+      if (gaps <= shape_[axis] / (is_cheap ? 2 : 16)) values = {0, shape_[axis] - 1};
     }
     piece.solve(longest.index, sum, values);
     finish_axis(std::move(piece), axis, kept);

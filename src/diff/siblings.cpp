@@ -17,7 +17,8 @@ using ir::Statement;
 std::optional<int> axis_between(const ir::Access& a, ir::Access b, std::int64_t distance) {
   for (int axis = 0; a.tensor == b.tensor && axis < std::ssize(a.subscripts); ++axis) {
     ir::Subscript& subscript = b.subscripts[axis];
-    if (subscript.general || !subscript.affine.terms.empty() || subscript.edge != ir::Edge::None) continue;
+    if (subscript.general || !subscript.affine.terms.empty() || subscript.edge != ir::Edge::None)
+      continue;
     subscript.affine.constant -= distance;
     if (same_subscripts(a, b)) return axis;
     subscript.affine.constant += distance;
@@ -114,7 +115,8 @@ std::vector<Statement> merge_siblings(std::vector<Statement> statements) {
   share_bodies(statements);
   const auto constants = [](const Statement& statement) {
     std::vector<std::int64_t> key = {statement.target.tensor};
-    for (const ir::Subscript& subscript : statement.target.subscripts) key.push_back(subscript.affine.constant);
+    for (const ir::Subscript& subscript : statement.target.subscripts)
+      key.push_back(subscript.affine.constant);
     return key;
   };
   std::ranges::stable_sort(statements, {}, constants);

@@ -54,8 +54,34 @@ class Check {
   }
 
   void compare(int input, int seed) const {
+    const Slopes near = slopes(input, seed, step_);
+    const double gap = std::abs(near.measured - near.predicted);
+    if (gap <= near.slack) return;
+    // Differences have an error of their own, which a longer step shows.
+    if (gap <= near.slack + std::abs(slopes(input, seed, 2 * step_).measured - near.measured)) return;
+    fail("check_gradients: the derivative of order {} for input {} is {:.6g} along a direction, but "
+         "differences give {:.6g}\n  at a kink or a step this may be no fault",
+         order_, input, near.predicted, near.measured);
+  }
+
+  /// The gradients, as a function of the inputs.
+  Function derivative() const {
+    return [function = function_, weights = weights_](const Tensors& inputs) {
+      return vjp(function, inputs).pullback(weights);
+    };
+  }
+
+ private:
+  /// Along one direction, and how far apart the tolerance and rounding let them be.
+  struct Slopes {
+    double predicted = 0;
+    double measured = 0;
+    double slack = 0;
+  };
+
+  Slopes slopes(int input, int seed, double step) const {
     const Tensor& x = inputs_[input];
-    const Tensor shift = noise_like(x, 1000 + seed) * step_;
+    const Tensor shift = noise_like(x, 1000 + seed) * step;
     const Tensor ahead = (x + shift).with_origin(x.origin());
     const Tensor behind = (x - shift).with_origin(x.origin());
     // The move as it was rounded, not as it was meant.
@@ -75,22 +101,10 @@ class Check {
     }
     const double predicted = sum(terms).item<double>();
     const double scale = std::sqrt(sum(square_of(terms)).item<double>()) + std::abs(change);
-    if (std::abs(change - predicted) <= tolerance_ * scale + 16 * precision_ * std::sqrt(rounding))
-      return;
-    fail(
-        "check_gradients: the derivative of order {} for input {} is {:.6g} along a direction, but "
-        "differences give {:.6g}\n  at a kink or a step this may be no fault",
-        order_, input, predicted / (2 * step_), change / (2 * step_));
+    const double slack = tolerance_ * scale + 16 * precision_ * std::sqrt(rounding);
+    return {predicted / (2 * step), change / (2 * step), slack / (2 * step)};
   }
 
-  /// The gradients, as a function of the inputs.
-  Function derivative() const {
-    return [function = function_, weights = weights_](const Tensors& inputs) {
-      return vjp(function, inputs).pullback(weights);
-    };
-  }
-
- private:
   static Tensor square_of(const Tensor& x) { return x * x; }
 
   Tensors outputs_at(int input, const Tensor& value) const {

@@ -26,8 +26,8 @@ bool writes(const ir::Program& program, int tensor) {
 }
 
 /// Empty for a tensor that planning made and then dropped.
-std::string fate_of(int tensor, const ir::Program& program, const ir::Program& used, const Plan& plan,
-                    std::span<const Nest> nests) {
+std::string fate_of(int tensor, const ir::Program& program, const ir::Program& used,
+                    const Plan& plan, std::span<const Nest> nests) {
   if (std::ranges::count(plan.steps, tensor, &Step::written) > 0) {
     return "stored, " + in_bytes(bytes_of(plan.tensors[tensor]));
   }

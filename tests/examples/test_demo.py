@@ -34,3 +34,14 @@ def test_stencil_agrees_with_numpy(build):
     slope = np.hypot((windows * sobel).sum((2, 3)), (windows * sobel.T).sum((2, 3)))
     # The cast cuts off the fraction.
     assert_allclose(edges, np.minimum(slope / 3, 255), rtol=0, atol=1)
+
+
+def test_gradient_descent_recovers_a_blur(build):
+    images = DATA / "t10k-images-idx3-ubyte.gz"
+    subprocess.run([build / "bin" / "recover_blur", images, "."], check=True)
+    sharp, blurred, fitted = np.hsplit(np.asarray(Image.open("blur.png"), int), 3)
+    assert np.abs(sharp - blurred).max() > 100
+    assert_allclose(fitted, blurred, rtol=0, atol=1)
+    secret, found = np.hsplit(np.asarray(Image.open("kernels.png"), int), 2)
+    assert secret.max() >= 254
+    assert_allclose(found, secret, rtol=0, atol=3)

@@ -156,5 +156,38 @@ TEST_F(Plans, BlocksInMirrorOrderCoverEveryElement) {
   }
 }
 
+TEST_F(Plans, TheFirstOfEqualTermsWinsInAWindow) {
+  const Tensor x = Formula("x[i] := f32(i * i % 7 > 1) (i in 0:400)")();
+  for (const char* subscript : {"j+i", "2j+i", "j-i+64"}) {
+    expect_as_reference(std::string("(argmax) y[j] := x[") + subscript + "] (i in 0:40)",
+                        {{"x", x}});
+  }
+}
+
+TEST_F(Plans, AProductIsOrderedUnderASignADivisorOrAFilter) {
+  for (const char* body : {"A[i,j] * A[j,k] * A[k,l] / 3", "-(A[i,j] * A[j,k] * A[k,l])",
+                           "A[i,j] * A[j,k] * A[k,l] if i >= l"}) {
+    const std::string text = std::string("D[i,l] := ") + body;
+    EXPECT_THAT(Formula(text).explain({{"A", ones({300, 300})}}), HasSubstr("D.product1")) << text;
+    expect_as_reference(text, {{"A", noise({20, 20})}});
+  }
+}
+
+TEST_F(Plans, StatementsInPlaceShareTheirTemporaries) {
+  std::string text;
+  for (int n = 0; n < 20; ++n) text += "x[i] = (x[clamp(i-1)] + x[i]) / 2\n";
+  const Tensor x = noise({100000});
+  reset_stats();
+  const std::int64_t held = stats().peak_bytes;
+  Formula{text}({{"x", x}});
+  EXPECT_LE(stats().peak_bytes - held, 2 * x.size() * 4);
+}
+
+TEST_F(Plans, ABandVisitsOnlyItsOwnSlices) {
+  const Tensor y =
+      Formula("y[i] := x[i] * x[j] if j >= i - 2 && j <= i + 2")({{"x", ones({100000})}});
+  EXPECT_EQ(sum(y).item<double>(), 5 * 100000 - 6);
+}
+
 }  // namespace
 }  // namespace ricci::test

@@ -66,8 +66,7 @@ std::string explain_gradient(const ir::Program& program, std::span<const Argumen
   for (const int position : positions) {
     request.inputs.push_back(tensor_at(program, arguments[position], position));
   }
-  ir::Program gradient =
-      with_own_results(diff::differentiate(program, request), request.inputs);
+  ir::Program gradient = with_own_results(diff::differentiate(program, request), request.inputs);
   std::vector<std::string> names;
   for (const Argument& argument : arguments) names.emplace_back(argument.name);
   const ir::NotationText text = to_notation(gradient, base, names);

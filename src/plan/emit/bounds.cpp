@@ -89,7 +89,9 @@ std::vector<ir::Affine> constraints_of(const ir::ExprPtr& filter) {
   return conditions_of(filter).constraints;
 }
 
-std::vector<ir::ExprPtr> other_conditions(const ir::ExprPtr& filter) { return conditions_of(filter).others; }
+std::vector<ir::ExprPtr> other_conditions(const ir::ExprPtr& filter) {
+  return conditions_of(filter).others;
+}
 
 Range narrowed(Frame& frame, const std::vector<ir::Affine>& constraints, int index,
                const Box& box) {

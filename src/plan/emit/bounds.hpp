@@ -12,7 +12,8 @@ Range range_over(loop::Builder& builder, const std::vector<ir::Affine::Term>& te
                  const Box& box);
 
 /// Whether every affine subscript with an edge stays inside its axis throughout the box, in the
-/// body, the filter and the target, and the filter's constraints hold too. Absent if there is no such subscript.
+/// body, the filter and the target, and the filter's constraints hold too. Absent if there is no
+/// such subscript.
 Value is_interior(Frame& frame, const ir::Statement& statement, const Box& box);
 
 /// Affine expressions that are at least 0 wherever the filter holds.

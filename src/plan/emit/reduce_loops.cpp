@@ -153,7 +153,8 @@ class ReduceLoops {
       term.factor = one_;
     }
     if (evaluator.site().is_interior) {
-      for (const ir::ExprPtr& condition : other_conditions_) term.mask = both(term.mask, evaluator.at(condition, point));
+      for (const ir::ExprPtr& condition : other_conditions_)
+        term.mask = both(term.mask, evaluator.at(condition, point));
     } else if (statement_.filter) {
       term.mask = evaluator.at(statement_.filter, point);
     }

@@ -59,7 +59,8 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
 /// Appends the definition as gathers, if it can be solved.
 bool lower_as_gathers(ir::Program& program, ir::Statement definition, const Target& target) {
   std::vector<ir::Statement> earlier = std::exchange(program.statements, {});
-  const bool is_solved = diff::append_as_gathers(program, std::move(definition), diff::Padding::Filtered);
+  const bool is_solved =
+      diff::append_as_gathers(program, std::move(definition), diff::Padding::Filtered);
   for (ir::Statement& gather : std::exchange(program.statements, std::move(earlier))) {
     lower_write(program, std::move(gather), target);
   }
