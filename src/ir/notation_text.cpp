@@ -113,6 +113,7 @@ class Writer {
     ensure(!statement.finaliser && !statement.check, "a statement to be written out is plain");
     name_indices(statement);
     statement_ = &statement;
+    written_ = 0;
     const DType dtype = program_.tensors[statement.target.tensor].dtype;
     const bool is_position = finds_position(statement.reducer);
     const bool combines = statement.scatters || reduced_indices(statement) != 0;
@@ -126,7 +127,13 @@ class Writer {
       line = fmt::format("({}) ", to_string(statement.reducer));
     line += fmt::format("{} {} {}", write(statement.target), to_string(statement.write),
                         combines ? body.at_least(Binding::Product) : body.text);
-    if (statement.filter) line += " if " + write(statement.filter).text;
+    std::vector<std::string> conditions;
+    if (statement.filter) conditions.push_back(write(statement.filter).at_least(Binding::And));
+    // An index must be used to have a range, even if it only repeats the terms.
+    for (const int idle : members(all_indices(statement) & ~written_)) {
+      conditions.push_back(fmt::format("{0} == {0}", indices_[idle].name));
+    }
+    if (!conditions.empty()) line += fmt::format(" if {}", fmt::join(conditions, " && "));
     if (is_position && base_ != 0) line += " |> _ - 1";
     std::vector<std::string> ranges;
     for (const Index& index : indices_) {
@@ -147,6 +154,7 @@ class Writer {
     };
     Affine shift = {{}, first};
     for (const auto& [index, coefficient] : subscript.affine.terms) {
+      written_ |= only(index);
       add(coefficient, indices_[index].name);
       shift = shift + Affine{{}, -indices_[index].first} * coefficient;
     }
@@ -173,6 +181,7 @@ class Writer {
     }
     if (expr.op == Op::Index) {
       const auto& [name, extent, first, partitions] = indices_[expr.id];
+      written_ |= only(expr.id);
       if (first == 0) return {name};
       return {fmt::format("{} {} {}", name, first < 0 ? '+' : '-', std::abs(first)), Binding::Sum};
     }
@@ -228,6 +237,7 @@ class Writer {
   std::map<int, std::string> arguments_;
   const Statement* statement_ = nullptr;
   std::vector<Index> indices_;
+  IndexSet written_ = 0;
   int open_subscripts_ = 0;
   std::int64_t nodes_ = 0;
 };

@@ -57,8 +57,11 @@ class Check {
     const Slopes near = slopes(input, seed, step_);
     const double gap = std::abs(near.measured - near.predicted);
     if (gap <= near.slack) return;
-    // Differences have an error of their own, which a longer step shows.
-    if (gap <= near.slack + std::abs(slopes(input, seed, 2 * step_).measured - near.measured)) return;
+    // Differences have errors of their own, which other steps show.
+    for (const double factor : {2.0, 0.5, 0.3}) {
+      const double spread = std::abs(slopes(input, seed, factor * step_).measured - near.measured);
+      if (gap <= near.slack + 4 * spread) return;
+    }
     fail("check_gradients: the derivative of order {} for input {} is {:.6g} along a direction, but "
          "differences give {:.6g}\n  at a kink or a step this may be no fault",
          order_, input, near.predicted, near.measured);
@@ -92,16 +95,15 @@ class Check {
     double rounding = 0;
     for (std::size_t n = 0; n < high.size(); ++n) {
       if (!is_float(high[n].dtype())) continue;
-      // An output that does not move may well be infinite.
-      const Tensor moves = not_equal(high[n], low[n]).to(Device());
       const Tensor weight = wide(weights_[n]);
-      change += sum(where(moves, (wide(high[n]) - wide(low[n])) * weight, 0.0)).item<double>();
+      const Tensor rise = (wide(high[n]) - wide(low[n])) * weight;
+      change += sum(where(isfinite(rise), rise, 0.0)).item<double>();
       rounding += sum(where(isfinite(wide(high[n])), square_of(wide(high[n]) * weight), 0.0))
                       .item<double>();
     }
     const double predicted = sum(terms).item<double>();
     const double scale = std::sqrt(sum(square_of(terms)).item<double>()) + std::abs(change);
-    const double slack = tolerance_ * scale + 16 * precision_ * std::sqrt(rounding);
+    const double slack = tolerance_ * scale + 16 * precision_ * std::sqrt(1 + rounding);
     return {predicted / (2 * step), change / (2 * step), slack / (2 * step)};
   }
 

@@ -82,8 +82,6 @@ class Interpreter {
   /// Each setting of the kept indices has an element of its own.
   void reduce() {
     for_each_point(kept_, [&] {
-      const std::optional<std::int64_t> offset = address_.offset();
-      if (!offset) return;
       Accumulator accumulator = empty_;
       for_each_point(reduced_, [&] {
         if (!passes_filter()) return;
@@ -91,7 +89,7 @@ class Interpreter {
       });
       if (statement_.write == Write::Define || statement_.addresses_all ||
           !accumulator.is_empty()) {
-        write(*offset, accumulator);
+        if (const auto offset = address_.offset()) write(*offset, accumulator);
       }
     });
   }
