@@ -33,6 +33,41 @@ def _values(tree: Any) -> Iterable[Any]:
     return values
 
 
+def _is_branch(node: Any) -> bool:
+    return isinstance(node, list | tuple | dict)
+
+
+# None of these is a closure: one that calls itself would keep tensors until the collector runs.
+
+
+def _strip(node: Any, leaves: list[Any]) -> Any:
+    if _is_branch(node):
+        return _like(node, [_strip(child, leaves) for child in _values(node)])
+    if node is None:
+        return None
+    leaves.append(node)
+    return _LEAF
+
+
+def _build(node: Any, leaves: Iterator[Any]) -> Any:
+    if _is_branch(node):
+        return _like(node, [_build(child, leaves) for child in _values(node)])
+    return None if node is None else next(leaves)
+
+
+def _match(node: Any, given: Any, leaves: list[Any]) -> bool:
+    if not _is_branch(node):
+        leaves += [] if node is None else [given]
+        return True
+    if given is None:
+        return all(_match(child, None, leaves) for child in _values(node))
+    if isinstance(node, dict):
+        is_alike = isinstance(given, dict) and node.keys() == given.keys()
+        return is_alike and all(_match(node[key], given[key], leaves) for key in node)
+    is_alike = isinstance(given, list | tuple) and len(node) == len(given)
+    return is_alike and all(_match(a, b, leaves) for a, b in zip(node, given, strict=True))
+
+
 @dataclass(frozen=True)
 class Structure:
     """A tree without its leaves. `None` is a branch that has none."""
@@ -40,52 +75,16 @@ class Structure:
     skeleton: Any
 
     def fill(self, leaves: Iterable[Any]) -> Any:
-        remaining = iter(leaves)
-
-        def build(node: Any) -> Any:
-            if node is None or node is _LEAF:
-                return None if node is None else next(remaining)
-            return _like(node, [build(child) for child in _values(node)])
-
-        return build(self.skeleton)
+        return _build(self.skeleton, iter(leaves))
 
     def leaves_of(self, tree: Any, what: str) -> list[Any]:
         """Those of another tree of this structure, in which `None` may stand for any branch."""
-
-        def walk(node: Any, given: Any) -> Iterator[Any]:
-            if node is None:
-                return
-            if node is _LEAF:
-                yield given
-            elif given is None:
-                for child in _values(node):
-                    yield from walk(child, None)
-            elif isinstance(node, dict) and isinstance(given, dict) and node.keys() == given.keys():
-                for key, child in node.items():
-                    yield from walk(child, given[key])
-            elif _are_sequences_alike(node, given):
-                for child, item in zip(node, given, strict=True):
-                    yield from walk(child, item)
-            else:
-                found = flatten(tree)[1].skeleton
-                raise Error(f"{what} must have the structure {self.skeleton}, not {found}")
-
-        return list(walk(self.skeleton, tree))
-
-
-def _are_sequences_alike(a: Any, b: Any) -> bool:
-    return isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b)
+        leaves: list[Any] = []
+        if not _match(self.skeleton, tree, leaves):
+            raise Error(f"{what} must have the structure {self.skeleton}, not {_strip(tree, [])}")
+        return leaves
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-
-    def strip(node: Any) -> Any:
-        if node is None:
-            return None
-        if isinstance(node, list | tuple | dict):
-            return _like(node, [strip(child) for child in _values(node)])
-        leaves.append(node)
-        return _LEAF
-
-    return leaves, Structure(strip(tree))
+    return leaves, Structure(_strip(tree, leaves))

@@ -150,6 +150,30 @@ def test_a_pullback_keeps_its_arrays_no_longer_than_it_lives():
     assert_allclose(result, np.sin(np.ones(3)))
 
 
+def test_no_tensor_waits_for_the_collector(request):
+    @rc.custom_vjp
+    def double(x):
+        return 2 * x
+
+    double.defvjp(lambda x: (double(x), x), lambda _, g: (2 * g,))
+
+    def loss(tree):
+        return rc.exp(double(tree["x"])).sum()
+
+    def held():
+        rc.reset_stats()
+        return rc.stats()["peak_bytes"]
+
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before = held()
+    rc.value_and_grad(loss)({"x": rc.ones(100)})
+    rc.vjp(loss, {"x": rc.ones(100)})[1](1.0)
+    rc.jvp(loss, [{"x": rc.ones(100)}], [{"x": rc.ones(100)}])
+    assert held() == before
+
+
 def test_threads_take_gradients_at_once():
     shared = rc.arange(100).astype("f64")
     slope = rc.grad(lambda x: (rc.concatenate([x, x]) ** 2 * shared[:2]).sum())
