@@ -25,6 +25,8 @@ struct TensorInfo {
   int alias_group = -1;
   /// Within a group, arguments that are the very same view have the same number.
   int alias_view = -1;
+  /// Set by the planner where several statements write it, so that it stays in the caches.
+  bool is_rewritten = false;
 };
 
 struct Index {

@@ -62,9 +62,10 @@ class Check {
       const double spread = std::abs(slopes(input, seed, factor * step_).measured - near.measured);
       if (gap <= near.slack + 4 * spread) return;
     }
-    fail("check_gradients: the derivative of order {} for input {} is {:.6g} along a direction, but "
-         "differences give {:.6g}\n  at a kink or a step this may be no fault",
-         order_, input, near.predicted, near.measured);
+    fail(
+        "check_gradients: the derivative of order {} for input {} is {:.6g} along a direction, but "
+        "differences give {:.6g}\n  at a kink or a step this may be no fault",
+        order_, input, near.predicted, near.measured);
   }
 
   /// The gradients, as a function of the inputs.

@@ -33,6 +33,10 @@ ir::Program simplify(ir::Program program, const Target& target) {
                           hoist_invariants, separate_overlaps}) {
     program = pass(std::move(program));
   }
+  std::vector<int> writers(program.tensors.size());
+  for (const ir::Statement& statement : program.statements) {
+    program.tensors[statement.target.tensor].is_rewritten = ++writers[statement.target.tensor] > 1;
+  }
   return program;
 }
 

@@ -253,7 +253,7 @@ Streaming streaming_of(const StageFacts& facts) {
   const ir::TensorInfo& tensor = facts.frame.nest().tensors[target.tensor];
   // What the next kernel could find in the cache should stay there.
   const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
-  if (stage.parent >= 0 || tensor.argument >= 0 || stage.tile.lanes_reduce ||
+  if (stage.parent >= 0 || tensor.argument >= 0 || tensor.is_rewritten || stage.tile.lanes_reduce ||
       bytes_of(tensor) <= cache / 3 || reads_target(facts)) {
     return Streaming::No;
   }

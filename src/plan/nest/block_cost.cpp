@@ -234,7 +234,9 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     total += std::max(waits / 3, waits - total / 2);
   }
   if (resident > static_cast<double>(target_.l1_bytes)) {
-    total += revisited * 0.002 + handed_on * kSecondCache.per_byte;
+    // The next block is prefetched meanwhile, and needs room too.
+    total += revisited * 0.002 +
+             handed_on * kSecondCache.per_byte * (1 + 2 * std::min(resident / room, 1.0));
   }
   // The scratch budget: more is only worth it where nothing else will do.
   return total * std::max(1.0, std::sqrt(scratch / (2 * room)));

@@ -215,14 +215,20 @@ class Search {
     std::vector<int> kept = nearest(work_.kept);
     std::erase_if(kept, [&](int candidate) { return !is_shared_along(candidate); });
     for (const int row : kept) {
-      Tile tile = plain;
-      tile.row = {row, at_most(4, extent(row))};
-      consider(with_inner(tile, index, lanes));
-      for (const int column : kept) {
-        for (const int width : {2, 4}) {
-          tile.column = {column, at_most(width, extent(column))};
-          if (column != row) consider(with_inner(tile, index, lanes));
-        }
+      try_rows_across(plain, index, {row, at_most(4, extent(row))}, kept);
+      if (extent(row) > 4 && extent(row) < kMostCopies) {
+        try_rows_across(plain, index, {row, static_cast<int>(extent(row))}, kept);
+      }
+    }
+  }
+
+  void try_rows_across(Tile tile, int index, Unroll row, const std::vector<int>& columns) {
+    tile.row = row;
+    consider(with_inner(tile, index, tile.lanes));
+    for (const int column : columns) {
+      for (const int width : {2, 4}) {
+        tile.column = {column, at_most(width, extent(column))};
+        if (column != row.index) consider(with_inner(tile, index, tile.lanes));
       }
     }
   }
