@@ -1,4 +1,4 @@
-"""The forward pass with all its gradients beside the peers, and each gradient beside the forward."""
+"""A forward pass with its gradients beside the peers, and each gradient beside the forward."""
 
 import sys
 

@@ -27,9 +27,10 @@ Argument& float_tensor_called(const std::string& name, std::vector<Argument>& ar
   if (found == arguments.end()) throw Error("--grad: there is no argument " + name);
   const auto* tensor = std::get_if<Tensor>(&found->value);
   if (tensor == nullptr || !is_float(tensor->dtype())) {
-    throw Error(
-        name + " is " + (tensor != nullptr ? std::string(to_string(tensor->dtype())) : "a number") +
-        ", and only a float tensor has a gradient\n  write a list as f32[1,2] or [1.0,2.0]");
+    throw Error(name + " is " +
+                (tensor != nullptr ? std::string(to_string(tensor->dtype())) : "a number") +
+                ", and only a float tensor has a gradient\n  write a list as f32[1,2], and one "
+                "number as f32(2)");
   }
   return *found;
 }

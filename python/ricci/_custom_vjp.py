@@ -12,7 +12,7 @@ from ricci._grad import Function, _as_tensors, _over, _positions, _zeros_if_none
 from ricci._tree import flatten
 
 
-class custom_vjp:  # noqa: N801
+class custom_vjp:
     """A decorator that gives a function a gradient of your own, through `defvjp(fwd, bwd)`.
 
     `fwd(*args)` returns `(result, residuals)`. `bwd(residuals, cotangent)` returns a tuple with a

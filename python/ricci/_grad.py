@@ -51,7 +51,7 @@ def _as_tensors(leaves: list[Any], models: list[Tensor]) -> list[Any]:
 
 
 def _positions(op: str, numbers: int | Sequence[int], count: int) -> list[int]:
-    listed = [numbers] if isinstance(numbers, int) else list(numbers)
+    listed = list(numbers) if isinstance(numbers, Sequence) else [numbers]
     if any(not -count <= number < count for number in listed):
         raise Error(f"{op}: argnums is {numbers}, but the call has {count} positional arguments")
     positions = [number % count for number in listed]
@@ -97,7 +97,7 @@ def value_and_grad(
         gradients = flat.input_structure.fill(leaves)
         return (
             (value, flat.aux) if has_aux else value,
-            gradients[0] if isinstance(argnums, int) else gradients,
+            gradients if isinstance(argnums, Sequence) else gradients[0],
         )
 
     return with_gradient

@@ -90,6 +90,37 @@ def test_a_custom_rule_gets_its_constants_and_any_residuals():
         rc.check_gradients(lambda x: clipped(0.01, x), [np.ones(8)])
 
 
+def test_a_custom_rule_may_write_to_its_cotangent():
+    def backward(_, g):
+        g *= 2
+        return (g,)
+
+    double = rc.custom_vjp(lambda x: x * 2)
+    double.defvjp(lambda x: (x * 2, None), backward)
+    seed = rc.ones(2)
+    assert rc.vjp(lambda x: x + double(x), rc.ones(2))[1](seed)[0].tolist() == [3, 3]
+    assert seed.tolist() == [1, 1]
+
+
+def test_a_rule_in_numpy_serves_only_the_first_order():
+    sine = rc.custom_vjp(lambda x: rc.sin(x))
+    sine.defvjp(lambda x: (rc.sin(x), x), lambda x, g: (np.cos(x.numpy()) * g.numpy(),))
+    assert rc.grad(sine)(0.0).item() == 1
+    with pytest.raises(rc.Error, match="neither jvp"):
+        rc.jvp(sine, [0.0], [1.0])
+
+
+def test_check_gradients_finds_a_small_gradient_wrong():
+    with pytest.raises(rc.Error, match="differences give"):
+        rc.check_gradients(lambda x: 1e-5 * x * rc.stop_gradient(x), [rc.asarray([1.0, 2.0, 3.0])])
+
+
+def test_the_slope_of_erfcx_keeps_its_digits_far_out():
+    x = np.array([11, 13, 1e3, 1e6])
+    expected = -(1 - 1.5 / x**2 + 3.75 / x**4) / (np.sqrt(np.pi) * x**2)
+    assert_allclose(rc.grad(lambda v: rc.erfcx(v).sum())(x.astype("f4")), expected, rtol=2e-4)
+
+
 def test_check_gradients_passes_a_network_in_both_precisions(rng):
     def network(weights, x):
         return rc.logsumexp(rc.tanh(x @ weights[0]) @ weights[1], axis=1)

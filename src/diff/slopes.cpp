@@ -18,6 +18,14 @@ ExprPtr gelu_slope(const ExprPtr& x) {
   return 0.5 * call(Op::Erfc, (-1 / sqrt2) * x) + x * density;
 }
 
+/// For a large `x` the two terms of the exact slope cancel, and a series takes over.
+ExprPtr erfcx_slope(const ExprPtr& x, const ExprPtr& y) {
+  const ExprPtr t = 1 / (x * x);
+  const ExprPtr series = -inv_sqrtpi * t * (1 - t * (1.5 - t * (3.75 - 13.125 * t)));
+  return where(less(like(x, x->type == DType::F32 ? 12 : 100), x), series,
+               2 * (x * y - inv_sqrtpi));
+}
+
 /// Of `y = op(x)`. A rule is in terms of `y` wherever that is as accurate, since `y` is often kept.
 ExprPtr slope(Op op, const ExprPtr& x, const ExprPtr& y) {
   // clang-format off
@@ -45,7 +53,7 @@ ExprPtr slope(Op op, const ExprPtr& x, const ExprPtr& y) {
     case Op::Atanh: return 1 / ((1 - x) * (x + 1));
     case Op::Erf: return (2 * inv_sqrtpi) * call(Op::Exp, -1 * (x * x));
     case Op::Erfc: return (-2 * inv_sqrtpi) * call(Op::Exp, -1 * (x * x));
-    case Op::Erfcx: return 2 * (x * y - inv_sqrtpi);
+    case Op::Erfcx: return erfcx_slope(x, y);
     case Op::Erfinv: return (0.5 / inv_sqrtpi) * call(Op::Exp, y * y);
     case Op::Sigmoid: return y * (1 - y);
     case Op::Softplus: return call(Op::Sigmoid, x);

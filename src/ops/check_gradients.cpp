@@ -104,7 +104,8 @@ class Check {
     }
     const double predicted = sum(terms).item<double>();
     const double scale = std::sqrt(sum(square_of(terms)).item<double>()) + std::abs(change);
-    const double slack = tolerance_ * scale + 16 * precision_ * std::sqrt(1 + rounding);
+    const double slack =
+        tolerance_ * scale + 16 * (precision_ * std::sqrt(rounding) + precision_of(DType::F64));
     return {predicted / (2 * step), change / (2 * step), slack / (2 * step)};
   }
 

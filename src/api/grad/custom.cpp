@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <utility>
 
 #include "api/grad/trace.hpp"
+#include "api/op_formula.hpp"
 #include "core/check.hpp"
 
 namespace ricci {
@@ -13,6 +15,11 @@ using Rule = std::function<Tensors(const Tensors&, const Tensors&)>;
 /// A tensor of the same type, device and shape that keeps no memory alive.
 Tensor stand_in(const Tensor& tensor) {
   return tape::zeros_as(tensor, {}).broadcast_to(tensor.shape());
+}
+
+bool is_zero(const Tensor& tensor) {
+  static constinit OpFormula formula("custom_vjp", "(&) zero := x[...] == 0");
+  return formula({{"x", tensor}}).item<bool>();
 }
 
 struct Backward {
@@ -31,8 +38,10 @@ struct Backward {
     }
     Tensors cotangents;
     for (std::size_t n = 0; n < given.size(); ++n) {
-      cotangents.push_back(given[n].value_or(outputs[n]).with_origin(outputs[n].origin()));
+      // The rule may write to its cotangents, which other variables may share.
+      cotangents.push_back(given[n].value_or(outputs[n]).copy().with_origin(outputs[n].origin()));
     }
+    const bool is_followed = std::ranges::any_of(cotangents, is_traced);
     const Tensors gradients = rule(kept, cotangents);
     if (gradients.size() != inputs.size()) {
       fail("custom_vjp: the function has {} inputs, but its backward rule gave {} gradients",
@@ -45,6 +54,12 @@ struct Backward {
         fail("custom_vjp: gradient {} has shape {} on {}, but its input has shape {} on {}", n,
              format_dims(gradients[n].shape()), gradients[n].device().name(),
              format_dims(inputs[n].shape()), inputs[n].device().name());
+      }
+      if (is_followed && !is_traced(gradients[n]) && !is_zero(gradients[n])) {
+        fail(
+            "custom_vjp: gradient {} does not come from the cotangent through Ricci, so the rule "
+            "serves neither jvp nor a second derivative",
+            n);
       }
       parts.emplace_back(gradients[n].astype(inputs[n].dtype()));
     }

@@ -1,6 +1,7 @@
 #include "api/grad/tape.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "api/grad/trace.hpp"
@@ -25,12 +26,41 @@ Registry& registry() {
   return instance.get([] { return Registry(); });
 }
 
+void add_into(const Tensor& whole, const Selection& selection, const Tensor& part) {
+  static constinit OpFormula update("grad", "sum[...] += part[...]");
+  update({{"sum", selection.take(whole)}, {"part", part}});
+}
+
+struct Piece {
+  Selection place;
+  Tensor values;
+};
+
+/// Zeros, with each piece added in its place.
+Tensor assemble(std::vector<Piece> pieces) {
+  Tensor whole = zeros_as(pieces[0].values, pieces[0].place.shape);
+  Tensors parts;
+  auto places = std::make_shared<std::vector<Selection>>();
+  for (auto& [place, values] : pieces) {
+    add_into(whole, place, detached(values));
+    parts.push_back(std::move(values));
+    places->push_back(std::move(place));
+  }
+  record(parts, whole,
+         {"a cotangent", [places](const Tensor& g, int n) { return (*places)[n].take(g); }});
+  return whole;
+}
+
 /// The cotangents that a backward pass has gathered so far, by variable.
 class Sums {
  public:
   explicit Sums(int variables) : values_(variables), is_own_(variables) {}
 
-  std::optional<Tensor> take(int variable) { return std::exchange(values_[variable], {}); }
+  std::optional<Tensor> take(int variable) {
+    if (auto waiting = traced_pieces_.extract(variable))
+      add(variable, assemble(std::move(waiting.mapped())));
+    return std::exchange(values_[variable], {});
+  }
 
   void add(int variable, Tensor part) {
     static constinit OpFormula sum("grad", "sum[...] := a[...] + b[...]");
@@ -39,29 +69,30 @@ class Sums {
     value = value ? sum({{"a", *value}, {"b", part}}) : std::move(part);
   }
 
-  /// Gives false where another tape would have to record the write.
-  bool add_in_place(int variable, const Selection& selection, const Tensor& part) {
-    static constinit OpFormula update("grad", "sum[...] += part[...]");
+  void add(int variable, const Selection& selection, const Tensor& part) {
     std::optional<Tensor>& value = values_[variable];
-    if (is_traced(part) || (value && is_traced(*value))) return false;
+    if (is_traced(part) || (value && is_traced(*value))) {
+      return traced_pieces_[variable].push_back({selection, part});
+    }
     if (!value || !is_own_[variable])
       value = value ? value->copy() : zeros_as(part, selection.shape);
     is_own_[variable] = true;
-    update({{"sum", selection.take(*value)}, {"part", part}});
-    return true;
+    add_into(*value, selection, part);
   }
 
  private:
   Cotangents values_;
   /// Whether nobody else can see the tensor.
   std::vector<bool> is_own_;
+  /// Those that another tape follows wait, to be put together in one step.
+  std::map<int, std::vector<Piece>> traced_pieces_;
 };
 
 void pull_through(const Node& node, Sums& sums) {
   Cotangents given;
   for (const int output : node.outputs) given.push_back(sums.take(output));
   if (std::ranges::none_of(given, &std::optional<Tensor>::has_value)) return;
-  if (node.selection && sums.add_in_place(node.inputs[0], *node.selection, *given[0])) return;
+  if (node.selection) return sums.add(node.inputs[0], *node.selection, *given[0]);
   Cotangents parts = node.pull(given);
   given.clear();
   for (std::size_t n = 0; n < parts.size(); ++n) {

@@ -31,7 +31,7 @@ struct Node {
   std::vector<int> inputs;
   std::vector<int> outputs;
   std::function<Cotangents(const Cotangents&)> pull;
-  /// Lets a loop over slices add each gradient into its place, with no tensor of zeros around it.
+  /// Stands in for `pull`, so that a loop over slices needs no tensor of zeros around each.
   std::optional<Selection> selection = {};
 };
 

@@ -34,8 +34,9 @@ std::vector<Variable> variables_of(const Tensor& tensor, std::string_view name) 
   for (const std::shared_ptr<Tape>& tape : Tape::writers()) {
     if (number_on(*tape, variables) >= 0 || !tape->has_written(*impl.storage)) continue;
     fail(
-        "{} got traced values through a view or another tensor, which a gradient cannot follow\n"
-        "  go on with the tensor that the write returned, or use concatenate, stack or where",
+        "the tensor passed as {} got traced values through a view or another tensor, which a "
+        "gradient cannot follow\n"
+        "  write to the whole tensor, or build it with concatenate, stack or where",
         name);
   }
   return variables;

@@ -166,7 +166,8 @@ Jvp jvp(const Function& function, const Tensors& primals, const Tensors& tangent
   for (const Tensor& output : result.outputs) {
     Form form(output);
     if (!is_float(form.dtype)) form.dtype = DType::F32;
-    anywhere.push_back(form.zeros());
+    // Not 0, at which a custom rule that leaves Ricci would pass for one that gives nothing.
+    anywhere.emplace_back(form.zeros()).fill(1.0);
   }
   Tensors unused;
   const Run backward(

@@ -19,15 +19,6 @@ void record_view(const Tensor& base, const Tensor& view, TensorMap transpose,
           std::move(selection)});
 }
 
-/// Zeros, with `part` in the selected place.
-Tensor embed(const Tensor& part, const Selection& selection) {
-  Tensor whole = zeros_as(part, selection.shape);
-  selection.take(whole).copy_from(detached(part));
-  record({&part, 1}, whole,
-         {"a cotangent", [take = selection.take](const Tensor& g, int) { return take(g); }});
-  return whole;
-}
-
 std::vector<std::string> index_names(int rank) {
   std::vector<std::string> names;
   for (int axis = 0; axis < rank; ++axis) names.push_back(fmt::format("i{}", axis));
@@ -46,8 +37,7 @@ void record_reshape(const Tensor& base, const Tensor& view) {
 
 void record_selection(const Tensor& base, const Tensor& view, TensorMap take) {
   if (view.size() == 0 && base.size() == 0) return record_reshape(base, view);
-  const Selection selection = {base.shape(), std::move(take)};
-  record_view(base, view, [selection](const Tensor& g) { return embed(g, selection); }, selection);
+  record_view(base, view, nullptr, Selection{base.shape(), std::move(take)});
 }
 
 void record_broadcast(const Tensor& base, const Tensor& view) {

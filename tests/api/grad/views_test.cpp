@@ -54,6 +54,9 @@ TEST_P(ViewGradients, OfALoopOverRowsShareOneTensor) {
   const Tensor gradient = grad(rows)(x);
   EXPECT_LT(stats().peak_bytes - held, 2 * x.size() * 4);
   EXPECT_THAT(gradient, Is(ones_like(x)));
+  EXPECT_THAT(
+      jvp([&](const Tensors& in) { return Tensors{rows(in[0])}; }, {x}, {gradient}).tangents[0],
+      Is(F32, {}, {6400}));
 }
 
 }  // namespace
