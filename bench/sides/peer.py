@@ -57,7 +57,8 @@ class Peer(ABC):
             np.ascontiguousarray(x) for x in formulation.arrange(*ROWS[row].inputs().values())
         ]
         call = self._gradient_calls[row, name] = self.bind_gradients(formulation.function, inputs)
-        pairs = zip(call(), formulation.arrange(*expected), strict=True)
+        gradients: Any = call()
+        pairs = zip(gradients, formulation.arrange(*expected), strict=True)
         # JAX gives abs the slope 1 at 0, which a few of 10⁸ random differences are.
         faults = (disagreement(np.asarray(a), b, share=0.999) for a, b in pairs)
         return next(filter(None, faults), None)

@@ -51,13 +51,14 @@ double cost_of(const std::vector<Nest>& nests) {
   return cost;
 }
 
-/// Adds `nest`, and after it whatever joins the parts of a split.
+/// Adds `nest`, and after it whatever joins the parts of its reductions.
 void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
                   const Target& target) {
-  if (nest.split.parts == 1) return nests.push_back(std::move(nest));
-  ir::Statement total = split_root(nest, tensors);
+  std::vector<ir::Statement> totals = store_parts(nest, tensors);
   nests.push_back(std::move(nest));
-  add_launches(schedule(tensors, {std::move(total)}, target), tensors, nests, target);
+  for (ir::Statement& total : totals) {
+    add_launches(schedule(tensors, {std::move(total)}, target), tensors, nests, target);
+  }
 }
 
 }  // namespace

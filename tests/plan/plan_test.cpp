@@ -183,6 +183,27 @@ TEST_F(Plans, StatementsInPlaceShareTheirTemporaries) {
   EXPECT_LE(stats().peak_bytes - held, 2 * x.size() * 4);
 }
 
+TEST_F(Plans, SumsRideOnAMapThatReadsTheSameTensor) {
+  const Formula all(
+      "columns[k] := x[i,j,k] * w[i,j]; total := x[i,j,k]^2; rows[j,i] := x[i,j,k] if k > i;"
+      "y[k,i,j] := x[i,j,k] + w[i,j]",
+      {.outputs = {"columns", "total", "rows", "y"}});
+  for (const Shape& shape : {Shape{3, 1001, 257}, {700, 5, 130}, {2, 3, 100003}}) {
+    for (const Tensor& x : {noise(shape), noise({shape[2], shape[1], shape[0]}).transpose()}) {
+      const Tensor w = noise({shape[0], shape[1]});
+      const Tensors actual = all.run({{"x", x}, {"w", w}});
+      const Tensors expected = all.run({{"x", x.to("reference")}, {"w", w.to("reference")}});
+      for (std::size_t n = 0; n < actual.size(); ++n) {
+        const Tensor right = expected[n].to("cpu");
+        EXPECT_LE(max(abs(actual[n] - right)).item<double>(), 1e-5 * max(abs(right)).item<double>())
+            << n;
+      }
+    }
+  }
+  const Formula bias("db[j] := g[i,j]; dx[i,j] := 2g[i,j]", {.outputs = {"db", "dx"}});
+  EXPECT_THAT(bias.explain({{"g", empty({40000, 1000})}}), HasSubstr("for each block: db.parts"));
+}
+
 TEST_F(Plans, ABandVisitsOnlyItsOwnSlices) {
   const Tensor y =
       Formula("y[i] := x[i] * x[j] if j >= i - 2 && j <= i + 2")({{"x", ones({100000})}});

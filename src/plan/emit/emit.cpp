@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -57,6 +58,7 @@ class StageWriter {
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();
       const Value count = is_fixed ? builder_.integer(1) : builder_.parameter(cut.pieces);
       box_[*index] = piece_of(box_[*index], frame_.number(cut.unit), count, task % count);
+      pieces_[*index] = {task % count, count};
       task = task / count;
     }
     if (const Split& split = frame_.nest().split; split.parts > 1) {
@@ -103,6 +105,16 @@ class StageWriter {
     box_[indices[0]] = range;
   }
 
+  /// Under which a rider stores its sums over the present block.
+  Range part_of(const Stage& rider) const {
+    Value part = builder_.integer(0);
+    for (const int index : rider.reduced) {
+      const auto& [number, count] = pieces_.at(rider.partners[index]);
+      part = part * count + number;
+    }
+    return {part, part + 1};
+  }
+
   void write_children(Level level) {
     for (int number = 0; number < number_; ++number) {
       const Stage& child = frame_.nest().stages[number];
@@ -113,7 +125,11 @@ class StageWriter {
         writer.box_.push_back(
             {range.begin + frame_.number(reach.low), range.end + frame_.number(reach.high)});
       }
-      frame_.hold(child, writer.box_);
+      if (child.rides()) {
+        writer.box_.push_back(part_of(child));
+      } else {
+        frame_.hold(child, writer.box_);
+      }
       const Value yes = builder_.boolean(true);
       writer.for_each_piece(child.kept, yes, yes, [&](Value, Value) { writer.write_block(); });
     }
@@ -208,6 +224,8 @@ class StageWriter {
   /// The ranges that the code being written covers.
   Box box_;
   std::vector<Value> fresh_;
+  /// By kept index of the root: which piece the task has, of how many.
+  std::map<int, std::pair<Value, Value>> pieces_;
   Carry carry_;
 };
 

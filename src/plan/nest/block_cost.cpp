@@ -122,6 +122,8 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
   }
   work_.push_back(std::move(region));
   if (stage.parent != number_) return;
+  // A rider's sums go out to memory, and are read back.
+  if (stage.rides()) held.cycles_per_point = 8 * kMemory.per_byte;
   held.element_bytes = std::max(size_of(nest_.tensors[stage.statement.target.tensor].dtype), 4);
   for (const ir::ExprPtr& read : reads_of(stage_.statement)) {
     if (read->access.tensor == stage.statement.target.tensor)

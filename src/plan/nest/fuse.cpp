@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "plan/nest/riders.hpp"
 #include "plan/nest/schedule.hpp"
 #include "plan/passes/edit.hpp"
 
@@ -71,7 +72,9 @@ class Fusion {
       const ir::Statement& statement = program_.statements[position];
       Group alone = group_of({position});
       std::set<int> homes = readers_[statement.target.tensor];
-      if (!try_holding(position, homes, alone.nest.cycles)) {
+      if (const int host = try_riding(position, alone.nest.cycles); host >= 0) {
+        homes = {host};
+      } else if (!try_holding(position, homes, alone.nest.cycles)) {
         homes = {static_cast<int>(groups_.size())};
         groups_.push_back(std::move(alone));
       }
@@ -88,8 +91,40 @@ class Fusion {
  private:
   Group group_of(std::vector<int> positions) const {
     std::vector<ir::Statement> statements;
-    for (const int position : positions) statements.push_back(program_.statements[position]);
-    return {std::move(positions), schedule(program_.tensors, std::move(statements), target_)};
+    std::vector<int> riders;
+    for (const int position : positions) {
+      if (riders_.contains(position)) riders.push_back(static_cast<int>(statements.size()));
+      statements.push_back(program_.statements[position]);
+    }
+    return {std::move(positions),
+            schedule(program_.tensors, std::move(statements), target_, riders)};
+  }
+
+  /// A sum that nothing in the program reads may ride on a later map. Gives its group, or -1.
+  int try_riding(int position, double own_cycles) {
+    constexpr double kLeastTerms = 64;
+    const ir::Statement& sum = program_.statements[position];
+    const ir::TensorInfo& result = program_.tensors[sum.target.tensor];
+    if (!readers_[sum.target.tensor].empty() || result.argument >= 0 || result.is_rewritten ||
+        count_points(sum, reduced_indices(sum)) < kLeastTerms ||
+        4 * count_points(sum, all_indices(sum)) < static_cast<double>(target_.l2_bytes)) {
+      return -1;
+    }
+    for (int host = 0; host < std::ssize(groups_); ++host) {
+      Group& group = groups_[host];
+      const ir::Statement& map = program_.statements[group.statements.back()];
+      if (!pair_indices(sum, map) || !can_join(position, group)) continue;
+      riders_.insert(position);
+      std::vector<int> positions = group.statements;
+      positions.insert(positions.begin(), position);
+      if (Group grown = group_of(std::move(positions));
+          grown.nest.cycles < group.nest.cycles + own_cycles) {
+        group = std::move(grown);
+        return host;
+      }
+      riders_.erase(position);
+    }
+    return -1;
   }
 
   bool can_join(int position, const Group& group) const {
@@ -150,6 +185,8 @@ class Fusion {
   /// For each tensor, the groups that read it.
   std::vector<std::set<int>> readers_;
   std::vector<Group> groups_;
+  /// Positions in the program.
+  std::set<int> riders_;
   double visible_bytes_ = 0;
 };
 

@@ -91,6 +91,8 @@ struct Stage {
   ir::Statement statement;
   /// A copy of something that the parent reads, in the type and order that its tile wants.
   bool is_pack = false;
+  /// For a sum that rides on the root (see riders.hpp): the root's index for each of its own.
+  std::vector<int> partners = {};
 
   int parent = -1;
   Level level = Level::Block;
@@ -110,6 +112,8 @@ struct Stage {
   double slice_terms = 1;
   std::vector<Cut> cuts = {};
   Lookahead lookahead = {};
+
+  bool rides() const { return !partners.empty(); }
 };
 
 /// The root's tasks share out a reduced index, and each stores its result under an extra kept one.
@@ -136,7 +140,7 @@ struct Nest {
   /// The stage that holds `tensor` in scratch memory, or -1 if it is stored.
   int holder_of(int tensor) const {
     for (int n = 0; n < root(); ++n) {
-      if (stages[n].statement.target.tensor == tensor) return n;
+      if (stages[n].statement.target.tensor == tensor && !stages[n].rides()) return n;
     }
     return -1;
   }

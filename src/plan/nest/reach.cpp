@@ -91,7 +91,13 @@ void link_stages(Nest& nest) {
       stage.reach.push_back(whole(index.extent));
       stage.extents.push_back(index.extent);
     }
-    if (number != nest.root()) link(nest, number, readers[number]);
+    if (stage.rides()) {
+      stage.parent = nest.root();
+      for (std::size_t n = 0; n < stage.partners.size(); ++n)
+        stage.reach[n] = {{{stage.partners[n], 1}}};
+    } else if (number != nest.root()) {
+      link(nest, number, readers[number]);
+    }
     for (ir::ExprPtr& read : reads_of(stage.statement)) {
       const int holder = nest.holder_of(read->access.tensor);
       if (holder >= 0) readers[holder].push_back({number, std::move(read)});

@@ -11,6 +11,7 @@
 #include "plan/nest/merge_indices.hpp"
 #include "plan/nest/packs.hpp"
 #include "plan/nest/reach.hpp"
+#include "plan/nest/riders.hpp"
 #include "plan/nest/tile_search.hpp"
 #include "plan/passes/edit.hpp"
 
@@ -102,13 +103,53 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   return packs;
 }
 
+/// Gives the stage one more kept index, under which it stores each of `count` parts of its
+/// reduction, and gives the statement that joins them.
+ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
+                          std::vector<ir::TensorInfo>& tensors) {
+  ir::Statement& statement = stage.statement;
+  const int part = static_cast<int>(statement.indices.size());
+  statement.indices.push_back({"part", count});
+  std::vector<int> axes = stage.kept;
+  std::ranges::stable_partition(axes,
+                                [&](int index) { return index != stage.tile.vector_index(); });
+  axes.insert(axes.begin(), part);
+  stage.kept.push_back(part);
+  ir::Access parts;
+  Dims shape;
+  for (const int index : axes) {
+    parts.subscripts.push_back({ir::Affine::of(index)});
+    shape.push_back(statement.indices[index].extent);
+  }
+  const std::string name = tensors[statement.target.tensor].name + ".parts";
+  parts.tensor = add_tensor(tensors, name, statement.body->type, std::move(shape));
+
+  ir::Statement total = statement;
+  total.body = element_at(tensors, parts);
+  total.filter = nullptr;
+  statement.finaliser = nullptr;
+  statement.check.reset();
+  // The nest numbers its packs where the program now has this tensor.
+  parts.tensor = static_cast<int>(nest.tensors.size());
+  nest.tensors.push_back(tensors.back());
+  statement.target = std::move(parts);
+  return with_indices(total, kept_indices(total) | ir::only(part));
+}
+
 }  // namespace
 
 Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
-              const Target& target) {
+              const Target& target, const std::vector<int>& riders) {
   Nest nest{std::move(tensors)};
   for (ir::Statement& statement : statements) nest.stages.push_back({std::move(statement)});
-  for (Stage& stage : nest.stages) merge_indices(nest, stage.statement);
+  for (const int rider : riders) {
+    nest.stages[rider].partners =
+        *pair_indices(nest.stages[rider].statement, nest.stages.back().statement);
+  }
+  for (Stage& stage : nest.stages) {
+    const bool is_paired = stage.rides() || (&stage == &nest.stages.back() && !riders.empty());
+    if (!is_paired) merge_indices(nest, stage.statement);
+  }
   link_stages(nest);
 
   for (int number = 0; number <= nest.root(); ++number) {
@@ -130,37 +171,24 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
   return nest;
 }
 
-ir::Statement split_root(Nest& nest, std::vector<ir::TensorInfo>& tensors) {
+std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors) {
+  std::vector<ir::Statement> totals;
   Stage& root = nest.stages.back();
-  ir::Statement& statement = root.statement;
-  const int part = nest.split.kept = static_cast<int>(statement.indices.size());
-  statement.indices.push_back({"part", nest.split.parts});
-  root.extents.push_back(nest.split.parts);
-  root.cuts.push_back({.pieces = nest.split.parts});
-
-  std::vector<int> axes = root.kept;
-  std::ranges::stable_partition(axes, [&](int index) { return index != root.tile.vector_index(); });
-  axes.insert(axes.begin(), part);
-  root.kept.push_back(part);
-  ir::Access parts;
-  Dims shape;
-  for (const int index : axes) {
-    parts.subscripts.push_back({ir::Affine::of(index)});
-    shape.push_back(root.extents[index]);
+  if (nest.split.parts > 1) {
+    nest.split.kept = static_cast<int>(root.statement.indices.size());
+    totals.push_back(store_parts(nest, root, nest.split.parts, tensors));
+    root.extents.push_back(nest.split.parts);
+    root.cuts.push_back({.pieces = nest.split.parts});
   }
-  const std::string name = tensors[statement.target.tensor].name + ".parts";
-  parts.tensor = add_tensor(tensors, name, statement.body->type, std::move(shape));
-
-  ir::Statement total = statement;
-  total.body = element_at(tensors, parts);
-  total.filter = nullptr;
-  statement.finaliser = nullptr;
-  statement.check.reset();
-  // The nest numbers its packs where the program now has this tensor.
-  parts.tensor = static_cast<int>(nest.tensors.size());
-  nest.tensors.push_back(tensors.back());
-  statement.target = std::move(parts);
-  return with_indices(total, kept_indices(total) | ir::only(part));
+  for (Stage& stage : nest.stages) {
+    if (!stage.rides()) continue;
+    std::int64_t blocks = 1;
+    for (const int index : stage.reduced) blocks *= root.cuts[stage.partners[index]].pieces;
+    totals.push_back(store_parts(nest, stage, blocks, tensors));
+    stage.extents.push_back(1);
+    stage.cuts.emplace_back();
+  }
+  return totals;
 }
 
 }  // namespace ricci::plan

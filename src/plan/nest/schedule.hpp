@@ -7,13 +7,13 @@
 
 namespace ricci::plan {
 
-/// Chooses tiles, packs and blocks for one kernel. The last statement is stored; the others are
-/// intermediates that only these statements read.
+/// Chooses tiles, packs and blocks for one kernel. The last statement is stored. The others are
+/// intermediates that only these statements read, apart from those at the positions `riders`.
 Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
-              const Target& target);
+              const Target& target, const std::vector<int>& riders = {});
 
-/// Makes the root of a nest that asks for a split store its parts in a new tensor, which it adds
-/// to `tensors`. Gives the statement that reduces them to the result.
-ir::Statement split_root(Nest& nest, std::vector<ir::TensorInfo>& tensors);
+/// Makes a root that is split, and each rider, store parts in a tensor that it adds to `tensors`.
+/// Gives the statements that join them.
+std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors);
 
 }  // namespace ricci::plan
