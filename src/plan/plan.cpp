@@ -7,6 +7,7 @@
 #include "plan/emit/emit.hpp"
 #include "plan/nest/fuse.hpp"
 #include "plan/nest/schedule.hpp"
+#include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
 
 namespace ricci::plan {
@@ -51,6 +52,29 @@ double cost_of(const std::vector<Nest>& nests) {
   return cost;
 }
 
+/// Fuses the program. A large intermediate of an element-wise statement that this would store is
+/// computed again by each of its readers instead, unless that takes far longer.
+std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) {
+  constexpr double kMostSlower = 1.25;
+  std::vector<Nest> nests = fuse(program, target);
+  const std::vector<bool> is_intermediate = find_intermediates(program);
+  std::vector<int> stored;
+  for (const Nest& nest : nests) {
+    const ir::Statement& root = nest.stages.back().statement;
+    const int tensor = root.target.tensor;
+    if (is_intermediate[tensor] && !reduces(root) && root.body->op != ir::Op::Read &&
+        bytes_of(program.tensors[tensor]) > static_cast<double>(target.l2_bytes)) {
+      stored.push_back(tensor);
+    }
+  }
+  if (stored.empty()) return nests;
+  ir::Program lean = inline_maps(program, stored);
+  std::vector<Nest> others = fuse(lean, target);
+  if (cost_of(others) > kMostSlower * cost_of(nests)) return nests;
+  program = std::move(lean);
+  return others;
+}
+
 /// Adds `nest`, and after it whatever joins the parts of its reductions.
 void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
                   const Target& target) {
@@ -66,9 +90,9 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
   if (target.interprets) return statement_by_statement(program, wanted);
   ir::Program simple = simplify(program, target);
-  std::vector<Nest> fused = fuse(simple, target);
+  std::vector<Nest> fused = fuse_or_recompute(simple, target);
   if (std::optional<ir::Program> straight = straighten_views(simple, target.l1_bytes)) {
-    std::vector<Nest> other = fuse(*straight, target);
+    std::vector<Nest> other = fuse_or_recompute(*straight, target);
     constexpr double kClearGain = 0.93;
     if (cost_of(other) < kClearGain * cost_of(fused)) {
       simple = std::move(*straight);

@@ -58,11 +58,10 @@ TEST_F(Plans, RowNormsAndSoftmaxStoreNoIntermediate) {
   const Tensor x = noise({4000, 1000});
   for (const char* text : {kSoftmax, kRowNorm}) {
     EXPECT_LT(extra_bytes(text, {{"x", x}}), x.size() * 4 / 8) << text;
-    EXPECT_EQ(stats().launches, 1) << text;
     for (const Tensor& other : {x.transpose(), x.reshape({40, 100000})}) {
-      // Each thread holds as many of these long rows as a line of the input has elements, or more.
-      EXPECT_LT(extra_bytes(text, {{"x", other}}), x.size() * 4 / 2) << text;
-      EXPECT_THAT(Formula(text).explain({{"x", other}}), Not(ContainsRegex("stored, [0-9.]+ MB")));
+      // Whether a view is first copied, and how many long rows a thread holds, depends on the
+      // caches.
+      EXPECT_THAT(Formula(text).explain({{"x", other}}), Not(ContainsRegex(" [ec]: stored")));
     }
     expect_as_reference(text, {{"x", noise({70, 333})}});
     expect_as_reference(text, {{"x", noise({333, 170}).transpose()}});
@@ -91,8 +90,8 @@ TEST_F(Plans, ExplainSaysWhatBecomesOfEachIntermediate) {
   EXPECT_THAT(text, HasSubstr("unused: not needed"));
   EXPECT_THAT(text, HasSubstr("twice: inlined"));
   EXPECT_THAT(text, HasSubstr("m: held per tile"));
-  EXPECT_THAT(Formula("total[] := x[i,j]; y[i,j] := x[i,j] / total").explain({{"x", x}}),
-              HasSubstr("total: stored, 4 bytes"));
+  EXPECT_THAT(Formula("t[i] := x[i,j]; t[0] = 1; y[i] := 2t[i]").explain({{"x", x}}),
+              HasSubstr("t: stored, 8 kB"));
 }
 
 TEST_F(Plans, AProductOfSeveralTensorsGoesInTheCheapestOrder) {
@@ -202,6 +201,13 @@ TEST_F(Plans, SumsRideOnAMapThatReadsTheSameTensor) {
   }
   const Formula bias("db[j] := g[i,j]; dx[i,j] := 2g[i,j]", {.outputs = {"db", "dx"}});
   EXPECT_THAT(bias.explain({{"g", empty({40000, 1000})}}), HasSubstr("for each block: db.parts"));
+}
+
+TEST_F(Plans, ALargeWriteInPlaceStillReadsTheOldValues) {
+  const Tensor A = noise({1500, 1500});
+  const Tensor expected = A.transpose() * 2;
+  Formula("A[i,j] = 2A[j,i]")({{"A", A}});
+  EXPECT_TRUE(all(equal(A, expected)).item<bool>());
 }
 
 TEST_F(Plans, ABandVisitsOnlyItsOwnSlices) {

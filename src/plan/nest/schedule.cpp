@@ -133,7 +133,7 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   parts.tensor = static_cast<int>(nest.tensors.size());
   nest.tensors.push_back(tensors.back());
   statement.target = std::move(parts);
-  return with_indices(total, kept_indices(total) | ir::only(part));
+  return with_indices(total, kept_indices(total) | (count > 1 ? ir::only(part) : 0));
 }
 
 }  // namespace

@@ -57,10 +57,10 @@ class Inliner {
   }
 
   /// The statements after `position` are final, so their reads are all the uses that there are.
-  void try_inline(int position) {
+  void try_inline(int position, bool at_any_cost = false) {
     const Statement& producer = program_.statements[position];
     const ExprPtr element = reduces(producer) ? unrolled(producer) : producer.body;
-    if (!element || !is_worth_it(position, element)) return;
+    if (!element || !is_worth_it(position, element, at_any_cost)) return;
 
     const int tensor = producer.target.tensor;
     const ExprPtr value = ir::cast(element, program_.tensors[tensor].dtype);
@@ -92,17 +92,18 @@ class Inliner {
   }
 
   /// Whether what the producer reads is the same when `reader` runs.
-  bool inputs_last(int position, int reader) const {
+  bool inputs_last(int position, int reader, bool is_late) const {
     const std::vector<ExprPtr> inputs = reads_of(program_.statements[position]);
-    // `separate_overlaps` looks after a map-reduce's own write, but not an update's.
-    const int end = program_.statements[reader].scatters ? reader + 1 : reader;
+    // `separate_overlaps` looks after a map-reduce's own write, but not an update's, nor one
+    // that comes to overlap after that pass has run.
+    const int end = is_late || program_.statements[reader].scatters ? reader + 1 : reader;
     for (int n = position + 1; n < end; ++n) {
       if (overwrites(program_.tensors, program_.statements[n], inputs)) return false;
     }
     return true;
   }
 
-  bool is_worth_it(int position, const ExprPtr& element) const {
+  bool is_worth_it(int position, const ExprPtr& element, bool at_any_cost) const {
     const Statement& producer = program_.statements[position];
     const std::size_t size = ir::nodes_of({element}).size();
     int uses = 0;
@@ -119,8 +120,9 @@ class Inliner {
         ++uses;
         grown += size;
       }
-      if (grown > kMostNodes || !inputs_last(position, reader)) return false;
+      if (grown > kMostNodes || !inputs_last(position, reader, at_any_cost)) return false;
     }
+    if (at_any_cost) return true;
     // A use that only lacks an index is fine: `hoist_invariants` takes the costly part out again.
     if (in_window) return total_cost(element) == 0;
     return total_cost(element) * (uses - 1) <= kCheap && (uses == 1 || !reduces(producer));
@@ -137,6 +139,15 @@ ir::Program inline_statements(ir::Program program) {
   Inliner inliner(program);
   for (int n = static_cast<int>(program.statements.size()) - 1; n >= 0; --n) {
     if (is_intermediate[program.statements[n].target.tensor]) inliner.try_inline(n);
+  }
+  return drop_unused(std::move(program));
+}
+
+ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors) {
+  Inliner inliner(program);
+  for (int n = static_cast<int>(program.statements.size()) - 1; n >= 0; --n) {
+    if (std::ranges::count(tensors, program.statements[n].target.tensor) > 0)
+      inliner.try_inline(n, true);
   }
   return drop_unused(std::move(program));
 }

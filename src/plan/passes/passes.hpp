@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "ir/program.hpp"
 #include "plan/target.hpp"
@@ -21,6 +22,9 @@ ir::Program inline_statements(ir::Program program);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
+
+/// Has the readers of these intermediates compute each element again, where they can.
+ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors);
 
 /// Another way to run a program that has been through the rest: on row-major copies of those
 /// arguments of over `least_bytes` whose rows are scattered. Absent if it has none.
