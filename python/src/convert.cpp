@@ -42,7 +42,7 @@ class ListReader {
     std::optional<DType> dtype = options_.dtype;
     const auto is_double = [](const Number& n) { return std::holds_alternative<double>(n); };
     if (!dtype && std::ranges::any_of(numbers_, is_double)) dtype = options_.default_float;
-    const Device device = options_.beside != nullptr ? options_.beside->device() : Device();
+    const Device device = options_.device.value_or(Device());
     return without_gil([&] { return from_numbers(numbers_, shape_, dtype, device); });
   }
 
@@ -199,6 +199,11 @@ const Tensor* tensor_in(nb::handle value) {
   return nb::inst_ptr<Tensor>(value);
 }
 
+void ListOptions::adapt_to(const Tensor& neighbour) {
+  if (neighbour.dtype() == DType::F64) default_float = DType::F64;
+  if (!device) device = neighbour.device();
+}
+
 Tensor to_tensor(nb::handle value, const ListOptions& options) {
   if (const Tensor* tensor = tensor_in(value)) return *tensor;
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
@@ -210,6 +215,17 @@ std::vector<Tensor> to_tensors(nb::handle values) {
   if (!nb::isinstance<nb::iterable>(values)) refuse_type("a sequence of tensors", values);
   std::vector<Tensor> tensors;
   for (const nb::handle value : values) tensors.push_back(to_tensor(value));
+  return tensors;
+}
+
+std::vector<Tensor> to_tensors_together(nb::handle values) {
+  if (!nb::isinstance<nb::iterable>(values)) refuse_type("a sequence of tensors", values);
+  const nb::tuple items(values);
+  std::vector<Tensor> tensors(items.size());
+  convert_together(items, [&](std::size_t n, const ListOptions& options) {
+    tensors[n] = to_tensor(items[n], options);
+    return &tensors[n];
+  });
   return tensors;
 }
 
@@ -226,6 +242,16 @@ std::optional<Operand> try_operand(nb::handle value, const ListOptions& options)
 Operand to_operand(nb::handle value, const ListOptions& options) {
   if (std::optional<Operand> operand = try_operand(value, options)) return *std::move(operand);
   refuse_type(kTensorLike, value);
+}
+
+std::vector<Operand> to_operands(std::initializer_list<nb::handle> values) {
+  const std::span items(values);
+  std::vector<Operand> operands(items.size());
+  convert_together(items, [&](std::size_t n, const ListOptions& options) {
+    operands[n] = to_operand(items[n], options);
+    return std::get_if<Tensor>(&operands[n]);
+  });
+  return operands;
 }
 
 nb::object to_python(Tensor tensor) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -47,17 +48,36 @@ struct ListOptions {
   /// The type of the numbers. Without it, they give `bool`, `i64` or `default_float`.
   std::optional<DType> dtype = {};
   DType default_float = DType::F32;
-  /// A tensor whose device the numbers go to: a list is on no device of its own.
-  const Tensor* beside = nullptr;
+  std::optional<Device> device = {};
+
+  /// A list has no device or precision of its own, so it takes those of the tensors that it meets.
+  void adapt_to(const Tensor& neighbour);
 };
+
+/// Converts the operands of one call by `convert(n, options)`, which returns the tensor that it
+/// made of `values[n]`, if any. Lists come last, with options that are adapted to those tensors.
+template <typename Values, typename Convert>
+void convert_together(const Values& values, const Convert& convert) {
+  ListOptions options;
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (is_sequence(values[n])) continue;
+    if (const Tensor* tensor = convert(n, ListOptions())) options.adapt_to(*tensor);
+  }
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (is_sequence(values[n])) convert(n, options);
+  }
+}
 
 /// A tensor, an array that it borrows, a number or a nested list.
 Tensor to_tensor(nb::handle value, const ListOptions& options = {});
 std::vector<Tensor> to_tensors(nb::handle values);
+/// Like `to_tensors`, for the operands of one call.
+std::vector<Tensor> to_tensors_together(nb::handle values);
 
 /// Like `to_tensor`, but a number stays one. Has no value for a type that means nothing here.
 std::optional<Operand> try_operand(nb::handle value, const ListOptions& options = {});
 Operand to_operand(nb::handle value, const ListOptions& options = {});
+std::vector<Operand> to_operands(std::initializer_list<nb::handle> values);
 
 nb::object to_python(Tensor tensor);
 nb::object to_python(const Number& number);

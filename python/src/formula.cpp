@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "binding.hpp"
@@ -32,22 +34,24 @@ std::vector<Argument> to_arguments(PyObject* const* values, Py_ssize_t unnamed, 
                                    Py_ssize_t skipped = -1) {
   if (unnamed != 0) throw ArgumentTypeError("a formula takes its arguments by name, as in f(x=x)");
   const Py_ssize_t count = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
-  std::vector<Argument> arguments;
-  arguments.reserve(count);
-  for (Py_ssize_t n = 0; n < count; ++n) {
-    if (n == skipped) continue;
+  std::vector<Argument> arguments(count);
+  const std::span<PyObject* const> given(values, count);
+  convert_together(given, [&](std::size_t n, const ListOptions& options) -> const Tensor* {
+    if (std::cmp_equal(n, skipped)) return nullptr;
     const std::string_view name = to_text(PyTuple_GET_ITEM(names, n));
     const auto about_it = [name](const Error& error) {
       return "argument " + std::string(name) + ": " + error.what();
     };
     try {
-      arguments.push_back({name, to_operand(values[n])});
+      arguments[n] = {name, to_operand(given[n], options)};
     } catch (const ArgumentTypeError& error) {
       throw ArgumentTypeError(about_it(error));
     } catch (const Error& error) {
       throw Error(about_it(error));
     }
-  }
+    return std::get_if<Tensor>(&arguments[n].value);
+  });
+  if (skipped >= 0) arguments.erase(arguments.begin() + skipped);
   return arguments;
 }
 

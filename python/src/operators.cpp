@@ -12,8 +12,9 @@ using Binary = Tensor (*)(const Operand&, const Operand&);
 using InPlace = void (*)(const Tensor&, const Operand&);
 
 std::optional<Operand> try_other(const Tensor& self, nb::handle other) {
-  const DType default_float = self.dtype() == DType::F64 ? DType::F64 : DType::F32;
-  return try_operand(other, {.default_float = default_float, .beside = &self});
+  ListOptions options;
+  options.adapt_to(self);
+  return try_operand(other, options);
 }
 
 const Tensor& matrix_in(const Operand& operand) {

@@ -2,14 +2,36 @@
 
 #include "ricci/ops.hpp"
 
+#include <array>
+
 #include "binding.hpp"
 
 namespace ricci::python {
 namespace {
 
-Operand to_any_operand(nb::handle value) { return to_operand(value); }
+using Parts = Parameter<std::vector<Tensor>, to_tensors_together>;
 
-using Bound = Optional<Operand, to_any_operand>;
+Tensor call_where(nb::handle condition, nb::handle a, nb::handle b) {
+  const std::vector<Operand> operands = to_operands({condition, a, b});
+  return without_gil([&] { return where(operands[0], operands[1], operands[2]); });
+}
+
+Tensor call_clip(nb::handle x, nb::handle low, nb::handle high) {
+  const std::array values{x, low, high};
+  std::array<std::optional<Operand>, 3> operands;
+  convert_together(values, [&](std::size_t n, const ListOptions& options) -> const Tensor* {
+    if (n > 0 && values[n].is_none()) return nullptr;
+    Operand operand = n == 0 ? to_tensor(x, options) : to_operand(values[n], options);
+    return std::get_if<Tensor>(&operands[n].emplace(std::move(operand)));
+  });
+  return without_gil(
+      [&] { return clip(std::get<Tensor>(*operands[0]), operands[1], operands[2]); });
+}
+
+Tensor call_matmul(nb::handle a, nb::handle b) {
+  const std::vector<Tensor> tensors = to_tensors_together(nb::make_tuple(a, b));
+  return without_gil([&] { return matmul(tensors[0], tensors[1]); });
+}
 
 void bind_unary(nb::module_& module, const char* name, const char* doc,
                 Tensor (*function)(const Tensor&)) {
@@ -19,7 +41,11 @@ void bind_unary(nb::module_& module, const char* name, const char* doc,
 
 void bind_binary(nb::module_& module, const char* name, const char* doc,
                  Tensor (*function)(const Operand&, const Operand&)) {
-  module.def(name, function, "a"_a, "b"_a, ReleasesGil(), doc);
+  const auto call = [function](nb::handle a, nb::handle b) {
+    const std::vector<Operand> operands = to_operands({a, b});
+    return without_gil([&] { return function(operands[0], operands[1]); });
+  };
+  module.def(name, call, "a"_a, "b"_a, doc);
 }
 
 void bind_elementwise(nb::module_& module) {
@@ -31,15 +57,10 @@ void bind_elementwise(nb::module_& module) {
   bind_binary(module, #name, "`" definition "` for each element, broadcast.", ricci::name);
   RICCI_BINARY_FUNCTIONS(RICCI_BIND)
 #undef RICCI_BIND
-  module.def("where", where, "condition"_a, "a"_a, "b"_a, ReleasesGil(),
+  module.def("where", call_where, "condition"_a, "a"_a, "b"_a,
              "`a` where `condition` is not zero, and `b` elsewhere.");
-  module.def(
-      "clip",
-      [](const TensorLike& x, const Bound& low, const Bound& high) {
-        return clip(x, low.value, high.value);
-      },
-      "x"_a, "low"_a = nb::none(), "high"_a = nb::none(), ReleasesGil(),
-      "`x` held between the bounds that are given.");
+  module.def("clip", call_clip, "x"_a, "low"_a = nb::none(), "high"_a = nb::none(),
+             "`x` held between the bounds that are given.");
 }
 
 /// Defines each reduction both as a function and as a method.
@@ -95,7 +116,7 @@ std::vector<PadWidth> to_pad_widths(nb::handle value) {
 }
 
 Tensor call_einsum(std::string_view subscripts, const nb::args& operands) {
-  const std::vector<Tensor> tensors = to_tensors(operands);
+  const std::vector<Tensor> tensors = to_tensors_together(operands);
   return without_gil([&] { return einsum(subscripts, tensors); });
 }
 
@@ -114,18 +135,16 @@ void bind_ops(nb::module_& module, nb::class_<Tensor>& tensor) {
   reductions.spread("std", stddev);
   reductions.spread("stddev", stddev);
 
-  module.def(
-      "matmul", [](const TensorLike& a, const TensorLike& b) { return matmul(a, b); }, "a"_a, "b"_a,
-      ReleasesGil(), "Multiplies the last two axes and broadcasts the rest.");
+  module.def("matmul", call_matmul, "a"_a, "b"_a,
+             "Multiplies the last two axes and broadcasts the rest.");
   module.def("einsum", call_einsum, "subscripts"_a, "operands"_a,
              "NumPy's einsum. The result is never a view.");
   module.def(
-      "concatenate",
-      [](const std::vector<Tensor>& tensors, Int axis) { return concatenate(tensors, axis); },
+      "concatenate", [](const Parts& parts, Int axis) { return concatenate(parts.value, axis); },
       "tensors"_a, "axis"_a = 0, ReleasesGil(), "Joins along an existing axis.");
   module.def(
-      "stack", [](const std::vector<Tensor>& tensors, Int axis) { return stack(tensors, axis); },
-      "tensors"_a, "axis"_a = 0, ReleasesGil(), "Joins along a new axis.");
+      "stack", [](const Parts& parts, Int axis) { return stack(parts.value, axis); }, "tensors"_a,
+      "axis"_a = 0, ReleasesGil(), "Joins along a new axis.");
   module.def(
       "pad",
       [](const TensorLike& x, const Parameter<std::vector<PadWidth>, to_pad_widths>& widths,

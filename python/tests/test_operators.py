@@ -71,8 +71,29 @@ def test_numbers_are_weak() -> None:
     assert (small + 0.5).dtype == (small / small).dtype == rc.f32
 
 
-def test_list_takes_the_device_and_precision_of_the_tensor(device: str) -> None:
-    assert (rc.ones(2, "f64", device) * [0.1, 0.2]).tolist() == [0.1, 0.2]
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda ones, tenths: ones * tenths,
+        lambda ones, tenths: rc.minimum(tenths, ones),
+        lambda ones, tenths: rc.where([True, True], tenths, ones),
+        lambda ones, tenths: rc.clip(ones, high=tenths),
+        lambda ones, tenths: rc.clip(tenths, high=ones),
+        lambda ones, tenths: rc.matmul([[tenth, 0.0] for tenth in tenths], ones),
+        lambda ones, tenths: rc.einsum("i,i->i", tenths, ones),
+        lambda ones, tenths: rc.stack([tenths, ones])[0],
+        lambda ones, tenths: rc.concatenate([tenths, ones])[:2],
+        lambda ones, tenths: rc.Formula("y[i] := a[i] * b[i]")(a=tenths, b=ones),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_list_takes_the_device_and_precision_of_the_tensor(
+    call: Any, dtype: str, device: str
+) -> None:
+    ones = rc.ones(2, dtype, device)
+    result = call(ones, [0.1, 0.2])
+    assert (result.dtype, result.device) == (ones.dtype, ones.device)
+    assert result.tolist() == np.array([0.1, 0.2], dtype).tolist()
 
 
 def test_foreign_types_are_left_to_python() -> None:
