@@ -1,7 +1,7 @@
 # libricci. Each folder of src/ lists its files in a sources.cmake and becomes an object library,
 # which a test of internals can link alone: src/plan/loop is ricci_plan_loop.
 
-add_library(ricci SHARED)
+add_library(ricci SHARED ${CMAKE_CURRENT_LIST_DIR}/lasting_statics.cpp)
 add_library(ricci::ricci ALIAS ricci)
 target_compile_features(ricci PUBLIC cxx_std_20)
 target_include_directories(ricci PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -14,6 +14,8 @@ else()
   set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
   target_link_options(ricci PRIVATE LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})
   set_target_properties(ricci PROPERTIES LINK_DEPENDS ${exports})
+  # Its threads and statics last as long as the process, and so must its code.
+  target_link_options(ricci PRIVATE LINKER:-z,nodelete)
   # The program, not the library, brings the sanitizers' run time.
   if(NOT RICCI_SANITIZE AND NOT RICCI_FUZZ)
     target_link_options(ricci PRIVATE LINKER:--no-undefined)

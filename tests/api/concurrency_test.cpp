@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <thread>
 
 #include "api/harness.hpp"
@@ -16,6 +17,26 @@ void in_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::thread> threads;
   for (int n = 0; n < count; ++n) threads.emplace_back(work, n);
   for (std::thread& thread : threads) thread.join();
+}
+
+bool computes_during_exit = false;
+
+/// Runs after the exit handlers, as a detached thread may.
+[[gnu::destructor]] void compute_during_exit() {
+  if (!computes_during_exit) return;
+  in_threads(1, [](int) {
+    const Tensor x = Formula("x[i] := 7 * i + 3 (i in 0:100)")({});
+    _exit(sum(x).item<std::int64_t>() == 34950 ? 0 : 1);
+  });
+}
+
+TEST(Exit, LeavesTheLibraryUsableForOtherThreads) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto compute_and_exit = [] {
+    computes_during_exit = sum(arange(5)).item<std::int64_t>() == 10;
+    std::exit(2);
+  };
+  EXPECT_EXIT(compute_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 /// Whether `check` holds in a forked child. One that hangs is ended by its alarm.
