@@ -181,10 +181,13 @@ class Descent {
 
     double elements = 1;
     for (const int index : stage_.kept) elements *= static_cast<double>(stage_.extents[index]);
-    const double second_launch = parts > 1 ? 4 * kLaunch + parts * elements : 0;
+    // Each part is written, and then read by whichever core joins them.
+    const double second_launch = parts > 1 ? 4 * kLaunch + 2 * parts * elements : 0;
     // Cores do not finish together, and the last task runs partly alone.
     const double in_turn = std::ceil(tasks / cores_) + (cores_ > 1 ? 0.25 : 0);
-    return kLaunch + kWake + second_launch + in_turn * (work / tasks + kTask);
+    // A split also takes memory and a second compilation, so it must win clearly.
+    const double margin = parts > 1 ? 1.02 : 1;
+    return margin * (kLaunch + kWake + second_launch + in_turn * (work / tasks + kTask));
   }
 
   const Stage& stage_;
