@@ -80,6 +80,11 @@ TEST_F(Plans, ATableOfPairsIsNeverStored) {
   }
 }
 
+TEST_F(Plans, AStencilOverRowsAPageApartIsRight) {
+  expect_as_reference("M[x,y] := N[x+i, y+j] * K[i,j]",
+                      {{"N", noise({30, 1024})}, {"K", noise({15, 15}, 2)}});
+}
+
 TEST_F(Plans, ExplainSaysWhatBecomesOfEachIntermediate) {
   const Tensor x = noise({2000, 500});
   const std::string text =

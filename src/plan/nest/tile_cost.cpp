@@ -220,6 +220,29 @@ class Estimate {
     return lines > kWays;
   }
 
+  /// Whether the rows of a window evict each other from the first cache before the tile has slid
+  /// along them, as they do when they are a multiple of a page apart.
+  bool window_crowds_one_set(const Use& use) const {
+    constexpr double kWayBytes = 4096;
+    if (use.is_held || use.irregular != 0 || window_along(use, vector_) == nullptr) return false;
+    double lines = 1;
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      const ir::Affine& affine = subscript.affine;
+      if (affine.terms.size() < 2 || affine.coefficient(vector_) != 0) continue;
+      double rows = 1;
+      double drift = 0;
+      for (const auto& [index, coefficient] : affine.terms) {
+        const bool is_kept = contains(work_.kept, index);
+        rows += (is_kept ? static_cast<double>(tile_.span(index)) : extent(index)) - 1;
+        const double stride = use.strides[index] * use.element_bytes;
+        drift = std::max(drift, std::abs(std::remainder(stride, kWayBytes)));
+      }
+      lines *= std::clamp(kLineBytes / std::max(drift, 1.0), 1.0, rows);
+    }
+    // A set that is only just too full costs less than a pack does.
+    return lines >= 1.25 * static_cast<double>(target_.l1_bytes) / kWayBytes;
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
@@ -232,7 +255,7 @@ class Estimate {
                                2.5 * axis_points(use);
     // A vector that is read once takes short slices instead of a pack.
     if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
-    if (crowds_one_set(use)) slots += kFarStride;
+    if (crowds_one_set(use) || window_crowds_one_set(use)) slots += kFarStride;
     const bool gathers_edges =
         std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
           return subscript.edge > ir::Edge::Pad && subscript.affine.coefficient(vector_) != 0;
