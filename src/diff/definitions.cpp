@@ -60,9 +60,8 @@ void append_fill(ir::Program& program, int tensor, ExprPtr value) {
 }
 
 bool append_as_gathers(ir::Program& program, Statement definition, Padding padding) {
-  const auto is_general = [](const ir::Subscript& subscript) { return bool(subscript.general); };
   if (definition.reducer == Reducer::Mean || finds_position(definition.reducer) ||
-      std::ranges::any_of(definition.target.subscripts, is_general)) {
+      has_general_part(definition.target)) {
     return false;
   }
   definition = with_indices(definition, looped_indices(definition));

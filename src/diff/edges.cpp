@@ -14,8 +14,6 @@ using ir::Statement;
 
 bool folds(const ir::Subscript& subscript) { return subscript.edge > Edge::Pad; }
 
-std::int64_t divide_down(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
-
 class Fold {
  public:
   /// Position 0 of `axis` of the tensor `wide` stands for `reach.low`.
@@ -37,8 +35,8 @@ class Fold {
 
   void repeat(bool mirrors) {
     const std::int64_t period = mirrors ? 2 * size_ - 2 : size_;
-    const std::int64_t first = divide_down(reach_.low, period);
-    const std::int64_t last = divide_down(reach_.high, period) + (mirrors ? 1 : 0);
+    const std::int64_t first = ir::divide_down(reach_.low, period);
+    const std::int64_t last = ir::divide_down(reach_.high, period) + (mirrors ? 1 : 0);
     const int turn = static_cast<int>(map_.indices.size());
     map_.indices.push_back({"turn", last - first + 1});
     const ir::Affine start = {{{turn, period}}, first * period};

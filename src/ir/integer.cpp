@@ -67,6 +67,7 @@ std::int64_t exact(IntegerResult result) {
 std::int64_t exact_add(std::int64_t a, std::int64_t b) { return exact(add(a, b)); }
 std::int64_t exact_subtract(std::int64_t a, std::int64_t b) { return exact(subtract(a, b)); }
 std::int64_t exact_multiply(std::int64_t a, std::int64_t b) { return exact(multiply(a, b)); }
+std::int64_t divide_down(std::int64_t a, std::int64_t b) { return exact(floor_divide(a, b)); }
 
 IntegerResult evaluate_integer(Op op, std::int64_t a, std::int64_t b) {
   // clang-format off

@@ -17,6 +17,7 @@ class Overflow : public Error {
 std::int64_t exact_add(std::int64_t a, std::int64_t b);
 std::int64_t exact_subtract(std::int64_t a, std::int64_t b);
 std::int64_t exact_multiply(std::int64_t a, std::int64_t b);
+std::int64_t divide_down(std::int64_t a, std::int64_t b);
 
 struct IntegerResult {
   std::int64_t value = 0;

@@ -84,12 +84,6 @@ void require_equal_axes(const Context& context, std::span<const Site> sites) {
   }
 }
 
-std::int64_t divide_down(std::int64_t a, std::int64_t b) {
-  const IntegerResult quotient = evaluate_integer(Op::FloorDiv, a, b);
-  if (quotient.wrapped) throw Overflow();
-  return quotient.value;
-}
-
 std::int64_t divide_up(std::int64_t a, std::int64_t b) {
   return divide_down(a, b) + (evaluate_integer(Op::Mod, a, b).value != 0 ? 1 : 0);
 }

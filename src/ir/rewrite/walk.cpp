@@ -131,6 +131,11 @@ double count_points(const Statement& statement, IndexSet indices) {
   return points;
 }
 
+bool has_general_part(const Access& access) {
+  return std::ranges::any_of(access.subscripts,
+                             [](const Subscript& subscript) { return bool(subscript.general); });
+}
+
 bool is_affine(const Access& access) {
   return std::ranges::all_of(access.subscripts, [](const Subscript& subscript) {
     return !subscript.general && subscript.edge == Edge::None;

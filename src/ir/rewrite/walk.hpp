@@ -42,6 +42,7 @@ double count_points(const Statement& statement, IndexSet indices);
 
 /// Whether there is no edge and no general part.
 bool is_affine(const Access& access);
+bool has_general_part(const Access& access);
 bool same_subscripts(const Access& a, const Access& b);
 
 /// The expression as an affine one, if it is that and nothing in it can wrap.

@@ -29,13 +29,11 @@ Pack by_index(const ir::Statement& whole, const Use& use) {
 }
 
 Pack by_axis(const ir::Statement& whole, const Use& use) {
-  std::vector<ir::Interval> ranges;
-  for (const ir::Index& index : whole.indices) ranges.push_back({0, index.extent - 1});
   Pack pack;
   ir::Expr read = *use.read;
   for (ir::Subscript& subscript : read.access.subscripts) {
     if (subscript.affine.terms.empty()) continue;
-    const auto [low, high] = bounds_of(subscript.affine, ranges);
+    const auto [low, high] = bounds_in(whole, subscript.affine);
     const int index = static_cast<int>(pack.subscripts.size());
     pack.subscripts.push_back({{subscript.affine.terms, subscript.affine.constant - low}});
     pack.statement.indices.push_back({"axis" + std::to_string(index), high - low + 1});

@@ -97,6 +97,11 @@ class Estimate {
 
   double extent(int index) const { return static_cast<double>(work_.stage.extents[index]); }
 
+  /// How many positions of an index one tile goes through.
+  double in_one_tile(int index) const {
+    return contains(work_.kept, index) ? static_cast<double>(tile_.span(index)) : extent(index);
+  }
+
   double points(IndexSet indices) const {
     double product = 1;
     for (; indices != 0; indices &= indices - 1) product *= extent(std::countr_zero(indices));
@@ -195,9 +200,8 @@ class Estimate {
       double one_tile = 1;
       for (const auto& [index, coefficient] : affine.terms) {
         const double step = std::abs(static_cast<double>(coefficient));
-        const bool is_kept = contains(work_.kept, index);
         all += step * (extent(index) - 1);
-        one_tile += step * ((is_kept ? static_cast<double>(tile_.span(index)) : extent(index)) - 1);
+        one_tile += step * (in_one_tile(index) - 1);
       }
       share += general ? 1 : 2 * one_tile / all;
     }
@@ -214,8 +218,7 @@ class Estimate {
       const double stride = std::abs(use.strides[index]) * use.element_bytes;
       if (contains(work_.reduced, index) && stride < kLineBytes) return false;
       if (stride == 0 || std::fmod(stride, kSetBytes) != 0) continue;
-      lines *=
-          contains(work_.reduced, index) ? extent(index) : static_cast<double>(tile_.span(index));
+      lines *= in_one_tile(index);
     }
     return lines > kWays;
   }
@@ -232,8 +235,7 @@ class Estimate {
       double rows = 1;
       double drift = 0;
       for (const auto& [index, coefficient] : affine.terms) {
-        const bool is_kept = contains(work_.kept, index);
-        rows += (is_kept ? static_cast<double>(tile_.span(index)) : extent(index)) - 1;
+        rows += in_one_tile(index) - 1;
         const double stride = use.strides[index] * use.element_bytes;
         drift = std::max(drift, std::abs(std::remainder(stride, kWayBytes)));
       }

@@ -30,12 +30,6 @@ bool accumulates(const ir::Statement& statement) {
          statement.reducer == Reducer::Sum && !statement.finaliser;
 }
 
-bool is_general(const ir::Statement& statement) {
-  return std::ranges::any_of(statement.target.subscripts, [](const ir::Subscript& subscript) {
-    return bool(subscript.general);
-  });
-}
-
 /// Whether combining each point straight into the target is right, loses little to rounding, and
 /// is quicker than going over all its elements.
 bool updates_directly(const ir::Program& program, const ir::Statement& statement,
@@ -51,7 +45,7 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
   }
   const double points = count_points(statement, all_indices(statement));
   const auto size = static_cast<double>(target.layout.size());
-  if (!is_general(statement)) return size > kShortSum && points * kSparse <= size;
+  if (!has_general_part(statement.target)) return size > kShortSum && points * kSparse <= size;
   if (target.dtype != DType::F32) return copies_for(program, statement, machine) == 1;
   return points <= kShortSum || points * kSparse <= size;
 }
