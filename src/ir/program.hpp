@@ -67,7 +67,27 @@ struct SubscriptCheck {
   std::int64_t first = 0;
 };
 
+/// Makes a statement a scan: each position of `index` gets the reduction of the body up to there.
+/// The reducer is Sum, Product or LogSumExp.
+struct Scan {
+  int index = 0;
+  /// Under Sum, a read or null: the total so far is multiplied by it before the body is added.
+  /// In that product 0 beats an infinity and a NaN.
+  ExprPtr factor = nullptr;
+};
+
+/// Makes a statement a sort: position n of `index` gets the position of the body's nth value.
+/// Equal values keep their order, -0 equals 0, and NaN is the greatest. The target's axis may be
+/// shorter than the index, and is then padded.
+struct Sort {
+  int index = 0;
+  bool descending = false;
+};
+
 /// A map-reduce over the product of its indices. An index that is not in `target` is reduced.
+///
+/// Or else a scan or a sort, which is the only statement of its program. It defines its target and
+/// keeps every index. Its body is an affine read, or that cast to I64.
 struct Statement {
   std::vector<Index> indices;
   Access target;
@@ -95,6 +115,8 @@ struct Statement {
   std::optional<SubscriptCheck> check = {};
   /// The statement as the user wrote it, for `explain`.
   std::string text = {};
+  std::optional<Scan> scan = {};
+  std::optional<Sort> sort = {};
 };
 
 struct Program {
