@@ -20,11 +20,13 @@ nanobind_add_module(
   src/grad.cpp
   src/io.cpp
   src/module.cpp
+  src/functional/functional.cpp
   src/operators.cpp
   src/ops.cpp
   src/tensor.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
+target_include_directories(ricci_python PRIVATE src)
 target_include_directories(ricci_python SYSTEM PRIVATE ${RICCI_DLPACK_INCLUDE})
 target_compile_definitions(ricci_python PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 if(NOT APPLE)
@@ -37,11 +39,11 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/ricci)
 set_target_properties(ricci_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(NOT SKBUILD)
-  file(MAKE_DIRECTORY ${package})
-  file(GLOB sources CONFIGURE_DEPENDS ricci/*.py ricci/*.pyi ricci/py.typed)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source FILENAME name)
-    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  file(MAKE_DIRECTORY ${package}/nn)
+  set(root ${CMAKE_CURRENT_SOURCE_DIR}/ricci)
+  file(GLOB_RECURSE names RELATIVE ${root} CONFIGURE_DEPENDS ricci/*.py ricci/*.pyi ricci/py.typed)
+  foreach(name IN LISTS names)
+    file(CREATE_LINK ${root}/${name} ${package}/${name} SYMBOLIC)
   endforeach()
   return()
 endif()

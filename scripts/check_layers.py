@@ -14,7 +14,9 @@ LAYERS = [
     ["backend"],
     ["runtime"],
     ["api"],
-    ["ops", "random", "nn", "rbm", "io"],
+    ["ops", "io"],
+    ["random"],
+    ["nn", "rbm"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 # These see only the public headers.

@@ -8,6 +8,7 @@
 #include "ricci/formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/io.hpp"
+#include "ricci/nn.hpp"
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/shape.hpp"

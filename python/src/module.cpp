@@ -24,4 +24,5 @@ NB_MODULE(_core, module) {
   bind_formula(module);
   bind_grad(module);
   bind_io(module);
+  bind_nn(module);
 }

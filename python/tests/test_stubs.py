@@ -16,6 +16,7 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
     beyond_stubtest = [
         # nanobind has its own type of function, which the next test covers, and its own metaclass.
         rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
+        r"ricci\.nn\.functional\.\w+",
         # Slots show Python's generic signatures.
         r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
         r"ricci\._dtype\.DType\.__new__",
@@ -35,15 +36,27 @@ def parameters(function: ast.FunctionDef) -> list[str]:
     arguments = function.args
     names = [argument.arg for argument in arguments.posonlyargs + arguments.args]
     required = len(names) - len(arguments.defaults)
-    return names[:required] + [f"{name}=" for name in names[required:]]
+    keywords = [f"*{argument.arg}" for argument in arguments.kwonlyargs]
+    return names[:required] + [f"{name}=" for name in names[required:]] + keywords
+
+
+def read_stubs(name: str) -> list[ast.stmt]:
+    return ast.parse((Path(rc.__file__).parent / name).read_text()).body
+
+
+def test_every_neural_network_op_has_a_stub() -> None:
+    stubs = read_stubs("nn/functional.pyi")
+    names = {stub.name for stub in stubs if isinstance(stub, ast.FunctionDef)}
+    assert names == {name for name in vars(rc.nn.functional) if not name.startswith("_")}
 
 
 def test_stubs_have_the_parameters_of_the_extension() -> None:
     """stubtest cannot read the signatures of nanobind's functions."""
-    stubs = ast.parse((Path(rc.__file__).parent / "_core.pyi").read_text()).body
+    stubs = read_stubs("_core.pyi")
     [tensor] = [node for node in stubs if isinstance(node, ast.ClassDef) and node.name == "Tensor"]
     checked = 0
-    for owner, nodes in [(_core, stubs), (rc.Tensor, tensor.body)]:
+    functional = (rc.nn.functional, read_stubs("nn/functional.pyi"))
+    for owner, nodes in [(_core, stubs), (rc.Tensor, tensor.body), functional]:
         for stub in nodes:
             if not isinstance(stub, ast.FunctionDef) or stub.decorator_list or "__" in stub.name:
                 continue

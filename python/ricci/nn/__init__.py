@@ -1,0 +1,3 @@
+"""Neural networks."""
+
+from ricci.nn import functional as functional

@@ -1,0 +1,5 @@
+# Convolutions, pooling and resampling
+
+# Products and attention
+
+# Recurrent layers

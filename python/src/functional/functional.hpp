@@ -1,0 +1,16 @@
+// What the files that define ricci.nn.functional share.
+#pragma once
+
+#include "binding.hpp"
+#include "ricci/nn.hpp"
+
+namespace ricci::python {
+
+inline double to_double(nb::handle value) {
+  return std::visit([](auto number) { return static_cast<double>(number); }, to_number(value));
+}
+
+using Real = Parameter<double, to_double>;
+using OptionalTensor = Optional<Tensor, to_any_tensor>;
+
+}  // namespace ricci::python

@@ -1,0 +1,1 @@
+ricci_sources(checks.cpp)

@@ -1,0 +1,1 @@
+ricci_test(nn_test ../api/harness.cpp)
