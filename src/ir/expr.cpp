@@ -51,7 +51,7 @@ ExprPtr constant(Number value, DType type) { return leaf_with_value(Op::Constant
 
 ExprPtr known(Number value, DType type) { return leaf_with_value(Op::Known, value, type); }
 
-ExprPtr scalar(int id) { return make({.op = Op::Scalar, .type = DType::F64, .id = id}); }
+ExprPtr scalar(int id, DType type) { return make({.op = Op::Scalar, .type = type, .id = id}); }
 
 ExprPtr index(int id) { return make({.op = Op::Index, .type = DType::I64, .id = id}); }
 

@@ -56,7 +56,7 @@ struct Access {
 enum class Op : std::uint8_t {
   Constant,  // `value`, a literal: kernels may be specialised to it
   Known,     // `value`, fixed by the binding (a size, an integer scalar): a kernel argument
-  Scalar,    // the float scalar number `id`, of type F64, whose value only a launch knows
+  Scalar,    // scalar number `id`, whose value only a launch knows: an F64, or the I64 of a key
   Index,     // the position of index `id`, of type I64
   Read,      // `access`; with a Pad edge, operand 0 is the value outside the axis
   Reduced,   // `_` in a finaliser
@@ -70,8 +70,9 @@ enum class Op : std::uint8_t {
   IsNan, IsInf, IsFinite,
   // Integers or floats: the operands and the result have one type.
   Neg, Abs, Sign, Relu, Add, Sub, Mul, FloorDiv, Mod, Pow, Min, Max, StopGradient,
-  // Integers only. A shift by less than 0 or more than 63 moves every bit out.
-  BitAnd, BitOr, BitXor, Shl, Shr,
+  // Integers only. A shift by less than 0 or more than 63 moves every bit out. Philox
+  // gives 64 random bits for a key and a position.
+  BitAnd, BitOr, BitXor, Philox, Shl, Shr,
   // Floats only.
   Div, Fma, Floor, Ceil, Round, Trunc, Sqrt, Rsqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p,
   Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
@@ -102,7 +103,7 @@ constexpr DType compute_type(DType dtype) {
 /// `value` is converted to the compute type `type`.
 ExprPtr constant(Number value, DType type);
 ExprPtr known(Number value, DType type);
-ExprPtr scalar(int id);
+ExprPtr scalar(int id, DType type = DType::F64);
 ExprPtr index(int id);
 /// `dtype` is the tensor's; `padding` has its compute type, and is null unless an edge is Pad.
 ExprPtr read(Access access, DType dtype, ExprPtr padding = nullptr);

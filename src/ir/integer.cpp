@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check.hpp"
+#include "ir/philox.hpp"
 
 namespace ricci::ir {
 namespace {
@@ -88,6 +89,7 @@ IntegerResult evaluate_integer(Op op, std::int64_t a, std::int64_t b) {
     case Op::BitAnd: return {a & b};
     case Op::BitOr: return {a | b};
     case Op::BitXor: return {a ^ b};
+    case Op::Philox: return {philox(a, b)};
     case Op::Shl: return shift_left(a, b);
     case Op::Shr: return {shift_right(a, b)};
     default: broken("an operation on integers is one that they have");

@@ -77,6 +77,8 @@ class Bounds {
       case Op::Constant:
       case Op::Known:
         return {std::get<std::int64_t>(expr.value), std::get<std::int64_t>(expr.value)};
+      case Op::Scalar:
+        return {};
       case Op::Index:
         return indices_[expr.id];
       case Op::Reduced:

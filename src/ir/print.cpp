@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kOperations[] = {
     "where", "!", "&&", "||", "==", "!=", "<", "<=", "isnan", "isinf", "isfinite",
     "-", "abs", "sign", "relu", "+", "-", "*", "//", "%", "pow", "min", "max", "stop_gradient",
-    "bitand", "bitor", "bitxor", "shl", "shr",
+    "bitand", "bitor", "bitxor", "philox", "shl", "shr",
     "/", "fma", "floor", "ceil", "round", "trunc", "sqrt", "rsqrt", "cbrt", "exp", "exp2", "expm1",
     "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfcx", "erfinv", "hypot",

@@ -26,4 +26,6 @@ Value repeated_product(Value base, std::uint64_t count);
 Value shift_left(Value x, Value count);
 Value shift_right(Value x, Value count);
 
+Value philox(Value key, Value position);
+
 }  // namespace ricci::plan::scalar

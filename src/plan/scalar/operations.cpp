@@ -74,6 +74,7 @@ constexpr auto kOperations = std::to_array<Operation>({
     {Op::BitAnd, instruction<loop::Op::And>},
     {Op::BitOr, instruction<loop::Op::Or>},
     {Op::BitXor, instruction<loop::Op::Xor>},
+    {Op::Philox, binary<philox>, 130},
     {Op::Shl, binary<shift_left>, 3},
     {Op::Shr, binary<shift_right>, 2},
     {Op::Div, instruction<loop::Op::Div>, 8},

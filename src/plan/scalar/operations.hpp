@@ -10,7 +10,7 @@ namespace ricci::plan {
 
 /// Any operation from `ir::Op::Select` on. Operands have one lane, or as many as each other.
 /// Integers are all I64, or all I32 where the caller knows that operands and result fit; the
-/// operands of a shift or a power are always I64.
+/// operands of a shift, a power or Philox are always I64.
 loop::Value emit_operation(ir::Op op, std::span<const loop::Value> operands);
 
 /// About how many vector instructions the operation takes in `type`.

@@ -62,7 +62,7 @@ TEST(Operations, IntegersWrapAndNeverTrap) {
                        Op::BitAnd, Op::BitOr, Op::BitXor},
                       all_pairs(special_values(dtype)));
   }
-  expect_operations({Op::Pow, Op::Shl, Op::Shr}, all_pairs(special_values(DType::I64)));
+  expect_operations({Op::Pow, Op::Philox, Op::Shl, Op::Shr}, all_pairs(special_values(DType::I64)));
 }
 
 TEST(Operations, FloatsKeepNansAndTheSignsOfZeros) {
