@@ -10,7 +10,8 @@ function(ricci_fuzzer name source)
   add_dependencies(ricci_fuzzers fuzz_${name})
 endfunction()
 
-ricci_fuzzer(formula formula.cpp ricci_core ricci_notation ricci_ir ricci_ir_binder ricci_internals)
+ricci_fuzzer(formula formula.cpp ricci_core ricci_notation ricci_ir ricci_ir_binder ricci_ir_rewrite
+             ricci_internals)
 ricci_fuzzer(list list.cpp ricci)
 
 foreach(format Npy Npz Safetensors Png Idx)

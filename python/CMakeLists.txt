@@ -23,6 +23,7 @@ nanobind_add_module(
   src/functional/functional.cpp
   src/operators.cpp
   src/ops.cpp
+  src/random.cpp
   src/tensor.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)

@@ -11,5 +11,6 @@
 #include "ricci/nn.hpp"
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
+#include "ricci/random.hpp"
 #include "ricci/shape.hpp"
 #include "ricci/tensor.hpp"

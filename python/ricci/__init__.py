@@ -3,6 +3,7 @@
 from ricci import _core
 from ricci import io as io
 from ricci import nn as nn
+from ricci import random as random
 from ricci._core import *  # noqa: F403
 from ricci._core import __version__ as __version__
 from ricci._custom_vjp import custom_vjp as custom_vjp

@@ -210,7 +210,8 @@ std::optional<Device> device_among(nb::handle values) {
 
 void ListOptions::adapt_to(const Tensor& neighbour) {
   if (neighbour.dtype() == DType::F64) default_float = DType::F64;
-  if (!device) device = neighbour.device();
+  // A key on `cpu` goes with tensors of any device.
+  if (!device || *device == Device()) device = neighbour.device();
 }
 
 Tensor to_tensor(nb::handle value, const ListOptions& options) {

@@ -25,4 +25,5 @@ NB_MODULE(_core, module) {
   bind_grad(module);
   bind_io(module);
   bind_nn(module);
+  bind_random(module);
 }

@@ -177,7 +177,8 @@ class Writer {
   Text write_leaf(const Expr& expr) {
     if (expr.op == Op::Scalar) {
       const int position = program_.scalars[expr.id];
-      return {fmt::format("f64({})", arguments_[position] = given_[position])};
+      const std::string& name = arguments_[position] = given_[position];
+      return {is_float(expr.type) ? fmt::format("f64({})", name) : "$" + name};
     }
     if (expr.op == Op::Index) {
       const auto& [name, extent, first, partitions] = indices_[expr.id];
@@ -211,7 +212,8 @@ class Writer {
     std::vector<Text> operands;
     for (const ExprPtr& operand : expr.operands) operands.push_back(write(operand));
     const std::string name(expr.op == Op::Cast ? to_string(expr.dtype) : to_string(expr.op));
-    if (expr.op == Op::Cast && expr.operands[0]->op == Op::Scalar) {
+    if (expr.op == Op::Cast && expr.operands[0]->op == Op::Scalar &&
+        is_float(expr.operands[0]->type)) {
       return {name + operands[0].text.substr(operands[0].text.find('('))};
     }
     const Binding binding = binding_of(expr.op);

@@ -210,6 +210,24 @@ std::vector<std::string> written_arguments(const Formula& formula) {
   return names;
 }
 
+std::vector<std::string> key_arguments(const Formula& formula) {
+  std::set<std::string> names;
+  const std::vector<std::string> written = written_arguments(formula);
+  std::set<std::string> tensors(written.begin(), written.end());
+  const auto note = [&](const Node& node) {
+    if (const Node* key = key_in(node)) names.insert(key->name);
+    if (node.kind == Kind::Read) tensors.insert(node.name);
+  };
+  for (const Statement& statement : formula.statements) {
+    for (const Node& subscript : statement.target.operands) for_each_node(subscript, note);
+    for_each_node(statement.body, note);
+    if (statement.filter) for_each_node(*statement.filter, note);
+    for (const Node& finaliser : statement.finalisers) for_each_node(finaliser, note);
+  }
+  std::erase_if(names, [&](const std::string& name) { return tensors.contains(name); });
+  return {names.begin(), names.end()};
+}
+
 std::string spelling_in(const Formula& formula, std::string_view name) {
   std::string canonical = canonical_name(name);
   if (std::ranges::binary_search(formula.names, canonical)) return canonical;

@@ -60,6 +60,15 @@ void for_each_node(const Node& node, const Visit& visit) {
   for (const Node& operand : node.operands) for_each_node(operand, visit);
 }
 
+/// The name that a call of `uniform`, `normal` or `philox` takes as its key; else null.
+inline const Node* key_in(const Node& node) {
+  const bool takes_key =
+      node.is_call("uniform") || node.is_call("normal") || node.is_call("philox");
+  if (!takes_key || node.operands.empty()) return nullptr;
+  const Node& key = node.operands.front();
+  return key.kind == Kind::Name || key.kind == Kind::Scalar ? &key : nullptr;
+}
+
 /// `index in first:last`, or `index in axes(A, d)`.
 struct StatedRange {
   Node index;

@@ -1,3 +1,3 @@
 ricci_internal_test(
   ir_test SOURCES bind_test.cpp integer_test.cpp ../backend/reference/functions_test.cpp
-  USES core notation ir ir_binder backend backend_reference)
+  USES core notation ir ir_binder ir_rewrite backend backend_reference)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "api/formula/call.hpp"
@@ -10,6 +11,7 @@
 #include "api/grad/calls.hpp"
 #include "api/grad/explain.hpp"
 #include "api/grad/trace.hpp"
+#include "api/keys.hpp"
 #include "core/check.hpp"
 #include "ir/print.hpp"
 #include "notation/parse.hpp"
@@ -28,6 +30,9 @@ constexpr std::size_t kCachedPlans = 256;
 struct Workspace {
   std::string key;
   std::vector<int> written;
+  /// For a formula that draws: the arguments as it takes them, and which of them are keys.
+  std::vector<Argument> arguments;
+  std::vector<int> random_keys;
   std::vector<Alias> aliases;
   std::vector<backend::Address> addresses;
   std::vector<double> scalars;
@@ -43,6 +48,8 @@ class Lease {
   ~Lease() {
     workspace_->frame.storages.clear();
     workspace_->measured.clear();
+    workspace_->arguments.clear();
+    workspace_->random_keys.clear();
     spare() = std::move(workspace_);
   }
   Lease(const Lease&) = delete;
@@ -98,6 +105,13 @@ void execute(const Executable& executable, std::span<const Argument> arguments, 
   for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
 }
 
+/// An integer stands for the key of that seed.
+std::optional<std::int64_t> key_on_host(const Operand& operand) {
+  if (const auto* seed = std::get_if<std::int64_t>(&operand)) return *seed;
+  const auto* tensor = std::get_if<Tensor>(&operand);
+  return tensor != nullptr ? host_key(*tensor) : std::nullopt;
+}
+
 /// The start of a formula, for a message.
 std::string label_of(std::string_view text) {
   constexpr std::size_t kLongest = 70;
@@ -130,8 +144,25 @@ struct Formula::Impl {
         options(std::move(chosen)),
         syntax(notation::parse(text)),
         outputs(outputs_of(*syntax, options)),
-        written_names(notation::written_arguments(*syntax)) {
+        written_names(notation::written_arguments(*syntax)),
+        key_names(notation::key_arguments(*syntax)) {
     if (options.base != 0 && options.base != 1) fail("base must be 0 or 1, not {}", options.base);
+  }
+
+  /// Turns each key that the host holds into a float with the same bits. So it belongs to no
+  /// device, and no plan depends on its value.
+  std::span<const Argument> with_keys_as_scalars(std::span<const Argument> given,
+                                                 Workspace& work) const {
+    if (key_names.empty()) return given;
+    work.arguments.assign(given.begin(), given.end());
+    for (int n = 0; n < std::ssize(given); ++n) {
+      const std::optional<std::int64_t> key = key_on_host(given[n].value);
+      if (!key || std::ranges::count(key_names, notation::spelling_in(*syntax, given[n].name)) == 0)
+        continue;
+      work.arguments[n].value = std::bit_cast<double>(*key);
+      work.random_keys.push_back(n);
+    }
+    return work.arguments;
   }
 
   void find_written(std::span<const Argument> arguments, Workspace& work) const {
@@ -145,8 +176,9 @@ struct Formula::Impl {
   }
 
   ir::Program bind(std::span<const Argument> arguments, const Workspace& work) const {
-    return ir::bind(*syntax, describe_arguments(arguments, work.aliases),
-                    {options.base, outputs, options.ignore_origins, work.measured});
+    std::vector<ir::ArgumentInfo> infos = describe_arguments(arguments, work.aliases);
+    for (const int position : work.random_keys) infos[position].is_key = true;
+    return ir::bind(*syntax, infos, {options.base, outputs, options.ignore_origins, work.measured});
   }
 
   std::shared_ptr<const Routine> prepare(std::span<const Argument> arguments, Workspace& work) {
@@ -156,6 +188,8 @@ struct Formula::Impl {
     };
     work.key.clear();
     append(reinterpret_cast<std::uintptr_t>(device.get()));
+    if (!key_names.empty()) append(work.random_keys.size());
+    for (const int position : work.random_keys) append(position);
     append(work.measured.size());
     for (const std::int64_t size : work.measured) append(size);
     append_key(work.key, arguments, work.aliases);
@@ -189,6 +223,7 @@ struct Formula::Impl {
   std::shared_ptr<const notation::Formula> syntax;
   std::vector<std::string> outputs;
   std::vector<std::string> written_names;
+  std::vector<std::string> key_names;
   runtime::BoundedCache<Routine> plans{kCachedPlans};
 };
 
@@ -201,6 +236,7 @@ Tensor Formula::operator()(std::span<const Argument> arguments) const {
   }
   if (tape::any_records()) return run(arguments).front();
   const Lease work;
+  arguments = impl_->with_keys_as_scalars(arguments, *work);
   const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
   execute(routine->executable(), arguments, *work);
   return routine->result(routine->program().results.front(), arguments, (*work).frame);
@@ -208,6 +244,7 @@ Tensor Formula::operator()(std::span<const Argument> arguments) const {
 
 std::vector<Tensor> Formula::run(std::span<const Argument> arguments) const {
   const Lease work;
+  arguments = impl_->with_keys_as_scalars(arguments, *work);
   const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
   return tape::record_call(routine, arguments, [&] {
     execute(routine->executable(), arguments, *work);
@@ -222,6 +259,7 @@ std::vector<Tensor> Formula::run(std::span<const Argument> arguments) const {
 std::string Formula::explain(std::span<const Argument> arguments,
                              const std::vector<std::string>& grad) const {
   const Lease work;
+  arguments = impl_->with_keys_as_scalars(arguments, *work);
   const backend::Device& device = *device_of(arguments, impl_->options.device);
   const ir::Program program = impl_->complete_program(arguments, *work);
   if (grad.empty()) {

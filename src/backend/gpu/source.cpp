@@ -118,7 +118,8 @@ class Printer {
 
   /// They come in the order of the survey's list.
   std::string next_scalar(Element element) {
-    const std::string bits = parameter(source_.parameters + scalars_read_++);
+    std::string bits = parameter(source_.parameters + scalars_read_++);
+    if (element == Element::I64) return bits;
     return element == Element::F32 ? bitcast(dialect_, Element::I32, element, "(i32)" + bits)
                                    : bitcast(dialect_, Element::I64, element, bits);
   }

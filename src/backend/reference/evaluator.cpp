@@ -1,6 +1,7 @@
 #include "backend/reference/evaluator.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -15,6 +16,9 @@ using ir::Edge;
 using ir::Op;
 
 Value truth(bool holds) { return {.integer = holds ? 1 : 0}; }
+
+/// A key is passed as the bits of a float.
+Value value_of_scalar(double word) { return {std::bit_cast<std::int64_t>(word), word}; }
 
 template <typename T>
 bool compare(Op op, T a, T b) {
@@ -111,7 +115,7 @@ Value Evaluator::compute(const Step& step) const {
   switch (expr.op) {
     case Op::Constant:
     case Op::Known: return value_of(expr.value);
-    case Op::Scalar: return {.real = environment_.scalars[expr.id]};
+    case Op::Scalar: return value_of_scalar(environment_.scalars[expr.id]);
     case Op::Index: return {.integer = environment_.point[expr.id]};
     case Op::Read: return read(step);
     case Op::Reduced: return environment_.reduced;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "ir/binder/draws.hpp"
 #include "ir/binder/positions.hpp"
 #include "ir/print.hpp"
 
@@ -110,6 +111,12 @@ bool check_subscript(Context& context, const ExprPtr& position, Range axis,
                      const notation::Diagnostic& error) {
   Scope& scope = context.scope;
   const std::string_view text = scope.formula().text_at(error.places.front());
+  if (has_pending_position(position)) {
+    scope.refuse({"a subscript that depends on a draw cannot be checked in this finaliser",
+                  error.places,
+                  {"the target has a subscript that is neither bare nor constant",
+                   fmt::format("write clamp({}), or read in a later statement", text)}});
+  }
   Renumbering renumbering(context);
   const ExprPtr copy = renumbering.copy(position);
 

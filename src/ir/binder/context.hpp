@@ -83,6 +83,8 @@ struct Context {
   /// The type and the value of `_` in the finaliser at hand.
   Type blank_type = {};
   ExprPtr blank = nullptr;
+  /// The row-major position of the target's element, in a statement that draws.
+  ExprPtr position = nullptr;
   /// The values that `Op::Reduced` can take.
   Interval reduced_bounds = {};
   /// Whether the part at hand is ever evaluated. If not, its subscripts go unchecked.

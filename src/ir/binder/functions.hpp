@@ -22,6 +22,7 @@ enum class Family : std::uint8_t {
   Test,        // of a float, to bool
   Choice,      // a condition, and two of any type
   Keep,        // any type
+  Random,      // of a key
   Cast,
   Size,
 };

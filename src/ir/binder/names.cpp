@@ -7,6 +7,7 @@
 #include <numbers>
 #include <utility>
 
+#include "ir/binder/draws.hpp"
 #include "ir/binder/values.hpp"
 
 namespace ricci::ir::binder {
@@ -19,6 +20,7 @@ struct Position {
   /// Names the part, such as "a range", if only scalars may stand in it.
   const char* only_scalars = nullptr;
   bool in_finaliser = false;
+  bool in_target = false;
   bool in_subscript = false;
   /// What `begin` and `end` refer to. A new tensor's subscripts have no axis yet.
   std::optional<Range> axis = {};
@@ -56,7 +58,8 @@ class Resolver {
   void run() {
     const notation::Statement& text = context_.text;
     count_run();
-    access(text.target, context_.defines() ? -1 : scope_.use_tensor(text.target), {});
+    access(text.target, context_.defines() ? -1 : scope_.use_tensor(text.target),
+           {.in_target = true});
     value(text.body, {});
     if (text.filter) value(*text.filter, {});
     for (const Node& finaliser : text.finalisers) value(finaliser, {.in_finaliser = true});
@@ -156,8 +159,36 @@ class Resolver {
     } else if (node.is_call("size")) {
       axis_call(node);
     } else {
+      if (is_draw(node)) require_element(node, position);
+      if (const Node* key = notation::key_in(node)) require_key(*key);
       for (const Node& operand : node.operands) value(operand, position);
     }
+  }
+
+  void require_element(const Node& draw, const Position& position) const {
+    if (!position.in_target && position.only_scalars == nullptr) return;
+    const char* part = position.only_scalars;
+    scope_.refuse({fmt::format("{} cannot stand in {}", draw.name,
+                               part != nullptr ? part : "a subscript of the target"),
+                   {draw.place},
+                   {"it draws one value for each element of the target",
+                    "draw in an earlier statement, and use the result here"}});
+  }
+
+  /// A name that is bound to nothing would otherwise pass for an index.
+  void require_key(const Node& name) const {
+    const Binding* binding = scope_.find(name.name);
+    if (binding == nullptr) {
+      scope_.refuse({fmt::format("there is no key named {}", name.name),
+                     {name.place},
+                     {scope_.hint_on_name(name.name), "pass one, such as random.key(0)"}});
+    }
+    if (binding->number || rank_of(binding->tensor) == 0) return;
+    scope_.refuse(
+        {fmt::format("{} has shape {}, but a key has shape ()", name.name,
+                     format_dims(scope_.tensors()[binding->tensor].layout.shape)),
+         {name.place},
+         {"make one with random.key(seed), or pass one key of a batch, such as keys[0]"}});
   }
 
   [[noreturn]] void refuse_read(const Node& node, const Position& position) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/types.hpp"
 #include "ir/print.hpp"
@@ -143,6 +144,18 @@ void require_determined(const Context& context, const Node& finaliser) {
         "it may use _, and the indices that stand bare exactly once in the target"}});
 }
 
+void require_no_draw(const Context& context, IndexMask reduced) {
+  const Node* draw = draw_in_body(context.text);
+  if (draw == nullptr) return;
+  context.scope.refuse(
+      {fmt::format("{} draws once for each element of {}, but the statement reduces {}", draw->name,
+                   context.text.target.name, names_of(context, reduced)),
+       {draw->place},
+       {fmt::format("to draw after the reduction, write a finaliser: |> _ + {}",
+                    context.text_of(*draw)),
+        "to draw for each term, make the terms in an earlier statement"}});
+}
+
 }  // namespace
 
 Reduction reduction_of(Context& context) {
@@ -167,6 +180,7 @@ bool repeats_index_of_finaliser(const Context& context, const Slot& slot) {
 
 void require_sound(const Context& context, const Reduction& reduction) {
   for (const Node& finaliser : context.text.finalisers) require_determined(context, finaliser);
+  if (reduction.reduced != 0) require_no_draw(context, reduction.reduced);
   if (reduction.finds_position()) require_one_winner(context, reduction);
   if (reduction.reducer == Reducer::Sum) {
     require_whole_terms(context, reduction.reduced & ~indices_in(context, context.text.target));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/binder/accesses.hpp"
+#include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/positions.hpp"
 #include "ir/binder/ranges.hpp"
@@ -125,12 +126,25 @@ class Lowering {
     statement_.reducer = reduction_.reducer;
     statement_.addresses_all = reduction_.reduced != 0 &&
                                std::ranges::all_of(context_.target().slots, is_bare_or_constant);
+    if (draw_in_body(context_.text) != nullptr || draw_in_finalisers(context_.text) != nullptr) {
+      return lower_with_draws();
+    }
     lower_body();
     lower_target();
     lower_finaliser();
   }
 
  private:
+  /// The target comes first, since a draw needs its shape.
+  void lower_with_draws() {
+    lower_target();
+    context_.position = position_in(context_.scope, statement_.target);
+    lower_body();
+    if (!finaliser_knows_element(context_)) context_.position = pending_position();
+    lower_finaliser();
+    if (has_pending_position(statement_.finaliser)) separate_finaliser(context_);
+  }
+
   const TensorInfo& target() const { return context_.scope.tensors()[statement_.target.tensor]; }
 
   /// A weak float takes the type of the tensor that it is written to.

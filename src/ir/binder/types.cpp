@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "ir/binder/draws.hpp"
+
 namespace ricci::ir::binder {
 namespace {
 
@@ -41,9 +43,24 @@ bool is_negative_literal(const Node& node) {
        {"cast with i64(...)"}});
 }
 
+Type type_of_random(Context& context, const Node& call) {
+  const Node& key = call.operands.front();
+  if (const DType dtype = type_of(context, key).dtype; dtype != DType::I64) {
+    context.scope.refuse({fmt::format("{} takes a key, but {} is {}", call.name,
+                                      context.text_of(key), to_string(dtype)),
+                          {key.place},
+                          {"a key is i64: make one with random.key(seed)"}});
+  }
+  if (is_draw(call)) return {context.scope.default_float()};
+  const Type position = type_of(context, call.operands.back());
+  if (is_float(position.dtype)) refuse_float(context, call, position);
+  return {DType::I64};
+}
+
 Type type_of_call(Context& context, const Node& node) {
   const Function& function = function_of(context.scope, node);
   if (function.family == Family::Size) return {DType::I64, true};
+  if (function.family == Family::Random) return type_of_random(context, node);
   const Type operands = operand_type(context, node, function);
   switch (function.family) {
     case Family::Cast:

@@ -9,6 +9,7 @@
 #include "core/number.hpp"
 #include "ir/binder/accesses.hpp"
 #include "ir/binder/checks.hpp"
+#include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/types.hpp"
 
@@ -118,6 +119,7 @@ ExprPtr lower_call(Context& context, const Node& node, DType weak_float, OnOverf
   if (function.family == Family::Size) {
     return known(axis_named_by(context, node).extent, DType::I64);
   }
+  if (is_draw(node)) return lower_draw(context, node, lower(context, node.operands[0], DType::I64));
   const Type common = operand_type(context, node, function);
   const Type result = type_of(context, node);
   DType type = compute_type(common.dtype);

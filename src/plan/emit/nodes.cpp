@@ -54,7 +54,7 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
   if (node.op == Op::Cast) {
     const ir::ExprPtr& operand = node.operands[0];
     // The host rounds it, so that a kernel of F32 needs no F64.
-    if (operand->op == Op::Scalar && node.dtype == DType::F32 &&
+    if (operand->op == Op::Scalar && operand->type == DType::F64 && node.dtype == DType::F32 &&
         arguments.builder().target().is_gpu()) {
       return literal(arguments, *operand, Element::F32);
     }

@@ -1,0 +1,26 @@
+#include "api/keys.hpp"
+
+#include <cstring>
+
+#include "api/tensor_impl.hpp"
+#include "core/check.hpp"
+
+namespace ricci {
+
+void require_key(std::string_view op, const Tensor& key) {
+  if (key.dtype() == DType::I64 && key.ndim() == 0) return;
+  fail("{}: key is {} of shape {}, but a key is i64 of shape ()\n  {}", op, to_string(key.dtype()),
+       format_dims(key.shape()),
+       key.dtype() == DType::I64 ? "take one key from a batch, as in keys[0]"
+                                 : "make one with random.key(seed)");
+}
+
+std::optional<std::int64_t> host_key(const Tensor& key) {
+  const bool is_on_cpu = key.impl().storage->device() == backend::cpu_device();
+  if (!is_on_cpu || key.dtype() != DType::I64 || key.ndim() != 0) return std::nullopt;
+  std::int64_t value = 0;
+  std::memcpy(&value, key.data(), sizeof(value));
+  return value;
+}
+
+}  // namespace ricci

@@ -1,0 +1,1 @@
+ricci_sources(choices.cpp continuous.cpp integers.cpp keys.cpp sampler.cpp)
