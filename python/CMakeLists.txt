@@ -20,7 +20,11 @@ nanobind_add_module(
   src/grad.cpp
   src/io.cpp
   src/module.cpp
+  src/functional/activations.cpp
   src/functional/functional.cpp
+  src/functional/layers.cpp
+  src/functional/losses.cpp
+  src/functional/norms.cpp
   src/operators.cpp
   src/ops.cpp
   src/random.cpp

@@ -1,2 +1,9 @@
 // Neural-network ops, in `ricci::nn::functional`, with PyTorch's names, arguments and results.
 #pragma once
+
+#include "ricci/nn/activations.hpp"
+#include "ricci/nn/attention.hpp"
+#include "ricci/nn/indexing.hpp"
+#include "ricci/nn/losses.hpp"
+#include "ricci/nn/normalization.hpp"
+#include "ricci/nn/recurrent.hpp"

@@ -1,5 +1,196 @@
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
+
+from ricci._core import Tensor, _DTypeLike, _Ints, _TensorLike
+
+_Reduction: TypeAlias = Literal["mean", "sum", "none"]
+
 # Convolutions, pooling and resampling
 
 # Products and attention
+def linear(input: _TensorLike, weight: _TensorLike, bias: _TensorLike | None = None) -> Tensor: ...
+def scaled_dot_product_attention(
+    query: _TensorLike,
+    key: _TensorLike,
+    value: _TensorLike,
+    attn_mask: _TensorLike | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    *,
+    dropout_key: _TensorLike | None = None,
+) -> Tensor: ...
 
 # Recurrent layers
+def rnn(
+    input: _TensorLike,
+    hx: _TensorLike | None,
+    weights: Iterable[_TensorLike],
+    *,
+    bidirectional: bool = False,
+    batch_first: bool = False,
+    lengths: _TensorLike | None = None,
+    dropout: float = 0.0,
+    training: bool = True,
+    key: _TensorLike | None = None,
+    nonlinearity: Literal["tanh", "relu"] = "tanh",
+) -> tuple[Tensor, Tensor]: ...
+def gru(
+    input: _TensorLike,
+    hx: _TensorLike | None,
+    weights: Iterable[_TensorLike],
+    *,
+    bidirectional: bool = False,
+    batch_first: bool = False,
+    lengths: _TensorLike | None = None,
+    dropout: float = 0.0,
+    training: bool = True,
+    key: _TensorLike | None = None,
+) -> tuple[Tensor, Tensor]: ...
+def lstm(
+    input: _TensorLike,
+    hx: Sequence[_TensorLike] | None,
+    weights: Iterable[_TensorLike],
+    *,
+    bidirectional: bool = False,
+    batch_first: bool = False,
+    lengths: _TensorLike | None = None,
+    dropout: float = 0.0,
+    training: bool = True,
+    key: _TensorLike | None = None,
+) -> tuple[Tensor, Tensor, Tensor]: ...
+
+# Softmax and norms
+def softmax(input: _TensorLike, dim: int, *, dtype: _DTypeLike | None = None) -> Tensor: ...
+def log_softmax(input: _TensorLike, dim: int, *, dtype: _DTypeLike | None = None) -> Tensor: ...
+def layer_norm(
+    input: _TensorLike,
+    normalized_shape: _Ints,
+    weight: _TensorLike | None = None,
+    bias: _TensorLike | None = None,
+    eps: float = 1e-5,
+) -> Tensor: ...
+def rms_norm(
+    input: _TensorLike,
+    normalized_shape: _Ints,
+    weight: _TensorLike | None = None,
+    eps: float | None = None,
+) -> Tensor: ...
+def group_norm(
+    input: _TensorLike,
+    num_groups: int,
+    weight: _TensorLike | None = None,
+    bias: _TensorLike | None = None,
+    eps: float = 1e-5,
+) -> Tensor: ...
+def batch_norm(
+    input: _TensorLike,
+    running_mean: _TensorLike | None,
+    running_var: _TensorLike | None,
+    weight: _TensorLike | None = None,
+    bias: _TensorLike | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor: ...
+def instance_norm(
+    input: _TensorLike,
+    running_mean: _TensorLike | None = None,
+    running_var: _TensorLike | None = None,
+    weight: _TensorLike | None = None,
+    bias: _TensorLike | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor: ...
+def normalize(
+    input: _TensorLike, p: float = 2.0, dim: _Ints | None = 1, eps: float = 1e-12
+) -> Tensor: ...
+
+# Indexing by a tensor
+def embedding(
+    input: _TensorLike, weight: _TensorLike, padding_idx: int | None = None
+) -> Tensor: ...
+def one_hot(tensor: _TensorLike, num_classes: int = -1) -> Tensor: ...
+def gather(input: _TensorLike, dim: int, index: _TensorLike) -> Tensor: ...
+def scatter(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
+def scatter_add(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
+
+# Activations and dropout
+def sigmoid(input: _TensorLike) -> Tensor: ...
+def tanh(input: _TensorLike) -> Tensor: ...
+def logsigmoid(input: _TensorLike) -> Tensor: ...
+def softsign(input: _TensorLike) -> Tensor: ...
+def tanhshrink(input: _TensorLike) -> Tensor: ...
+def relu(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def relu6(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def silu(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def selu(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def mish(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def hardsigmoid(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def hardswish(input: _TensorLike, inplace: bool = False) -> Tensor: ...
+def gelu(input: _TensorLike, approximate: Literal["none", "tanh"] = "none") -> Tensor: ...
+def softplus(input: _TensorLike, beta: float = 1.0, threshold: float = 20.0) -> Tensor: ...
+def leaky_relu(
+    input: _TensorLike, negative_slope: float = 0.01, inplace: bool = False
+) -> Tensor: ...
+def elu(input: _TensorLike, alpha: float = 1.0, inplace: bool = False) -> Tensor: ...
+def celu(input: _TensorLike, alpha: float = 1.0, inplace: bool = False) -> Tensor: ...
+def hardtanh(
+    input: _TensorLike, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor: ...
+def threshold(
+    input: _TensorLike, threshold: float, value: float, inplace: bool = False
+) -> Tensor: ...
+def softshrink(input: _TensorLike, lambd: float = 0.5) -> Tensor: ...
+def hardshrink(input: _TensorLike, lambd: float = 0.5) -> Tensor: ...
+def glu(input: _TensorLike, dim: int = -1) -> Tensor: ...
+def prelu(input: _TensorLike, weight: _TensorLike) -> Tensor: ...
+def dropout(
+    input: _TensorLike,
+    p: float = 0.5,
+    training: bool = True,
+    inplace: bool = False,
+    *,
+    key: _TensorLike | None = None,
+) -> Tensor: ...
+
+# Losses
+def cross_entropy(
+    input: _TensorLike,
+    target: _TensorLike,
+    weight: _TensorLike | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: _Reduction = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor: ...
+def nll_loss(
+    input: _TensorLike,
+    target: _TensorLike,
+    weight: _TensorLike | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: _Reduction = "mean",
+) -> Tensor: ...
+def binary_cross_entropy_with_logits(
+    input: _TensorLike,
+    target: _TensorLike,
+    weight: _TensorLike | None = None,
+    *,
+    reduction: _Reduction = "mean",
+    pos_weight: _TensorLike | None = None,
+) -> Tensor: ...
+def mse_loss(
+    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean"
+) -> Tensor: ...
+def l1_loss(
+    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean"
+) -> Tensor: ...
+def huber_loss(
+    input: _TensorLike, target: _TensorLike, reduction: _Reduction = "mean", delta: float = 1.0
+) -> Tensor: ...
+def smooth_l1_loss(
+    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean", beta: float = 1.0
+) -> Tensor: ...

@@ -2,6 +2,12 @@
 
 namespace ricci::python {
 
-void bind_nn(nb::module_& module) { nb::module_ functional = module.def_submodule("_functional"); }
+void bind_nn(nb::module_& module) {
+  nb::module_ functional = module.def_submodule("_functional");
+  bind_activations(functional);
+  bind_layers(module, functional);
+  bind_losses(functional);
+  bind_norms(functional);
+}
 
 }  // namespace ricci::python

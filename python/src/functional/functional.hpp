@@ -13,4 +13,10 @@ inline double to_double(nb::handle value) {
 using Real = Parameter<double, to_double>;
 using OptionalTensor = Optional<Tensor, to_any_tensor>;
 
+void bind_activations(nb::module_& module);
+/// `top` gets the ops that are in `ricci` itself as well.
+void bind_layers(nb::module_& top, nb::module_& module);
+void bind_losses(nb::module_& module);
+void bind_norms(nb::module_& module);
+
 }  // namespace ricci::python

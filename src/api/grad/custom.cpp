@@ -1,3 +1,5 @@
+#include "api/grad/custom.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -10,8 +12,11 @@ namespace ricci {
 namespace {
 
 using tape::Cotangents;
-using Forward = std::function<OutputsAndResiduals(const Tensors&)>;
-using Rule = std::function<Tensors(const Tensors&, const Tensors&)>;
+using tape::Forward;
+using tape::Rule;
+
+/// The library's rules are trusted to follow their cotangents, and not to write to them.
+enum class Author { User, Library };
 
 /// A tensor of the same type, device and shape that keeps no memory alive.
 Tensor stand_in(const Tensor& tensor) {
@@ -25,6 +30,7 @@ bool is_zero(const Tensor& tensor) {
 
 struct Backward {
   Rule rule;
+  Author author;
   Tensors inputs = {};
   Tensors outputs = {};
   /// The inputs that the tape traces.
@@ -39,10 +45,12 @@ struct Backward {
     }
     Tensors cotangents;
     for (std::size_t n = 0; n < given.size(); ++n) {
+      Tensor cotangent = given[n].value_or(outputs[n]);
       // The rule may write to its cotangents, which other variables may share.
-      cotangents.push_back(given[n].value_or(outputs[n]).copy().with_origin(outputs[n].origin()));
+      if (author == Author::User) cotangent = cotangent.copy();
+      cotangents.push_back(cotangent.with_origin(outputs[n].origin()));
     }
-    const bool is_followed = std::ranges::any_of(cotangents, is_traced);
+    const bool is_followed = author == Author::User && std::ranges::any_of(cotangents, is_traced);
     const Tensors gradients = rule(kept, cotangents);
     if (gradients.size() != inputs.size()) {
       fail("custom_vjp: the function has {} inputs, but its backward rule gave {} gradients",
@@ -70,7 +78,7 @@ struct Backward {
 
 /// The rule serves the innermost gradient. Those around it follow `forward` and the rule
 /// themselves.
-Tensors call(const Function& function, const Forward& forward, const Rule& rule,
+Tensors call(const Function& function, const Forward& forward, const Rule& rule, Author author,
              const Tensors& inputs) {
   std::vector<std::vector<tape::Variable>> variables;
   std::shared_ptr<tape::Tape> innermost;
@@ -83,11 +91,12 @@ Tensors call(const Function& function, const Forward& forward, const Rule& rule,
   if (!innermost) return function(inputs);
 
   tape::Node node;
-  Backward backward = {rule};
+  Backward backward = {rule, author};
   Tensors hidden;
   for (int n = 0; n < std::ssize(inputs); ++n) {
     hidden.push_back(tape::alias(inputs[n], innermost.get()));
-    backward.inputs.push_back(stand_in(inputs[n]));
+    const Tensor unread = empty({}, inputs[n].dtype(), inputs[n].device());
+    backward.inputs.push_back(unread.broadcast_to(inputs[n].shape()));
     if (const int number = number_on(*innermost, variables[n]); number >= 0) {
       node.inputs.push_back(number);
       backward.positions.push_back(n);
@@ -116,8 +125,13 @@ Tensors call(const Function& function, const Forward& forward, const Rule& rule,
 Function custom_vjp(Function function, Forward forward, Rule backward) {
   return [function = std::move(function), forward = std::move(forward),
           backward = std::move(backward)](const Tensors& inputs) {
-    return call(function, forward, backward, inputs);
+    return call(function, forward, backward, Author::User, inputs);
   };
+}
+
+Tensors tape::call_with_rule(const Function& function, const Forward& forward, const Rule& rule,
+                             const Tensors& inputs) {
+  return call(function, forward, rule, Author::Library, inputs);
 }
 
 }  // namespace ricci

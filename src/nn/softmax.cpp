@@ -1,0 +1,59 @@
+// The maximum is taken off apart from the logarithm of the sum, which it would otherwise swamp.
+
+#include <cmath>
+
+#include "core/check.hpp"
+#include "nn/built_formula.hpp"
+#include "nn/checks.hpp"
+#include "nn/rows.hpp"
+#include "ricci/nn/normalization.hpp"
+
+namespace ricci::nn::functional {
+namespace {
+
+Tensor along(std::string_view op, std::string_view text, const Tensor& input, int dim,
+             std::optional<DType> dtype) {
+  const Tensor x = dtype ? input.astype(*dtype) : input;
+  require_float(op, {{"input", x}});
+  // As in PyTorch, a tensor without axes counts as one row.
+  if (x.ndim() == 0 && (dim == 0 || dim == -1)) return along(op, text, x.reshape({1}), 0, {}).reshape({});
+  return BuiltFormula(op, fill_rows(text, x, resolve_axes(op, dim, x.shape())))({{"x", x}});
+}
+
+std::string_view norm_for(double p) {
+  if (std::isinf(p)) return "(max) norm[{row}] := abs({x}) |> max(_, eps)";
+  if (p == 1) return "norm[{row}] := abs({x}) |> max(_, eps)";
+  // A root has no slope at 0, so a row of zeros must not reach it.
+  if (p == 2) return "norm[{row}] := abs2({x}) |> where(_ == 0, eps, max(sqrt(_), eps))";
+  return "norm[{row}] := where({x} == 0, 0, abs({x}) ^ p) |> where(_ == 0, eps, max(_ ^ (1 / p), eps))";
+}
+
+}  // namespace
+
+Tensor softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
+  constexpr std::string_view text = R"(
+    (max) top[{row}] := stop_gradient({x})
+    e[{all}] := exp({x} - top[{row}])
+    share[{row}] := e[{all}] |> 1 / _
+    y[{all}] := {type}(e[{all}] * share[{row}]))";
+  return along("softmax", text, input, dim, dtype);
+}
+
+Tensor log_softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
+  constexpr std::string_view text = R"(
+    (max) top[{row}] := stop_gradient({x})
+    rest[{row}] := exp({x} - top[{row}]) |> log
+    y[{all}] := {type}({x} - top[{row}] - rest[{row}]))";
+  return along("log_softmax", text, input, dim, dtype);
+}
+
+Tensor normalize(const Tensor& input, const NormalizeOptions& options) {
+  constexpr std::string_view op = "normalize";
+  require_float(op, {{"input", input}});
+  if (!(options.p > 0)) fail("{}: p must be above 0, but is {}", op, options.p);
+  const std::string text = std::string(norm_for(options.p)) + "; y[{all}] := {type}({x} / norm[{row}])";
+  return BuiltFormula(op, fill_rows(text, input, resolve_axes(op, options.dim, input.shape())))(
+      {{"x", input}, {"p", options.p}, {"eps", options.eps}});
+}
+
+}  // namespace ricci::nn::functional
