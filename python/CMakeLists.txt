@@ -28,6 +28,7 @@ nanobind_add_module(
   src/operators.cpp
   src/ops.cpp
   src/random.cpp
+  src/scans.cpp
   src/tensor.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)

@@ -12,5 +12,6 @@
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/random.hpp"
+#include "ricci/scans.hpp"
 #include "ricci/shape.hpp"
 #include "ricci/tensor.hpp"

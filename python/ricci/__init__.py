@@ -15,6 +15,7 @@ from ricci._grad import grad as grad
 from ricci._grad import jvp as jvp
 from ricci._grad import value_and_grad as value_and_grad
 from ricci._grad import vjp as vjp
+from ricci._sorted import Sorted as Sorted
 
 bool_ = DType.bool
 u8, u16, u32 = DType.u8, DType.u16, DType.u32

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from typing_extensions import Buffer, CapsuleType, TypeVar
 
 from ricci._dtype import DType
+from ricci._sorted import Sorted
 
 class _SupportsDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
@@ -190,6 +191,50 @@ class Tensor:
     def stddev(
         self, axis: _Ints | None = None, keepdims: bool = False, ddof: int = 0
     ) -> Tensor: ...
+
+    # Scans and sorts
+    def cumsum(
+        self,
+        dim: SupportsIndex | None = None,
+        *,
+        dtype: _DTypeLike | None = None,
+        axis: SupportsIndex | None = None,
+    ) -> Tensor: ...
+    def cumprod(
+        self,
+        dim: SupportsIndex | None = None,
+        *,
+        dtype: _DTypeLike | None = None,
+        axis: SupportsIndex | None = None,
+    ) -> Tensor: ...
+    def logcumsumexp(
+        self, dim: SupportsIndex | None = None, *, axis: SupportsIndex | None = None
+    ) -> Tensor: ...
+    def sort(
+        self,
+        dim: SupportsIndex | None = None,
+        descending: bool = False,
+        stable: bool = False,
+        *,
+        axis: SupportsIndex | None = None,
+    ) -> Sorted: ...
+    def argsort(
+        self,
+        dim: SupportsIndex | None = None,
+        descending: bool = False,
+        stable: bool = False,
+        *,
+        axis: SupportsIndex | None = None,
+    ) -> Tensor: ...
+    def topk(
+        self,
+        k: SupportsIndex,
+        dim: SupportsIndex | None = None,
+        largest: bool = True,
+        sorted: bool = True,
+        *,
+        axis: SupportsIndex | None = None,
+    ) -> Sorted: ...
 
     # Operators
     def __neg__(self) -> Tensor: ...
@@ -414,6 +459,50 @@ def std(
 def stddev(
     x: _TensorLike, axis: _Ints | None = None, keepdims: bool = False, ddof: int = 0
 ) -> Tensor: ...
+
+# Scans and sorts
+def cumsum(
+    input: _TensorLike,
+    dim: SupportsIndex | None = None,
+    *,
+    dtype: _DTypeLike | None = None,
+    axis: SupportsIndex | None = None,
+) -> Tensor: ...
+def cumprod(
+    input: _TensorLike,
+    dim: SupportsIndex | None = None,
+    *,
+    dtype: _DTypeLike | None = None,
+    axis: SupportsIndex | None = None,
+) -> Tensor: ...
+def logcumsumexp(
+    input: _TensorLike, dim: SupportsIndex | None = None, *, axis: SupportsIndex | None = None
+) -> Tensor: ...
+def sort(
+    input: _TensorLike,
+    dim: SupportsIndex | None = None,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    axis: SupportsIndex | None = None,
+) -> Sorted: ...
+def argsort(
+    input: _TensorLike,
+    dim: SupportsIndex | None = None,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    axis: SupportsIndex | None = None,
+) -> Tensor: ...
+def topk(
+    input: _TensorLike,
+    k: SupportsIndex,
+    dim: SupportsIndex | None = None,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    axis: SupportsIndex | None = None,
+) -> Sorted: ...
 
 # Products, joining and padding
 def matmul(a: _TensorLike, b: _TensorLike) -> Tensor: ...

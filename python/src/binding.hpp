@@ -52,6 +52,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module);
 void bind_views(nb::class_<Tensor>& tensor);
 void bind_operators(nb::class_<Tensor>& tensor);
 void bind_ops(nb::module_& module, nb::class_<Tensor>& tensor);
+void bind_scans(nb::module_& module, nb::class_<Tensor>& tensor);
 
 }  // namespace ricci::python
 

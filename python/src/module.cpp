@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   bind_views(tensor);
   bind_operators(tensor);
   bind_ops(module, tensor);
+  bind_scans(module, tensor);
   bind_constructors(module);
   bind_formula(module);
   bind_grad(module);

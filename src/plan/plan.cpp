@@ -10,6 +10,7 @@
 #include "plan/nest/schedule.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/rows/plan.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -91,6 +92,7 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
   if (target.interprets) return statement_by_statement(program, wanted);
   gpu::require_types(program, target);
+  if (rows::is_scan_or_sort(program)) return rows::make_plan(program, target, wanted);
   ir::Program simple = simplify(program, target);
   if (target.is_gpu()) return gpu::make_plan(program, std::move(simple), target, wanted);
   std::vector<Nest> fused = fuse_or_recompute(simple, target);

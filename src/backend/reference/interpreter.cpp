@@ -9,6 +9,7 @@
 #include "backend/reference/accumulator.hpp"
 #include "backend/reference/evaluator.hpp"
 #include "backend/reference/functions.hpp"
+#include "backend/reference/rows.hpp"
 #include "ir/integer.hpp"
 
 namespace ricci::backend::reference {
@@ -181,7 +182,9 @@ class Interpreter {
 
 void interpret(const ir::Statement& statement, std::span<const ir::TensorInfo> tensors,
                std::span<void* const> buffers, std::span<const double> scalars) {
-  Interpreter(statement, {tensors, buffers, scalars, Dims(statement.indices.size())}).run();
+  Environment environment = {tensors, buffers, scalars, Dims(statement.indices.size())};
+  if (statement.scan || statement.sort) return interpret_rows(statement, std::move(environment));
+  Interpreter(statement, std::move(environment)).run();
 }
 
 }  // namespace ricci::backend::reference

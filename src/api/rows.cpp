@@ -1,0 +1,103 @@
+#include "api/rows.hpp"
+
+#include <array>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "api/formula/call.hpp"
+#include "api/formula/routine.hpp"
+#include "core/lazy.hpp"
+#include "ir/rewrite/edit.hpp"
+
+namespace ricci {
+namespace {
+
+constexpr std::size_t kCachedPlans = 256;
+
+/// Everything but the arguments that a program depends on.
+using Signature = std::array<std::int64_t, 4>;
+/// Completes a program that has only the tensors of its arguments.
+using Complete = std::function<void(ir::Program&)>;
+
+ir::Program program_for(std::span<const Argument> arguments, const Complete& complete) {
+  ir::Program program;
+  for (int n = 0; n < std::ssize(arguments); ++n) {
+    const auto& tensor = std::get<Tensor>(arguments[n].value);
+    const Layout layout = {tensor.shape(), tensor.strides(), Dims(tensor.shape().size())};
+    program.tensors.push_back({std::string(arguments[n].name), tensor.dtype(), layout, n, n});
+  }
+  complete(program);
+  program.results = {program.statements.front().target.tensor};
+  return program;
+}
+
+Tensor run(std::span<const Argument> arguments, const Signature& signature,
+           const Complete& complete) {
+  using Cache = runtime::BoundedCache<Routine>;
+  static constinit Lazy<Cache> plans;
+  const std::shared_ptr<backend::Device>& device = device_of(arguments, {});
+  const auto identity = reinterpret_cast<std::uintptr_t>(device.get());
+  std::string key(reinterpret_cast<const char*>(&identity), sizeof(identity));
+  key.append(reinterpret_cast<const char*>(signature.data()), sizeof(signature));
+  append_key(key, arguments, std::array<Alias, 2>());
+  const auto routine = plans.get([] { return Cache(kCachedPlans); }).get(key, [&] {
+    return std::make_shared<const Routine>(program_for(arguments, complete), device, "");
+  });
+  return routine->run(arguments).front();
+}
+
+void add_scan(ir::Program& program, const ScanRequest& request) {
+  const bool has_links = program.tensors.size() > 1;
+  const ir::TensorInfo x = program.tensors.front();
+  const int y =
+      add_tensor(program.tensors, "scan", is_float(x.dtype) ? x.dtype : DType::I64, x.layout.shape);
+  ir::Statement statement = over_whole(program.tensors, y);
+  ir::Affine& along = statement.target.subscripts[request.axis].affine;
+  if (request.is_reversed) along = along * -1 + ir::Affine{{}, x.layout.shape[request.axis] - 1};
+  statement.write = ir::Write::Define;
+  statement.reducer = request.reducer;
+  statement.body = ir::read({0, statement.target.subscripts}, x.dtype);
+  if (x.dtype == DType::Bool) statement.body = ir::cast(statement.body, DType::I64);
+  ir::Scan scan = {request.axis};
+  if (has_links) {
+    ir::Access link = {1, statement.target.subscripts};
+    link.subscripts[request.axis].affine.constant -= request.is_reversed ? 0 : 1;
+    link.subscripts[request.axis].edge = ir::Edge::Pad;
+    scan.factor = element_at(program.tensors, link);
+  }
+  statement.scan = scan;
+  statement.text = "a scan";
+  program.statements.push_back(std::move(statement));
+}
+
+void add_sort(ir::Program& program, const ir::Sort& sort, std::int64_t count) {
+  ir::Statement statement = over_whole(program.tensors, 0);
+  statement.body = element_at(program.tensors, statement.target);
+  Dims shape = program.tensors.front().layout.shape;
+  if (count < shape[sort.index]) statement.target.subscripts[sort.index].edge = ir::Edge::Pad;
+  shape[sort.index] = count;
+  statement.target.tensor = add_tensor(program.tensors, "order", DType::I64, shape);
+  statement.write = ir::Write::Define;
+  statement.sort = sort;
+  statement.text = "a sort";
+  program.statements.push_back(std::move(statement));
+}
+
+}  // namespace
+
+Tensor run_scan(const Tensor& x, const ScanRequest& request, const std::optional<Tensor>& links) {
+  std::vector<Argument> arguments = {{"x", x}};
+  if (links && links->size() > 0) arguments.push_back({"links", *links});
+  const Signature signature = {0, request.axis, static_cast<int>(request.reducer),
+                               request.is_reversed ? 1 : 0};
+  return run(arguments, signature, [&](ir::Program& program) { add_scan(program, request); });
+}
+
+Tensor run_sort(const Tensor& x, int axis, bool descending, std::int64_t count) {
+  const Argument argument = {"x", x};
+  return run({&argument, 1}, {1, axis, descending ? 1 : 0, count},
+             [&](ir::Program& program) { add_sort(program, {axis, descending}, count); });
+}
+
+}  // namespace ricci
