@@ -25,6 +25,7 @@ nanobind_add_module(
   src/functional/layers.cpp
   src/functional/losses.cpp
   src/functional/norms.cpp
+  src/functional/spatial.cpp
   src/operators.cpp
   src/ops.cpp
   src/random.cpp

@@ -3,7 +3,10 @@
 
 #include "ricci/nn/activations.hpp"
 #include "ricci/nn/attention.hpp"
+#include "ricci/nn/convolution.hpp"
 #include "ricci/nn/indexing.hpp"
 #include "ricci/nn/losses.hpp"
 #include "ricci/nn/normalization.hpp"
+#include "ricci/nn/pooling.hpp"
 #include "ricci/nn/recurrent.hpp"
+#include "ricci/nn/resizing.hpp"

@@ -1,11 +1,337 @@
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, SupportsIndex, TypeAlias, overload
 
 from ricci._core import Tensor, _DTypeLike, _Ints, _TensorLike
 
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 # Convolutions, pooling and resampling
+
+_Padding: TypeAlias = SupportsIndex | str | Sequence[_Ints]
+_OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None]
+
+def conv1d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    groups: int = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+def conv2d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    groups: int = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+def conv3d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    groups: int = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+def conv_transpose1d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    output_padding: _Ints = 0,
+    groups: int = 1,
+    dilation: _Ints = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+def conv_transpose2d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    output_padding: _Ints = 0,
+    groups: int = 1,
+    dilation: _Ints = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+def conv_transpose3d(
+    input: _TensorLike,
+    weight: _TensorLike,
+    bias: _TensorLike | None = None,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    output_padding: _Ints = 0,
+    groups: int = 1,
+    dilation: _Ints = 1,
+    *,
+    padding_mode: str = "zeros",
+    flip_kernel: bool = False,
+) -> Tensor: ...
+@overload
+def max_pool1d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: Literal[False] = False,
+) -> Tensor: ...
+@overload
+def max_pool1d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    *,
+    return_indices: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def max_pool1d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def max_pool1d_with_indices(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def max_pool2d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: Literal[False] = False,
+) -> Tensor: ...
+@overload
+def max_pool2d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    *,
+    return_indices: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def max_pool2d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def max_pool2d_with_indices(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def max_pool3d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: Literal[False] = False,
+) -> Tensor: ...
+@overload
+def max_pool3d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    *,
+    return_indices: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def max_pool3d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def max_pool3d_with_indices(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    dilation: _Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]: ...
+def avg_pool1d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor: ...
+def avg_pool2d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor: ...
+def avg_pool3d(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    padding: _Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor: ...
+def lp_pool1d(
+    input: _TensorLike,
+    norm_type: float,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor: ...
+def lp_pool2d(
+    input: _TensorLike,
+    norm_type: float,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor: ...
+def lp_pool3d(
+    input: _TensorLike,
+    norm_type: float,
+    kernel_size: _Ints,
+    stride: _Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor: ...
+def adaptive_avg_pool1d(input: _TensorLike, output_size: _OutputSize) -> Tensor: ...
+def adaptive_avg_pool2d(input: _TensorLike, output_size: _OutputSize) -> Tensor: ...
+def adaptive_avg_pool3d(input: _TensorLike, output_size: _OutputSize) -> Tensor: ...
+@overload
+def adaptive_max_pool1d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: Literal[False] = False
+) -> Tensor: ...
+@overload
+def adaptive_max_pool1d(
+    input: _TensorLike, output_size: _OutputSize, *, return_indices: Literal[True]
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def adaptive_max_pool1d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def adaptive_max_pool1d_with_indices(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def adaptive_max_pool2d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: Literal[False] = False
+) -> Tensor: ...
+@overload
+def adaptive_max_pool2d(
+    input: _TensorLike, output_size: _OutputSize, *, return_indices: Literal[True]
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def adaptive_max_pool2d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def adaptive_max_pool2d_with_indices(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def adaptive_max_pool3d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: Literal[False] = False
+) -> Tensor: ...
+@overload
+def adaptive_max_pool3d(
+    input: _TensorLike, output_size: _OutputSize, *, return_indices: Literal[True]
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def adaptive_max_pool3d(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def adaptive_max_pool3d_with_indices(
+    input: _TensorLike, output_size: _OutputSize, return_indices: bool = False
+) -> tuple[Tensor, Tensor]: ...
+def unfold(
+    input: _TensorLike,
+    kernel_size: _Ints,
+    dilation: _Ints = 1,
+    padding: _Ints = 0,
+    stride: _Ints = 1,
+) -> Tensor: ...
+def fold(
+    input: _TensorLike,
+    output_size: _Ints,
+    kernel_size: _Ints,
+    dilation: _Ints = 1,
+    padding: _Ints = 0,
+    stride: _Ints = 1,
+) -> Tensor: ...
+def pad(
+    input: _TensorLike,
+    pad: Sequence[SupportsIndex],
+    mode: str = "constant",
+    value: float | None = None,
+) -> Tensor: ...
+def interpolate(
+    input: _TensorLike,
+    size: _Ints | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+) -> Tensor: ...
+def pixel_shuffle(input: _TensorLike, upscale_factor: int) -> Tensor: ...
+def pixel_unshuffle(input: _TensorLike, downscale_factor: int) -> Tensor: ...
 
 # Products and attention
 def linear(input: _TensorLike, weight: _TensorLike, bias: _TensorLike | None = None) -> Tensor: ...

@@ -8,6 +8,7 @@ void bind_nn(nb::module_& module) {
   bind_layers(module, functional);
   bind_losses(functional);
   bind_norms(functional);
+  bind_spatial(functional);
 }
 
 }  // namespace ricci::python

@@ -18,5 +18,6 @@ void bind_activations(nb::module_& module);
 void bind_layers(nb::module_& top, nb::module_& module);
 void bind_losses(nb::module_& module);
 void bind_norms(nb::module_& module);
+void bind_spatial(nb::module_& module);
 
 }  // namespace ricci::python

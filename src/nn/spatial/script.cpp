@@ -1,0 +1,70 @@
+#include "nn/spatial/script.hpp"
+
+#include <cctype>
+#include <utility>
+
+#include "api/grad/trace.hpp"
+#include "api/op_formula.hpp"
+
+namespace ricci::nn {
+namespace {
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto is_in_name = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (std::size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
+    if ((at == 0 || !is_in_name(at - 1)) && !is_in_name(at + word.size())) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string numbered(std::string_view name, int axis) {
+  return std::string(name) + std::to_string(axis);
+}
+
+Words numbered_run(std::string_view name, int count) {
+  Words words;
+  for (int axis = 0; axis < count; ++axis) words.push_back(numbered(name, axis));
+  return words;
+}
+
+std::string joined(const Words& words, std::string_view separator) {
+  std::string text;
+  for (const std::string& word : words) {
+    if (!word.empty()) text.append(text.empty() ? "" : separator).append(word);
+  }
+  return text;
+}
+
+std::string filter_of(const Words& conditions) {
+  const std::string all = joined(conditions, " && ");
+  return all.empty() ? all : " if " + all;
+}
+
+const std::string& Script::bind(std::string name, Operand value) {
+  arguments_.push_back({names_.emplace_back(std::move(name)), std::move(value)});
+  return names_.back();
+}
+
+Tensor Script::run(const std::string& text) const {
+  std::vector<Argument> used;
+  for (const Argument& argument : arguments_) {
+    if (has_word(text, argument.name)) used.push_back(argument);
+  }
+  return run_op(op_, text, used);
+}
+
+Tensor apply_linear(const LinearMap& map, const Tensor& x, bool is_transposed) {
+  if (!is_traced(x)) return map(x, is_transposed);
+  const Tensor y = map(tape::detached(x), is_transposed);
+  const auto transpose = [map, is_transposed](const Tensor& cotangent, int) {
+    return apply_linear(map, cotangent, !is_transposed);
+  };
+  tape::record({&x, 1}, y, {"the input", transpose});
+  return y;
+}
+
+}  // namespace ricci::nn
