@@ -50,7 +50,7 @@ TEST_P(LongRows, SumsAgreeWithReference) {
 }
 
 TEST_P(LongRows, ProductsAndLogsAndTheirGradientsAgreeWithReference) {
-  for (const auto& [shape, axis] : {Case{{5003}, 0}, Case{{301, 5}, 0}}) {
+  for (const auto& [shape, axis] : {Case{{5003}, 0}, Case{{301, 5}, 0}, Case{{301, 5}, 1}}) {
     const auto products = [axis](const Tensor& x) { return cumprod(x, axis); };
     const auto logs = [axis](const Tensor& x) { return logcumsumexp(x, axis); };
     // A product of n factors has n roundings, of about 4e-8 each, that add up as a random walk.
@@ -69,6 +69,7 @@ TEST_P(LongRows, OrdersAgreeWithReference) {
     expect_agreement([axis](const Tensor& t) { return argsort(t, axis); }, x);
     expect_agreement([axis](const Tensor& t) { return topk(t, 3, axis).indices; }, x.flip());
   }
+  expect_agreement([](const Tensor& t) { return argsort(t, 0); }, random({700, 100}, 0, 255, U8));
   const Tensor wide_keys = random({2, 4099}, -500, 500, I64, 0x1p40);
   for (const std::int64_t k : {150, 3000, 4099}) {
     expect_agreement([k](const Tensor& t) { return topk(t, k).indices; }, wide_keys);

@@ -55,6 +55,8 @@ TEST_P(Scans, FollowIeeeForSpecialValues) {
 TEST_P(Scans, AZeroOutlastsFactorsWhoseProductOverflows) {
   const Tensor x = iota({3000});
   EXPECT_THAT(cumprod(x, 0), Is(F32, {3000}, Values(3000, 0)));
+  EXPECT_THAT(cumprod(x.astype(wide) * (has_f64 ? 1e200 : 1e30), 0),
+              Is(wide, {3000}, Values(3000, 0)));
   const Values gradient = values_of(gradient_of([](const Tensor& t) { return cumprod(t, 0); }, x));
   EXPECT_EQ(gradient[0], kInf);
   EXPECT_EQ(std::ranges::count(gradient, 0), 2999);

@@ -51,7 +51,7 @@ Monoid::Monoid(const ir::Statement& statement, bool has_factor, const Target& ta
     : dtype_(is_float(statement.body->type) && !target.is_gpu() ? DType::F64
                                                                 : statement.body->type) {
   if (statement.reducer == ir::Reducer::Product) {
-    kind_ = is_float(dtype_) ? Kind::ScaledProduct : Kind::WholeProduct;
+    kind_ = is_float(dtype_) ? Kind::ScaledProduct : Kind::Product;
   } else if (statement.reducer == ir::Reducer::LogSumExp) {
     kind_ = Kind::LogSumExp;
   } else {
@@ -60,12 +60,19 @@ Monoid::Monoid(const ir::Statement& statement, bool has_factor, const Target& ta
   }
 }
 
+Monoid Monoid::unscaled() const {
+  Monoid plain = *this;
+  if (kind_ == Kind::ScaledProduct) plain.kind_ = Kind::Product;
+  return plain;
+}
+
 loop::Element Monoid::element() const { return stored_element(dtype_); }
 
 State Monoid::identity(loop::Builder& builder, int lanes) const {
   const loop::Type type = {element(), lanes};
   if (!is_float(dtype_)) return {builder.integer(kind_ == Kind::Sum ? 0 : 1, type)};
   const auto real = [&](double value) { return builder.real(value, type); };
+  if (kind_ == Kind::Product) return {real(1)};
   if (kind_ == Kind::ScaledProduct) return {real(1), real(0)};
   if (kind_ == Kind::LogSumExp) return {real(-scalar::kInfinity), real(0)};
   if (kind_ == Kind::Recurrence) return {real(0), real(1)};
@@ -73,17 +80,23 @@ State Monoid::identity(loop::Builder& builder, int lanes) const {
 }
 
 State Monoid::lift(State values) const {
+  const bool is_widened = values.front().element() != element();
   for (Value& value : values) value = convert(value, element());
   const Value x = values.front();
   if (kind_ == Kind::LogSumExp) return {x, like(x, 1)};
   if (kind_ != Kind::ScaledProduct) return values;
+  if (is_widened) return {x, like(x, 0)};
   const State nearer = rescale(x, like(x, 0));
   return rescale(nearer[0], nearer[1]);
 }
 
+State Monoid::resume(const State& carry) const {
+  return std::ssize(carry) > parts() ? State{unscale(carry[0], carry[1])} : carry;
+}
+
 State Monoid::combine(const State& earlier, const State& later) const {
   if (kind_ == Kind::Sum) return {earlier[0] + later[0]};
-  if (kind_ == Kind::WholeProduct) return {earlier[0] * later[0]};
+  if (kind_ == Kind::Product) return {earlier[0] * later[0]};
   if (kind_ == Kind::ScaledProduct) return rescale(earlier[0] * later[0], earlier[1] + later[1]);
   if (kind_ == Kind::LogSumExp) return add_exponentials(earlier, later);
   return {product_where_zero_wins(earlier[0], later[1]) + later[0],

@@ -20,19 +20,24 @@ class Monoid {
   /// The type of each part of a state.
   DType dtype() const { return dtype_; }
   loop::Element element() const;
-  int parts() const { return kind_ == Kind::Sum || kind_ == Kind::WholeProduct ? 1 : 2; }
+  int parts() const { return kind_ == Kind::Sum || kind_ == Kind::Product ? 1 : 2; }
+  bool is_product() const { return kind_ == Kind::Product; }
   bool commutes() const { return kind_ != Kind::Recurrence; }
+  /// For a kernel that groups so few factors that their product needs no exponent of its own.
+  Monoid unscaled() const;
 
   State identity(loop::Builder& builder, int lanes) const;
   /// `values` has the body's value, and the factor if there is one.
   State lift(State values) const;
+  /// From a state of the monoid that this one came from.
+  State resume(const State& carry) const;
   State combine(const State& earlier, const State& later) const;
   loop::Value result(const State& state) const;
 
  private:
   enum class Kind : std::uint8_t {
     Sum,
-    WholeProduct,
+    Product,
     /// A fraction and an exponent. The product of a stretch may overflow although a 0 comes before.
     ScaledProduct,
     /// The greatest value, and the sum of exp(value - it).

@@ -62,6 +62,7 @@ void add_passes(Draft& draft, ScanPass pass) {
                          .runs_across = pass.runs_across});
     }
   }
+  if (!draft.target.is_gpu() && !pass.is_of_states) pass.monoid = pass.monoid.unscaled();
   add_kernel(draft, pass);
 }
 
@@ -99,7 +100,7 @@ State load_carry(Writer& writer, const ScanPass& pass, const Site& site) {
   for (const Operand& part : pass.carries) {
     carry.push_back(writer.load(stretch_at(writer, pass, part, before), before.mask));
   }
-  return choose(has_carry, carry, identity);
+  return choose(has_carry, pass.monoid.resume(carry), identity);
 }
 
 void add_scan(Draft& draft, const ir::Statement& statement, const ir::Scan& scan) {
@@ -108,8 +109,13 @@ void add_scan(Draft& draft, const ir::Statement& statement, const ir::Scan& scan
   if (scan.factor) reads.push_back(scan.factor);
   const auto [rows, operands] = find_rows(draft.plan.tensors, statement, scan.index, reads);
   const Operand& target = operands.front();
+  // Exponentials cost more than gathers do, so they go across rows that would leave lanes idle.
+  const bool leaves_lanes_idle = !draft.target.is_gpu() &&
+                                 statement.reducer == ir::Reducer::LogSumExp &&
+                                 rows.length < kShortRow;
   const bool runs_across =
-      rows.columns() >= kFewestColumns && std::abs(target.strides.back()) <= std::abs(target.step);
+      rows.columns() >= kFewestColumns &&
+      (leaves_lanes_idle || std::abs(target.strides.back()) <= std::abs(target.step));
   add_passes(draft, {.monoid = Monoid(statement, scan.factor != nullptr, draft.target),
                      .rows = rows,
                      .inputs = {operands.begin() + 1, operands.end()},

@@ -13,6 +13,9 @@
 
 namespace ricci::plan::rows {
 
+/// Below this length, a row is not worth a vector of its own.
+constexpr std::int64_t kShortRow = 16;
+
 void add_scan(Draft& draft, const ir::Statement& statement, const ir::Scan& scan);
 
 /// One kernel of a scan. States lie in one operand for each of their parts.

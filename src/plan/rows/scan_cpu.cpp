@@ -10,6 +10,13 @@ namespace {
 
 int lanes_of(const Target& target) { return target.vector_bytes / size_of(DType::F64); }
 
+int lanes_for(const Target& target, const ScanPass& pass) {
+  // A vector of F32 factors cannot overflow in F64 before it meets the carry. One of F64s can.
+  const bool may_overflow = pass.monoid.is_product() && pass.inputs.front().dtype == DType::F64;
+  const bool is_sequential = may_overflow || pass.rows.length < kShortRow;
+  return is_sequential && !pass.runs_across ? 1 : lanes_of(target);
+}
+
 /// How many rows move together. It is 256 with the usual caches, so that 1 KiB is read at a time.
 std::int64_t strip_of(const Target& target, const ScanPass& pass) {
   const std::int64_t most = std::clamp<std::int64_t>(target.l1_bytes / 128, 16, 256) / 16 * 16;
@@ -45,7 +52,7 @@ class CpuScan {
         builder_(writer.builder()),
         pass_(pass),
         monoid_(pass.monoid),
-        lanes_(lanes_of(target)),
+        lanes_(lanes_for(target, pass)),
         strip_(strip_of(target, pass)),
         strips_(count_strips(target, pass)) {}
 
@@ -77,7 +84,9 @@ class CpuScan {
     // A total in any order needs the lanes to meet only once.
     const bool lanes_stay_apart = pass_.gives_totals && monoid_.commutes();
     writer_.repeat(begin_, end_, lanes_, [&](Value position) {
-      const Site site = {row, position, lanes_, writer_.lanes_from(position, lanes_) < end_};
+      const Value exists =
+          lanes_ == 1 ? builder_.boolean(true) : writer_.lanes_from(position, lanes_) < end_;
+      const Site site = {row, position, lanes_, exists};
       State state = load_state(writer_, pass_, site);
       if (!lanes_stay_apart) state = scan_lanes(state);
       state = monoid_.combine(get_carry(), state);

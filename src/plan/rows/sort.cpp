@@ -86,7 +86,7 @@ void RunOutput::store(Value place, Value keys, Value positions, Value mask) cons
 }
 
 void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort) {
-  constexpr std::int64_t kShortRow = std::int64_t{1} << 30;
+  constexpr std::int64_t kLongRow = std::int64_t{1} << 30;
   const auto [rows, operands] =
       find_rows(draft.plan.tensors, statement, sort.index, {&statement.body, 1});
   const Sorting sorting = {
@@ -96,7 +96,7 @@ void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort
       .descending = sort.descending,
       .wanted = draft.plan.tensors[statement.target.tensor].layout.size() / rows.count(),
       .key = size_of(operands[1].dtype) == size_of(DType::I64) ? DType::I64 : DType::I32,
-      .position = rows.length < kShortRow ? DType::I32 : DType::I64};
+      .position = rows.length < kLongRow ? DType::I32 : DType::I64};
 
   const bool is_gpu = draft.target.is_gpu();
   Runs runs = add_runs(draft, sorting, (is_gpu ? span_on_gpu : span_on_cpu)(draft, sorting));
