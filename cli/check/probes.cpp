@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "ricci/scans.hpp"
+
 namespace ricci::cli {
 namespace {
 
@@ -77,6 +79,23 @@ Probes large_formulas() {
       {"attention", kAttention, {{"Q", {131, 19}}, {"K", {131, 19}}, {"V", {131, 21}}}, Slack::Values},
   };
 }
+
+Probes scans_and_sorts() {
+  const auto of = [](std::string name, std::string text, Sample x, Slack slack, decltype(Probe::op) op) {
+    return Probe{.name = std::move(name), .text = std::move(text), .samples = {std::move(x)}, .slack = slack, .op = op};
+  };
+  using X = const Tensor&;
+  return {
+      of("cumsum", "cumsum(x, 1)", whole("x", {37, 45}), Slack::None, [](X x) { return cumsum(x, 1); }),
+      of("long-cumsum", "cumsum(x, 0)", whole("x", {300007}), Slack::None, [](X x) { return cumsum(x, 0); }),
+      of("column-cumsum", "cumsum(x, 1)", whole("x", {3, 211, 37}, I16), Slack::None, [](X x) { return cumsum(x, 1); }),
+      of("cumprod", "cumprod(x, 1)", {"x", {9, 23}}, Slack::Values, [](X x) { return cumprod(x, 1); }),
+      of("logcumsumexp", "logcumsumexp(x, 0)", {"x", {70, 9}, F32, -3, 3}, Slack::Values, [](X x) { return logcumsumexp(x, 0); }),
+      of("sort", "sort(x).values", whole("x", {37, 45}), Slack::None, [](X x) { return sort(x).values; }),
+      of("long-argsort", "argsort(x, 0, true)", {"x", {100003}}, Slack::None, [](X x) { return argsort(x, 0, true); }),
+      of("topk", "topk(x, 5, 0).indices", subscripts("x", {5003, 3}, 999), Slack::None, [](X x) { return topk(x, 5, 0).indices; }),
+  };
+}
 // clang-format on
 
 Probes types() {
@@ -144,7 +163,8 @@ std::vector<Probe> probes() {
   for (const auto& [group, members] : {std::pair("formula", formulas()),
                                        {"type", types()},
                                        {"function", functions()},
-                                       {"large", large_formulas()}}) {
+                                       {"large", large_formulas()},
+                                       {"row", scans_and_sorts()}}) {
     for (const Probe& probe : members) all.emplace_back(probe).name = group + ("/" + probe.name);
   }
   return all;

@@ -32,6 +32,8 @@ struct Probe {
   bool has_oddities = false;
   /// Whether a subscript goes out of bounds.
   bool is_refused = false;
+  /// An op of the one sample, `x`, that no formula can say. `text` then only describes it.
+  Tensor (*op)(const Tensor& x) = nullptr;
 };
 
 std::vector<Probe> probes();

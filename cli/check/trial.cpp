@@ -61,7 +61,8 @@ double typical_size(const std::vector<double>& values) {
 
 class Trial {
  public:
-  explicit Trial(const Probe& probe) : probe_(probe), formula_(probe.text, {.base = probe.base}) {
+  explicit Trial(const Probe& probe) : probe_(probe) {
+    if (probe.op == nullptr) formula_.emplace(probe.text, FormulaOptions{.base = probe.base});
     for (const Sample& sample : probe.samples) {
       inputs_.push_back(
           {sample.name, probe.has_oddities ? with_oddities(sample.make()) : sample.make()});
@@ -95,7 +96,8 @@ class Trial {
   }
 
   std::vector<std::string> faults_on(const Device& device, const Layout& layout) const {
-    const std::vector<std::string> names = names_of_results(formula_, inputs_);
+    const std::vector<std::string> names =
+        formula_ ? names_of_results(*formula_, inputs_) : std::vector<std::string>{"y", "dx"};
     const Tensors first = run(layout.place, device);
     const Tensors second = run(layout.place, device);
     std::vector<std::string> faults;
@@ -115,8 +117,13 @@ class Trial {
   Tensors run(decltype(Layout::place) place, const Device& device) const {
     std::vector<Input> placed = inputs_;
     for (Input& input : placed) input.value = place(std::get<Tensor>(input.value), device);
-    return call(formula_, placed,
-                cotangent_ ? std::optional(place(*cotangent_, device)) : std::nullopt);
+    const auto cotangent = cotangent_ ? std::optional(place(*cotangent_, device)) : std::nullopt;
+    if (formula_) return call(*formula_, placed, cotangent);
+    const Tensor& x = std::get<Tensor>(placed.front().value);
+    if (!cotangent) return {probe_.op(x)};
+    const auto [outputs, pullback] =
+        vjp([&](const Tensors& traced) { return Tensors{probe_.op(traced[0])}; }, {x});
+    return {outputs[0], pullback({*cotangent})[0]};
   }
 
   std::vector<double> tolerances_for(const Tensor& expected, const Tensor& sizes,
@@ -137,7 +144,7 @@ class Trial {
   }
 
   const Probe& probe_;
-  Formula formula_;
+  std::optional<Formula> formula_;
   std::vector<Input> inputs_;
   std::optional<Tensor> cotangent_;
   Tensors expected_;
