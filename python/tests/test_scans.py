@@ -55,7 +55,9 @@ def test_scans_and_two_orders_of_gradients_agree_with_pytorch(name, rng):
 
     def draw(shape):
         values = rng.uniform(0.9, 1.1, shape) * rng.choice([-1, 1], shape)
-        return np.where(rng.random(shape) < 0.01, 0, values)
+        # PyTorch's second derivative of logcumsumexp takes the logarithm of the cotangent, and is
+        # wrong where a result of 0 makes that 0.
+        return np.where(rng.random(shape) < 0.01, 0.5 if name == "logcumsumexp" else 0, values)
 
     for _ in range(20):
         array, axis = random_view(rng, draw)

@@ -47,6 +47,8 @@ def read_stubs(name: str) -> list[ast.stmt]:
 def test_every_neural_network_op_has_a_stub() -> None:
     stubs = read_stubs("nn/functional.pyi")
     names = {stub.name for stub in stubs if isinstance(stub, ast.FunctionDef)}
+    imports = [stub for stub in stubs if isinstance(stub, ast.ImportFrom)]
+    names |= {alias.asname for stub in imports for alias in stub.names if alias.asname}
     assert names == {name for name in vars(rc.nn.functional) if not name.startswith("_")}
 
 

@@ -2,6 +2,12 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, SupportsIndex, TypeAlias, overload
 
 from ricci._core import Tensor, _DTypeLike, _Ints, _TensorLike
+from ricci._core import argsort as argsort
+from ricci._core import cumprod as cumprod
+from ricci._core import cumsum as cumsum
+from ricci._core import logcumsumexp as logcumsumexp
+from ricci._core import sort as sort
+from ricci._core import topk as topk
 
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
