@@ -142,11 +142,7 @@ LLVMValueRef Emitter::choose(LLVMValueRef condition, const std::function<LLVMVal
   LLVMBasicBlockRef first = new_block();
   LLVMBasicBlockRef second = new_block();
   LLVMBasicBlockRef join = new_block();
-  constexpr std::string_view kWeights = "branch_weights";
-  set_metadata(LLVMBuildCondBr(builder(), condition, first, second), "prof",
-               {LLVMMDStringInContext2(context_, kWeights.data(), kWeights.size()),
-                LLVMValueAsMetadata(integer(15, Element::I32)),
-                LLVMValueAsMetadata(integer(1, Element::I32))});
+  set_odds(LLVMBuildCondBr(builder(), condition, first, second), 15, 1);
   const auto write = [&](LLVMBasicBlockRef start, const std::function<LLVMValueRef()>& code) {
     continue_in(start);
     LLVMValueRef value = code();
@@ -157,6 +153,14 @@ LLVMValueRef Emitter::choose(LLVMValueRef condition, const std::function<LLVMVal
   const Incoming b = write(second, otherwise);
   continue_in(join);
   return a.value != nullptr ? phi({a, b}) : nullptr;
+}
+
+void Emitter::set_odds(LLVMValueRef jump, int first, int second) const {
+  constexpr std::string_view kWeights = "branch_weights";
+  set_metadata(jump, "prof",
+               {LLVMMDStringInContext2(context_, kWeights.data(), kWeights.size()),
+                LLVMValueAsMetadata(integer(first, Element::I32)),
+                LLVMValueAsMetadata(integer(second, Element::I32))});
 }
 
 void Emitter::set_metadata(LLVMValueRef instruction, std::string_view kind,

@@ -61,6 +61,8 @@ class Emitter {
   LLVMValueRef choose(LLVMValueRef condition, const std::function<LLVMValueRef()>& likely,
                       const std::function<LLVMValueRef()>& otherwise) const;
 
+  /// Says how often a conditional jump goes each way.
+  void set_odds(LLVMValueRef jump, int first, int second) const;
   void set_metadata(LLVMValueRef instruction, std::string_view kind,
                     std::initializer_list<LLVMMetadataRef> fields) const;
   void add_attribute(LLVMValueRef function, std::string_view name) const;

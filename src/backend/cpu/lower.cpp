@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -73,6 +74,17 @@ bool gains_from_pointers(std::span<const Instruction> code, int opener) {
     if (is_access(op)) ++accesses;
   }
   return accesses <= kMostAccesses;
+}
+
+/// How often the Loop at `opener` runs, if that is fixed and seldom.
+std::optional<int> few_rounds(std::span<const Instruction> code, int opener) {
+  constexpr std::int64_t kFew = 16;
+  const auto [begin, end, step] = code[opener].operands;
+  const auto is_constant = [&](int id) { return code[id].op == Op::Constant; };
+  if (!is_constant(begin) || !is_constant(end) || !is_constant(step)) return std::nullopt;
+  const std::int64_t rounds =
+      (code[end].immediate - code[begin].immediate - 1) / code[step].immediate + 1;
+  return rounds <= kFew ? std::optional(static_cast<int>(rounds)) : std::nullopt;
 }
 
 /// A value, and how many blocks enclose the place where it is computed.
@@ -259,8 +271,13 @@ class Lowering {
     }
     // An exact end lets LLVM test a pointer instead, and drop the counter.
     const LLVMIntPredicate goes_on = value(step) == out_.integer(1) ? LLVMIntNE : LLVMIntSLT;
-    LLVMBuildCondBr(out_.builder(), LLVMBuildICmp(out_.builder(), goes_on, next, value(end), ""),
-                    LLVMGetInstructionParent(counter), block.exit);
+    LLVMValueRef jump = LLVMBuildCondBr(
+        out_.builder(), LLVMBuildICmp(out_.builder(), goes_on, next, value(end), ""),
+        LLVMGetInstructionParent(counter), block.exit);
+    // LLVM takes every loop to be long. It would spill a reduction's tile to keep the constants of
+    // a finaliser, which runs in two short loops.
+    const std::optional<int> rounds = few_rounds(kernel_.code, block.opener);
+    if (rounds && block.changed.empty()) out_.set_odds(jump, *rounds - 1, 1);
   }
 
   /// What was to be the exit becomes the second branch.
