@@ -61,15 +61,15 @@ struct Squeezed {
 
 Squeezed squeeze(const Tensor& tensor, const Shape& whole, const Subscripts& indices) {
   std::vector<int> dropped;
-  std::string subscripts;
+  Subscripts kept;
   for (int axis = 0; axis < tensor.ndim(); ++axis) {
     if (tensor.size(axis) != whole[axis]) {
       dropped.push_back(axis);
     } else {
-      subscripts += (subscripts.empty() ? "" : ",") + indices[axis];
+      kept.push_back(indices[axis]);
     }
   }
-  return {dropped.empty() ? tensor : tensor.squeeze(dropped), subscripts};
+  return {dropped.empty() ? tensor : tensor.squeeze(dropped), listed(kept)};
 }
 
 /// All that the formulas depend on. It holds no tensor, so a tape may keep it.
@@ -169,13 +169,12 @@ class Passes {
 
   std::string fill(std::string_view text) const {
     using fmt::arg;
-    return fmt::format(
-        fmt::runtime(text), arg("B", batch_), arg("q", subscripts_[kQuery]),
-        arg("k", subscripts_[kKey]), arg("v", subscripts_[kValue]), arg("mask", subscripts_[kMask]),
-        arg("seen", is_causal_ ? "if j <= i" : ""), arg("score", score_),
-        arg("weights", drops_ ? "kept" : "p"),
-        arg("dp", drops_ ? "where(uniform(random) < rate, 0, _ * boost)" : "_"),
-        arg("type", to_string(type_)), arg("wide", to_string(working_type(type_))));
+    return fmt::format(fmt::runtime(text), arg("B", batch_), arg("q", subscripts_[kQuery]),
+                       arg("k", subscripts_[kKey]), arg("v", subscripts_[kValue]),
+                       arg("mask", subscripts_[kMask]), arg("seen", is_causal_ ? "if j <= i" : ""),
+                       arg("score", score_), arg("weights", drops_ ? "kept" : "p"),
+                       arg("dp", drops_ ? "where(uniform(random) < rate, 0, _ * boost)" : "_"),
+                       arg("type", to_string(type_)), arg("wide", to_string(working_type(type_))));
   }
 
   bool is_causal_;

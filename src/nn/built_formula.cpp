@@ -1,7 +1,10 @@
 #include "nn/built_formula.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "core/check.hpp"
 #include "core/lazy.hpp"
@@ -62,6 +65,10 @@ Tensors BuiltFormula::run(std::initializer_list<Argument> offered) const {
 
 std::string cast(DType dtype, std::string_view value) {
   return fmt::format("{}({})", to_string(dtype), value);
+}
+
+std::string listed(const Subscripts& subscripts) {
+  return fmt::format("{}", fmt::join(subscripts, ","));
 }
 
 Subscripts indices_for(int rank) {

@@ -44,6 +44,9 @@ inline DType working_type(DType dtype) { return dtype == DType::F64 ? dtype : DT
 /// "f32(x[i])".
 std::string cast(DType dtype, std::string_view value);
 
+/// "i,j".
+std::string listed(const Subscripts& subscripts);
+
 /// One index for each axis.
 Subscripts indices_for(int rank);
 

@@ -15,19 +15,28 @@ namespace ricci::nn {
 struct Cell {
   std::string_view op;
   int gates;
+  /// Gives `a`, the gates before their activations.
+  std::string_view product;
+  /// Both passes go on from these. A cell without any needs no `a` backwards.
+  std::string_view activations = {};
   std::string_view forward;
   std::string_view backward;
   bool has_c = false;
-  /// Whether `forward` leaves `a` for `backward`.
-  bool keeps_gates = false;
   /// Whether dx differs from da.
   bool has_dx = false;
+
+  bool keeps_gates() const { return !activations.empty(); }
 };
 
+inline constexpr std::string_view kOneGate =
+    "a[b,j] := h[b,k] * wt[0,k,j] |> _ + bias[0,j] + x[b,0,j]";
+
+// clang-format off
 inline constexpr Cell kTanhCell = {
     .op = "rnn",
     .gates = 1,
-    .forward = "h2[b,j] := h[b,k] * wt[0,k,j] |> tanh(_ + bias[0,j] + x[b,0,j])",
+    .product = kOneGate,
+    .forward = "h2[b,j] := tanh(a[b,j])",
     .backward = R"(
       da[b,_,j] := dh2[b,j] * (1 - abs2(h2[b,j]))
       dh[b,k] := da[b,0,j] * w[0,j,k] |> _ + dy[b,k])"};
@@ -35,7 +44,8 @@ inline constexpr Cell kTanhCell = {
 inline constexpr Cell kReluCell = {
     .op = "rnn",
     .gates = 1,
-    .forward = "h2[b,j] := h[b,k] * wt[0,k,j] |> relu(_ + bias[0,j] + x[b,0,j])",
+    .product = kOneGate,
+    .forward = "h2[b,j] := relu(a[b,j])",
     .backward = R"(
       da[b,_,j] := where(h2[b,j] <= 0, 0, dh2[b,j])
       dh[b,k] := da[b,0,j] * w[0,j,k] |> _ + dy[b,k])"};
@@ -43,38 +53,46 @@ inline constexpr Cell kReluCell = {
 inline constexpr Cell kGruCell = {
     .op = "gru",
     .gates = 3,
-    .forward = R"(
-      a[b,n,j] := h[b,k] * wt[n,k,j] |> where(n == 2, _ + bias[n,j],
-                                              sigmoid(_ + bias[n,j] + x[b,n,j]))
-      fresh[b,j] := tanh(x[b,2,j] + a[b,0,j] * a[b,2,j])
-      h2[b,j] := (1 - a[b,1,j]) * fresh[b,j] + a[b,1,j] * h[b,j])",
+    .product = "a[b,n,j] := h[b,k] * wt[n,k,j] |> _ + bias[n,j]",
+    .activations = R"(
+      reset[b,j] := sigmoid(x[b,0,j] + a[b,0,j])
+      stay[b,j] := sigmoid(x[b,1,j] + a[b,1,j])
+      fresh[b,j] := tanh(x[b,2,j] + reset[b,j] * a[b,2,j]))",
+    .forward = "h2[b,j] := (1 - stay[b,j]) * fresh[b,j] + stay[b,j] * h[b,j]",
     .backward = R"(
-      fresh[b,j] := tanh(x[b,2,j] + a[b,0,j] * a[b,2,j])
-      inner[b,j] := dh2[b,j] * (1 - a[b,1,j]) * (1 - abs2(fresh[b,j]))
-      dx[b,n,j] := where(n == 2, inner[b,j], a[b,n,j] * (1 - a[b,n,j]) *
-                         where(n == 0, inner[b,j] * a[b,2,j], dh2[b,j] * (h[b,j] - fresh[b,j])))
-      da[b,n,j] := where(n == 2, dx[b,n,j] * a[b,0,j], dx[b,n,j])
-      dh[b,k] := da[b,n,j] * w[n,j,k] |> _ + dh2[b,k] * a[b,1,k] + dy[b,k])",
-    .keeps_gates = true,
+      inner[b,j] := dh2[b,j] * (1 - stay[b,j]) * (1 - abs2(fresh[b,j]))
+      d0[b,j] := inner[b,j] * a[b,2,j] * reset[b,j] * (1 - reset[b,j])
+      d1[b,j] := dh2[b,j] * (h[b,j] - fresh[b,j]) * stay[b,j] * (1 - stay[b,j])
+      dx[b,n,j] := where(n == 0, d0[b,j], where(n == 1, d1[b,j], inner[b,j])) (n in 0:3)
+      da[b,n,j] := where(n == 2, dx[b,n,j] * reset[b,j], dx[b,n,j])
+      direct[b,j] := dy[b,j] + dh2[b,j] * stay[b,j]
+      dh[b,k] := da[b,n,j] * w[n,j,k] |> _ + direct[b,k])",
     .has_dx = true};
 
 inline constexpr Cell kLstmCell = {
     .op = "lstm",
     .gates = 4,
+    .product = "a[b,n,j] := h[b,k] * wt[n,k,j] |> _ + bias[n,j] + x[b,n,j]",
+    .activations = R"(
+      enter[b,j] := sigmoid(a[b,0,j])
+      stay[b,j] := sigmoid(a[b,1,j])
+      fresh[b,j] := tanh(a[b,2,j])
+      show[b,j] := sigmoid(a[b,3,j]))",
     .forward = R"(
-      a[b,n,j] := h[b,k] * wt[n,k,j] |> where(n == 2, tanh(_ + bias[n,j] + x[b,n,j]),
-                                              sigmoid(_ + bias[n,j] + x[b,n,j]))
-      c2[b,j] := a[b,1,j] * c[b,j] + a[b,0,j] * a[b,2,j]
-      h2[b,j] := a[b,3,j] * tanh(c2[b,j]))",
+      c2[b,j] := stay[b,j] * c[b,j] + enter[b,j] * fresh[b,j]
+      h2[b,j] := show[b,j] * tanh(c2[b,j]))",
     .backward = R"(
       shown[b,j] := tanh(c2[b,j])
-      inner[b,j] := dc2[b,j] + dh2[b,j] * a[b,3,j] * (1 - abs2(shown[b,j]))
-      da[b,n,j] := where(n == 2, 1 - abs2(a[b,n,j]), a[b,n,j] * (1 - a[b,n,j])) *
-                   where(n == 3, dh2[b,j] * shown[b,j],
-                         inner[b,j] * where(n == 0, a[b,2,j], where(n == 1, c[b,j], a[b,0,j])))
-      dc[b,j] := inner[b,j] * a[b,1,j]
+      inner[b,j] := dc2[b,j] + dh2[b,j] * show[b,j] * (1 - abs2(shown[b,j]))
+      d0[b,j] := inner[b,j] * fresh[b,j] * enter[b,j] * (1 - enter[b,j])
+      d1[b,j] := inner[b,j] * c[b,j] * stay[b,j] * (1 - stay[b,j])
+      d2[b,j] := inner[b,j] * enter[b,j] * (1 - abs2(fresh[b,j]))
+      d3[b,j] := dh2[b,j] * shown[b,j] * show[b,j] * (1 - show[b,j])
+      da[b,n,j] := where(n < 2, where(n == 0, d0[b,j], d1[b,j]),
+                         where(n == 2, d2[b,j], d3[b,j])) (n in 0:4)
+      dc[b,j] := inner[b,j] * stay[b,j]
       dh[b,k] := da[b,n,j] * w[n,j,k] |> _ + dy[b,k])",
-    .has_c = true,
-    .keeps_gates = true};
+    .has_c = true};
+// clang-format on
 
 }  // namespace ricci::nn

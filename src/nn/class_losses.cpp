@@ -1,8 +1,6 @@
 // Losses over classes. {P} stands for the indices of a position, and {C} for those with the class
 // c among them. The classes are checked first, so `clamp` only serves the ignored ones.
 
-#include <fmt/format.h>
-
 #include "core/layout.hpp"
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
@@ -12,21 +10,21 @@
 namespace ricci::nn::functional {
 namespace {
 
-constexpr std::string_view kLogSoftmax = R"(
+constexpr std::string_view kLogSumExp = R"(
   (max) top[{P}] := stop_gradient({x})
-  rest[{P}] := exp({x} - top[{P}]) |> log
-  surprise[{C}] := rest[{P}] - ({x} - top[{P}]))";
+  rest[{P}] := exp({x} - top[{P}]) |> log)";
 
 // A filter and not a subscript picks the class, so the gradient is one map and no scatter.
 constexpr std::string_view kByClass = R"(
-  each[{P}] := {w} * surprise[{C}] if c == target[{P}] && target[{P}] != ignored)";
+  each[{P}] := {x} if c == target[{P}]
+  |> where(target[{P}] == ignored, 0, {picked_w} * (rest[{P}] - (_ - top[{P}]))))";
 
 constexpr std::string_view kBySmoothedClass = R"(
-  each[{P}] := {w} * surprise[{C}] * (where(c == target[{P}], kept, 0) + spread)
+  each[{P}] := {w} * (rest[{P}] - ({x} - top[{P}])) * (where(c == target[{P}], kept, 0) + spread)
   |> where(target[{P}] == ignored, 0, _))";
 
 constexpr std::string_view kByProbabilities = R"(
-  each[{P}] := {w} * surprise[{C}] * (kept * {wide}(target[{C}]) + spread))";
+  each[{P}] := {w} * (rest[{P}] - ({x} - top[{P}])) * (kept * {wide}(target[{C}]) + spread))";
 
 constexpr std::string_view kNegatedPick = R"(
   each[{P}] := -{picked_w} * {wide}(input[{picked}]) if target[{P}] != ignored)";
@@ -86,9 +84,6 @@ class ClassLoss {
 
   std::string fill(std::string_view text) const {
     const Subscripts position = indices_for(input_.ndim() - 1);
-    const auto listed = [](const Subscripts& subscripts) {
-      return fmt::format("{}", fmt::join(subscripts, ","));
-    };
     const auto with_class = [&](const std::string& subscript) {
       Subscripts subscripts = position;
       subscripts.insert(subscripts.begin() + axis_, subscript);
@@ -125,14 +120,14 @@ Tensor cross_entropy(const Tensor& input, const Tensor& target,
   require_fraction(op, "label_smoothing", options.label_smoothing);
   if (!is_float(target.dtype())) {
     loss.require_classes();
-    return loss.run({kLogSoftmax, options.label_smoothing > 0 ? kBySmoothedClass : kByClass});
+    return loss.run({kLogSumExp, options.label_smoothing > 0 ? kBySmoothedClass : kByClass});
   }
   require_shape(op, {"target", target}, input.shape(),
                 "floats are probabilities, one for each logit; classes must be integers");
   if (options.ignore_index >= 0) {
     fail("{}: ignore_index needs a target of classes, but this one holds probabilities", op);
   }
-  return loss.run({kLogSoftmax, kByProbabilities});
+  return loss.run({kLogSumExp, kByProbabilities});
 }
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NllLossOptions& options) {

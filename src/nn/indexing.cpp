@@ -17,7 +17,9 @@ using nn::Named;
 using nn::Subscripts;
 
 /// As in PyTorch, a tensor without axes counts as one of one element.
-Tensor with_an_axis(const Tensor& tensor) { return tensor.ndim() == 0 ? tensor.reshape({1}) : tensor; }
+Tensor with_an_axis(const Tensor& tensor) {
+  return tensor.ndim() == 0 ? tensor.reshape({1}) : tensor;
+}
 
 Tensor in_shape(const Tensor& tensor, const Shape& shape) {
   return tensor.shape() == shape ? tensor : tensor.reshape(shape);
@@ -30,38 +32,29 @@ class Indexing {
       : op_(op),
         input_(with_an_axis(input)),
         index_(with_an_axis(index)),
-        axis_(resolve_axis(op, dim, input_.shape())),
-        all_(nn::indices_for(input_.ndim())) {
+        axis_(resolve_axis(op, dim, input_.shape())) {
     nn::require_same_device(op, {{"input", input}, {"index", index}});
     nn::require_integer(op, {"index", index});
     require_covers({"input", input_}, axis_);
   }
 
-  Tensor gather() const {
-    return run(fmt::format("{} := {}", access("y", all_), access("input", pointed())), {});
-  }
+  Tensor gather() const { return run("y[{all}] := input[{pointed}]", {}); }
 
   Tensor scatter_add(const Tensor& src) const {
-    return run(fmt::format("{0} := {1}; {2} += {3}", access("y", all_), access("input", all_),
-                           access("y", pointed()), access("src", wrapped("{}+0"))),
-               checked_source(src));
+    return run("y[{all}] := input[{all}]; y[{pointed}] += src[{within}]", checked_source(src));
   }
 
-  /// Each element finds the last position that points to it, and takes its value from there.
+  /// Each element finds the last position that points to it, and takes its value from there. That
+  /// is a call of its own, so that the gradient does not search again.
   Tensor scatter(const Tensor& src) const {
     const Tensor source = checked_source(src);
-    if (index_.size() == 0) return input_.copy().with_origin(Shape(input_.ndim(), 0));
-    const std::string last = access("last", all_);
-    Subscripts found = wrapped("clamp({})");
-    found[axis_] = fmt::format("clamp({})", last);
-    std::string ranges;
-    for (int axis = 0; axis < input_.ndim(); ++axis) {
-      ranges += fmt::format("{}{} in axes(input, {})", axis > 0 ? ", " : "", all_[axis], axis);
-    }
-    return run(fmt::format("{0} := -1 ({1}); (max) {2} = {3}; {4} := where({0} < 0, {5}, {6})", last,
-                           ranges, access("last", pointed()), all_[axis_], access("y", all_),
-                           access("input", all_), access("src", found)),
-               source);
+    const DType position = index_.size(axis_) <= INT32_MAX ? DType::I32 : DType::I64;
+    const Tensor last = full(input_.shape(), std::int64_t{-1}, position, input_.device());
+    run("(max) last[{pointed}] = {along}", {}, last);
+    constexpr std::string_view text = R"(
+      y[{all}] := where(last[{all}] < 0, input[{all}], false)
+      y[{pointed}] += src[{within}] if last[{pointed}] == {along})";
+    return run(text, source, last);
   }
 
  private:
@@ -73,10 +66,11 @@ class Indexing {
       covers = axis == free_axis || index_.size(axis) <= shape[axis];
     }
     if (covers) return;
-    fail("{0}: index has shape {1}, but {2} has shape {3}\n"
-         "  index must have as many axes as {2}, and be no longer along any{4}",
-         op_, format_dims(index_.shape()), argument.name, format_dims(shape),
-         free_axis ? fmt::format(" but axis {}", *free_axis) : "");
+    fail(
+        "{0}: index has shape {1}, but {2} has shape {3}\n"
+        "  index must have as many axes as {2}, and be no longer along any{4}",
+        op_, format_dims(index_.shape()), argument.name, format_dims(shape),
+        free_axis ? fmt::format(" but axis {}", *free_axis) : "");
   }
 
   Tensor checked_source(const Tensor& src) const {
@@ -90,23 +84,24 @@ class Indexing {
     return source;
   }
 
-  Subscripts wrapped(std::string_view pattern) const {
-    Subscripts subscripts;
-    for (const std::string& index : all_) subscripts.push_back(fmt::format(fmt::runtime(pattern), index));
-    return subscripts;
+  /// {pointed} is where an element of the index points. In it and in {within}, `+0` lets a tensor
+  /// be longer than the index.
+  std::string fill(std::string_view text) const {
+    const Subscripts all = nn::indices_for(input_.ndim());
+    Subscripts within;
+    for (const std::string& index : all) within.push_back(index + "+0");
+    Subscripts pointed = within;
+    pointed[axis_] = access("index", all);
+    return fmt::format(fmt::runtime(text), fmt::arg("all", nn::listed(all)),
+                       fmt::arg("within", nn::listed(within)),
+                       fmt::arg("pointed", nn::listed(pointed)), fmt::arg("along", all[axis_]));
   }
 
-  /// Where an element of the index points. `+0` lets the other axes be longer than the index.
-  Subscripts pointed() const {
-    Subscripts subscripts = wrapped("{}+0");
-    subscripts[axis_] = access("index", all_);
-    return subscripts;
-  }
-
-  Tensor run(const std::string& text, const Tensor& src) const {
+  Tensor run(std::string_view text, const Tensor& src, const Tensor& last = {}) const {
     const std::string what = fmt::format("positions along axis {} of input", axis_);
     return nn::run_with_subscripts(op_, {"index", index_}, {input_.size(axis_), what}, [&] {
-      return nn::BuiltFormula(op_, text)({{"input", input_}, {"index", index_}, {"src", src}});
+      return nn::BuiltFormula(
+          op_, fill(text))({{"input", input_}, {"index", index_}, {"src", src}, {"last", last}});
     });
   }
 
@@ -114,7 +109,6 @@ class Indexing {
   Tensor input_;
   Tensor index_;
   int axis_;
-  Subscripts all_;
 };
 
 Tensor source_of(const Operand& src, const Tensor& input, const Tensor& index) {
@@ -163,7 +157,8 @@ Tensor embedding(const Tensor& input, const Tensor& weight,
   }
   return run_with_subscripts(op, {"input", input}, {rows, "rows of weight"}, [&] {
     if (!padding_idx) return plain({{"input", input}, {"weight", weight}});
-    return padded({{"input", input}, {"weight", weight}, {"padding", (*padding_idx + rows) % rows}});
+    return padded(
+        {{"input", input}, {"weight", weight}, {"padding", (*padding_idx + rows) % rows}});
   });
 }
 

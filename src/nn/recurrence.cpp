@@ -3,7 +3,9 @@
 
 #include "nn/recurrence.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
+#include <utility>
 
 #include "api/grad/custom.hpp"
 #include "nn/built_formula.hpp"
@@ -40,8 +42,10 @@ struct Loop {
   OutputsAndResiduals forward(const Tensors& in, bool keeps_steps) const {
     std::vector<std::string> names = {"h2"};
     if (cell->has_c) names.emplace_back("c2");
-    if (cell->keeps_gates) names.emplace_back("a");
-    const BuiltFormula formula(cell->op, std::string(cell->forward), names);
+    if (cell->keeps_gates()) names.emplace_back("a");
+    const BuiltFormula formula(
+        cell->op, fmt::format("{}\n{}\n{}", cell->product, cell->activations, cell->forward),
+        names);
     // Copied once here, so that no step has to turn the weights round.
     const Tensor transposed = in[kWeight].transpose(1, 2).contiguous();
 
@@ -58,7 +62,7 @@ struct Loop {
       Step next = {results.front()};
       if (cell->has_c) next.c = results[1];
       if (has_lengths) hold(next, last, in[kIsLive].index({t}));
-      if (cell->keeps_gates) next.gates = results.back();
+      if (cell->keeps_gates()) next.gates = results.back();
       if (keeps_steps) residuals.insert(residuals.end(), {next.h, next.c, next.gates});
       all_h.push_back(next.h);
       last = std::move(next);
@@ -107,7 +111,8 @@ struct Loop {
     std::vector<std::string> names = {"dh", "da"};
     if (cell->has_dx) names.emplace_back("dx");
     if (cell->has_c) names.emplace_back("dc");
-    const BuiltFormula formula(cell->op, std::string(cell->backward), names);
+    const BuiltFormula formula(cell->op, fmt::format("{}\n{}", cell->activations, cell->backward),
+                               names);
 
     const std::int64_t steps = saved[kX].size(0);
     Step d = {cotangents[0].index({steps}), cell->has_c ? cotangents[1] : Tensor()};

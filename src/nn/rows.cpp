@@ -8,11 +8,11 @@ namespace ricci::nn {
 std::string fill_rows(std::string_view text, const Tensor& input, AxisSet reduced,
                       AxisSet parameters) {
   const auto indices = [&](AxisSet axes) {
-    std::string list;
+    Subscripts chosen;
     for (int axis = 0; axis < input.ndim(); ++axis) {
-      if (axes[axis]) list += (list.empty() ? "" : ",") + ops::index_name(axis);
+      if (axes[axis]) chosen.push_back(ops::index_name(axis));
     }
-    return list;
+    return listed(chosen);
   };
   const std::string all = indices(~AxisSet());
   const DType wide = working_type(input.dtype());
