@@ -10,9 +10,11 @@
 namespace ricci::nn::functional {
 namespace {
 
+// As in log_softmax.
 constexpr std::string_view kLogSumExp = R"(
   (max) top[{P}] := stop_gradient({x})
-  rest[{P}] := exp({x} - top[{P}]) |> log)";
+  ties[{P}] := {x} == top[{P}]
+  rest[{P}] := (exp({x} - top[{P}]) - ({x} == top[{P}])) |> log1p(_ + (ties[{P}] - 1)))";
 
 // A filter and not a subscript picks the class, so the gradient is one map and no scatter.
 constexpr std::string_view kByClass = R"(

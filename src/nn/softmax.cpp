@@ -1,4 +1,5 @@
 // The maximum is taken off apart from the logarithm of the sum, which it would otherwise swamp.
+// The 1 that it adds to the sum is kept out too, so a near-certain class keeps its digits.
 
 #include <cmath>
 
@@ -16,7 +17,8 @@ Tensor along(std::string_view op, std::string_view text, const Tensor& input, in
   const Tensor x = dtype ? input.astype(*dtype) : input;
   require_float(op, {{"input", x}});
   // As in PyTorch, a tensor without axes counts as one row.
-  if (x.ndim() == 0 && (dim == 0 || dim == -1)) return along(op, text, x.reshape({1}), 0, {}).reshape({});
+  if (x.ndim() == 0 && (dim == 0 || dim == -1))
+    return along(op, text, x.reshape({1}), 0, {}).reshape({});
   return BuiltFormula(op, fill_rows(text, x, resolve_axes(op, dim, x.shape())))({{"x", x}});
 }
 
@@ -25,7 +27,8 @@ std::string_view norm_for(double p) {
   if (p == 1) return "norm[{row}] := abs({x}) |> max(_, eps)";
   // A root has no slope at 0, so a row of zeros must not reach it.
   if (p == 2) return "norm[{row}] := abs2({x}) |> where(_ == 0, eps, max(sqrt(_), eps))";
-  return "norm[{row}] := where({x} == 0, 0, abs({x}) ^ p) |> where(_ == 0, eps, max(_ ^ (1 / p), eps))";
+  return "norm[{row}] := where({x} == 0, 0, abs({x}) ^ p) |> where(_ == 0, eps, max(_ ^ (1 / p), "
+         "eps))";
 }
 
 }  // namespace
@@ -42,7 +45,8 @@ Tensor softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
 Tensor log_softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
   constexpr std::string_view text = R"(
     (max) top[{row}] := stop_gradient({x})
-    rest[{row}] := exp({x} - top[{row}]) |> log
+    ties[{row}] := {x} == top[{row}]
+    rest[{row}] := (exp({x} - top[{row}]) - ({x} == top[{row}])) |> log1p(_ + (ties[{row}] - 1))
     y[{all}] := {type}({x} - top[{row}] - rest[{row}]))";
   return along("log_softmax", text, input, dim, dtype);
 }
@@ -51,7 +55,8 @@ Tensor normalize(const Tensor& input, const NormalizeOptions& options) {
   constexpr std::string_view op = "normalize";
   require_float(op, {{"input", input}});
   if (!(options.p > 0)) fail("{}: p must be above 0, but is {}", op, options.p);
-  const std::string text = std::string(norm_for(options.p)) + "; y[{all}] := {type}({x} / norm[{row}])";
+  const std::string text =
+      std::string(norm_for(options.p)) + "; y[{all}] := {type}({x} / norm[{row}])";
   return BuiltFormula(op, fill_rows(text, input, resolve_axes(op, options.dim, input.shape())))(
       {{"x", input}, {"p", options.p}, {"eps", options.eps}});
 }

@@ -19,6 +19,12 @@ TEST_P(Norms, SoftmaxIsRightForHugeAndMaskedLogits) {
   EXPECT_THAT(F::softmax(list({3, 3}, I32), 0, F16), Is(F16, {2}, {0.5, 0.5}));
 }
 
+TEST_P(Norms, KeepTheDigitsOfANearCertainClass) {
+  const Tensor x = list({0, -20});
+  EXPECT_NEAR(F::log_softmax(x, 0).index({0}).item<double>(), -std::exp(-20), 1e-14);
+  EXPECT_NEAR(F::cross_entropy(x, make(I64, {}, {0})).item<double>(), std::exp(-20), 1e-14);
+}
+
 TEST_P(Norms, KeepTheStatisticsOfHalfPrecisionInF32) {
   for (const DType half : {F16, BF16}) {
     const Tensor x = make(half, {1, 1, 2}, {300, -300});
