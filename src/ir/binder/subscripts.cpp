@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/binder/draws.hpp"
 #include "ir/binder/values.hpp"
 
 namespace ricci::ir::binder {
@@ -12,6 +13,7 @@ namespace {
 enum class Degree : std::uint8_t { Constant, Affine, Other };
 
 Degree degree_of(const Context& context, const Node& node) {
+  if (is_draw(node)) return Degree::Other;
   if (node.kind == Kind::Read || node.kind == Kind::Blank) return Degree::Other;
   if (node.kind == Kind::Name && context.meanings.at(&node).index >= 0) return Degree::Affine;
 
