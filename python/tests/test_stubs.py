@@ -16,7 +16,7 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
     beyond_stubtest = [
         # nanobind has its own type of function, which the next test covers, and its own metaclass.
         rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
-        r"ricci\.nn\.functional\.\w+",
+        r"ricci\.(nn\.functional|random)\.\w+",
         # Slots show Python's generic signatures.
         r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
         r"ricci\._dtype\.DType\.__new__",
@@ -58,7 +58,8 @@ def test_stubs_have_the_parameters_of_the_extension() -> None:
     [tensor] = [node for node in stubs if isinstance(node, ast.ClassDef) and node.name == "Tensor"]
     checked = 0
     functional = (rc.nn.functional, read_stubs("nn/functional.pyi"))
-    for owner, nodes in [(_core, stubs), (rc.Tensor, tensor.body), functional]:
+    random = (rc.random, read_stubs("random.pyi"))
+    for owner, nodes in [(_core, stubs), (rc.Tensor, tensor.body), functional, random]:
         for stub in nodes:
             if not isinstance(stub, ast.FunctionDef) or stub.decorator_list or "__" in stub.name:
                 continue
