@@ -1,8 +1,8 @@
 // Any formula over any arguments is either refused, or parses, binds and prints.
 // The first line holds the base and the arguments, and the rest is the formula:
 //
-//   0; A f32 3 0 4 -1; n int 2; s float 0
-//   y[i] := A[i,j] * s + n
+//   0; A f32 3 0 4 -1; n int 2; s float 0; k key 0
+//   y[i] := A[i,j] * s |> _ + n * uniform(k)
 //
 // A tensor has a size and an origin for each axis.
 #include <deque>
@@ -30,12 +30,14 @@ Layout read_layout(std::istream& words) {
 ir::ArgumentInfo read_argument(std::istream& words, std::string& name) {
   std::string type;
   words >> name >> type;
-  if (type != "int" && type != "float") {
+  if (type != "int" && type != "float" && type != "key") {
     return {.name = name, .dtype = parse_dtype(type), .layout = read_layout(words)};
   }
   std::int64_t value = 0;
   words >> value;
-  return {.name = name, .number = type == "int" ? Number(value) : static_cast<double>(value)};
+  return {.name = name,
+          .number = type == "int" ? Number(value) : static_cast<double>(value),
+          .is_key = type == "key"};
 }
 
 void bind(const std::string& header, std::string_view text) {

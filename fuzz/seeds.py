@@ -13,6 +13,12 @@ from PIL import Image
 
 CASES = Path(__file__).resolve().parent.parent / "tests" / "data" / "formulas.jsonl"
 MATRIX = np.arange(6).reshape(2, 3)
+DRAWS = [
+    "0; key key 0; v f32 2 0 3 0\nh[b] := v[b,i] |> uniform(key) < sigmoid(_)",
+    "1; key i64; y f64 5 -2\ny[reflect(2i)] += normal(key) if uniform(key) < 0.5 (i in 1:9)",
+    "0; keys i64 3 0; n i32 4 0\nH[b, n[i]] := 1 |> _ * uniform(keys[b])",
+    "0; key int 7; x f16 4 0\ny[i] := x[i64(4uniform(key))] + philox(key, i) (i in 0:3)",
+]
 
 
 def written(write: Callable[..., None], *arguments: Any, **options: Any) -> bytes:
@@ -33,6 +39,8 @@ def formula() -> Iterator[bytes]:
         case = json.loads(line)
         header = [str(case["base"]), *(argument(*item) for item in case["inputs"].items())]
         yield f"{'; '.join(header)}\n{case['formula']}".encode()
+    for text in DRAWS:
+        yield text.encode()
 
 
 def inline_list() -> Iterator[bytes]:

@@ -96,6 +96,17 @@ Probes scans_and_sorts() {
       of("topk", "topk(x, 5, 0).indices", subscripts("x", {5003, 3}, 999), Slack::None, [](X x) { return topk(x, 5, 0).indices; }),
   };
 }
+
+Probes draws() {
+  constexpr std::int64_t kSeed = -0x123456789ABCDEF;
+  return {
+      {.name = "uniform", .text = "y[i,j] := uniform(key) + x[i,j]", .samples = {whole("x", {37, 53})}, .slack = Slack::None, .seed = kSeed},
+      {.name = "normal", .text = "y[i] := x[i] * normal(key)", .samples = {{"x", {9999}}}, .slack = Slack::Values, .seed = kSeed},
+      {"device-key", "y[i] := philox(key, n[i])", {subscripts("key", {}, 0x1p62), {"n", {999}, I64, -0x1p62, 0x1p62}}},
+      {.name = "dropout", .text = "d[i,k] := uniform(key) < 0.25 ? 0 : A[i,k]; C[i,j] := d[i,k] * B[k,j]", .samples = {whole("A", {67, 45}), whole("B", {45, 71})}, .slack = Slack::None, .seed = kSeed},
+      {.name = "finaliser", .text = "h[b,j] := v[b,i] * W[i,j] |> 64uniform(key) < _", .samples = {whole("v", {67, 45}), whole("W", {45, 71})}, .seed = kSeed},
+  };
+}
 // clang-format on
 
 Probes types() {
@@ -163,6 +174,7 @@ std::vector<Probe> probes() {
   for (const auto& [group, members] : {std::pair("formula", formulas()),
                                        {"type", types()},
                                        {"function", functions()},
+                                       {"random", draws()},
                                        {"large", large_formulas()},
                                        {"row", scans_and_sorts()}}) {
     for (const Probe& probe : members) all.emplace_back(probe).name = group + ("/" + probe.name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Probe {
   bool is_refused = false;
   /// An op of the one sample, `x`, that no formula can say. `text` then only describes it.
   Tensor (*op)(const Tensor& x) = nullptr;
+  /// Passed as `key`, where the formula draws and has no sample of that name.
+  std::optional<std::int64_t> seed = {};
 };
 
 std::vector<Probe> probes();

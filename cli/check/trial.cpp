@@ -117,6 +117,7 @@ class Trial {
   Tensors run(decltype(Layout::place) place, const Device& device) const {
     std::vector<Input> placed = inputs_;
     for (Input& input : placed) input.value = place(std::get<Tensor>(input.value), device);
+    if (probe_.seed) placed.push_back({"key", *probe_.seed});
     const auto cotangent = cotangent_ ? std::optional(place(*cotangent_, device)) : std::nullopt;
     if (formula_) return call(*formula_, placed, cotangent);
     const Tensor& x = std::get<Tensor>(placed.front().value);
