@@ -71,4 +71,16 @@ RICCI_API Tensor categorical(const Tensor& key, const Tensor& logits, int axis =
                              const std::optional<Shape>& shape = {}, bool replace = true,
                              const std::optional<Device>& device = {});
 
+// Orders and choices. An integer `n` in the place of the tensor stands for `arange(n)`.
+
+/// `x` shuffled along `axis`. With `independent`, each line along it gets an order of its own.
+RICCI_API Tensor permutation(const Tensor& key, const Operand& x, int axis = 0,
+                             bool independent = false, const std::optional<Device>& device = {});
+
+/// Slices of `a` along `axis`, which `shape` replaces. `p` has a weight for each; they need not sum
+/// to 1.
+RICCI_API Tensor choice(const Tensor& key, const Operand& a, const Shape& shape = {},
+                        bool replace = true, const std::optional<Tensor>& p = {}, int axis = 0,
+                        const std::optional<Device>& device = {});
+
 }  // namespace ricci::random

@@ -76,3 +76,21 @@ def categorical(
     *,
     device: _DeviceLike | None = None,
 ) -> Tensor: ...
+def permutation(
+    key: _TensorLike,
+    x: _TensorLike,
+    axis: int = 0,
+    independent: bool = False,
+    *,
+    device: _DeviceLike | None = None,
+) -> Tensor: ...
+def choice(
+    key: _TensorLike,
+    a: _TensorLike,
+    shape: _Ints = (),
+    replace: bool = True,
+    p: _TensorLike | None = None,
+    axis: int = 0,
+    *,
+    device: _DeviceLike | None = None,
+) -> Tensor: ...

@@ -81,6 +81,24 @@ Tensor categorical(const Key& key, nb::handle logits, Int axis, const MaybeShape
       [&] { return random::categorical(key, given, axis, shape.value, replace, device.value); });
 }
 
+Tensor permutation(const Key& key, nb::handle x, Int axis, Flag independent,
+                   const MaybeDevice& device) {
+  const std::vector<Operand> given = to_parameters(key, device, {x});
+  return without_gil(
+      [&] { return random::permutation(key, given[0], axis, independent, device.value); });
+}
+
+Tensor choice(const Key& key, nb::handle a, const Shape& shape, Flag replace, nb::handle p,
+              Int axis, const MaybeDevice& device) {
+  if (try_number(p)) refuse_type("a vector of weights", p);
+  const std::vector<Operand> given =
+      p.is_none() ? to_parameters(key, device, {a}) : to_parameters(key, device, {a, p});
+  const std::optional<Tensor> weights =
+      p.is_none() ? std::nullopt : std::optional(std::get<Tensor>(given[1]));
+  return without_gil(
+      [&] { return random::choice(key, given[0], shape, replace, weights, axis, device.value); });
+}
+
 /// Defines a function whose parameters are `key`, then `middle`, then the keyword `device`.
 template <typename Function, typename... Middle>
 void define(nb::module_& module, const char* name, Function function, const char* doc,
@@ -137,6 +155,11 @@ void bind_random(nb::module_& module) {
   define(own, "categorical", categorical,
          "Positions along `axis`, with the probabilities softmax(logits).", "logits"_a,
          "axis"_a = -1, "shape"_a = nb::none(), "replace"_a = true);
+  define(own, "permutation", permutation,
+         "`x` shuffled along `axis`; an integer stands for arange(x).", "x"_a, "axis"_a = 0,
+         "independent"_a = false);
+  define(own, "choice", choice, "Slices of `a` along `axis`, chosen with the weights `p`.", "a"_a,
+         "shape"_a = nb::tuple(), "replace"_a = true, "p"_a = nb::none(), "axis"_a = 0);
 }
 
 }  // namespace ricci::python

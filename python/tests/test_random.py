@@ -140,6 +140,29 @@ def test_choices_keep_their_values(device):
     noisy = logits + flat(random.gumbel(KEY, 24)).reshape(4, 2, 3)
     chosen = random.categorical(KEY, rc.asarray(logits, device=device).T, axis=0, shape=(4, 2))
     np.testing.assert_array_equal(chosen.to("cpu"), noisy.argmax(-1))
+    distinct = random.categorical(KEY, logits.tolist(), shape=(2, 2), replace=False, device=device)
+    np.testing.assert_array_equal(distinct.to("cpu"), np.argsort(-noisy[0]).T[:2])
+
+
+def test_orders_keep_their_values(device):
+    signed = np.array(BITS, "u8").view("i8")
+    order = np.argsort(signed)
+    np.testing.assert_array_equal(flat(random.permutation(KEY, 24, device=device)), order)
+    np.testing.assert_array_equal(flat(random.choice(KEY, 24, 5, False, device=device)), order[:5])
+    np.testing.assert_array_equal(
+        flat(random.choice(KEY, 9, 5, device=device)), flat(random.randint(KEY, 5, 0, 9))
+    )
+    x = np.arange(24.0, dtype="f4").reshape(6, 4).T[::-1]
+    view = rc.arange(24.0, device=device).reshape(6, 4).T[::-1]
+    np.testing.assert_array_equal(
+        random.permutation(KEY, view, -1).to("cpu"), x[:, np.argsort(signed[:6])]
+    )
+    each = np.take_along_axis(x, np.argsort(signed.reshape(4, 6), 0), 0)
+    np.testing.assert_array_equal(random.permutation(KEY, view, independent=True).to("cpu"), each)
+    picks = random.randint(KEY, (3, 2), 0, 6).numpy()
+    np.testing.assert_array_equal(random.choice(KEY, view, (3, 2), axis=1).to("cpu"), x[:, picks])
+    assert random.permutation(KEY, 0, device=device).shape == (0,)
+    assert random.choice(KEY, view[:0], 0).shape == (0, 6)
 
 
 # Distributions.
@@ -176,6 +199,20 @@ def test_bools_and_integers_follow_their_distributions(device, count):
     assert_frequencies(
         flat(random.categorical(keys[3], logits, shape=count, device=device)), np.exp(logits)
     )
+
+
+def test_orders_and_choices_follow_their_distributions(device, count):
+    keys = random.split(KEY, 3)
+    rows = rc.arange(3, device=device).broadcast_to((count // 4, 3))
+    orders = flat(random.permutation(keys[0], rows, 1, independent=True)).reshape(-1, 3)
+    assert_frequencies(orders[:, :2] @ [3, 1], 1 - np.eye(3).ravel())
+    p = np.array([1, 0, 2, 5]) / 8
+    assert_frequencies(flat(random.choice(keys[1], 4, count, p=[1, 0, 2, 5], device=device)), p)
+    logits = rc.log(rc.asarray(p, "f32", device))[None]
+    pairs = flat(random.categorical(keys[2], logits, shape=(2, count // 4), replace=False)).reshape(
+        2, -1
+    )
+    assert_frequencies([4, 1] @ pairs, (np.outer(p / (1 - p), p) * (1 - np.eye(4))).ravel())
 
 
 @pytest.mark.parametrize("span", [3 << 30, 3 << 61, 3 << 62])
@@ -324,6 +361,15 @@ def test_keys_can_be_kept(tmp_path):
         ),
         (lambda: random.categorical(KEY, rc.zeros((2, 3)), shape=3), "categorical: the other axes"),
         (lambda: random.categorical(KEY, rc.zeros(3), axis=1), "categorical: "),
+        (
+            lambda: random.categorical(KEY, [1, 2], shape=3, replace=False),
+            "categorical: without repl",
+        ),
+        (lambda: random.permutation(KEY, -1), "permutation: x must be a count"),
+        (lambda: random.permutation(KEY, [1, 2], 1), "permutation: .*axis"),
+        (lambda: random.choice(KEY, 2, 3, False), "choice: without replacement there are 2"),
+        (lambda: random.choice(KEY, 0), "choice: there are 0 to take"),
+        (lambda: random.choice(KEY, 3, p=[1, 2]), "choice: p has shape"),
     ],
 )
 def test_a_bad_argument_is_refused_in_the_samplers_words(call, message):

@@ -1,13 +1,16 @@
 // Choices among positions: the greatest of the logits plus Gumbel noise, and sorted random bits.
 #include <fmt/format.h>
 
+#include <numeric>
 #include <utility>
 
 #include "api/op_formula.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "random/sampler.hpp"
+#include "ricci/elementwise.hpp"
 #include "ricci/random.hpp"
+#include "ricci/scans.hpp"
 
 namespace ricci::random {
 namespace {
@@ -39,6 +42,62 @@ Tensor best_with_noise(std::string_view op, const Tensor& key, const Tensor& log
   return run_op(op, text, {{"logits", logits.broadcast_to(shape)}, {"key", key}});
 }
 
+/// The best few classes, as many as the axes that `shape` has in front of those of `logits` hold.
+Tensor distinct_with_noise(std::string_view op, const Tensor& key, const Tensor& logits,
+                           const Shape& shape) {
+  const auto batch = shape.end() - (logits.ndim() - 1);
+  const std::int64_t count = dense_layout(Shape(shape.begin(), batch)).size();
+  if (count > logits.size(-1)) {
+    fail("{}: without replacement there are {} to take, but shape {} asks for {}", op,
+         logits.size(-1), format_dims(shape), count);
+  }
+  Shape classes(batch, shape.end());
+  classes.push_back(logits.size(-1));
+  const Tensor noisy = logits + gumbel(key, classes, draw_type(logits.dtype()), logits.device());
+  std::vector<int> samples_first(classes.size());
+  std::iota(samples_first.begin(), samples_first.end(), -1);
+  return topk(noisy, count).indices.permute(samples_first).reshape(shape).contiguous();
+}
+
+Tensor choose_by_logits(std::string_view op, const Tensor& key, const Tensor& logits,
+                        const Shape& shape, bool replace) {
+  return replace ? best_with_noise(op, key, logits, shape)
+                 : distinct_with_noise(op, key, logits, shape);
+}
+
+/// Among 64 bits, ties are too rare to favour any order.
+Tensor random_order(const Tensor& key, const Shape& shape, int axis, const Device& device) {
+  return argsort(bits(key, shape, DType::I64, device), axis);
+}
+
+/// The elements at `positions` along `axis`. Those are a vector, or have the shape of `x`.
+Tensor take(std::string_view op, const Tensor& x, const Tensor& positions, int axis) {
+  std::vector<std::string> indices(x.ndim());
+  for (int n = 0; n < x.ndim(); ++n) indices[n] = fmt::format("i{}", n);
+  const std::string all = fmt::format("{}", fmt::join(indices, ","));
+  // They are known to lie inside, and `clamp` spares the check.
+  indices[axis] = fmt::format("clamp(positions[{}])", positions.ndim() == 1 ? indices[axis] : all);
+  return run_op(op, fmt::format("y[{}] := x[{}]", all, fmt::join(indices, ",")),
+                {{"x", x}, {"positions", positions}});
+}
+
+/// What is shuffled or chosen from: the slices of a tensor along an axis, or the first integers.
+struct Population {
+  Population(std::string_view op, std::string_view name, const Operand& given, int chosen_axis)
+      : tensor(std::get_if<Tensor>(&given)) {
+    const auto* count = std::get_if<std::int64_t>(&given);
+    if (tensor != nullptr ? tensor->ndim() == 0 : count == nullptr || *count < 0) {
+      fail("{}: {} must be a count from 0 up, or a tensor with at least one axis", op, name);
+    }
+    axis = resolve_axis(op, chosen_axis, tensor != nullptr ? tensor->shape() : Shape{*count});
+    size = tensor != nullptr ? tensor->size(axis) : *count;
+  }
+
+  const Tensor* tensor;
+  int axis = 0;
+  std::int64_t size = 0;
+};
+
 }  // namespace
 
 Tensor categorical(const Tensor& key, const Tensor& logits, int axis,
@@ -58,8 +117,51 @@ Tensor categorical(const Tensor& key, const Tensor& logits, int axis,
   }
   if (classes_last.size(-1) == 0)
     fail("categorical: axis {} of logits is empty, so there is no class", axis);
-  if (!replace) fail("categorical: replace must be true");
-  return best_with_noise(kOp, key, classes_last, wanted);
+  return choose_by_logits(kOp, key, classes_last, wanted, replace);
+}
+
+Tensor permutation(const Tensor& key, const Operand& x, int axis, bool independent,
+                   const std::optional<Device>& device) {
+  constexpr std::string_view kOp = "permutation";
+  const Device place = device_for(kOp, key, device, {{"x", x}});
+  const Population all(kOp, "x", x, axis);
+  if (all.tensor == nullptr) return random_order(key, {all.size}, 0, place);
+  const Tensor order = independent ? random_order(key, all.tensor->shape(), all.axis, place)
+                                   : random_order(key, {all.size}, 0, place);
+  return take(kOp, *all.tensor, order, all.axis);
+}
+
+Tensor choice(const Tensor& key, const Operand& a, const Shape& shape, bool replace,
+              const std::optional<Tensor>& p, int axis, const std::optional<Device>& device) {
+  constexpr std::string_view kOp = "choice";
+  const Device place =
+      device_for(kOp, key, device, {{"a", a}, {"p", p ? Operand(*p) : Operand(false)}});
+  const Population all(kOp, "a", a, axis);
+  require_valid_shape(kOp, shape);
+  const std::int64_t count = dense_layout(shape).size();
+  if (p && p->shape() != Shape{all.size}) {
+    fail("choice: p has shape {}, but needs one weight for each of the {} choices",
+         format_dims(p->shape()), all.size);
+  }
+  if (count > all.size && (all.size == 0 || !replace)) {
+    fail("choice: {}there are {} to take, but shape {} asks for {}",
+         replace ? "" : "without replacement ", all.size, format_dims(shape), count);
+  }
+
+  Tensor picks;
+  if (count == 0) {
+    picks = empty({0}, DType::I64, place);
+  } else if (p) {
+    picks = choose_by_logits(kOp, key, log(p->astype(draw_type(p->dtype()))), {count}, replace);
+  } else if (replace) {
+    picks = randint(key, {count}, 0, all.size, DType::I64, place);
+  } else {
+    picks = random_order(key, {all.size}, 0, place).slice(0, {.stop = count});
+  }
+  if (all.tensor == nullptr) return picks.reshape(shape);
+  Shape sizes = all.tensor->shape();
+  sizes.insert(sizes.erase(sizes.begin() + all.axis), shape.begin(), shape.end());
+  return take(kOp, *all.tensor, picks, all.axis).reshape(sizes);
 }
 
 }  // namespace ricci::random
