@@ -5,8 +5,9 @@ import os
 import sys
 from collections.abc import Callable
 
-from bench import formula_table, gradient_table, other_tables
+from bench import formula_table, gradient_table, network_table, other_tables
 from bench.environment import STATE
+from bench.network_rows import NETWORK_ROWS
 from bench.rows import MEMORY_ROWS, ROWS
 from bench.session import Session
 from bench.worker import SIDES
@@ -16,6 +17,7 @@ Table = Callable[[Session], None]
 WITH_PEERS: dict[str, Table] = {
     "formula": formula_table.run,
     "gradient": gradient_table.against_peers,
+    "network": network_table.run,
     "first-call": other_tables.first_call,
     "small-call": other_tables.small_call,
 }
@@ -30,9 +32,8 @@ TABLES = WITH_PEERS | RICCI_ALONE
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="python3 -m bench", epilog=f"rows: {', '.join(ROWS | MEMORY_ROWS)}"
-    )
+    names = list(ROWS | MEMORY_ROWS | NETWORK_ROWS)
+    parser = argparse.ArgumentParser(prog="python3 -m bench", epilog=f"rows: {', '.join(names)}")
     add = parser.add_argument
     add("rows", nargs="*", default=[""], help="parts of the names of the rows to run")
     add("-t", "--tables", nargs="+", choices=TABLES, help="the default is all")
@@ -46,7 +47,7 @@ def _parse() -> argparse.Namespace:
     add("--rounds", type=int, default=3)
     options = parser.parse_args()
     for pattern in options.rows:
-        if not any(pattern in name for name in ROWS | MEMORY_ROWS):
+        if not any(pattern in name for name in names):
             parser.error(f"no row's name holds {pattern!r}")
     if options.device != "cpu" and (options.tables or options.explain):
         parser.error("--tables and --explain are for cpu; `ricci explain` gives a GPU's plans")

@@ -1,13 +1,16 @@
 """JAX, through jit."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 
+from bench.network_rows import FIRST, LAST, NetworkRow, channels_last
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
+from bench.sides.network import Layer
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, seconds_once
 
@@ -15,6 +18,35 @@ from bench.timing import Call, seconds_once
 def _layer_norm(x: Any, g: Any, b: Any) -> Any:
     centred = x - x.mean(1, keepdims=True)
     return centred * jax.lax.rsqrt((centred**2).mean(1, keepdims=True) + EPS) * g + b
+
+
+def _convolution(row: NetworkRow, images: str, weights: str) -> Callable[..., Any]:
+    axes, strides = (images, weights, images), (row.stride, row.stride)
+    if row.op == "conv2d":
+        padding = [(row.padding, row.padding)] * 2
+        return lambda x, w: jax.lax.conv_general_dilated(
+            x, w, strides, padding, dimension_numbers=axes, feature_group_count=row.groups
+        )
+    # JAX counts the padding of the convolution that it runs, and not of the one that it transposes.
+    padding = [(k - 1 - row.padding, k - 1 - row.padding) for k in row.shapes["w"][2:]]
+    return lambda x, w: jax.lax.conv_transpose(
+        x, w, strides, padding, dimension_numbers=axes, transpose_kernel=True
+    )
+
+
+def _attention(q: Any, k: Any, v: Any) -> Any:
+    scores = q @ k.swapaxes(2, 3) / q.shape[3] ** 0.5
+    return jax.nn.softmax(jnp.where(jnp.tri(q.shape[2], dtype=bool), scores, -jnp.inf)) @ v
+
+
+def _lstm(x: Any, h: Any, c: Any, w_ih: Any, w_hh: Any, b_ih: Any, b_hh: Any) -> Any:
+    def step(state: Any, projected: Any) -> Any:
+        i, f, g, o = jnp.split(projected + state[0] @ w_hh.T, 4, axis=1)
+        cell = jax.nn.sigmoid(f) * state[1] + jax.nn.sigmoid(i) * jnp.tanh(g)
+        hidden = jax.nn.sigmoid(o) * jnp.tanh(cell)
+        return (hidden, cell), hidden
+
+    return jax.lax.scan(step, (h[0], c[0]), x @ w_ih.T + (b_ih + b_hh))[1]
 
 
 class Jax(Peer):
@@ -72,15 +104,35 @@ class Jax(Peer):
         compiled = jax.jit(function)
         return lambda: compiled(*arrays).block_until_ready()
 
-    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+    def bind_gradients(
+        self, function: Callable[..., Any], inputs: list[Array], seed: Array | None = None
+    ) -> Call:
         def both(seed: Any, *arrays: Any) -> Any:
             result, pullback = jax.vjp(function, *arrays)
             return result, pullback(seed)
 
-        seed = cotangent(jax.eval_shape(function, *inputs).shape)
+        if seed is None:
+            seed = cotangent(jax.eval_shape(function, *inputs).shape)
         arrays = jax.block_until_ready([jnp.array(x) for x in [seed, *inputs]])
         compiled = jax.jit(both)
         return lambda: jax.block_until_ready(compiled(*arrays))[1]
+
+    def layers(self, row: NetworkRow) -> dict[str, Layer]:
+        if row.op == "lstm":
+            return {"scan": Layer(_lstm)}
+        if row.op == "attention":
+            library = partial(jax.nn.dot_product_attention, is_causal=True)
+            return {
+                "plain": Layer(_attention),
+                "library": Layer(library, lambda x: x.swapaxes(1, 2)),
+            }
+        layers = {
+            FIRST: Layer(_convolution(row, "NCHW", "OIHW")),
+            LAST: Layer(
+                _convolution(row, "NHWC", "HWIO"), channels_last, lambda w: w.transpose(2, 3, 1, 0)
+            ),
+        }
+        return {layout: layers[layout] for layout in row.layouts}
 
     def first_call(self, row: str, name: str) -> float:
         jax.clear_caches()

@@ -1,6 +1,5 @@
 """What the peers share: the methods that the tables call, and formulations in NumPy's spelling."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bench.rows import ROWS, Array, disagreement
+from bench.sides.network import NetworkSide
 from bench.timing import Call, median_seconds
 
 
@@ -24,20 +24,13 @@ class Formulation:
 Formulations = dict[str, dict[str, Formulation]]
 
 
-class Peer(ABC):
+class Peer(NetworkSide):
     table: ClassVar[Formulations]
 
     def __init__(self) -> None:
+        super().__init__()
         self._calls: dict[tuple[str, str], Call] = {}
         self._gradient_calls: dict[tuple[str, str], Call] = {}
-
-    @abstractmethod
-    def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
-        """A call of `function` on the library's own copies of `inputs`, which waits for it."""
-
-    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
-        """Like `bind`, but the call also gives the gradient for each input, as its result."""
-        raise NotImplementedError(f"{type(self).__name__} has no gradients")
 
     def formulations(self, row: str) -> list[str]:
         return list(self.table[row])

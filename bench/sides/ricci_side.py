@@ -1,12 +1,16 @@
 """Ricci: the plain formula of each row, with the allocation of its result included."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 import ricci as rc
+from bench.network_rows import FIRST, NETWORK_ROWS, NetworkRow
 from bench.rows import MEMORY_ROWS, ROWS, Array, cotangent, disagreement, random_inputs
+from bench.sides.network import Layer, NetworkSide, layers_by_name
 from bench.sides.numpy_side import NumPy
 from bench.timing import Call, median_seconds, seconds_once, statement_seconds
 
@@ -50,8 +54,9 @@ def _alternate(calls: list[Call], rounds: int, budget: float) -> list[float]:
     return [min(column) for column in zip(*medians, strict=True)]
 
 
-class Ricci:
+class Ricci(NetworkSide):
     def __init__(self, threads: int) -> None:
+        super().__init__()
         self._threads = threads
         self._calls: dict[str, Callable[[], rc.Tensor]] = {}
         self._gradient_calls: dict[str, Call] = {}
@@ -158,3 +163,28 @@ class Ricci:
         before = rc.stats()["peak_bytes"]
         result = rc.Formula(MEMORY_ROWS[row].formula)(**inputs)
         return rc.stats()["peak_bytes"] - before - result.numpy().nbytes
+
+    def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+        tensors = [_owned(x) for x in inputs]
+        return lambda: function(*tensors)
+
+    def bind_gradients(
+        self, function: Callable[..., Any], inputs: list[Array], seed: Array | None = None
+    ) -> Call:
+        tensors = [_owned(x) for x in inputs]
+        given = _owned(cotangent(function(*tensors).shape) if seed is None else seed)
+        return lambda: rc.vjp(function, *tensors)[1](given)
+
+    def layers(self, row: NetworkRow) -> dict[str, Layer]:
+        if row.op == "lstm":
+            return {"lstm": Layer(lambda x, h, c, *w: rc.nn.functional.lstm(x, (h, c), w)[0])}
+        return layers_by_name(row, rc.nn.functional)
+
+    def network_results(self, name: str) -> list[Array]:
+        """In row-major order: the result, and then the gradients if the row has them."""
+        row = NETWORK_ROWS[name]
+        [layer] = self.layers(replace(row, layouts=(FIRST,))).values()
+        results: Any = [self.bind(layer.function, row.inputs())()]
+        if row.has_gradients:
+            results += self.bind_gradients(layer.function, row.inputs())()
+        return [result.numpy() for result in results]

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from bench.network_rows import NetworkRow
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
+from bench.sides.network import Layer, layers_by_name
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, statement_seconds
 
@@ -23,6 +25,11 @@ def _causal_conv(u: Any, v: Any) -> Any:
 
 def _min_plus(a: Any, b: Any) -> Any:
     return (a[:, :, None] + b).amin(1)
+
+
+def _lstm(x: Any, h: Any, c: Any, *weights: Any) -> Any:
+    """What torch.nn.LSTM calls while it trains."""
+    return torch.lstm(x, (h, c), weights, True, 1, 0.0, True, False, False)[0]
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -72,10 +79,15 @@ class Eager(Peer):
         tensors = [torch.tensor(x) for x in inputs]
         return lambda: function(*tensors)
 
-    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
+    def bind_gradients(
+        self, function: Callable[..., Any], inputs: list[Array], seed: Array | None = None
+    ) -> Call:
         tensors = [torch.tensor(x, requires_grad=True) for x in inputs]
-        seed = torch.tensor(cotangent(tuple(function(*tensors).shape)))
-        return lambda: torch.autograd.grad(function(*tensors), tensors, seed)
+        given = torch.tensor(cotangent(tuple(function(*tensors).shape)) if seed is None else seed)
+        return lambda: torch.autograd.grad(function(*tensors), tensors, given)
+
+    def layers(self, row: NetworkRow) -> dict[str, Layer]:
+        return {"lstm": Layer(_lstm)} if row.op == "lstm" else layers_by_name(row, functional)
 
     def small_call(self) -> float:
         return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))
@@ -110,6 +122,9 @@ class Compiled(Eager):
         super().__init__(threads)
         from torch._inductor.utils import run_and_get_code
 
+        # The convolutions share their code, and each shape counts as a recompilation of it.
+        torch._dynamo.config.recompile_limit = 64
+
         _, sources = run_and_get_code(torch.compile(lambda x: x.exp() * x), torch.randn(4096))
         if not any("at::vec::Vectorized" in source for source in sources):
             raise SystemExit("this torch.compile emits scalar code, so it would be no fair peer")
@@ -117,5 +132,11 @@ class Compiled(Eager):
     def bind(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
         return super().bind(_compile(function), inputs)
 
-    def bind_gradients(self, function: Callable[..., Any], inputs: list[Array]) -> Call:
-        return super().bind_gradients(_compile(function), inputs)
+    def bind_gradients(
+        self, function: Callable[..., Any], inputs: list[Array], seed: Array | None = None
+    ) -> Call:
+        return super().bind_gradients(_compile(function), inputs, seed)
+
+    def layers(self, row: NetworkRow) -> dict[str, Layer]:
+        # torch.compile leaves an LSTM to the eager kernel.
+        return {} if row.op == "lstm" else super().layers(row)

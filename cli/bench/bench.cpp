@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iomanip>
 #include <iostream>
+#include <iterator>
 
 #include "bench/rows.hpp"
 #include "devices.hpp"
@@ -22,14 +23,24 @@ constexpr int kMostCallsInARound = 1000;
 class Workload {
  public:
   Workload(const Row& row, const Device& device)
-      : formula_(row.text), inputs_(row.numbers), device_(device) {
+      : op_(row.op), inputs_(row.numbers), device_(device) {
+    if (!op_) formula_.emplace(row.text);
     for (const Sample& sample : row.samples)
       inputs_.push_back({sample.name, sample.make().to(device)});
     if (row.cotangent_shape)
       cotangent_ = Sample{"cotangent", *row.cotangent_shape}.make().to(device);
   }
 
-  Tensors run() const { return call(formula_, inputs_, cotangent_); }
+  /// The result, and then any gradients.
+  Tensors run() const {
+    if (formula_) return call(*formula_, inputs_, cotangent_);
+    Tensors tensors;
+    for (const Input& input : inputs_) tensors.push_back(std::get<Tensor>(input.value));
+    if (!cotangent_) return op_(tensors);
+    auto [results, pullback] = vjp(op_, tensors);
+    std::ranges::move(pullback({*cotangent_}), std::back_inserter(results));
+    return results;
+  }
 
   /// In seconds for each, from an idle device until it is idle again.
   double time(int calls) const {
@@ -59,13 +70,20 @@ class Workload {
     for (std::size_t n = 0; n < actual.size(); ++n) {
       const double greatest = max(abs(expected[n])).item<double>();
       const std::string gap = difference(actual[n], expected[n], {kTolerance * greatest});
-      if (!gap.empty()) return names_of_results(formula_, inputs_)[n] + ": " + gap;
+      if (!gap.empty()) return name_of_result(n) + ": " + gap;
     }
     return "";
   }
 
  private:
-  Formula formula_;
+  std::string name_of_result(std::size_t n) const {
+    if (formula_) return names_of_results(*formula_, inputs_)[n];
+    return n == 0 ? "y" : "d" + inputs_[n - 1].name;
+  }
+
+  /// It has one of these two.
+  std::optional<Formula> formula_;
+  Function op_;
   std::vector<Input> inputs_;
   std::optional<Tensor> cotangent_;
   Device device_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 
 namespace ricci::cli {
 namespace {
@@ -9,12 +10,6 @@ namespace {
 using Size = std::int64_t;
 
 constexpr Size kExp = 20;
-
-double product(std::initializer_list<Size> factors) {
-  double result = 1;
-  for (const Size factor : factors) result *= static_cast<double>(factor);
-  return result;
-}
 
 Row matmul(const char* name, Size m, Size k, Size n,
            const char* text = "C[i,j] := A[i,k] * B[k,j]") {
@@ -94,6 +89,12 @@ Row layer_norm(Size m, Size n) {
 
 }  // namespace
 
+double product(std::initializer_list<Size> factors) {
+  double result = 1;
+  for (const Size factor : factors) result *= static_cast<double>(factor);
+  return result;
+}
+
 std::vector<Row> rows(bool are_small) {
   const auto size = [&](Size full, Size small = 64) { return are_small ? small : full; };
   std::vector<Row> all = {
@@ -122,6 +123,7 @@ std::vector<Row> rows(bool are_small) {
   add_gradients("causal-conv", {size(1 << 20, 2048)});
   add_gradients("l1-distances", Shape(2, size(1024)));
   add_gradients("layer-norm", {size(4096, 32), size(1024, 128)});
+  std::ranges::move(network_rows(are_small), std::back_inserter(all));
   return all;
 }
 

@@ -1,6 +1,8 @@
-// The workloads that `ricci bench` times. They are those of bench/rows.py, under the same names.
+// The workloads that `ricci bench` times. They are those of bench/, under the same names.
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,16 +13,23 @@ namespace ricci::cli {
 
 struct Row {
   std::string name;
-  std::string text;
+  std::string text = {};
   std::vector<Sample> samples;
   /// A multiply-add counts as two, and an exponential as twenty.
   double flops = 0;
   std::vector<Input> numbers = {};
   /// Set where the gradients of all inputs are timed too.
   std::optional<Shape> cotangent_shape = {};
+  /// Stands in place of a text. It gets the samples in their order.
+  Function op = {};
 };
 
 /// Small rows have sizes that even `reference` soon gets through.
 std::vector<Row> rows(bool are_small);
+/// The last of those, which call neural-network ops.
+std::vector<Row> network_rows(bool are_small);
+
+/// For counts of operations.
+double product(std::initializer_list<std::int64_t> factors);
 
 }  // namespace ricci::cli

@@ -75,10 +75,12 @@ def rows_of(table):
 
 def test_bench_has_the_rows_of_the_python_benchmark(ricci, monkeypatch, pytestconfig):
     monkeypatch.syspath_prepend(pytestconfig.rootpath)
+    from bench.network_rows import NETWORK_ROWS
     from bench.rows import GRADIENT_FLOORS, ROWS
 
     rows = rows_of(ricci("bench", "--small", "--seconds", "0"))
-    assert [row[0] for row in rows] == [*ROWS, *(f"{name}-f+b" for name in GRADIENT_FLOORS)]
+    gradients = [f"{name}-f+b" for name in GRADIENT_FLOORS]
+    assert [row[0] for row in rows] == [*ROWS, *gradients, *NETWORK_ROWS]
     assert all(row[-1] == "ok" and float(row[1]) > 0 for row in rows)
 
 
