@@ -10,6 +10,8 @@ DEVICE ?= cpu
 FUZZ_SECONDS ?= 15
 MANY_CASES ?= 2000
 LLVM := 19
+# The table in tests/onnx_nodes/skipped.py names the tests of this release.
+ONNX := 1.24.0
 
 OUT := $(abspath $(BUILD))
 VENV := $(OUT)/venv/bin
@@ -31,7 +33,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
 .PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices \
-        test-sanitize test-fuzz test-install test-pip test-peers lint tidy format clean help \
+        test-sanitize test-fuzz test-install test-pip test-peers test-onnx lint tidy format clean help \
         test-build sanitize-build
 
 all: needs-build ## Build the library and the command
@@ -61,7 +63,7 @@ test-cpp: test-build ## Only the C++ tests
 test-python: test-build ## Only what pytest drives; pass options in ARGS
 	$(PYTEST) python/tests tests $(ARGS)
 
-test-all: test test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers ## All tests
+test-all: test test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
@@ -97,6 +99,9 @@ test-peers: test-build ## The Python tests that need PyTorch and JAX
 	  >$(BUILD)/peers.log
 	PYTHONPATH=$(OUT)/python:$(OUT)/pytest "$$(tail -n 1 $(BUILD)/peers.log)" \
 	  -m pytest -q -m peers python/tests tests/docs
+
+test-onnx: test-build $(OUT)/onnx/.installed-$(ONNX) ## ONNX's node tests of the neural-network ops
+	$(subst PYTHONPATH=,PYTHONPATH=$(OUT)/onnx:,$(PYTEST)) tests/onnx_nodes/test_nodes.py $(ARGS)
 
 lint: needs-lint $(VENV)/.installed ## Check format, layers, types and clang-tidy's rules
 	@echo clang-format && clang-format-$(LLVM) --dry-run --Werror $(SOURCES)
@@ -136,6 +141,10 @@ $(VENV)/.installed: requirements-dev.txt | needs-python
 	@echo "Installing into $(BUILD)/venv:" $$(grep -v '^#' $< | tr '\n' ' ')
 	test -x $(VENV)/pip || $(PYTHON) -m venv $(BUILD)/venv
 	$(VENV)/pip install --quiet -r $<
+	@touch $@
+
+$(OUT)/onnx/.installed-$(ONNX): $(VENV)/.installed
+	$(VENV)/pip install --quiet --upgrade --target $(@D) onnx==$(ONNX)
 	@touch $@
 
 needs-%:

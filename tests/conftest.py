@@ -8,6 +8,9 @@ from typing import Any
 
 import pytest
 
+# These need the onnx package. `make test-onnx` names them.
+collect_ignore = ["onnx_nodes"]
+
 
 @pytest.fixture(scope="session")
 def build() -> Path:
