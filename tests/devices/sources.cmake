@@ -31,7 +31,8 @@ function(ricci_gpu_test program gpu plans shard shards)
 endfunction()
 
 function(ricci_whole_suite gpu plans)
-  foreach(program cases_test property_test api_test diff_test grad_test ops_test ${ARGN})
+  foreach(program cases_test property_test api_test diff_test grad_test nn_test ops_test
+                  random_test rows_test ${ARGN})
     ricci_gpu_test(${program} ${gpu} ${plans} 0 2 IS_EXHAUSTIVE)
     ricci_gpu_test(${program} ${gpu} ${plans} 1 2 IS_EXHAUSTIVE)
   endforeach()
