@@ -9,7 +9,7 @@ ricci_internal_test(
 ricci_internal_test(
   gpu_plan_test
   SOURCES limits_test.cpp nvrtc_test.cpp operations.cpp traffic.cpp traffic_test.cpp workloads.cpp
-          ../../../cli/bench/rows.cpp
+          ../../../cli/bench/rows.cpp ../../../cli/bench/network_rows.cpp
   USES ${RICCI_FOLDERS})
 target_include_directories(gpu_plan_test PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 # It follows millions of accesses.
