@@ -186,7 +186,9 @@ void collect_factors(const ExprPtr& expr, std::vector<ExprPtr>& factors) {
 /// never used, and then it does need one.
 bool padding_suffices(const std::vector<ir::TensorInfo>& tensors, const Statement& statement,
                       const Solved& solved) {
-  if (statement.reducer != ir::Reducer::Sum || reduced_indices(statement) == 0) return false;
+  const bool is_copy = statement.body->op == Op::Read;
+  if (statement.reducer != ir::Reducer::Sum || (reduced_indices(statement) == 0 && !is_copy))
+    return false;
   const auto reads_zero = [&](const ExprPtr& factor) {
     if (factor->op != Op::Read || factor->operands.empty() ||
         !is_constant(factor->operands[0], 0)) {

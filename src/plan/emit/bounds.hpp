@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plan/emit/frame.hpp"
+#include "plan/emit/evaluator.hpp"
 
 namespace ricci::plan {
 
@@ -14,16 +14,16 @@ Range range_over(loop::Builder& builder, const std::vector<ir::Affine::Term>& te
 /// Whether every affine subscript with an edge stays inside its axis throughout the box, in the
 /// body, the filter and the target, and the filter's constraints hold too. Absent if there is no
 /// such subscript.
-Value is_interior(Frame& frame, const ir::Statement& statement, const Box& box);
+Value is_interior(const StageFacts& facts, const Box& box);
 
-/// Affine expressions that are at least 0 wherever the filter holds.
-std::vector<ir::Affine> constraints_of(const ir::ExprPtr& filter);
+enum class Where : bool { Somewhere, Throughout };
 
-/// The conditions that the filter has beside those.
-std::vector<ir::ExprPtr> other_conditions(const ir::ExprPtr& filter);
+/// Whether each of the constraints holds in the box.
+Value holds(loop::Builder& builder, const std::vector<ir::Affine>& constraints, const Box& box,
+            Where where);
 
-/// The part of an index's range outside which the constraints fail throughout the box.
+/// The part of an index's range in which those of the constraints that name it hold.
 Range narrowed(loop::Builder& builder, const std::vector<ir::Affine>& constraints, int index,
-               const Box& box);
+               const Box& box, Where where = Where::Somewhere);
 
 }  // namespace ricci::plan

@@ -131,20 +131,28 @@ class StageWriter {
         frame_.hold(child, writer.box_);
       }
       const Value yes = builder_.boolean(true);
-      writer.for_each_piece(child.kept, yes, yes, [&](Value, Value) { writer.write_block(); });
+      // Only the terms of the reduction read a pack.
+      const Value is_needed =
+          child.is_pack ? holds(builder_, facts_.guard_constraints, box_, Where::Somewhere) : yes;
+      builder_.branch(is_needed, [&] {
+        writer.for_each_piece(child.kept, yes, yes, [&](Value, Value) { writer.write_block(); });
+      });
     }
   }
 
-  /// Leaves out the slices that the filter rules out for the whole block. A child's tiles need
-  /// slices of some length, so this is for stages that have none.
+  /// Leaves out the slices that the constraints rule out for the whole block. What is left starts
+  /// on a unit and has one at least, as the tiles of children need.
   void narrow_slices() {
-    const auto is_child = [&](const Stage& other) {
-      return other.parent == number_ && other.level != Level::Block;
-    };
-    if (std::ranges::any_of(frame_.nest().stages, is_child)) return;
     for (const int index : stage_.reduced) {
       if (stage_.cuts[index].pieces == 1) continue;
-      box_[index] = narrowed(builder_, constraints_of(stage_.statement.filter), index, box_);
+      const Range all = box_[index];
+      const Range needed = narrowed(builder_, facts_.constraints, index, box_);
+      if (needed.begin.id == all.begin.id && needed.end.id == all.end.id) continue;
+      const Value unit = frame_.number(stage_.cuts[index].unit);
+      const Value first = max(min(needed.begin, all.end - unit) - all.begin, 0);
+      const Value begin = all.begin + first / unit * unit;
+      const Value units = max(units_in({begin, needed.end}, unit), 1);
+      box_[index] = {begin, min(begin + units * unit, all.end)};
     }
   }
 

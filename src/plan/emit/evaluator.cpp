@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "plan/loop/operators.hpp"
+#include "plan/nest/constraints.hpp"
 #include "plan/nest/tile_cost.hpp"
 #include "plan/scalar/operations.hpp"
 
@@ -32,7 +33,26 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
     : frame(frame),
       stage(stage),
       widths(stage.statement),
-      indices(indices_by_node(stage.statement)) {}
+      indices(indices_by_node(stage.statement)),
+      constraints(stage.unpadded),
+      guard(guard_of(stage.statement)),
+      guard_constraints(conditions_of(guard).constraints) {
+  if (stage.reduced.empty()) return;
+  Conditions filter = conditions_of(stage.statement.filter);
+  conditions = std::move(filter.others);
+  for (const ir::Affine& constraint : filter.constraints) {
+    if (std::ranges::count(constraints, constraint) == 0) constraints.push_back(constraint);
+    if (!is_exact(constraint, stage.tile, reduced_indices(stage.statement)))
+      inexact.push_back(constraint);
+  }
+}
+
+bool StageFacts::keeps_inside(const ir::Affine& position, std::int64_t size) const {
+  const auto is_kept = [&](const ir::Affine& constraint) {
+    return std::ranges::count(constraints, constraint) > std::ranges::count(inexact, constraint);
+  };
+  return is_kept(position) && is_kept(within(position, size)[1]);
+}
 
 Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
     : facts_(facts),
@@ -72,6 +92,8 @@ Value Evaluator::index_at(int index, Point point, Element type) {
 }
 
 Value Evaluator::compute(const ir::Expr& node, Point point) {
+  if (node.op == Op::Select && node.operands[0].get() == ruled_out_)
+    return at(node.operands[2], point);
   if (node.op == Op::Read) return read(node, point);
   if (node.op == Op::Index) return index_at(node.id, point, facts_.widths.of(node));
   if (node.op == Op::Reduced) return reduced_;
@@ -93,8 +115,8 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
     shift = shift + builder_.integer(shift_of(index, point)) * coefficient;
   }
 
-  if (general || (edge != Edge::None && !site_.is_interior)) {
-    const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
+  const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
+  if (general || (edge != Edge::None && !site_.is_interior && !facts_.keeps_inside(affine, size))) {
     const Element type =
         is_short(subscript, facts_.stage.statement, size) ? Element::I32 : Element::I64;
     const Value limit = convert(frame.number(size), type);

@@ -15,10 +15,22 @@ namespace ricci::plan {
 struct StageFacts {
   StageFacts(Frame& frame, const Stage& stage);
 
+  /// Whether the reducing loops never take `position` off an axis of `size`.
+  bool keeps_inside(const ir::Affine& position, std::int64_t size) const;
+
   Frame& frame;
   const Stage& stage;
   Widths widths;
   IndicesByNode indices;
+  /// The constraints by which the reducing loops are narrowed, and those among them that may still
+  /// fail at some point of a tile.
+  std::vector<ir::Affine> constraints;
+  std::vector<ir::Affine> inexact;
+  /// The rest of a reduction's filter.
+  std::vector<ir::ExprPtr> conditions;
+  /// See `guard_of`.
+  ir::ExprPtr guard;
+  std::vector<ir::Affine> guard_constraints;
 };
 
 /// Which copy of a tile's column, row and inner index.
@@ -51,6 +63,8 @@ class Evaluator {
 
   /// It has one lane unless it depends on the vector index.
   Value at(const ir::ExprPtr& expr, Point point);
+  /// Takes a Bool to be false at every point.
+  void rule_out(const ir::ExprPtr& condition) { ruled_out_ = condition.get(); }
   /// A finaliser, with `reduced` for `_`.
   Value finalise(const ir::ExprPtr& finaliser, Point point, Value reduced);
   /// The position of an index in each lane.
@@ -72,6 +86,7 @@ class Evaluator {
   Site site_;
   const Evaluator* outer_;
   Value reduced_;
+  const ir::Expr* ruled_out_ = nullptr;
   std::map<Key, Value> values_;
   std::map<std::array<int, 8>, std::vector<Value>> loads_;
 };

@@ -1,6 +1,7 @@
 #include "plan/emit/reduce_loops.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_set>
 #include <utility>
 
@@ -20,6 +21,9 @@ struct Step {
   int accumulator = 0;
 };
 
+/// Whether a loop tests edges and constraints. Such a loop is seldom run, and so is not unrolled.
+enum class Checks : bool { No, Yes };
+
 class ReduceLoops {
  public:
   ReduceLoops(const StageFacts& facts, const Site& site)
@@ -29,8 +33,6 @@ class ReduceLoops {
         tile_(facts.stage.tile),
         elements_(elements_of(tile_)),
         accumulator_(accumulator_of(facts)),
-        constraints_(constraints_of(statement_.filter)),
-        other_conditions_(other_conditions(statement_.filter)),
         invariants_(facts, site) {}
 
   std::vector<State> emit(const Box& box) {
@@ -46,15 +48,8 @@ class ReduceLoops {
     hoist(statement_.body);
     hoist(statement_.filter);
 
-    Site site = invariants_.site();
-    if (const Value inside = is_interior(facts_.frame, statement_, box)) {
-      Site interior = site;
-      interior.is_interior = true;
-      builder_.branch(
-          inside, [&] { loops(interior, box, 0, true); }, [&] { loops(site, box, 0, false); });
-    } else {
-      loops(site, box, 0, true);
-    }
+    builder_.branch(holds(builder_, facts_.guard_constraints, box, Where::Somewhere),
+                    [&] { reduce(box); });
 
     std::vector<State> states;
     for (int element = 0; element < tile_.elements(); ++element) {
@@ -83,23 +78,62 @@ class ReduceLoops {
     for (const ir::ExprPtr& child : children_of(*expr)) hoist(child);
   }
 
-  void loops(Site site, Box box, std::size_t depth, bool unrolls) {
+  void reduce(const Box& box) {
+    const Site& site = invariants_.site();
+    const Value inside = is_interior(facts_, box);
+    if (!inside) {
+      return outer_loops(site, box, 0, [&](const Site& at, const Box& line) {
+        facts_.inexact.empty() ? inner_loops(at, line[tile_.inner.index], Checks::No)
+                               : loops_with_fringes(at, line);
+      });
+    }
+    const auto run = [&](Site start, Checks checks) {
+      start.is_interior = checks == Checks::No;
+      outer_loops(start, box, 0, [&](const Site& at, const Box& line) {
+        inner_loops(at, line[tile_.inner.index], checks);
+      });
+    };
+    builder_.branch(inside, [&] { run(site, Checks::No); }, [&] { run(site, Checks::Yes); });
+  }
+
+  /// Calls `body` with the innermost loop's range, narrowed.
+  void outer_loops(Site site, Box box, std::size_t depth,
+                   const std::function<void(const Site&, const Box&)>& body) {
     const int index = facts_.stage.reduced[depth];
-    const Range range = narrowed(builder_, constraints_, index, box);
-    if (index == tile_.inner.index) return inner_loops(site, range, unrolls);
+    const Range range = box[index] = narrowed(builder_, facts_.constraints, index, box);
+    if (index == tile_.inner.index) return body(site, box);
     builder_.loop(range.begin, range.end, builder_.integer(1), [&](Value position) {
       site.positions[index] = position;
       box[index] = {position, position + 1};
-      loops(site, box, depth + 1, unrolls);
+      outer_loops(site, box, depth + 1, body);
     });
   }
 
-  void inner_loops(Site site, Range range, bool unrolls) {
+  /// Only the terms at which the filter cuts through the tile are masked.
+  void loops_with_fringes(const Site& site, const Box& box) {
+    const int index = tile_.inner.index;
+    const Range all = box[index];
+    std::vector<ir::Affine> fixed = facts_.inexact;
+    std::erase_if(fixed, [&](const ir::Affine& each) { return each.coefficient(index) != 0; });
+    const auto has_sign = [&](int sign) {
+      return std::ranges::any_of(facts_.inexact, [&](const ir::Affine& each) {
+        return each.coefficient(index) * sign > 0;
+      });
+    };
+    Range middle = narrowed(builder_, facts_.inexact, index, box, Where::Throughout);
+    middle.end = select(holds(builder_, fixed, box, Where::Throughout), middle.end, middle.begin);
+    if (has_sign(1)) inner_loops(site, {all.begin, middle.begin}, Checks::Yes);
+    inner_loops(site, middle, Checks::No);
+    if (has_sign(-1) || !fixed.empty()) inner_loops(site, {middle.end, all.end}, Checks::Yes);
+  }
+
+  void inner_loops(Site site, Range range, Checks checks) {
+    checks_ = checks;
     const Unroll& inner = tile_.inner;
     Value& position = site.positions[inner.index];
     const auto length = (range.end - range.begin).as_integer();
     Value rest = range.begin;
-    if (unrolls) {
+    if (checks == Checks::No) {
       rest = length ? range.begin + *length / inner.span() * inner.span()
                     : range.end - (range.end - range.begin) % inner.span();
       const std::int64_t phases = tile_.lanes_reduce ? 1 : inner.spacing;
@@ -152,10 +186,10 @@ class ReduceLoops {
       term.value = evaluator.at(statement_.body, point);
       term.factor = one_;
     }
-    if (evaluator.site().is_interior) {
-      for (const ir::ExprPtr& condition : other_conditions_)
+    if (checks_ == Checks::No || facts_.inexact.empty()) {
+      for (const ir::ExprPtr& condition : facts_.conditions)
         term.mask = both(term.mask, evaluator.at(condition, point));
-    } else if (statement_.filter) {
+    } else {
       term.mask = evaluator.at(statement_.filter, point);
     }
     if (tile_.lanes_reduce) term.mask = both(term.mask, evaluator.site().mask);
@@ -184,10 +218,10 @@ class ReduceLoops {
   const Tile& tile_;
   std::vector<Point> elements_;
   Accumulator accumulator_;
-  std::vector<ir::Affine> constraints_;
-  std::vector<ir::ExprPtr> other_conditions_;
   Evaluator invariants_;
   Value one_;
+  /// Of the loop that is being written.
+  Checks checks_ = Checks::No;
   std::unordered_set<const ir::Expr*> hoisted_;
   std::vector<State> variables_;
 };

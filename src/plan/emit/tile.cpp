@@ -76,9 +76,17 @@ class TileWriter {
       // Only an update has a filter here, and its tile is one row.
       builder_.branch(evaluator.at(filter, {}), [&] { write_elements(evaluator, nullptr); });
     };
-    const Value inside = is_interior(facts_.frame, statement_, box_);
-    if (!inside) return write_all(false);
-    builder_.branch(inside, [&] { write_all(true); }, [&] { write_all(false); });
+    const auto write_needed = [&] {
+      const Value inside = is_interior(facts_, box_);
+      if (!inside) return write_all(false);
+      builder_.branch(inside, [&] { write_all(true); }, [&] { write_all(false); });
+    };
+    builder_.branch(holds(builder_, facts_.guard_constraints, box_, Where::Somewhere), write_needed,
+                    [&] {
+                      Evaluator evaluator(facts_, site_);
+                      evaluator.rule_out(facts_.guard);
+                      write_elements(evaluator, nullptr);
+                    });
   }
 
   void reduce(const Carry& carry) {

@@ -8,6 +8,7 @@
 #include "plan/emit/bounds.hpp"
 #include "plan/gpu/tree.hpp"
 #include "plan/loop/operators.hpp"
+#include "plan/nest/constraints.hpp"
 #include "plan/nest/workload.hpp"
 #include "plan/passes/ragged.hpp"
 
@@ -103,7 +104,7 @@ class Reduction {
   }
 
   void narrow_by_constraints() {
-    const std::vector<ir::Affine> constraints = constraints_of(statement_.filter);
+    const std::vector<ir::Affine> constraints = conditions_of(statement_.filter).constraints;
     Box box = ranges_;
     for (int index = 0; index < std::ssize(box); ++index) {
       Range& range = box[index];
@@ -117,6 +118,11 @@ class Reduction {
       if (range.begin.id != box[index].begin.id || range.end.id != box[index].end.id)
         narrow(index, range.begin, range.end);
     }
+    const std::vector<ir::Affine> guard = conditions_of(guard_of(statement_)).constraints;
+    if (guard.empty()) return;
+    Range& outermost = ranges_[loops_.front()];
+    outermost.end =
+        select(holds(builder_, guard, box, Where::Somewhere), outermost.end, outermost.begin);
   }
 
   void narrow_by_data(const RaggedRange& range) {

@@ -103,6 +103,8 @@ struct Stage {
   std::vector<int> axis_order = {};
 
   Tile tile = {};
+  /// Constraints (see constraints.hpp) outside which the reducing loops would only read padding.
+  std::vector<ir::Affine> unpadded = {};
   double cycles_per_point = 1;
   /// The loops, outermost first. Those over `panel` enclose the children of that level.
   std::vector<int> kept = {};

@@ -7,6 +7,7 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/nest/blocks.hpp"
+#include "plan/nest/constraints.hpp"
 #include "plan/nest/lookahead.hpp"
 #include "plan/nest/merge_indices.hpp"
 #include "plan/nest/packs.hpp"
@@ -73,6 +74,10 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   const TileChoice choice = choose_tile(work, target);
   Stage& stage = nest.stages[number];
   const Tile& tile = stage.tile = choice.tile;
+  stage.unpadded = work.unpadded;
+  std::erase_if(stage.unpadded, [&](const ir::Affine& constraint) {
+    return !skips_padding(constraint, tile, work.reduced);
+  });
   stage.slice_terms = most_slice_terms(work, choice, target);
   stage.kept = order_loops(work, work.kept);
   stage.reduced = order_loops(work, work.reduced & ~ir::only(tile.inner.index));

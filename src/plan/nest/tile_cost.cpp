@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "plan/nest/constraints.hpp"
+
 namespace ricci::plan {
 namespace {
 
@@ -22,8 +24,12 @@ constexpr double kLatency = 4;
 constexpr double kRoundOverhead = 0.5;
 constexpr double kTileOverhead = 2;
 constexpr double kLoopExit = 10;
+constexpr double kNarrowing = 6;
+constexpr double kMasking = 1.2;
 constexpr double kScatterPerLane = 2;
 constexpr double kPackOverhead = 300;
+/// Bounds the error of an estimate of the points that a constraint leaves.
+constexpr double kLeastShare = 0.05;
 
 double copies_of(const Tile& tile, IndexSet indices) {
   double copies = 1;
@@ -38,10 +44,11 @@ int state_words(Reducer reducer) {
 }
 
 /// Instructions to take in one term.
-double reducing_cost(const ir::Statement& statement, int batch) {
+double reducing_cost(const Workload& work, int batch) {
   constexpr double kExp = 12;
+  const ir::Statement& statement = work.stage.statement;
   const Reducer reducer = statement.reducer;
-  const double filter = statement.filter ? 1 : 0;
+  const double filter = work.masks_terms ? 1 : 0;
   if (reducer == Reducer::LogSumExp) return filter + kExp + (kExp + 2) / batch;
   if (ir::finds_position(reducer)) return filter + 5;
   const bool minds_nan =
@@ -63,6 +70,7 @@ class Estimate {
     loops_ = outer;
     rounds_ = outer * static_cast<double>(whole);
     leftover_ = outer * static_cast<double>(divide_up(length % tile.inner.span(), per_copy));
+    count_skipped();
   }
 
   TileCost cost() const {
@@ -79,7 +87,7 @@ class Estimate {
     for (const auto& [indices, instructions] : work_.arithmetic) {
       (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
     }
-    result.own_cycles = tiles_ * (loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
+    result.own_cycles = tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
     // Of two tiles that are about as fast, the smaller compiles sooner.
     constexpr double kPerInstruction = 0.0003;
     const double code = arithmetic + tile_.elements() * tile_.inner.copies;
@@ -94,6 +102,28 @@ class Estimate {
     double slots = 0;
     double pack_cycles = 0;
   };
+
+  void count_skipped() {
+    const ir::Statement& statement = work_.stage.statement;
+    double unmasked = 1;
+    const auto narrow = [&](const ir::Affine& constraint) {
+      const auto [somewhere, throughout] = shares_of(constraint, statement, tile_);
+      visited_ *= std::max(somewhere, kLeastShare);
+      unmasked *= throughout / std::max(somewhere, kLeastShare);
+      if (is_exact(constraint, tile_, work_.reduced)) exact_.push_back(&constraint);
+      is_narrowed_ = true;
+    };
+    for (const ir::Affine& constraint : work_.filtering) narrow(constraint);
+    masked_ = 1 - unmasked;
+    for (const ir::Affine& constraint : work_.unpadded) {
+      if (skips_padding(constraint, tile_, work_.reduced) &&
+          std::ranges::count(work_.filtering, constraint) == 0) {
+        narrow(constraint);
+      }
+    }
+    for (const ir::Affine& constraint : work_.guarding)
+      visited_ *= std::max(shares_of(constraint, statement, tile_).somewhere, kLeastShare);
+  }
 
   double extent(int index) const { return static_cast<double>(work_.stage.extents[index]); }
 
@@ -116,18 +146,19 @@ class Estimate {
 
   double loop_cycles(double arithmetic, double loads) const {
     if (work_.reduced == 0) return (arithmetic + loads) / 2;
-    const ir::Statement& statement = work_.stage.statement;
     const double copies = tile_.inner.copies;
     const double terms = tile_.elements() * copies;
     const auto round = [&](double share, int batch, double steps) {
-      const double work = share * (arithmetic + terms * reducing_cost(statement, batch));
+      const double work = share * (arithmetic + terms * reducing_cost(work_, batch));
       return std::max({work / 2, share * loads / 2, steps * kLatency}) + 0.15 * share * loads +
              kRoundOverhead;
     };
     const double unshared = tile_.window.terms.empty() ? 1 : 1.5;
+    const double masking = masked_ * (rounds_ * copies + leftover_) * kMasking * tile_.elements();
     return rounds_ * round(1, tile_.batch, copies / tile_.batch / tile_.chains) +
            leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? 2 : 0)) +
-           loops_ * kRoundOverhead * 2 + (rounds_ > 16 ? kLoopExit : 0);
+           loops_ * (is_narrowed_ ? kNarrowing : kRoundOverhead * 2) + masking +
+           (rounds_ > 16 ? kLoopExit : 0);
   }
 
   double store_cycles() const {
@@ -146,9 +177,8 @@ class Estimate {
   }
 
   double final_cycles() const {
-    const ir::Statement& statement = work_.stage.statement;
     const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? 3 * std::log2(tile_.lanes) : 0);
-    return kTileOverhead + tile_.elements() * (merges * reducing_cost(statement, 1) / 2 +
+    return kTileOverhead + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
                                                work_.final_instructions / 2 + store_cycles());
   }
 
@@ -191,11 +221,19 @@ class Estimate {
     return 2 * runs * std::abs(use.strides[tile_.row.index]) + std::log2(tile_.row.copies);
   }
 
+  bool is_kept_inside(const ir::Affine& position, std::int64_t size) const {
+    const auto is_exact = [&](const ir::Affine& constraint) {
+      return std::ranges::any_of(exact_, [&](const auto* each) { return *each == constraint; });
+    };
+    return is_exact(position) && is_exact(within(position, size)[1]);
+  }
+
   /// The share of tiles that touch an edge.
   double edge_share(const Use& use) const {
     double share = 0;
-    for (const auto& [affine, general, edge] : use.access.subscripts) {
-      if (edge == ir::Edge::None) continue;
+    for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+      const auto& [affine, general, edge] = use.access.subscripts[axis];
+      if (edge == ir::Edge::None || (!general && is_kept_inside(affine, use.sizes[axis]))) continue;
       double all = 1;
       double one_tile = 1;
       for (const auto& [index, coefficient] : affine.terms) {
@@ -294,7 +332,7 @@ class Estimate {
     Choice best{Packing::None, direct_slots(use)};
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
     // A load is seldom the only limit, so a slot is worth less than half a cycle.
-    const double cycles_per_slot = 0.35 * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
+    const double cycles_per_slot = 0.35 * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
     const auto consider = [&](const Choice& choice) {
       const double saved = (best.slots - choice.slots) * cycles_per_slot;
       if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
@@ -326,6 +364,11 @@ class Estimate {
   double loops_ = 1;
   double rounds_ = 1;
   double leftover_ = 0;
+  /// The share of the rounds that constraints leave, and of those the share that needs masks.
+  double visited_ = 1;
+  double masked_ = 0;
+  bool is_narrowed_ = false;
+  std::vector<const ir::Affine*> exact_;
 };
 
 }  // namespace
@@ -351,7 +394,7 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   if (work.reduced == 0 || tile.elements() == 1) return true;
   const ir::Statement& statement = work.stage.statement;
   double live = tile.elements() * tile.chains * state_words(statement.reducer);
-  const double instructions = work.body_instructions + reducing_cost(statement, tile.batch);
+  const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
   live += instructions > 10 ? 8 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
   if (!tile.window.terms.empty()) {

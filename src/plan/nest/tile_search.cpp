@@ -19,10 +19,16 @@ constexpr int kMostCopies = 8;
 constexpr int kInFlight = 8;
 /// Bounds the search where a statement has many indices.
 constexpr std::size_t kMostCandidates = 5;
+/// A sum over several indices with so many points repays a wider search.
+constexpr double kHeavyPoints = 1 << 22;
 
 class Search {
  public:
-  Search(const Workload& work, const Target& target) : work_(work), target_(target) {}
+  Search(const Workload& work, const Target& target)
+      : work_(work),
+        target_(target),
+        is_heavy_(std::popcount(work.reduced) > 1 &&
+                  count_points(work.stage.statement, work.kept | work.reduced) >= kHeavyPoints) {}
 
   TileChoice run() {
     best_.cost.cycles = std::numeric_limits<double>::infinity();
@@ -35,6 +41,11 @@ class Search {
         contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);
         if (extent(index) >= 4 * lanes) break;
       }
+    }
+    if (getenv("RICCI_PICK") && count_points(work_.stage.statement, work_.kept | work_.reduced) > 2e7 && work_.reduced) {
+      std::ranges::stable_sort(all_, {}, [](auto& c) { return c.cost.cycles; });
+      best_ = all_[std::min<std::size_t>(atoi(getenv("RICCI_PICK")), all_.size() - 1)];
+      setenv("RICCI_MODEL", std::to_string(best_.cost.cycles / 6.4e6).c_str(), 1);
     }
     interleave(best_.tile);
     return std::move(best_);
@@ -60,13 +71,14 @@ class Search {
     std::vector<int> indices = ir::members(among);
     std::erase_if(indices, [&](int index) { return extent(index) == 1; });
     std::ranges::stable_sort(indices, {}, distance);
-    if (indices.size() > kMostCandidates) indices.resize(kMostCandidates);
+    indices.resize(std::min(indices.size(), kMostCandidates * (is_heavy_ ? 2 : 1)));
     return indices;
   }
 
   void consider(const Tile& tile) {
     if (!fits_registers(work_, tile, target_)) return;
     TileCost cost = cost_of(work_, tile, target_);
+    if (getenv("RICCI_PICK")) all_.push_back({tile, cost});
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
   }
 
@@ -141,7 +153,12 @@ class Search {
       return consider(in_turn);
     }
     std::vector<int> indices = nearest(work_.reduced);
-    indices.resize(std::min<std::size_t>(indices.size(), 2));
+    if (indices.size() > 2) {
+      const auto longest = std::ranges::max_element(indices, {}, [&](int n) { return extent(n); });
+      const bool is_another = longest - indices.begin() >= 2;
+      indices[2] = *longest;
+      indices.resize(is_another ? 3 : 2);
+    }
     for (const int index : indices) {
       Tile looped = with_inner(tile, index, 1);
       consider(looped);
@@ -164,6 +181,7 @@ class Search {
       tile.row = {row, kMostCopies};
       while (tile.row.copies > 1 && !fits_registers(work_, tile, target_)) --tile.row.copies;
       rows.push_back(tile.row.copies);
+      if (is_heavy_ && tile.row.copies > 2) rows.push_back(tile.row.copies - 1);
       if (extent(row) <= kLargestConstant) {
         rows.push_back(
             static_cast<int>(divide_up(extent(row), divide_up(extent(row), tile.row.copies))));
@@ -235,7 +253,9 @@ class Search {
 
   const Workload& work_;
   const Target& target_;
+  bool is_heavy_;
   TileChoice best_;
+  std::vector<TileChoice> all_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "plan/nest/constraints.hpp"
 #include "plan/nest/widths.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/share_updates.hpp"
@@ -42,7 +43,12 @@ void add_arithmetic(Workload& work, ir::IndexSet indices, double instructions) {
 void add_body(const Nest& nest, Workload& work) {
   const ir::Statement& statement = work.stage.statement;
   const Widths widths(statement);
-  const std::vector<ir::ExprPtr> nodes = ir::nodes_of({statement.body, statement.filter});
+  Conditions filter = conditions_of(statement.filter);
+  if (work.reduced == 0 && statement.filter) filter = {{}, {statement.filter}};
+  work.filtering = std::move(filter.constraints);
+  work.masks_terms = !filter.others.empty();
+  filter.others.insert(filter.others.begin(), statement.body);
+  const std::vector<ir::ExprPtr> nodes = ir::nodes_of(filter.others);
   std::unordered_set<const ir::Expr*> in_subscripts;
   for (const ir::ExprPtr& node : nodes) {
     if (node->op != ir::Op::Read) continue;
@@ -62,6 +68,7 @@ void add_body(const Nest& nest, Workload& work) {
     if (node->op != ir::Op::Read || own == 0) continue;
     Use& use = work.reads.emplace_back(use_of(nest, statement, node->access));
     use.read = node;
+    use.sizes = nest.tensors[node->access.tensor].layout.shape;
     use.may_pack = !is_address && (own & work.reduced) != 0;
   }
   if (work.reduced != 0) {
@@ -114,6 +121,8 @@ Workload workload_of(const Nest& nest, int stage) {
   work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy;
   if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
   add_body(nest, work);
+  work.unpadded = padding_constraints(nest.tensors, statement);
+  work.guarding = conditions_of(guard_of(statement)).constraints;
   const auto is_as_small = [&](const Use& use) { return use.indices == work.kept; };
   if (work.chooses_layout && work.reduced == 0 && std::ranges::all_of(work.reads, is_as_small)) {
     keep_blocks_short(nest, work);

@@ -17,6 +17,8 @@ struct Use {
   ir::IndexSet irregular = 0;
   /// By index, in elements.
   std::vector<double> strides = {};
+  /// By axis.
+  Dims sizes = {};
   int element_bytes = 4;
   double tensor_bytes = 0;
   bool is_held = false;
@@ -42,6 +44,12 @@ struct Workload {
   /// Whether the target may take whichever layout suits the tile.
   bool chooses_layout = false;
   std::vector<Arithmetic> arithmetic = {};
+  /// The constraints (see constraints.hpp) of a reduction's filter, of its padding, and of a guard.
+  std::vector<ir::Affine> filtering = {};
+  std::vector<ir::Affine> unpadded = {};
+  std::vector<ir::Affine> guarding = {};
+  /// Whether the filter has other conditions, so that every term is masked.
+  bool masks_terms = false;
   /// Instructions for each point, in the body and filter; and for each element, in the finaliser.
   double body_instructions = 0;
   double final_instructions = 0;

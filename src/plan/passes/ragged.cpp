@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "plan/emit/bounds.hpp"
+#include "plan/nest/constraints.hpp"
 
 namespace ricci::plan {
 
@@ -10,7 +10,7 @@ std::vector<RaggedRange> ragged_ranges(const ir::Statement& statement) {
   if (!statement.filter || statement.scatters) return {};
   const ir::IndexSet reduced = reduced_indices(statement);
   std::map<int, RaggedRange> found;
-  for (const ir::ExprPtr& condition : other_conditions(statement.filter)) {
+  for (const ir::ExprPtr& condition : conditions_of(statement.filter).others) {
     const bool is_strict = condition->op == ir::Op::Less;
     if (!is_strict && condition->op != ir::Op::LessEqual) continue;
     for (const int side : {0, 1}) {
