@@ -29,9 +29,10 @@ void check(const Tensor& query, const Tensor& key, const Tensor& value,
   require_same_size(op, {"query", query, -1}, {"key", key, -1});
   require_same_size(op, {"key", key, -2}, {"value", value, -2});
   if (mask && is_integer(mask->dtype())) {
-    fail("{}: attn_mask must hold bools or floats, but its type is {}\n"
-         "  for one that says which keys take part, pass attn_mask != 0",
-         op, to_string(mask->dtype()));
+    fail(
+        "{}: attn_mask must hold bools or floats, but its type is {}\n"
+        "  for one that says which keys take part, pass attn_mask != 0",
+        op, to_string(mask->dtype()));
   }
 }
 
@@ -56,11 +57,12 @@ Shape batch_of(const Tensor& query, const Tensor& key, const Tensor& value, bool
     if (batch) batch = broadcast_shape(*batch, own);
   }
   if (batch) return *batch;
-  fail("{}: query, key and value have the shapes {}, {} and {}\n"
-       "  the axes before the last {}",
-       op, format_dims(query.shape()), format_dims(key.shape()), format_dims(value.shape()),
-       shares_heads ? "three must broadcast"
-                    : "two must broadcast; to share heads among queries, set enable_gqa");
+  fail(
+      "{}: query, key and value have the shapes {}, {} and {}\n"
+      "  the axes before the last {}",
+      op, format_dims(query.shape()), format_dims(key.shape()), format_dims(value.shape()),
+      shares_heads ? "three must broadcast"
+                   : "two must broadcast; to share heads among queries, set enable_gqa");
 }
 
 Shape followed_by(Shape shape, std::int64_t rows, std::int64_t columns) {

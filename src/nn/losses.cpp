@@ -55,8 +55,9 @@ Tensor l1_loss(const Tensor& input, const Tensor& target, const LossOptions& opt
 
 Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options) {
   if (!(options.delta > 0)) fail("huber_loss: delta must be above 0, but is {}", options.delta);
-  return compare("huber_loss", "where(abs({d}) < knee, abs2({d}) / 2, knee * (abs({d}) - knee / 2))",
-                 input, target, options.reduction, options.delta);
+  return compare("huber_loss",
+                 "where(abs({d}) < knee, abs2({d}) / 2, knee * (abs({d}) - knee / 2))", input,
+                 target, options.reduction, options.delta);
 }
 
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
@@ -76,9 +77,9 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
     require_broadcasts(op, each, input.shape(), "the shape of input");
     return each.tensor ? spread(*each.tensor, input.shape()) : Tensor();
   };
-  const std::string term = fmt::format("{}({}{{t}} * softplus(-{{x}}) + (1 - {{t}}) * softplus({{x}}))",
-                                       options.weight ? "weight[...] * " : "",
-                                       options.pos_weight ? "pos_weight[...] * " : "");
+  const std::string term = fmt::format(
+      "{}({}{{t}} * softplus(-{{x}}) + (1 - {{t}}) * softplus({{x}}))",
+      options.weight ? "weight[...] * " : "", options.pos_weight ? "pos_weight[...] * " : "");
   return formula_for(op, term, input, target, options.reduction)(
       {{"input", input},
        {"target", target},

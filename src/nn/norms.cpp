@@ -20,7 +20,8 @@ constexpr std::string_view kMoments = R"(
 constexpr std::string_view kStandardised = "({x} - m[{row}]) * rsqrt(v[{row}] + eps)";
 
 /// `statistics`, and then `value` with the weight and the bias that there are.
-std::string text_of(std::string_view statistics, std::string_view value, const NormOptions& affine) {
+std::string text_of(std::string_view statistics, std::string_view value,
+                    const NormOptions& affine) {
   return fmt::format("{}\n  y[{{all}}] := {{type}}({}{}{})", statistics, value,
                      affine.weight ? " * weight[{along}]" : "",
                      affine.bias ? " + bias[{along}]" : "");
@@ -67,7 +68,8 @@ struct ChannelNorm {
   void check(int least_rank, std::string_view axes) const {
     require_rank(op, {"input", input}, least_rank, kMaxRank, axes);
     check_affine(op, input, affine, {input.size(1)}, kChannels);
-    for (const Named each : {Named{"running_mean", running_mean}, Named{"running_var", running_var}}) {
+    for (const Named each :
+         {Named{"running_mean", running_mean}, Named{"running_var", running_var}}) {
       require_same_device(op, {{"input", input}, each});
       require_float(op, {each});
       require_shape(op, each, {input.size(1)}, kChannels);
@@ -82,7 +84,8 @@ struct ChannelNorm {
       fail("{}: without {}, it needs running_mean and running_var", op, switch_name);
     }
     const AxisSet channel = axes_between(1, 2);
-    const std::string text = fill_rows(text_of("", kStandardised, affine), input, ~channel, channel);
+    const std::string text =
+        fill_rows(text_of("", kStandardised, affine), input, ~channel, channel);
     return BuiltFormula(op, text)({{"x", input},
                                    {"m", *running_mean},
                                    {"v", *running_var},
@@ -164,16 +167,19 @@ Tensor group_norm(const Tensor& input, std::int64_t num_groups, const NormOption
 
 Tensor batch_norm(const Tensor& input, const std::optional<Tensor>& running_mean,
                   const std::optional<Tensor>& running_var, const BatchNormOptions& options) {
-  const ChannelNorm norm = {"batch_norm", input, {options.weight, options.bias, options.eps},
-                            running_mean, running_var};
+  const ChannelNorm norm = {
+      "batch_norm", input, {options.weight, options.bias, options.eps}, running_mean, running_var};
   norm.check(2, "(batch, channels, ...)");
   if (!options.training) return norm.by_running_statistics("training");
   return norm.by_own_statistics(~axes_between(1, 2), options.momentum);
 }
 
 Tensor instance_norm(const Tensor& input, const InstanceNormOptions& options) {
-  const ChannelNorm norm = {"instance_norm", input, {options.weight, options.bias, options.eps},
-                            options.running_mean, options.running_var};
+  const ChannelNorm norm = {"instance_norm",
+                            input,
+                            {options.weight, options.bias, options.eps},
+                            options.running_mean,
+                            options.running_var};
   norm.check(3, "(batch, channels, length, ...)");
   if (!options.use_input_stats) return norm.by_running_statistics("use_input_stats");
   return norm.by_own_statistics(~axes_between(0, 2), options.momentum);

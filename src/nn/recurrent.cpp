@@ -41,9 +41,9 @@ class Network {
   LstmResult run(const std::optional<Tensor>& h, const std::optional<Tensor>& c) const {
     const LstmState initial = {state({cell_.has_c ? "h" : "hx", h}),
                                cell_.has_c ? state({"c", c}) : Tensor()};
-    const bool drops = check_dropout(op_, "dropout", options_.dropout,
-                                     options_.training && runs_ > directions_,
-                                     {"key", options_.key}, {"input", input_});
+    const bool drops =
+        check_dropout(op_, "dropout", options_.dropout, options_.training && runs_ > directions_,
+                      {"key", options_.key}, {"input", input_});
     const std::optional<Tensor> is_live = live_steps();
     // Zeros keep what the padding holds, NaN included, out of the weights' gradients.
     const auto masked = [&](const Tensor& x) { return is_live ? where(*is_live, x, 0.0) : x; };
@@ -80,7 +80,8 @@ class Network {
                  options_.batch_first ? "(batch, steps, features) or (steps, features)"
                                       : "(steps, batch, features) or (steps, features)");
     require_float(op_, {{"input", input_}});
-    if (steps() == 0) fail("{}: input has no steps: its shape is {}", op_, format_dims(input_.shape()));
+    if (steps() == 0)
+      fail("{}: input has no steps: its shape is {}", op_, format_dims(input_.shape()));
   }
 
   /// Such as "it is weight_hh of layer 0 in reverse".
@@ -92,10 +93,11 @@ class Network {
 
   void check_weights() {
     if (weights_.empty() || std::ssize(weights_) % (per_run_ * directions_) != 0) {
-      fail("{}: there are {} weights, but each layer needs {}\n"
-           "  list weight_ih and weight_hh, and then any bias_ih and bias_hh{}",
-           op_, weights_.size(), per_run_ * directions_,
-           directions_ == 2 ? ", for each direction" : "");
+      fail(
+          "{}: there are {} weights, but each layer needs {}\n"
+          "  list weight_ih and weight_hh, and then any bias_ih and bias_hh{}",
+          op_, weights_.size(), per_run_ * directions_,
+          directions_ == 2 ? ", for each direction" : "");
     }
     require_rank(op_, {"weights[1]", weights_[1]}, 2, 2, "(gates × hidden, hidden)");
     const std::int64_t rows = cell_.gates * hidden();
@@ -125,9 +127,9 @@ class Network {
     if (!given.tensor) return zeros(shape, working_type(type_), input_.device());
     require_same_device(op_, {{"input", input_}, given});
     require_float(op_, {given});
-    require_shape(op_, given, has_batch() ? shape : Shape{runs_, hidden()},
-                  has_batch() ? "(layers × directions, batch, hidden)"
-                              : "(layers × directions, hidden)");
+    require_shape(
+        op_, given, has_batch() ? shape : Shape{runs_, hidden()},
+        has_batch() ? "(layers × directions, batch, hidden)" : "(layers × directions, hidden)");
     return given.tensor->reshape(shape).astype(working_type(type_));
   }
 
@@ -165,13 +167,12 @@ class Network {
     const Tensor projected =
         linear(in_order(run, x), weight(0), has_biases ? std::optional(weight(2)) : std::nullopt);
     return recur(
-        cell_,
-        {.x = projected.reshape({steps(), batch(), cell_.gates, hidden()}),
-         .weight = weight(1).reshape({cell_.gates, hidden(), hidden()}),
-         .bias = has_biases ? weight(3).reshape(gates) : zeros(gates, x.dtype(), x.device()),
-         .h = initial.h.index({run}),
-         .c = cell_.has_c ? initial.c.index({run}) : Tensor(),
-         .is_live = is_live ? std::optional(in_order(run, *is_live)) : std::nullopt});
+        cell_, {.x = projected.reshape({steps(), batch(), cell_.gates, hidden()}),
+                .weight = weight(1).reshape({cell_.gates, hidden(), hidden()}),
+                .bias = has_biases ? weight(3).reshape(gates) : zeros(gates, x.dtype(), x.device()),
+                .h = initial.h.index({run}),
+                .c = cell_.has_c ? initial.c.index({run}) : Tensor(),
+                .is_live = is_live ? std::optional(in_order(run, *is_live)) : std::nullopt});
   }
 
   const Cell& cell_;

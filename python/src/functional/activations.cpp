@@ -9,10 +9,10 @@ namespace F = nn::functional;
 
 /// The parameter that converts to an activation's argument of type `T`.
 template <typename T>
-using ParameterFor = std::conditional_t<
-    std::is_same_v<T, double>, Real,
-    std::conditional_t<std::is_same_v<T, bool>, Flag,
-                       std::conditional_t<std::is_same_v<T, int>, Int, T>>>;
+using ParameterFor =
+    std::conditional_t<std::is_same_v<T, double>, Real,
+                       std::conditional_t<std::is_same_v<T, bool>, Flag,
+                                          std::conditional_t<std::is_same_v<T, int>, Int, T>>>;
 
 /// Defines an activation that takes `Arguments` after its input.
 template <typename... Arguments>
@@ -52,25 +52,25 @@ void bind_activations(nb::module_& module) {
   define<bool>(module, "hardsigmoid", "relu6(x + 3) / 6.", F::hardsigmoid, inplace);
   define<bool>(module, "hardswish", "x * hardsigmoid(x).", F::hardswish, inplace);
   define<std::string_view>(module, "gelu", "x times the normal distribution function of x.",
-                               F::gelu, "approximate"_a = "none");
+                           F::gelu, "approximate"_a = "none");
   define<double, double>(module, "softplus", "log(1 + exp(beta * x)) / beta.", F::softplus,
-                             "beta"_a = 1.0, "threshold"_a = 20.0);
+                         "beta"_a = 1.0, "threshold"_a = 20.0);
   define<double, bool>(module, "leaky_relu", "x above 0, and negative_slope * x below.",
-                           F::leaky_relu, "negative_slope"_a = 0.01, inplace);
+                       F::leaky_relu, "negative_slope"_a = 0.01, inplace);
   define<double, bool>(module, "elu", "x above 0, and alpha * expm1(x) below.", F::elu,
-                           "alpha"_a = 1.0, inplace);
-  define<double, bool>(module, "celu", "x above 0, and alpha * expm1(x / alpha) below.",
-                           F::celu, "alpha"_a = 1.0, inplace);
+                       "alpha"_a = 1.0, inplace);
+  define<double, bool>(module, "celu", "x above 0, and alpha * expm1(x / alpha) below.", F::celu,
+                       "alpha"_a = 1.0, inplace);
   define<double, double, bool>(module, "hardtanh", "x held between the bounds.", F::hardtanh,
-                                   "min_val"_a = -1.0, "max_val"_a = 1.0, inplace);
+                               "min_val"_a = -1.0, "max_val"_a = 1.0, inplace);
   define<double, double, bool>(module, "threshold", "x above `threshold`, and `value` below.",
-                                   F::threshold, "threshold"_a, "value"_a, inplace);
+                               F::threshold, "threshold"_a, "value"_a, inplace);
   define<double>(module, "softshrink", "x moved by `lambd` towards 0, but not past it.",
-                     F::softshrink, "lambd"_a = 0.5);
+                 F::softshrink, "lambd"_a = 0.5);
   define<double>(module, "hardshrink", "x where |x| is above `lambd`, and 0 elsewhere.",
-                     F::hardshrink, "lambd"_a = 0.5);
-  define<int>(module, "glu", "The first half along `dim`, times the sigmoid of the second.",
-                  F::glu, "dim"_a = -1);
+                 F::hardshrink, "lambd"_a = 0.5);
+  define<int>(module, "glu", "The first half along `dim`, times the sigmoid of the second.", F::glu,
+              "dim"_a = -1);
   module.def("prelu", prelu, "input"_a, "weight"_a,
              "leaky_relu with one slope in `weight`, or one for each channel.");
   module.def("dropout", dropout, "input"_a, "p"_a = 0.5, "training"_a = true, inplace,

@@ -17,7 +17,8 @@ Value divide_down(Value value, std::int64_t divisor) {
 }
 
 /// The greatest if it need only hold somewhere, and else the least.
-Value value_over(loop::Builder& builder, const ir::Affine& constraint, const Box& box, Where where) {
+Value value_over(loop::Builder& builder, const ir::Affine& constraint, const Box& box,
+                 Where where) {
   const Range range = range_over(builder, constraint.terms, box);
   return (where == Where::Somewhere ? range.end - 1 : range.begin) +
          builder.parameter(constraint.constant);

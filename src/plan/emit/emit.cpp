@@ -127,7 +127,7 @@ class StageWriter {
       }
       if (child.rides()) {
         writer.box_.push_back(part_of(child));
-      } else {
+      } else if (!child.is_stored) {
         frame_.hold(child, writer.box_);
       }
       const Value yes = builder_.boolean(true);

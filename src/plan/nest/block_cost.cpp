@@ -99,7 +99,8 @@ BlockCost::BlockCost(const Nest& nest, int stage, const Target& target)
       const int holder = nest.holder_of(read->access.tensor);
       if (holder < 0 || !is_under(nest, holder, stage)) add_traffic(read->access, reaches, number);
     }
-    if (number == nest.root()) add_traffic(statement.target, reaches, number);
+    if (number == nest.root() || nest.stages[number].is_stored)
+      add_traffic(statement.target, reaches, number);
   }
 }
 
@@ -121,7 +122,7 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
     if (is_kept) held.axes.push_back(spread);
   }
   work_.push_back(std::move(region));
-  if (stage.parent != number_) return;
+  if (stage.parent != number_ || stage.is_stored) return;
   // A rider's sums go out to memory, and are read back.
   if (stage.rides()) held.cycles_per_point = 8 * kMemory.per_byte;
   held.element_bytes = std::max(size_of(nest_.tensors[stage.statement.target.tensor].dtype), 4);

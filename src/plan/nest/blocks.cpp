@@ -47,6 +47,10 @@ void set_units(Nest& nest) {
   }
 }
 
+bool stores_a_stage(const Nest& nest) {
+  return std::ranges::any_of(nest.stages, &Stage::is_stored);
+}
+
 /// The reduced index that tasks may share out, or -1.
 int splittable_index(const Nest& nest) {
   const Stage& root = nest.stages.back();
@@ -54,7 +58,7 @@ int splittable_index(const Nest& nest) {
   const auto is_held = [&](const ir::ExprPtr& node) {
     return node->op == ir::Op::Read && nest.holder_of(node->access.tensor) >= 0;
   };
-  if (root.reduced.empty() || ir::finds_position(statement.reducer) ||
+  if (root.reduced.empty() || stores_a_stage(nest) || ir::finds_position(statement.reducer) ||
       std::ssize(statement.indices) == ir::kMostIndices || std::ssize(root.kept) >= kMaxRank ||
       std::ranges::any_of(ir::nodes_of({statement.finaliser}), is_held)) {
     return -1;
@@ -76,7 +80,10 @@ class Descent {
         least_(stage_.extents.size() + 1, 1),
         most_(least_) {
     const ir::IndexSet parallel = parallel_indices(stage_.statement);
+    const ir::IndexSet uncut =
+        is_root_ ? kept_indices(stage_.statement) & ~*indices_that_tasks_may_cut(nest) : 0;
     for (int index = 0; index < count(); ++index) {
+      if (ir::contains(uncut, index)) continue;
       const bool stays_whole = stage_.statement.scatters || stage_.statement.has_fixed_order;
       if (stays_whole && !ir::contains(parallel, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
@@ -258,7 +265,7 @@ void choose_blocks(Nest& nest, const Target& target) {
       nest.split = {.reduced = descent.split(), .parts = parts};
       pieces[descent.split()] = std::max(pieces[descent.split()], parts);
     }
-    if (number == nest.root() && is_mirrored(stage)) {
+    if (number == nest.root() && !stores_a_stage(nest) && is_mirrored(stage)) {
       const auto [row, column] = std::pair(stage.tile.row.index, stage.tile.column.index);
       nest.pairs_mirror_blocks = pieces[column] > 1;
       if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];

@@ -1,6 +1,7 @@
 #include "plan/nest/fuse.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -38,8 +39,10 @@ class Fusion {
       if (const int host = try_riding(position, alone.nest.cycles); host >= 0) {
         homes = {host};
       } else if (!try_holding(position, homes, alone.nest.cycles)) {
-        homes = {static_cast<int>(groups_.size())};
-        groups_.push_back(std::move(alone));
+        if (!try_storing_in_reader(position, alone.nest.cycles))
+          groups_.push_back(std::move(alone));
+        homes = {stored_.contains(position) ? *homes.rbegin()
+                                            : static_cast<int>(groups_.size()) - 1};
       }
       for (const ir::ExprPtr& read : reads_of(statement)) {
         readers_[read->access.tensor].insert(homes.begin(), homes.end());
@@ -54,13 +57,21 @@ class Fusion {
  private:
   Group group_of(std::vector<int> positions) const {
     std::vector<ir::Statement> statements;
-    std::vector<int> riders;
+    Roles roles;
     for (const int position : positions) {
-      if (riders_.contains(position)) riders.push_back(static_cast<int>(statements.size()));
+      const int number = static_cast<int>(statements.size());
+      if (riders_.contains(position)) roles.riders.push_back(number);
+      if (stored_.contains(position)) roles.stored.push_back(number);
       statements.push_back(program_.statements[position]);
     }
     return {std::move(positions),
-            schedule(program_.tensors, std::move(statements), target_, riders)};
+            schedule(program_.tensors, std::move(statements), target_, roles)};
+  }
+
+  Group joined(int position, const Group& group) const {
+    std::vector<int> positions = group.statements;
+    positions.insert(positions.begin(), position);
+    return group_of(std::move(positions));
   }
 
   /// A sum that nothing in the program reads may ride on a later map. Gives its group, or -1.
@@ -78,9 +89,7 @@ class Fusion {
       const ir::Statement& map = program_.statements[group.statements.back()];
       if (!pair_indices(sum, map) || !rules_.can_join(position, group.statements)) continue;
       riders_.insert(position);
-      std::vector<int> positions = group.statements;
-      positions.insert(positions.begin(), position);
-      if (Group grown = group_of(std::move(positions));
+      if (Group grown = joined(position, group);
           grown.nest.cycles < group.nest.cycles + own_cycles) {
         group = std::move(grown);
         return host;
@@ -88,6 +97,38 @@ class Fusion {
       riders_.erase(position);
     }
     return -1;
+  }
+
+  /// What must be stored may still be computed in the kernel of its first reader, which pays where
+  /// the two read the same intermediate.
+  bool try_storing_in_reader(int position, double own_cycles) {
+    const ir::Statement& statement = program_.statements[position];
+    const std::set<int>& homes = readers_[statement.target.tensor];
+    const ir::TensorInfo& result = program_.tensors[statement.target.tensor];
+    if (homes.empty() || result.argument >= 0 || result.is_rewritten || statement.check ||
+        !makes_whole_target(statement, result)) {
+      return false;
+    }
+    Group& group = groups_[*homes.rbegin()];
+    const auto is_shared = [&](const ir::ExprPtr& read) {
+      return rules_.is_intermediate(read->access.tensor) &&
+             readers_[read->access.tensor].contains(*homes.rbegin());
+    };
+    if (std::ranges::none_of(reads_of(statement), is_shared) ||
+        program_.statements[group.statements.back()].scatters ||
+        !rules_.can_join(position, group.statements)) {
+      return false;
+    }
+    stored_.insert(position);
+    Group grown = joined(position, group);
+    // The intermediate then need not be computed twice, which neither estimate counts yet.
+    constexpr double kMostSlower = 1.25;
+    if (grown.nest.cycles > kMostSlower * (group.nest.cycles + own_cycles)) {
+      stored_.erase(position);
+      return false;
+    }
+    group = std::move(grown);
+    return true;
   }
 
   bool try_holding(int position, const std::set<int>& homes, double own_cycles) {
@@ -101,13 +142,12 @@ class Fusion {
     std::vector<Group> grown;
     for (const int home : homes) {
       if (!rules_.can_join(position, groups_[home].statements)) return false;
-      std::vector<int> positions = groups_[home].statements;
-      positions.insert(positions.begin(), position);
-      grown.push_back(group_of(std::move(positions)));
+      grown.push_back(joined(position, groups_[home]));
       stored += groups_[home].nest.cycles;
       held += grown.back().nest.cycles;
     }
-    if (held > rules_.allowance(position, target_.l2_bytes) * stored) return false;
+    if (std::isinf(held) || held > rules_.allowance(position, target_.l2_bytes) * stored)
+      return false;
     auto next = grown.begin();
     for (const int home : homes) groups_[home] = std::move(*next++);
     return true;
@@ -121,6 +161,7 @@ class Fusion {
   std::vector<Group> groups_;
   /// Positions in the program.
   std::set<int> riders_;
+  std::set<int> stored_;
 };
 
 }  // namespace

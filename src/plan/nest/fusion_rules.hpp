@@ -14,6 +14,7 @@ class FusionRules {
   /// Storing an intermediate of up to `harmless_bytes` is never ruled out.
   FusionRules(const ir::Program& program, double harmless_bytes);
 
+  bool is_intermediate(int tensor) const { return is_intermediate_[tensor]; }
   /// Whether its target need not be stored, given how many kernels read it.
   bool may_hold(int position, std::size_t kernels) const;
   /// `kernel` is the statements that one has so far, ascending.

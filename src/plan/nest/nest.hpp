@@ -93,6 +93,8 @@ struct Stage {
   bool is_pack = false;
   /// For a sum that rides on the root (see riders.hpp): the root's index for each of its own.
   std::vector<int> partners = {};
+  /// Whether others need its target too. Each task then computes its own part straight into memory.
+  bool is_stored = false;
 
   int parent = -1;
   Level level = Level::Block;
@@ -134,17 +136,23 @@ struct Nest {
   /// Whether the task of each block follows that of its mirror image, which reads the same memory.
   /// The root's last two kept indices then have equally many pieces.
   bool pairs_mirror_blocks = false;
-  /// An estimate of the time that the launch takes.
+  /// An estimate of the time that the launch takes; infinite if the stages cannot share one.
   double cycles = 0;
 
   int root() const { return static_cast<int>(stages.size()) - 1; }
 
-  /// The stage that holds `tensor` in scratch memory, or -1 if it is stored.
-  int holder_of(int tensor) const {
+  /// The stage that computes `tensor` for later ones, or -1.
+  int maker_of(int tensor) const {
     for (int n = 0; n < root(); ++n) {
       if (stages[n].statement.target.tensor == tensor && !stages[n].rides()) return n;
     }
     return -1;
+  }
+
+  /// The stage that holds `tensor` in scratch memory, or -1 if it is stored.
+  int holder_of(int tensor) const {
+    const int maker = maker_of(tensor);
+    return maker >= 0 && stages[maker].is_stored ? -1 : maker;
   }
 };
 

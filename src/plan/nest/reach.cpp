@@ -43,6 +43,7 @@ void link(Nest& nest, int number, const std::vector<Reader>& readers) {
     stage.parent = common_ancestor(nest, stage.parent, reader.stage);
   }
   if (nest.stages[stage.parent].is_pack) stage.parent = nest.stages[stage.parent].parent;
+  if (stage.is_stored) stage.parent = nest.root();
   const Stage& parent = nest.stages[stage.parent];
 
   ir::IndexSet named = 0;
@@ -96,10 +97,32 @@ void link_stages(Nest& nest) {
       link(nest, number, readers[number]);
     }
     for (ir::ExprPtr& read : reads_of(stage.statement)) {
-      const int holder = nest.holder_of(read->access.tensor);
-      if (holder >= 0) readers[holder].push_back({number, std::move(read)});
+      const int maker = nest.maker_of(read->access.tensor);
+      if (maker >= 0) readers[maker].push_back({number, std::move(read)});
     }
   }
+}
+
+std::optional<ir::IndexSet> indices_that_tasks_may_cut(const Nest& nest) {
+  const ir::Statement& root = nest.stages.back().statement;
+  ir::IndexSet allowed = kept_indices(root);
+  for (const Stage& stage : nest.stages) {
+    if (!stage.is_stored) continue;
+    ir::IndexSet named = 0;
+    for (const int index : ir::members(kept_indices(stage.statement))) {
+      const auto& [terms, low, high] = stage.reach[index];
+      const std::int64_t extent = stage.statement.indices[index].extent;
+      if (terms.empty() && low == 0 && high == extent - 1) continue;
+      if (terms.size() != 1 || terms[0].coefficient != 1 || low != 0 || high != 0 ||
+          !ir::contains(kept_indices(root) & ~named, terms[0].index) ||
+          root.indices[terms[0].index].extent != extent) {
+        return std::nullopt;
+      }
+      named |= ir::only(terms[0].index);
+    }
+    allowed &= named;
+  }
+  return allowed;
 }
 
 bool is_under(const Nest& nest, int stage, int ancestor) {

@@ -1,6 +1,7 @@
 // Which stage computes which, and how much of it for one box.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,10 @@ inline Reach whole(std::int64_t extent) { return {{}, 0, extent - 1}; }
 
 /// `outer`, with each of its indices running over that index's own reach.
 Reach compose(const Reach& outer, const std::vector<Reach>& inner);
+
+/// Those kept indices of the root whose blocks never share an element of a stored stage. Absent if
+/// the blocks would not cover such a stage.
+std::optional<ir::IndexSet> indices_that_tasks_may_cut(const Nest& nest);
 
 bool is_under(const Nest& nest, int stage, int ancestor);
 

@@ -144,16 +144,18 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
 }  // namespace
 
 Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
-              const Target& target, const std::vector<int>& riders) {
+              const Target& target, const Roles& roles) {
   Nest nest{std::move(tensors)};
   for (ir::Statement& statement : statements) nest.stages.push_back({std::move(statement)});
-  for (const int rider : riders) {
+  for (const int stored : roles.stored) nest.stages[stored].is_stored = true;
+  for (const int rider : roles.riders) {
     nest.stages[rider].partners =
         *pair_indices(nest.stages[rider].statement, nest.stages.back().statement);
   }
   for (Stage& stage : nest.stages) {
-    const bool is_paired = stage.rides() || (&stage == &nest.stages.back() && !riders.empty());
-    const auto is_held = [&](int tensor) { return nest.holder_of(tensor) >= 0; };
+    const bool is_paired =
+        stage.rides() || (&stage == &nest.stages.back() && !roles.riders.empty());
+    const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
     if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
   }
   link_stages(nest);
@@ -164,6 +166,10 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
     number += static_cast<int>(packs.size());
   }
   link_stages(nest);
+  if (!indices_that_tasks_may_cut(nest)) {
+    nest.cycles = std::numeric_limits<double>::infinity();
+    return nest;
+  }
   for (int number = 0; number < nest.root(); ++number) {
     Stage& stage = nest.stages[number];
     if (!stage.is_pack) continue;

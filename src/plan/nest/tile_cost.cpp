@@ -27,6 +27,7 @@ constexpr double kLoopExit = 10;
 constexpr double kNarrowing = 6;
 constexpr double kMasking = 1.2;
 constexpr double kScatterPerLane = 2;
+constexpr double kFarScatterPerLane = 5;
 constexpr double kPackOverhead = 300;
 /// Bounds the error of an estimate of the points that a constraint leaves.
 constexpr double kLeastShare = 0.05;
@@ -87,7 +88,8 @@ class Estimate {
     for (const auto& [indices, instructions] : work_.arithmetic) {
       (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
     }
-    result.own_cycles = tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
+    result.own_cycles =
+        tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
     // Of two tiles that are about as fast, the smaller compiles sooner.
     constexpr double kPerInstruction = 0.0003;
     const double code = arithmetic + tile_.elements() * tile_.inner.copies;
@@ -173,7 +175,12 @@ class Estimate {
                           tile_.column.span() * target.element_bytes <= kLineBytes &&
                           target.tensor_bytes > 4 * static_cast<double>(target_.l2_bytes) &&
                           std::abs(target.strides[tile_.row.index]) > 64;
-    return contiguous ? (trickles ? 4 : 1) + masking : kScatterPerLane * tile_.lanes;
+    if (contiguous) return (trickles ? 4 : 1) + masking;
+    // Lanes that go to lines of their own should at least fill them with the tile's other rows.
+    const bool fills_lines = is_shuffled(target.strides[vector_]) || target.is_held ||
+                             target.tensor_bytes <= static_cast<double>(target_.l2_bytes) ||
+                             (tile_.row.copies > 1 && is_shuffled(target.strides[tile_.row.index]));
+    return (fills_lines ? kScatterPerLane : kFarScatterPerLane) * tile_.lanes;
   }
 
   double final_cycles() const {
@@ -251,6 +258,10 @@ class Estimate {
     constexpr double kSetBytes = 2048;
     constexpr double kWays = 16;
     if (use.is_held || work_.reduced == 0 || contains(use.indices, vector_)) return false;
+    // What one run of the innermost loop leaves of each line is for a later run.
+    const int inner = tile_.inner.index;
+    const double jump = std::abs(use.strides[inner]) * use.element_bytes;
+    if (jump != 0 && std::fmod(jump, kSetBytes) == 0 && extent(inner) > kWays / 2) return true;
     double lines = 1;
     for (const int index : ir::members(use.indices)) {
       const double stride = std::abs(use.strides[index]) * use.element_bytes;
@@ -283,12 +294,24 @@ class Estimate {
     return lines >= 1.25 * static_cast<double>(target_.l1_bytes) / kWayBytes;
   }
 
+  /// Whether neighbours lie so far apart that a block of them leaves little room for the rest of
+  /// each, as with the images of a batch.
+  bool is_remote(const Use& use, int index) const {
+    constexpr double kRemoteBytes = 32 << 10;
+    return index >= 0 && !use.is_held && std::popcount(work_.reduced) > 1 &&
+           std::abs(use.strides[index]) * use.element_bytes >= kRemoteBytes;
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
     double slots = varies ? vector_slots(use, use.strides[vector_], turns) : kBroadcast;
     if (contains(use.irregular, vector_)) slots = kGatherPerLane * tile_.lanes;
     if (use.irregular != 0) slots += 2;
+    if (tile_.row.copies > 1 && !varies && is_remote(use, tile_.row.index) &&
+        (use.indices & work_.kept) != ir::only(tile_.row.index)) {
+      slots += 1;
+    }
     if (use.is_narrow) slots += varies ? 1 : 2;
     const bool is_read_again = tiles_ * (rounds_ + leftover_) * copies_of(tile_, use.indices) *
                                    (varies ? tile_.lanes : 1) >
@@ -322,7 +345,8 @@ class Estimate {
     const int along = contains(use.indices, vector_) ? vector_ : tile_.inner.index;
     const bool is_regular = use.irregular == 0 || !contains(use.irregular, along);
     double per_vector = kGatherPerLane * tile_.lanes / 2;
-    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_shuffled)) per_vector = 6;
+    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_shuffled))
+      per_vector = is_remote(use, along) ? 24 : 6;
     if (is_regular && is_shuffled(use.strides[along]))
       per_vector = 2 + std::abs(use.strides[along]);
     return kPackOverhead + elements * (per_vector + edge_share(use) * kEdgeTest) / tile_.lanes;
@@ -332,7 +356,8 @@ class Estimate {
     Choice best{Packing::None, direct_slots(use)};
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
     // A load is seldom the only limit, so a slot is worth less than half a cycle.
-    const double cycles_per_slot = 0.35 * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
+    const double cycles_per_slot =
+        0.35 * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
     const auto consider = [&](const Choice& choice) {
       const double saved = (best.slots - choice.slots) * cycles_per_slot;
       if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
@@ -385,7 +410,13 @@ bool strides_far(const Workload& work, const Tile& tile, const Use& use, const T
   const double jump = std::abs(use.strides[inner]) * use.element_bytes;
   const bool varies = contains(use.indices, tile.column.index);
   const double run = varies ? static_cast<double>(tile.column.span()) * use.element_bytes : 0;
-  const auto length = static_cast<double>(work.stage.extents[inner]);
+  auto length = static_cast<double>(work.stage.extents[inner]);
+  // The outer loops of a long sum carry the walk on.
+  constexpr double kLongSum = 512;
+  if (length >= kLargestConstant / 2 &&
+      count_points(work.stage.statement, use.indices & work.reduced) >= kLongSum) {
+    length = std::max(length, kLongSum);
+  }
   return jump > std::max<double>(run, kLineBytes) && length > kLargestConstant &&
          jump * length > static_cast<double>(target.l1_bytes);
 }

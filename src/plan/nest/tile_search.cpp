@@ -42,11 +42,6 @@ class Search {
         if (extent(index) >= 4 * lanes) break;
       }
     }
-    if (getenv("RICCI_PICK") && count_points(work_.stage.statement, work_.kept | work_.reduced) > 2e7 && work_.reduced) {
-      std::ranges::stable_sort(all_, {}, [](auto& c) { return c.cost.cycles; });
-      best_ = all_[std::min<std::size_t>(atoi(getenv("RICCI_PICK")), all_.size() - 1)];
-      setenv("RICCI_MODEL", std::to_string(best_.cost.cycles / 6.4e6).c_str(), 1);
-    }
     interleave(best_.tile);
     return std::move(best_);
   }
@@ -78,7 +73,6 @@ class Search {
   void consider(const Tile& tile) {
     if (!fits_registers(work_, tile, target_)) return;
     TileCost cost = cost_of(work_, tile, target_);
-    if (getenv("RICCI_PICK")) all_.push_back({tile, cost});
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
   }
 
@@ -255,7 +249,6 @@ class Search {
   const Target& target_;
   bool is_heavy_;
   TileChoice best_;
-  std::vector<TileChoice> all_;
 };
 
 }  // namespace
