@@ -50,7 +50,7 @@ BuiltFormula::BuiltFormula(std::string_view op, const std::string& text,
   });
 }
 
-Tensors BuiltFormula::run(std::initializer_list<Argument> offered) const {
+Tensors BuiltFormula::run(std::span<const Argument> offered) const {
   std::vector<Argument> arguments;
   arguments.reserve(offered.size());
   for (const Argument& argument : offered) {

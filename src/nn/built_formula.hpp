@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,8 @@ class BuiltFormula {
   BuiltFormula(std::string_view op, const std::string& text,
                const std::vector<std::string>& outputs = {});
 
-  Tensors run(std::initializer_list<Argument> offered) const;
+  Tensors run(std::span<const Argument> offered) const;
+  Tensors run(std::initializer_list<Argument> offered) const { return run(std::span(offered)); }
   /// The first result.
   Tensor operator()(std::initializer_list<Argument> offered) const { return run(offered).front(); }
 

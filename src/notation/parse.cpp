@@ -223,6 +223,11 @@ std::vector<std::string> key_arguments(const Formula& formula) {
     for_each_node(statement.body, note);
     if (statement.filter) for_each_node(*statement.filter, note);
     for (const Node& finaliser : statement.finalisers) for_each_node(finaliser, note);
+    // A draw is refused in these, but not for the device of its key.
+    if (statement.padding) for_each_node(*statement.padding, note);
+    for (const StatedRange& range : statement.ranges) {
+      for (const Node& bound : range.bounds) for_each_node(bound, note);
+    }
   }
   std::erase_if(names, [&](const std::string& name) { return tensors.contains(name); });
   return {names.begin(), names.end()};

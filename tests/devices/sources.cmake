@@ -68,6 +68,12 @@ foreach(program api_test diff_test grad_test ops_test)
   ricci_gpu_test(${program} opencl usual 1 8 FILTER */opencl*-${slow})
 endforeach()
 
+foreach(program nn_test random_test rows_test)
+  ricci_gpu_test(${program} metal usual 0 3)
+  ricci_gpu_test(${program} cuda tiny 1 3)
+  ricci_gpu_test(${program} opencl usual 2 15)
+endforeach()
+
 foreach(gpu opencl cuda metal)
   ricci_gpu_test(devices_test ${gpu} usual 0 1 FILTER Errors.*:Residence.*)
 endforeach()

@@ -1,26 +1,11 @@
 #include "nn/spatial/script.hpp"
 
-#include <cctype>
 #include <utility>
 
 #include "api/grad/trace.hpp"
-#include "api/op_formula.hpp"
+#include "nn/built_formula.hpp"
 
 namespace ricci::nn {
-namespace {
-
-bool has_word(std::string_view text, std::string_view word) {
-  const auto is_in_name = [&](std::size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
-  };
-  for (std::size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
-    if ((at == 0 || !is_in_name(at - 1)) && !is_in_name(at + word.size())) return true;
-  }
-  return false;
-}
-
-}  // namespace
-
 std::string numbered(std::string_view name, int axis) {
   return std::string(name) + std::to_string(axis);
 }
@@ -50,11 +35,7 @@ const std::string& Script::bind(std::string name, Operand value) {
 }
 
 Tensor Script::run(const std::string& text) const {
-  std::vector<Argument> used;
-  for (const Argument& argument : arguments_) {
-    if (has_word(text, argument.name)) used.push_back(argument);
-  }
-  return run_op(op_, text, used);
+  return BuiltFormula(op_, text).run(arguments_).front();
 }
 
 Tensor apply_linear(const LinearMap& map, const Tensor& x, bool is_transposed) {

@@ -39,13 +39,21 @@ Value erfc_of_size(Value size) {
   return scale_down(over_line(mul_add(extra, excess, extra + excess), size), n);
 }
 
+/// Beyond this an F32 erf is ±1.
+constexpr double kSaturated = 4.5;
+
+/// For F32: the y at which y / sqrt(1 + y²) is erf(x). That levels off as erf does, and hides the
+/// error of a large y.
+Value stretched(Value x) {
+  x = clamp(x, -kSaturated, kSaturated);
+  return mul_add(x, evaluate(kErf, x * x), x);
+}
+
 }  // namespace
 
 Value erf(Value x) {
   if (is_single(x)) {
-    // y / sqrt(1 + y²) levels off as erf does, and hides the error of a large y.
-    x = clamp(x, -4.5, 4.5);
-    const Value y = mul_add(x, evaluate(kErf, x * x), x);
+    const Value y = stretched(x);
     return y / sqrt(mul_add(y, y, 1));
   }
   const Value square = x * x;
@@ -76,7 +84,17 @@ Value erfinv(Value x) {
 }
 
 Value gelu(Value x) {
-  const Value gate = mul_add(erf(x * (std::numbers::sqrt2 / 2)), 0.5, 0.5);
+  const Value size = abs(x) * (std::numbers::sqrt2 / 2);
+  Value tail;
+  if (is_single(x)) {
+    // Half of 1 - y / sqrt(1 + y²), in a form that does not cancel.
+    const Value y = stretched(size);
+    const Value square = mul_add(y, y, 1);
+    tail = select(size < kSaturated, 0.5 / mul_add(y, sqrt(square), square), 0);
+  } else {
+    tail = erfc_of_size(size) * 0.5;
+  }
+  const Value gate = select(x < 0, tail, 1 - tail);
   // The gate is 0 long before this bound, which keeps -inf from giving NaN.
   return at_least(x, -100) * gate;
 }

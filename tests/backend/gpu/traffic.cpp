@@ -182,6 +182,7 @@ class Tracer {
 
   /// Every group has the same pattern, so the first stands for all.
   void count_banks(const std::vector<std::int64_t>& addresses) {
+    traffic_.shared_elements += std::ssize(addresses);
     if (task_ > 0) return;
     std::array<int, 32> turns = {};
     for (const std::int64_t word : units_of(addresses, 4)) ++turns[word % 32];

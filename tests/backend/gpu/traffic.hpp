@@ -26,7 +26,10 @@ struct Accesses {
 struct Traffic {
   Accesses loads;
   Accesses stores;
-  /// Of a warp to shared arrays, and the turns that they take in 32 banks of 4 bytes.
+  /// One for each thread that takes part in an access to a shared array.
+  std::int64_t shared_elements = 0;
+  /// Of a warp of the first group to shared arrays, and the turns that they take in 32 banks of 4
+  /// bytes.
   std::int64_t shared_accesses = 0;
   std::int64_t bank_turns = 0;
 };

@@ -40,7 +40,7 @@ class Tiling : public testing::TestWithParam<std::string> {
   /// `plain_loads` are those of one thread for each output.
   static void expect_saving(const Workload& workload, std::int64_t plain_loads, double least) {
     const Traffic traffic = trace(plan_of(workload, GetParam() == "T4" ? t4() : h100()));
-    const auto& [loads, stores, shared_accesses, bank_turns] = traffic;
+    const auto& [loads, stores, shared_elements, shared_accesses, bank_turns] = traffic;
     const double saving = static_cast<double>(plain_loads) / static_cast<double>(loads.elements);
     const double turns = static_cast<double>(bank_turns) / static_cast<double>(shared_accesses);
     fmt::print(
@@ -80,6 +80,23 @@ TEST_P(Tiling, SavesAStencilItsLoads) {
                  "M[x,y] := N[x+i, y+j] * K[i,j]",
                  {input("N", {kSide, kSide}), input("K", {7, 7})}},
                 49 * (kSide - 6) * (kSide - 6), 12);
+}
+
+TEST_P(Tiling, SkipsWhatACausalMaskHides) {
+  const auto work = [&](const char* text, const char* filter) {
+    const Workload workload = {"attention",
+                               fmt::format(fmt::runtime(text), filter),
+                               {input("q", {1024, 16}), input("k", {1024, 16})}};
+    const Traffic traffic = trace(plan_of(workload, GetParam() == "T4" ? t4() : h100()));
+    return static_cast<double>(traffic.loads.elements + traffic.shared_elements);
+  };
+  for (const char* text : {"s[i,j] := q[i,d] * k[j,d] {0}",
+                           "s[i,j] := q[i,d] * k[j,d] {0}; dk[j,d] := exp(s[i,j]) * q[i,d] {0}",
+                           "s[i,j] := q[i,d] * k[j,d] {0}; (max) m[i] := s[i,j] {0};"
+                           "o[i,e] := exp(s[i,j] - m[i]) * k[j,e] {0}"}) {
+    // The tiles on the diagonal are computed whole, and the two plans may have different tiles.
+    EXPECT_LT(work(text, "if j <= i"), 0.7 * work(text, "")) << text;
+  }
 }
 
 TEST_P(Tiling, KeepsNeighboursTogetherInATranspose) {
