@@ -518,7 +518,14 @@ def pad(
 
 # Indexing by a tensor
 def gather(input: _TensorLike, dim: int, index: _TensorLike) -> Tensor: ...
-def scatter(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
+def scatter(
+    input: _TensorLike,
+    dim: int,
+    index: _TensorLike,
+    src: _TensorLike | None = None,
+    *,
+    value: float | None = None,
+) -> Tensor: ...
 def scatter_add(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
 
 # Files

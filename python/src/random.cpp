@@ -22,6 +22,22 @@ Tensor to_key(nb::handle value) {
   return to_tensor(value);
 }
 
+/// Half of all 64-bit hashes are beyond i64. They keep their bits.
+std::int64_t to_seed(nb::handle value) {
+  const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
+  const std::uint64_t bits = integer ? PyLong_AsUnsignedLongLong(integer.ptr()) : 0;
+  if (PyErr_Occurred() == nullptr) return static_cast<std::int64_t>(bits);
+  PyErr_Clear();
+  return to_int64(value);
+}
+
+/// As in JAX, an integer tensor without axes is a count.
+Operand as_population(const Operand& given) {
+  const Tensor* tensor = std::get_if<Tensor>(&given);
+  const bool is_count = tensor != nullptr && tensor->ndim() == 0 && is_integer(tensor->dtype());
+  return is_count ? Operand(tensor->item<std::int64_t>()) : given;
+}
+
 using Key = Parameter<Tensor, to_key>;
 template <DType kDefault>
 using DTypeOr = Parameter<DType, dtype_or<kDefault>>;
@@ -43,8 +59,10 @@ std::vector<Operand> to_parameters(const Tensor& key, const MaybeDevice& device,
 }
 
 Tensor fold_in(const Key& key, nb::handle data) {
-  const std::vector<Operand> given = to_parameters(key, {}, {data});
-  return without_gil([&] { return random::fold_in(key, given[0]); });
+  const Operand given = PyLong_Check(data.ptr()) && !PyBool_Check(data.ptr())
+                            ? Operand(to_seed(data))
+                            : to_parameters(key, {}, {data})[0];
+  return without_gil([&] { return random::fold_in(key, given); });
 }
 
 Tensor uniform(const Key& key, const Shape& shape, DTypeOr<DType::F32> dtype, nb::handle minval,
@@ -84,8 +102,9 @@ Tensor categorical(const Key& key, nb::handle logits, Int axis, const MaybeShape
 Tensor permutation(const Key& key, nb::handle x, Int axis, Flag independent,
                    const MaybeDevice& device) {
   const std::vector<Operand> given = to_parameters(key, device, {x});
-  return without_gil(
-      [&] { return random::permutation(key, given[0], axis, independent, device.value); });
+  return without_gil([&] {
+    return random::permutation(key, as_population(given[0]), axis, independent, device.value);
+  });
 }
 
 Tensor choice(const Key& key, nb::handle a, const Shape& shape, Flag replace, nb::handle p,
@@ -95,8 +114,10 @@ Tensor choice(const Key& key, nb::handle a, const Shape& shape, Flag replace, nb
       p.is_none() ? to_parameters(key, device, {a}) : to_parameters(key, device, {a, p});
   const std::optional<Tensor> weights =
       p.is_none() ? std::nullopt : std::optional(std::get<Tensor>(given[1]));
-  return without_gil(
-      [&] { return random::choice(key, given[0], shape, replace, weights, axis, device.value); });
+  return without_gil([&] {
+    return random::choice(key, as_population(given[0]), shape, replace, weights, axis,
+                          device.value);
+  });
 }
 
 /// Defines a function whose parameters are `key`, then `middle`, then the keyword `device`.
@@ -120,7 +141,7 @@ void define_plain(nb::module_& module, const char* name,
 void bind_keys(nb::module_& module) {
   module.def(
       "key",
-      [](Int64 seed, const MaybeDevice& device) {
+      [](Parameter<std::int64_t, to_seed> seed, const MaybeDevice& device) {
         return random::key(seed, device.value.value_or(Device()));
       },
       "seed"_a, nb::kw_only(), "device"_a = nb::none(), ReleasesGil(),

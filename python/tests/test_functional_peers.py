@@ -39,6 +39,17 @@ def random_axis(rng, x):
     return int(rng.integers(-max(x.ndim, 1), max(x.ndim, 1)))
 
 
+def test_batched_products(rng):
+    def multiply(side, a, b):
+        return (side.torch if side.is_torch else side.F).matmul(a, b)
+
+    for _ in range(ROUNDS):
+        batch, (rows, inner, columns) = sizes(rng, rng.integers(4)), sizes(rng, 3, 12)
+        left, right = ([pick(rng, n, n, 1) for n in batch[rng.integers(2) :]] for _ in range(2))
+        a, b = rng.normal(size=(*left, rows, inner)), rng.normal(size=(*right, inner, columns))
+        agree(rng, multiply, a, b)
+
+
 @pytest.mark.parametrize("name", ["softmax", "log_softmax"])
 def test_softmax(rng, name):
     for _ in range(ROUNDS):

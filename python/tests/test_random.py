@@ -144,6 +144,30 @@ def test_choices_keep_their_values(device):
     np.testing.assert_array_equal(distinct.to("cpu"), np.argsort(-noisy[0]).T[:2])
 
 
+def test_choices_by_weight_keep_their_values(device):
+    p = np.array([0, 1, 0, 4, 2, 0, 0.5, 0], "f4")
+    sums = np.cumsum((p / 4 * 2.0**58).astype("i8"))
+    goals = random.randint(KEY, 50, 0, int(sums[-1])).numpy()
+    chosen = random.choice(KEY, 8, 50, p=rc.asarray(p, device=device))
+    np.testing.assert_array_equal(chosen.to("cpu"), np.searchsorted(sums, goals, "right"))
+
+
+def test_a_common_shift_of_the_logits_changes_no_choice(device):
+    low, level = (rc.full((4,), value, device=device) for value in (-1e9, 0.0))
+    assert (
+        random.categorical(KEY, low, shape=20).tolist()
+        == random.categorical(KEY, level, shape=20).tolist()
+    )
+
+
+def test_seeds_and_counts_have_several_forms():
+    assert random.key(2**64 - 3).item() == -3
+    assert random.fold_in(KEY, 2**64 - 3).item() == random.fold_in(KEY, -3).item()
+    assert random.permutation(KEY, rc.asarray(5)).tolist() == random.permutation(KEY, 5).tolist()
+    with pytest.raises(rc.Error, match="in f16 there is no value between"):
+        random.truncated_normal(KEY, 1, 1.0001, dtype="f16")
+
+
 def test_orders_keep_their_values(device):
     signed = np.array(BITS, "u8").view("i8")
     order = np.argsort(signed)

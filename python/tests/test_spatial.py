@@ -58,3 +58,35 @@ def test_sizes_may_be_left_out() -> None:
 def test_a_malformed_argument_is_refused(arguments: dict[str, Any], words: str) -> None:
     with pytest.raises(rc.Error, match=words):
         functional.conv2d(IMAGE, KERNEL, **arguments)
+
+
+def test_a_list_of_weights_takes_the_device_and_precision_of_the_input(device: str) -> None:
+    x = rc.ones((1, 1, 2), device=device)
+    assert functional.conv1d(x, [[[2.0]]], [1.0]).tolist() == [[[3, 3]]]
+    assert functional.conv_transpose1d(np.ones((1, 1, 1)), [[[0.1]]]).item() == 0.1
+
+
+def test_padding_keeps_the_channels_last(device: str) -> None:
+    values = np.arange(24, dtype="f4").reshape(1, 3, 4, 2)
+    x = rc.asarray(values, device=device).permute(0, 3, 1, 2)
+    y = functional.pad(x, (1, -1, 0, 2), value=x.max())
+    assert y.strides[1] == 1
+    widths = ((0, 0), (0, 2), (1, 0), (0, 0))
+    expected = np.pad(values[:, :, :-1], widths, constant_values=23)
+    assert y.permute(0, 2, 3, 1).tolist() == expected.tolist()
+
+
+def test_a_pool_over_all_of_a_new_length_compiles_nothing() -> None:
+    compiled = []
+    for length in range(100, 104):
+        rc.reset_stats()
+        rc.grad(lambda x: functional.adaptive_max_pool1d(x, 1).sum())(rc.ones((4, 16, length)))
+        compiled.append(rc.stats()["kernels_compiled"])
+    assert compiled[2:] == [0, 0]
+
+
+def test_the_nearest_element_follows_a_factor_that_only_doubles_the_size(device: str) -> None:
+    x = rc.asarray([[[0.0, 1, 2, 3]]], device=device)
+    y, pullback = rc.vjp(lambda x: functional.interpolate(x, scale_factor=2.2), x)
+    assert y.tolist() == [[[0, 0, 0, 1, 1, 2, 2, 3]]]
+    assert pullback(rc.ones_like(y))[0].tolist() == [[[3, 2, 2, 1]]]

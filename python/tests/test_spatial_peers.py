@@ -264,7 +264,14 @@ def test_interpolate(rng: Random, same: Any, mode: str) -> None:
         target = (ints(rng, 1, 40 // dims, dims), None) if has_size else (None, factors)
         name = ["", "bi", "tri"][dims - 1] + mode if mode == "linear" else mode
         align_corners = chance(rng) if mode == "linear" else None
-        same("interpolate", [x], *target, name, align_corners, not has_size and chance(rng, 0.3))
+        # Where a fractional factor keeps or doubles a size, PyTorch's gradient is not that of its
+        # own result.
+        is_ambiguous = mode == "nearest" and any(
+            factor % 1 and int(factor * length) in (length, 2 * length)
+            for factor, length in zip(factors, x.shape[2:], strict=True)
+        )
+        recompute = not has_size and (chance(rng, 0.3) or is_ambiguous)
+        same("interpolate", [x], *target, name, align_corners, recompute)
 
 
 def test_pixel_shuffles(rng: Random, same: Any, real: str) -> None:

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/check.hpp"
+#include "notation/diagnostic.hpp"
 #include "runtime/execute/bounded_cache.hpp"
 
 namespace ricci {
@@ -17,11 +18,15 @@ std::shared_ptr<const Formula> cached_formula(std::string_view op, const std::st
   try {
     return cache.get(text, [&] { return std::make_shared<Formula>(formula_by_position(text)); });
   } catch (const Error& error) {
-    fail("{}: {}", op, error.what());
+    refuse_as(op, error);
   }
 }
 
 }  // namespace
+
+void refuse_as(std::string_view op, const Error& error) {
+  fail("{}: {}", op, notation::without_echo(error.what()));
+}
 
 Formula formula_by_position(std::string_view text) {
   return Formula(text, {.ignore_origins = true});
@@ -31,7 +36,7 @@ Tensor run_op(std::string_view op, const Formula& formula, std::span<const Argum
   try {
     return formula(arguments);
   } catch (const Error& error) {
-    fail("{}: {}", op, error.what());
+    refuse_as(op, error);
   }
 }
 

@@ -7,13 +7,17 @@
 #include <string_view>
 
 #include "core/lazy.hpp"
+#include "ricci/error.hpp"
 #include "ricci/formula.hpp"
 
 namespace ricci {
 
 Formula formula_by_position(std::string_view text);
 
-/// Calls `formula`, and puts the name of `op` before a refusal.
+/// Passes on a formula's refusal in the name of `op`, whose caller has never seen the formula.
+[[noreturn]] void refuse_as(std::string_view op, const Error& error);
+
+/// Calls `formula`, and refuses as `op`.
 Tensor run_op(std::string_view op, const Formula& formula, std::span<const Argument> arguments);
 
 /// As above, for text that is put together at run time. The last few hundred stay parsed.

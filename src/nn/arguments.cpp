@@ -1,9 +1,13 @@
 #include "nn/arguments.hpp"
 
+#include <cmath>
+
 #include "api/keys.hpp"
+#include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
+#include "core/number.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
 
@@ -43,10 +47,21 @@ void require_writable(std::string_view op, Named argument) {
   const auto& [name, tensor] = argument;
   if (!tensor) return;
   if (tensor->read_only()) fail("{}: {} is to be updated in place, but is read-only", op, name);
-  for (int axis = 0; axis < tensor->ndim() && tensor->size() > 0; ++axis) {
-    if (tensor->size(axis) == 1 || tensor->strides()[axis] != 0) continue;
-    fail("{0}: {1} is to be updated in place, but is a broadcast\n  pass {1}.copy()", op, name);
+  if (overlaps_itself(tensor->impl().layout)) {
+    fail(
+        "{0}: {1} is to be updated in place, but its elements overlap, as in a broadcast\n"
+        "  pass {1}.copy()",
+        op, name);
   }
+}
+
+void require_fits(std::string_view op, std::string_view name, Number value, DType dtype) {
+  if (!is_integer(dtype)) return;
+  const auto real = [](Number number) {
+    return std::visit([](auto each) { return static_cast<double>(each); }, number);
+  };
+  if (std::trunc(real(value)) == real(cast_number(value, dtype))) return;
+  fail("{}: {} is {}, which {} cannot hold", op, name, real(value), to_string(dtype));
 }
 
 void require_broadcasts(std::string_view op, Named argument, const Shape& shape,

@@ -34,6 +34,9 @@ Tensor run_with_subscripts(std::string_view op, Named argument, const Choices& c
 
 void require_writable(std::string_view op, Named argument);
 
+/// Refuses a number that would wrap or saturate as an element of `dtype`.
+void require_fits(std::string_view op, std::string_view name, Number value, DType dtype);
+
 /// `to` says what `shape` is, such as "the shape of input".
 void require_broadcasts(std::string_view op, Named argument, const Shape& shape,
                         std::string_view to);

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "core/check.hpp"
+#include "api/op_formula.hpp"
 #include "core/lazy.hpp"
 #include "runtime/execute/bounded_cache.hpp"
 
@@ -59,7 +59,7 @@ Tensors BuiltFormula::run(std::span<const Argument> offered) const {
   try {
     return parsed_->formula.run(arguments);
   } catch (const Error& error) {
-    fail("{}: {}", op_, error.what());
+    refuse_as(op_, error);
   }
 }
 

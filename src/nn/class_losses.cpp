@@ -1,6 +1,7 @@
 // Losses over classes. {P} stands for the indices of a position, and {C} for those with the class
 // c among them. The classes are checked first, so `clamp` only serves the ignored ones.
 
+#include "core/check.hpp"
 #include "core/layout.hpp"
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
@@ -35,13 +36,18 @@ constexpr std::string_view kWeightedMean = R"(
   total := {picked_w} if target[{P}] != ignored
   loss := each[{P}] |> {type}(_ / total))";
 
+/// Without a batch, PyTorch takes the class as a vector of one element too.
+bool is_one_class(const Tensor& input, const Tensor& target) {
+  return input.ndim() == 1 && target.shape() == Shape{1} && !is_float(target.dtype());
+}
+
 class ClassLoss {
  public:
   ClassLoss(std::string_view op, const Tensor& input, const Tensor& target,
             const CrossEntropyOptions& options)
       : op_(op),
         input_(input),
-        target_(target),
+        target_(is_one_class(input, target) ? target.reshape({}) : target),
         options_(options),
         reduction_(parse_reduction(op, options.reduction)),
         axis_(input.ndim() > 1 ? 1 : 0) {
@@ -58,6 +64,8 @@ class ClassLoss {
     require_shape(op_, {"target", target_}, positions,
                   fmt::format("that of input, {}, without its classes on axis {}",
                               format_dims(input_.shape()), axis_));
+    if (classes() == 0 && target_.size() > 0)
+      fail("{}: input has shape {}, so there is no class", op_, format_dims(input_.shape()));
     require_among(op_, {"target", target_}, {classes(), "classes", options_.ignore_index});
   }
 
@@ -106,7 +114,7 @@ class ClassLoss {
 
   std::string_view op_;
   const Tensor& input_;
-  const Tensor& target_;
+  Tensor target_;
   const CrossEntropyOptions& options_;
   Reduction reduction_;
   /// That of the classes.

@@ -44,6 +44,11 @@ class Indexing {
     return run("y[{all}] := input[{all}]; y[{pointed}] += src[{within}]", checked_source(src));
   }
 
+  /// Where all values are one, it does not matter which is last.
+  Tensor fill_with(const Tensor& value) const {
+    return run("y[{all}] := input[{all}]; (max) y[{pointed}] = src", value);
+  }
+
   /// Each element finds the last position that points to it, and takes its value from there. That
   /// is a call of its own, so that the gradient does not search again.
   Tensor scatter(const Tensor& src) const {
@@ -76,7 +81,7 @@ class Indexing {
   Tensor checked_source(const Tensor& src) const {
     const Tensor source = with_an_axis(src);
     nn::require_same_device(op_, {{"input", input_}, {"src", source}});
-    require_covers({"src", source}, {});
+    require_covers({"src", index_.shape() == Shape{1} ? source : src}, {});
     if (source.dtype() != input_.dtype()) {
       fail("{0}: src has type {1}, but input has type {2}\n  convert it with src.astype({2})", op_,
            to_string(source.dtype()), to_string(input_.dtype()));
@@ -111,18 +116,6 @@ class Indexing {
   int axis_;
 };
 
-Tensor source_of(const Operand& src, const Tensor& input, const Tensor& index) {
-  return std::visit(
-      [&]<typename T>(const T& value) {
-        if constexpr (std::is_same_v<T, Tensor>) {
-          return value;
-        } else {
-          return full({}, value, input.dtype(), input.device()).broadcast_to(index.shape());
-        }
-      },
-      src);
-}
-
 }  // namespace
 
 Tensor gather(const Tensor& input, int dim, const Tensor& index) {
@@ -131,7 +124,17 @@ Tensor gather(const Tensor& input, int dim, const Tensor& index) {
 
 Tensor scatter(const Tensor& input, int dim, const Tensor& index, const Operand& src) {
   const Indexing indexing("scatter", input, dim, index);
-  return in_shape(indexing.scatter(source_of(src, input, index)), input.shape());
+  return in_shape(std::visit(
+                      [&]<typename T>(const T& value) {
+                        if constexpr (std::is_same_v<T, Tensor>) {
+                          return indexing.scatter(value);
+                        } else {
+                          nn::require_fits("scatter", "src", value, input.dtype());
+                          return indexing.fill_with(full({}, value, input.dtype(), input.device()));
+                        }
+                      },
+                      src),
+                  input.shape());
 }
 
 Tensor scatter_add(const Tensor& input, int dim, const Tensor& index, const Tensor& src) {
@@ -150,11 +153,13 @@ Tensor embedding(const Tensor& input, const Tensor& weight,
 
   require_same_device(op, {{"input", input}, {"weight", weight}});
   require_integer(op, {"input", input});
+  require_rank(op, {"input", input}, 0, kMaxRank - 1, "(...)");
   require_rank(op, {"weight", weight}, 2, 2, "(rows, width)");
   const std::int64_t rows = weight.size(0);
   if (padding_idx && (*padding_idx < -rows || *padding_idx >= rows)) {
     fail("{}: padding_idx is {}, but weight has {} rows", op, *padding_idx, rows);
   }
+  if (weight.size(1) == 0) require_among(op, {"input", input}, {rows, "rows of weight"});
   return run_with_subscripts(op, {"input", input}, {rows, "rows of weight"}, [&] {
     if (!padding_idx) return plain({{"input", input}, {"weight", weight}});
     return padded(
@@ -167,6 +172,7 @@ Tensor one_hot(const Tensor& tensor, std::int64_t num_classes) {
   static constinit OpFormula formula(op, "y[..., c] := i64(tensor[...] == c) (c in 0:classes)");
 
   require_integer(op, {"tensor", tensor});
+  require_rank(op, {"tensor", tensor}, 0, kMaxRank - 1, "(...)");
   require_at_least(op, "num_classes", num_classes, -1);
   if (num_classes == -1) {
     if (tensor.size() == 0) fail("{}: tensor is empty, so pass num_classes", op);

@@ -5,6 +5,7 @@
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "nn/rows.hpp"
+#include "ricci/grad.hpp"
 #include "ricci/nn/normalization.hpp"
 
 namespace ricci::nn::functional {
@@ -86,9 +87,11 @@ struct ChannelNorm {
     const AxisSet channel = axes_between(1, 2);
     const std::string text =
         fill_rows(text_of("", kStandardised, affine), input, ~channel, channel);
+    // A call in training may update them before the backward pass of this one.
+    const bool is_kept = is_traced(input) || (affine.weight && is_traced(*affine.weight));
     return BuiltFormula(op, text)({{"x", input},
-                                   {"m", *running_mean},
-                                   {"v", *running_var},
+                                   {"m", is_kept ? running_mean->copy() : *running_mean},
+                                   {"v", is_kept ? running_var->copy() : *running_var},
                                    {"weight", if_any(affine.weight)},
                                    {"bias", if_any(affine.bias)},
                                    {"eps", affine.eps}});

@@ -10,6 +10,7 @@
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "nn/recurrence.hpp"
+#include "ricci/grad.hpp"
 #include "ricci/nn/activations.hpp"
 #include "ricci/nn/attention.hpp"
 #include "ricci/ops.hpp"
@@ -64,7 +65,9 @@ class Network {
       }
       x = masked(directions_ == 1 ? sides.front() : concatenate(sides, -1));
     }
-    return {as_given(is_batch_first() ? x.transpose(0, 1) : x), as_given(stack(last_h)),
+    const Tensor y = as_given(is_batch_first() ? x.transpose(0, 1) : x);
+    // The backward pass keeps the states, and the caller may write to the result.
+    return {is_traced(y) ? y.copy() : y, as_given(stack(last_h)),
             cell_.has_c ? as_given(stack(last_c)) : Tensor()};
   }
 

@@ -112,6 +112,22 @@ std::string render(std::string_view text, const Diagnostic& diagnostic) {
   return message;
 }
 
+std::string without_echo(std::string_view message) {
+  std::string kept;
+  std::size_t last_line = 0;
+  for (std::size_t begin = 0, end = 0; begin < message.size(); begin = end) {
+    end = std::min(message.find('\n', begin + 1), message.size());
+    const std::string_view line = message.substr(begin, end - begin);
+    if (line.ends_with('^') && line.find_first_not_of("\n ^") == std::string_view::npos) {
+      kept.resize(last_line);
+    } else {
+      last_line = kept.size();
+      kept += line;
+    }
+  }
+  return kept;
+}
+
 void refuse(std::string_view text, const Diagnostic& diagnostic) {
   throw Error(render(text, diagnostic));
 }

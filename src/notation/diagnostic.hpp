@@ -26,6 +26,9 @@ struct Diagnostic {
 /// The headline, the lines of `text` that hold the places with a caret under each, and the notes.
 std::string render(std::string_view text, const Diagnostic& diagnostic);
 
+/// What `render` gave, without the lines of the text and their carets.
+std::string without_echo(std::string_view message);
+
 [[noreturn]] void refuse(std::string_view text, const Diagnostic& diagnostic);
 
 /// "did you mean tanh?" if one of `candidates` is a slip away from `name`; else empty.

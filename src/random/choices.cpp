@@ -1,6 +1,9 @@
-// Choices among positions: the greatest of the logits plus Gumbel noise, and sorted random bits.
+// Choices among positions: by logits plus Gumbel noise, by a running sum, and by sorted random
+// bits.
 #include <fmt/format.h>
 
+#include <bit>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -61,8 +64,38 @@ Tensor distinct_with_noise(std::string_view op, const Tensor& key, const Tensor&
 
 Tensor choose_by_logits(std::string_view op, const Tensor& key, const Tensor& logits,
                         const Shape& shape, bool replace) {
-  return replace ? best_with_noise(op, key, logits, shape)
-                 : distinct_with_noise(op, key, logits, shape);
+  // Large logits would swallow the noise.
+  const Tensor levelled =
+      run_op(op,
+             fmt::format("(max) top[...] := x[..., k]; y[..., k] := {0}(x[..., k]) - {0}(top[...])",
+                         to_string(draw_type(logits.dtype()))),
+             {{"x", logits}});
+  return replace ? best_with_noise(op, key, levelled, shape)
+                 : distinct_with_noise(op, key, levelled, shape);
+}
+
+/// Searches the running sum of the weights. As integers they add up exactly in any order, so it
+/// never falls, and a weight of 0 has no chance.
+Tensor choose_by_weights(std::string_view op, const Tensor& key, const Tensor& p,
+                         std::int64_t count) {
+  const int levels = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(p.size())));
+  const Tensor sums = cumsum(
+      run_op(op,
+             fmt::format(
+                 "(max) top := p[k] if p[k] > 0; w[k] := max(i64({0}(p[k]) / {0}(top) * unit), 0)",
+                 to_string(draw_type(p.dtype()))),
+             {{"p", p}, {"unit", std::ldexp(1.0, 62 - levels)}}),
+      0);
+  const Tensor goals =
+      randint(key, {count}, 0, sums.index({std::int64_t{-1}}), DType::I64, p.device());
+  std::string text = fmt::format("at{}[n] := 0 (n in axes(goals, 0))\n", levels);
+  for (int level = levels; level-- > 0;) {
+    text += fmt::format(
+        "at{0}[n] := at{1}[n] + where(sums[clamp(at{1}[n] + {2} - 1)] <= goals[n], {2}, 0)\n",
+        level, level + 1, std::int64_t{1} << level);
+  }
+  return run_op(op, text + "y[n] := min(at0[n], size(sums, 0) - 1)",
+                {{"sums", sums}, {"goals", goals}});
 }
 
 /// Among 64 bits, ties are too rare to favour any order.
@@ -151,12 +184,14 @@ Tensor choice(const Tensor& key, const Operand& a, const Shape& shape, bool repl
   Tensor picks;
   if (count == 0) {
     picks = empty({0}, DType::I64, place);
+  } else if (p && replace) {
+    picks = choose_by_weights(kOp, key, *p, count);
   } else if (p) {
-    picks = choose_by_logits(kOp, key, log(p->astype(draw_type(p->dtype()))), {count}, replace);
+    picks = choose_by_logits(kOp, key, log(p->astype(draw_type(p->dtype()))), {count}, false);
   } else if (replace) {
     picks = randint(key, {count}, 0, all.size, DType::I64, place);
   } else {
-    picks = random_order(key, {all.size}, 0, place).slice(0, {.stop = count});
+    picks = topk(bits(key, {all.size}, DType::I64, place), count, 0, false).indices;
   }
   if (all.tensor == nullptr) return picks.reshape(shape);
   Shape sizes = all.tensor->shape();

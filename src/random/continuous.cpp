@@ -140,14 +140,16 @@ Tensor truncated_normal(const Tensor& key, const Operand& lower, const Operand& 
   if (low && high && !(*low < *high)) {
     fail("truncated_normal: lower must be below upper, but they are {} and {}", *low, *high);
   }
+  const auto rounded = [&](double bound) { return std::get<double>(cast_number(bound, dtype)); };
+  if (low && high && rounded(*low) == rounded(*high)) {
+    fail("truncated_normal: in {} there is no value between {} and {}", to_string(dtype), *low,
+         *high);
+  }
   const std::string a = sampler.parameter("lower", lower, dtype);
   const std::string b = sampler.parameter("upper", upper, dtype);
   const DType type = draw_type(dtype);
   std::string value = truncated_in_middle(a, b, type);
-  const auto is_short_of_tail = [&](double bound) {
-    return std::get<double>(cast_number(bound, dtype)) < kTail;
-  };
-  if (!low || !high || !is_short_of_tail(std::max(*low, -*high))) {
+  if (!low || !high || rounded(std::max(*low, -*high)) >= kTail) {
     value = fmt::format("where(max({0}, -{1}) < {2}, {3}, where({0} > 0, 1, -1) * {4})", a, b,
                         kTail, value, truncated_in_tail(sampler, a, b, type));
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ricci/export.hpp"
+#include "ricci/ops.hpp"
 #include "ricci/tensor.hpp"
 
 namespace ricci::nn::functional {
@@ -11,6 +12,10 @@ namespace ricci::nn::functional {
 /// Maps the last axis of `input` by `weight`, of shape (out, in) or (in), and adds `bias`.
 RICCI_API Tensor linear(const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias = {});
+
+/// `matmul` broadcasts batches of any rank. `bmm` takes two of rank 3 and one length.
+using ricci::matmul;
+RICCI_API Tensor bmm(const Tensor& input, const Tensor& mat2);
 
 struct AttentionOptions {
   /// Broadcasts to (..., queries, keys). Bools say what takes part; floats add to the scores.

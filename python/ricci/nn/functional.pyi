@@ -6,6 +6,7 @@ from ricci._core import argsort as argsort
 from ricci._core import cumprod as cumprod
 from ricci._core import cumsum as cumsum
 from ricci._core import logcumsumexp as logcumsumexp
+from ricci._core import matmul as matmul
 from ricci._core import sort as sort
 from ricci._core import topk as topk
 
@@ -326,7 +327,7 @@ def pad(
     input: _TensorLike,
     pad: Sequence[SupportsIndex],
     mode: str = "constant",
-    value: float | None = None,
+    value: float | Tensor | None = None,
 ) -> Tensor: ...
 def interpolate(
     input: _TensorLike,
@@ -335,12 +336,14 @@ def interpolate(
     mode: str = "nearest",
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
+    antialias: Literal[False] = False,
 ) -> Tensor: ...
 def pixel_shuffle(input: _TensorLike, upscale_factor: int) -> Tensor: ...
 def pixel_unshuffle(input: _TensorLike, downscale_factor: int) -> Tensor: ...
 
 # Products and attention
 def linear(input: _TensorLike, weight: _TensorLike, bias: _TensorLike | None = None) -> Tensor: ...
+def bmm(input: _TensorLike, mat2: _TensorLike) -> Tensor: ...
 def scaled_dot_product_attention(
     query: _TensorLike,
     key: _TensorLike,
@@ -394,8 +397,18 @@ def lstm(
 ) -> tuple[Tensor, Tensor, Tensor]: ...
 
 # Softmax and norms
-def softmax(input: _TensorLike, dim: int, *, dtype: _DTypeLike | None = None) -> Tensor: ...
-def log_softmax(input: _TensorLike, dim: int, *, dtype: _DTypeLike | None = None) -> Tensor: ...
+def softmax(
+    input: _TensorLike,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: _DTypeLike | None = None,
+) -> Tensor: ...
+def log_softmax(
+    input: _TensorLike,
+    dim: int | None = None,
+    _stacklevel: int = 3,
+    dtype: _DTypeLike | None = None,
+) -> Tensor: ...
 def layer_norm(
     input: _TensorLike,
     normalized_shape: _Ints,
@@ -442,11 +455,24 @@ def normalize(
 
 # Indexing by a tensor
 def embedding(
-    input: _TensorLike, weight: _TensorLike, padding_idx: int | None = None
+    input: _TensorLike,
+    weight: _TensorLike,
+    padding_idx: int | None = None,
+    max_norm: None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: Literal[False] = False,
+    sparse: bool = False,
 ) -> Tensor: ...
 def one_hot(tensor: _TensorLike, num_classes: int = -1) -> Tensor: ...
 def gather(input: _TensorLike, dim: int, index: _TensorLike) -> Tensor: ...
-def scatter(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
+def scatter(
+    input: _TensorLike,
+    dim: int,
+    index: _TensorLike,
+    src: _TensorLike | None = None,
+    *,
+    value: float | None = None,
+) -> Tensor: ...
 def scatter_add(input: _TensorLike, dim: int, index: _TensorLike, src: _TensorLike) -> Tensor: ...
 
 # Activations and dropout
@@ -493,8 +519,9 @@ def cross_entropy(
     input: _TensorLike,
     target: _TensorLike,
     weight: _TensorLike | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: _Reduction = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor: ...
@@ -502,27 +529,42 @@ def nll_loss(
     input: _TensorLike,
     target: _TensorLike,
     weight: _TensorLike | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: _Reduction = "mean",
 ) -> Tensor: ...
 def binary_cross_entropy_with_logits(
     input: _TensorLike,
     target: _TensorLike,
     weight: _TensorLike | None = None,
-    *,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
     reduction: _Reduction = "mean",
     pos_weight: _TensorLike | None = None,
 ) -> Tensor: ...
 def mse_loss(
-    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean"
+    input: _TensorLike,
+    target: _TensorLike,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: _Reduction = "mean",
 ) -> Tensor: ...
 def l1_loss(
-    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean"
+    input: _TensorLike,
+    target: _TensorLike,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: _Reduction = "mean",
 ) -> Tensor: ...
 def huber_loss(
     input: _TensorLike, target: _TensorLike, reduction: _Reduction = "mean", delta: float = 1.0
 ) -> Tensor: ...
 def smooth_l1_loss(
-    input: _TensorLike, target: _TensorLike, *, reduction: _Reduction = "mean", beta: float = 1.0
+    input: _TensorLike,
+    target: _TensorLike,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: _Reduction = "mean",
+    beta: float = 1.0,
 ) -> Tensor: ...

@@ -14,6 +14,11 @@ Tensor linear(handle input, handle weight, handle bias) {
   return without_gil([&] { return F::linear(in[0], in[1], in.optional(2)); });
 }
 
+Tensor bmm(handle input, handle mat2) {
+  const Operands in = {input, mat2};
+  return without_gil([&] { return F::bmm(in[0], in[1]); });
+}
+
 Tensor attention(handle query, handle key, handle value, handle attn_mask, Real dropout_p,
                  Flag is_causal, Optional<double, to_double> scale, Flag enable_gqa,
                  const OptionalTensor& dropout_key) {
@@ -97,18 +102,30 @@ Tensor call_gather(handle input, Int dim, handle index) {
   return without_gil([&] { return gather(in[0], dim, in[1]); });
 }
 
-Tensor call_scatter(handle input, Int dim, handle index, handle src) {
-  const std::vector<Operand> values = to_operands({input, src});
-  const Operands in = {input, index};
-  return without_gil([&] { return scatter(in[0], dim, in[1], values[1]); });
+/// A list takes the type of the tensor that it goes into.
+Operand source_for(const Tensor& input, handle src) {
+  return to_operand(src, {.dtype = input.dtype(), .device = input.device()});
+}
+
+Tensor call_scatter(handle input, Int dim, handle index, handle src, handle value) {
+  if (src.is_none() == value.is_none()) throw Error("scatter: give either src or value");
+  const handle given = src.is_none() ? value : src;
+  const Operands in = {input, index, try_number(given) ? nb::none() : given};
+  const Operand source = source_for(in[0], given);
+  return without_gil([&] { return scatter(in[0], dim, in[1], source); });
 }
 
 Tensor call_scatter_add(handle input, Int dim, handle index, handle src) {
   const Operands in = {input, index, src};
-  return without_gil([&] { return scatter_add(in[0], dim, in[1], in[2]); });
+  const Tensor source = is_sequence(src) ? std::get<Tensor>(source_for(in[0], src)) : in[2];
+  return without_gil([&] { return scatter_add(in[0], dim, in[1], source); });
 }
 
-Tensor embedding(handle input, handle weight, Optional<std::int64_t, to_int64> padding_idx) {
+/// A gradient is dense whatever `sparse` says.
+Tensor embedding(handle input, handle weight, Optional<std::int64_t, to_int64> padding_idx,
+                 handle max_norm, Real /*norm_type*/, Flag scale_grad_by_freq, Flag /*sparse*/) {
+  refuse_option("embedding", "max_norm", !max_norm.is_none());
+  refuse_option("embedding", "scale_grad_by_freq", scale_grad_by_freq);
   const Operands in = {input, weight};
   return without_gil([&] { return F::embedding(in[0], in[1], padding_idx.value); });
 }
@@ -118,6 +135,8 @@ Tensor embedding(handle input, handle weight, Optional<std::int64_t, to_int64> p
 void bind_layers(nb::module_& top, nb::module_& module) {
   module.def("linear", linear, "input"_a, "weight"_a, "bias"_a = nb::none(),
              "Maps the last axis by `weight`, of shape (out, in), and adds `bias`.");
+  module.def("bmm", bmm, "input"_a, "mat2"_a,
+             "The products of two equally long batches of matrices.");
   module.def("scaled_dot_product_attention", attention, "query"_a, "key"_a, "value"_a,
              "attn_mask"_a = nb::none(), "dropout_p"_a = 0.0, "is_causal"_a = false,
              "scale"_a = nb::none(), "enable_gqa"_a = false, nb::kw_only(),
@@ -126,6 +145,8 @@ void bind_layers(nb::module_& top, nb::module_& module) {
   bind_recurrent(module);
 
   module.def("embedding", embedding, "input"_a, "weight"_a, "padding_idx"_a = nb::none(),
+             "max_norm"_a = nb::none(), "norm_type"_a = 2.0, "scale_grad_by_freq"_a = false,
+             "sparse"_a = false,
              "The rows of `weight` that `input` names. Row `padding_idx` gets no gradient.");
   module.def(
       "one_hot",
@@ -133,7 +154,8 @@ void bind_layers(nb::module_& top, nb::module_& module) {
       "tensor"_a, "num_classes"_a = -1, ReleasesGil(), "Zeros and ones along a new last axis.");
   top.def("gather", call_gather, "input"_a, "dim"_a, "index"_a,
           "For dim=1, result[i, j] = input[i, index[i, j]].");
-  top.def("scatter", call_scatter, "input"_a, "dim"_a, "index"_a, "src"_a,
+  top.def("scatter", call_scatter, "input"_a, "dim"_a, "index"_a, "src"_a = nb::none(),
+          nb::kw_only(), "value"_a = nb::none(),
           "A copy of `input` in which, for dim=1, [i, index[i, j]] is src[i, j].");
   top.def("scatter_add", call_scatter_add, "input"_a, "dim"_a, "index"_a, "src"_a,
           "A copy of `input` to which, for dim=1, src[i, j] is added at [i, index[i, j]].");

@@ -1,5 +1,4 @@
-// Losses. Where PyTorch has its retired `size_average`, the parameters become keywords only, so no
-// positional call means something else here.
+// Losses.
 
 #include "operands.hpp"
 
@@ -9,26 +8,40 @@ namespace {
 namespace F = nn::functional;
 using nb::handle;
 
-Tensor cross_entropy(handle input, handle target, handle weight, Int64 ignore_index,
-                     const std::string& reduction, Real smoothing) {
-  const Operands in = {input, target, weight};
-  const WithoutGil released;
-  return F::cross_entropy(in[0], in[1], {in.optional(2), ignore_index, reduction, smoothing});
+using Retired = Optional<bool, to_bool>;
+
+/// PyTorch's older flags win over `reduction` where either is given.
+std::string reduction_of(Retired size_average, Retired reduce, const std::string& reduction) {
+  if (!size_average.value && !reduce.value) return reduction;
+  if (!reduce.value.value_or(true)) return "none";
+  return size_average.value.value_or(true) ? "mean" : "sum";
 }
 
-Tensor nll_loss(handle input, handle target, handle weight, Int64 ignore_index,
-                const std::string& reduction) {
+Tensor cross_entropy(handle input, handle target, handle weight, Retired size_average,
+                     Int64 ignore_index, Retired reduce, const std::string& reduction,
+                     Real smoothing) {
   const Operands in = {input, target, weight};
   const WithoutGil released;
-  return F::nll_loss(in[0], in[1], {in.optional(2), ignore_index, reduction});
+  return F::cross_entropy(
+      in[0], in[1],
+      {in.optional(2), ignore_index, reduction_of(size_average, reduce, reduction), smoothing});
 }
 
-Tensor binary_cross_entropy(handle input, handle target, handle weight,
-                            const std::string& reduction, handle pos_weight) {
+Tensor nll_loss(handle input, handle target, handle weight, Retired size_average,
+                Int64 ignore_index, Retired reduce, const std::string& reduction) {
+  const Operands in = {input, target, weight};
+  const WithoutGil released;
+  return F::nll_loss(in[0], in[1],
+                     {in.optional(2), ignore_index, reduction_of(size_average, reduce, reduction)});
+}
+
+Tensor binary_cross_entropy(handle input, handle target, handle weight, Retired size_average,
+                            Retired reduce, const std::string& reduction, handle pos_weight) {
   const Operands in = {input, target, weight, pos_weight};
   const WithoutGil released;
-  return F::binary_cross_entropy_with_logits(in[0], in[1],
-                                             {in.optional(2), reduction, in.optional(3)});
+  return F::binary_cross_entropy_with_logits(
+      in[0], in[1],
+      {in.optional(2), reduction_of(size_average, reduce, reduction), in.optional(3)});
 }
 
 template <auto loss, typename... Knee>
@@ -38,27 +51,36 @@ Tensor compare(handle input, handle target, const std::string& reduction, Knee..
   return loss(in[0], in[1], {reduction, knee...});
 }
 
+template <auto loss, typename... Knee>
+Tensor compare_with_flags(handle input, handle target, Retired size_average, Retired reduce,
+                          const std::string& reduction, Knee... knee) {
+  return compare<loss>(input, target, reduction_of(size_average, reduce, reduction), knee...);
+}
+
 }  // namespace
 
 void bind_losses(nb::module_& module) {
   const auto weight = ("weight"_a = nb::none());
+  const auto size_average = ("size_average"_a = nb::none());
+  const auto reduce = ("reduce"_a = nb::none());
   const auto reduction = ("reduction"_a = "mean");
-  module.def("cross_entropy", cross_entropy, "input"_a, "target"_a, weight, nb::kw_only(),
-             "ignore_index"_a = -100, reduction, "label_smoothing"_a = 0.0,
+  module.def("cross_entropy", cross_entropy, "input"_a, "target"_a, weight, size_average,
+             "ignore_index"_a = -100, reduce, reduction, "label_smoothing"_a = 0.0,
              "The cross-entropy of logits with classes, or with their probabilities.");
-  module.def("nll_loss", nll_loss, "input"_a, "target"_a, weight, nb::kw_only(),
-             "ignore_index"_a = -100, reduction, "The negated log-probability of each class.");
+  module.def("nll_loss", nll_loss, "input"_a, "target"_a, weight, size_average,
+             "ignore_index"_a = -100, reduce, reduction,
+             "The negated log-probability of each class.");
   module.def("binary_cross_entropy_with_logits", binary_cross_entropy, "input"_a, "target"_a,
-             weight, nb::kw_only(), reduction, "pos_weight"_a = nb::none(),
+             weight, size_average, reduce, reduction, "pos_weight"_a = nb::none(),
              "The cross-entropy of sigmoid(input) with the probabilities in `target`.");
-  module.def("mse_loss", compare<F::mse_loss>, "input"_a, "target"_a, nb::kw_only(), reduction,
-             "The squared difference.");
-  module.def("l1_loss", compare<F::l1_loss>, "input"_a, "target"_a, nb::kw_only(), reduction,
-             "The absolute difference.");
+  module.def("mse_loss", compare_with_flags<F::mse_loss>, "input"_a, "target"_a, size_average,
+             reduce, reduction, "The squared difference.");
+  module.def("l1_loss", compare_with_flags<F::l1_loss>, "input"_a, "target"_a, size_average, reduce,
+             reduction, "The absolute difference.");
   module.def("huber_loss", compare<F::huber_loss, Real>, "input"_a, "target"_a, reduction,
              "delta"_a = 1.0, "Half the squared difference up to `delta`, and then a line.");
-  module.def("smooth_l1_loss", compare<F::smooth_l1_loss, Real>, "input"_a, "target"_a,
-             nb::kw_only(), reduction, "beta"_a = 1.0,
+  module.def("smooth_l1_loss", compare_with_flags<F::smooth_l1_loss, Real>, "input"_a, "target"_a,
+             size_average, reduce, reduction, "beta"_a = 1.0,
              "A parabola up to a difference of `beta`, and then a line of slope 1.");
 }
 

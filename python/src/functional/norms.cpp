@@ -8,9 +8,19 @@ namespace {
 namespace F = nn::functional;
 using nb::handle;
 
+/// Without `dim`, PyTorch guesses where the classes are from the rank.
 template <auto softmax>
-Tensor call_softmax(const TensorLike& input, Int dim, Optional<DType, to_dtype> dtype) {
-  return softmax(input, dim, dtype.value);
+Tensor call_softmax(const TensorLike& input, Optional<int, to_int> dim, Int /*stacklevel*/,
+                    Optional<DType, to_dtype> dtype) {
+  const int rank = input.value.ndim();
+  return softmax(input, dim.value.value_or(rank == 2 || rank > 3 ? 1 : 0), dtype.value);
+}
+
+/// The update of a list would be lost.
+void require_updatable(std::string_view op, handle mean, handle var) {
+  if (!is_sequence(mean) && !is_sequence(var)) return;
+  throw Error(std::string(op) +
+              ": the running statistics are updated in place, so they cannot be lists");
 }
 
 Tensor layer_norm(handle input, const Shape& sizes, handle weight, handle bias, Real eps) {
@@ -33,6 +43,7 @@ Tensor group_norm(handle input, Int64 groups, handle weight, handle bias, Real e
 
 Tensor batch_norm(handle input, handle mean, handle var, handle weight, handle bias, Flag training,
                   Real momentum, Real eps) {
+  if (training.value) require_updatable("batch_norm", mean, var);
   const Operands in = {input, mean, var, weight, bias};
   const WithoutGil released;
   return F::batch_norm(in[0], in.optional(1), in.optional(2),
@@ -41,6 +52,7 @@ Tensor batch_norm(handle input, handle mean, handle var, handle weight, handle b
 
 Tensor instance_norm(handle input, handle mean, handle var, handle weight, handle bias,
                      Flag use_input_stats, Real momentum, Real eps) {
+  if (use_input_stats.value) require_updatable("instance_norm", mean, var);
   const Operands in = {input, mean, var, weight, bias};
   const WithoutGil released;
   return F::instance_norm(in[0], {in.optional(1), in.optional(2), in.optional(3), in.optional(4),
@@ -57,10 +69,12 @@ void bind_norms(nb::module_& module) {
   const auto weight = ("weight"_a = nb::none());
   const auto bias = ("bias"_a = nb::none());
   const auto eps = ("eps"_a = 1e-5);
-  module.def("softmax", call_softmax<F::softmax>, "input"_a, "dim"_a, nb::kw_only(),
-             "dtype"_a = nb::none(), ReleasesGil(), "exp(x) over its sum along `dim`.");
-  module.def("log_softmax", call_softmax<F::log_softmax>, "input"_a, "dim"_a, nb::kw_only(),
-             "dtype"_a = nb::none(), ReleasesGil(), "x less its logsumexp along `dim`.");
+  module.def("softmax", call_softmax<F::softmax>, "input"_a, "dim"_a = nb::none(),
+             "_stacklevel"_a = 3, "dtype"_a = nb::none(), ReleasesGil(),
+             "exp(x) over its sum along `dim`.");
+  module.def("log_softmax", call_softmax<F::log_softmax>, "input"_a, "dim"_a = nb::none(),
+             "_stacklevel"_a = 3, "dtype"_a = nb::none(), ReleasesGil(),
+             "x less its logsumexp along `dim`.");
   module.def("layer_norm", layer_norm, "input"_a, "normalized_shape"_a, weight, bias, eps,
              "Standardises over the last axes, whose sizes are `normalized_shape`.");
   module.def("rms_norm", rms_norm, "input"_a, "normalized_shape"_a, weight, "eps"_a = nb::none(),

@@ -1,6 +1,6 @@
 // Convolutions, pooling and resizing.
 
-#include "functional.hpp"
+#include "operands.hpp"
 
 namespace ricci::python {
 namespace {
@@ -47,6 +47,11 @@ using SizesOrNone = PerAxisOrNone<std::int64_t, to_int64>;
 using OutputSize = PerAxis<std::optional<std::int64_t>, unless_none<std::int64_t, to_int64>>;
 using Padding = Parameter<ops::Padding, to_padding>;
 
+/// A number, or a tensor that holds one.
+Number to_element(nb::handle value) {
+  return to_number(tensor_in(value) != nullptr ? value.attr("item")() : nb::borrow(value));
+}
+
 nb::object to_pair(const ops::Maxima& maxima) {
   return nb::make_tuple(to_python(maxima.values), to_python(maxima.indices));
 }
@@ -54,16 +59,18 @@ nb::object to_pair(const ops::Maxima& maxima) {
 void bind_convolution(nb::module_& module, const char* name, auto* convolve) {
   module.def(
       name,
-      [=](const TensorLike& input, const TensorLike& weight, const OptionalTensor& bias,
-          const Sizes& stride, const Padding& padding, const Sizes& dilation, Int64 groups,
-          std::string_view mode, Flag flip_kernel) {
+      [=](nb::handle input, nb::handle weight, nb::handle bias, const Sizes& stride,
+          const Padding& padding, const Sizes& dilation, Int64 groups, std::string_view mode,
+          Flag flip_kernel) {
+        const Operands in = {input, weight, bias};
+        const WithoutGil released;
         return convolve(
-            input, weight, bias.value,
+            in[0], in[1], in.optional(2),
             {stride.value, padding.value, dilation.value, groups, std::string(mode), flip_kernel});
       },
       "input"_a, "weight"_a, "bias"_a = nb::none(), "stride"_a = 1, "padding"_a = 0,
       "dilation"_a = 1, "groups"_a = 1, nb::kw_only(), "padding_mode"_a = "zeros",
-      "flip_kernel"_a = false, ReleasesGil(),
+      "flip_kernel"_a = false,
       "Convolves with `weight`, which is (out_channels, in_channels / groups, kernel...).\n"
       "`padding` may also be 'same', 'valid', or a pair (before, after) for each axis.");
 }
@@ -71,16 +78,18 @@ void bind_convolution(nb::module_& module, const char* name, auto* convolve) {
 void bind_transposed(nb::module_& module, const char* name, auto* convolve) {
   module.def(
       name,
-      [=](const TensorLike& input, const TensorLike& weight, const OptionalTensor& bias,
-          const Sizes& stride, const Padding& padding, const Sizes& output_padding, Int64 groups,
-          const Sizes& dilation, std::string_view mode, Flag flip_kernel) {
-        return convolve(input, weight, bias.value,
+      [=](nb::handle input, nb::handle weight, nb::handle bias, const Sizes& stride,
+          const Padding& padding, const Sizes& output_padding, Int64 groups, const Sizes& dilation,
+          std::string_view mode, Flag flip_kernel) {
+        const Operands in = {input, weight, bias};
+        const WithoutGil released;
+        return convolve(in[0], in[1], in.optional(2),
                         {stride.value, padding.value, output_padding.value, groups, dilation.value,
                          std::string(mode), flip_kernel});
       },
       "input"_a, "weight"_a, "bias"_a = nb::none(), "stride"_a = 1, "padding"_a = 0,
       "output_padding"_a = 0, "groups"_a = 1, "dilation"_a = 1, nb::kw_only(),
-      "padding_mode"_a = "zeros", "flip_kernel"_a = false, ReleasesGil(),
+      "padding_mode"_a = "zeros", "flip_kernel"_a = false,
       "The transpose of a convolution. `weight` is (in_channels, out_channels / groups, "
       "kernel...).");
 }
@@ -178,7 +187,7 @@ void bind_resizing(nb::module_& module) {
   module.def(
       "pad",
       [](const TensorLike& input, const Shape& pad, std::string_view mode,
-         const Optional<Number, to_number>& value) {
+         const Optional<Number, to_element>& value) {
         return ops::pad(input, pad, mode, value.value);
       },
       "input"_a, "pad"_a, "mode"_a = "constant", "value"_a = nb::none(), ReleasesGil(),
@@ -187,12 +196,14 @@ void bind_resizing(nb::module_& module) {
       "interpolate",
       [](const TensorLike& input, const SizesOrNone& size,
          const PerAxisOrNone<double, to_double>& factor, std::string_view mode,
-         Optional<bool, to_bool> align_corners, Flag recompute) {
+         Optional<bool, to_bool> align_corners, Flag recompute, Flag antialias) {
+        refuse_option("interpolate", "antialias", antialias);
         return ops::interpolate(
             input, {size.value, factor.value, std::string(mode), align_corners.value, recompute});
       },
       "input"_a, "size"_a = nb::none(), "scale_factor"_a = nb::none(), "mode"_a = "nearest",
-      "align_corners"_a = nb::none(), "recompute_scale_factor"_a = nb::none(), ReleasesGil(),
+      "align_corners"_a = nb::none(), "recompute_scale_factor"_a = nb::none(),
+      "antialias"_a = false, ReleasesGil(),
       "Resizes the spatial axes of (batch, channels, spatial...).");
   module.def(
       "pixel_shuffle",

@@ -68,7 +68,7 @@ LinearMap selection(const Planes& planes, const Shape& sizes, const Tensor& chos
                      is_transposed ? sizes : planes.lengths);
     linked.conditions.push_back(
         fmt::format("{} == {}", planes.access("chosen", is_transposed ? linked.places : indices),
-                    row_major(is_transposed ? indices : linked.positions, planes.lengths)));
+                    row_major(script, is_transposed ? indices : linked.positions, planes.lengths)));
     return script.run(fmt::format("{} := {}{} {}", planes.access("y", indices),
                                   planes.access("x", linked.places), filter_of(linked.conditions),
                                   linked.ranges));
@@ -93,9 +93,10 @@ functional::Maxima adaptive_max(const Planes& planes, const Tensor& input,
   const bool has_gradient = is_traced(input);
   if (!has_gradient && !wants_indices) return {planes.leave(script.run(greatest)), {}};
 
-  const std::string choice = choose_maximum(
-      planes.access("chosen", indices), x, y, row_major(window.positions, planes.lengths),
-      product(planes.op, planes.lengths) - 1, window.conditions);
+  const std::string choice =
+      choose_maximum(script, planes.access("chosen", indices), x, y,
+                     row_major(script, window.positions, planes.lengths),
+                     product(planes.op, planes.lengths) - 1, window.conditions);
   const Tensor chosen = script.run(fmt::format("{}; {} {}", greatest, choice, window.ranges));
   const Tensor values =
       planes.leave(has_gradient ? apply_linear(selection(planes, sizes, chosen), entered)

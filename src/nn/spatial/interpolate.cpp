@@ -51,13 +51,9 @@ Resampling along(Kind kind, std::int64_t length, std::int64_t size, std::optiona
   if (options.align_corners.value_or(false) && size != length) {
     return {kind, length, size, size > 1 ? (from - 1) / (to - 1) : 0};
   }
-  // PyTorch has shortcuts for these sizes, which ignore the factor.
-  const bool is_plain = options.mode == "nearest";
-  if ((size == length && options.mode != "nearest-exact") ||
-      (is_plain && size - length == length)) {
-    factor.reset();
-  }
-  return {kind, length, size, factor ? 1 / *factor : from / to, !is_plain};
+  // As in PyTorch, a linear mode leaves an axis alone whose size stays the same.
+  if (kind == Kind::Linear && size == length) factor.reset();
+  return {kind, length, size, factor ? 1 / *factor : from / to, options.mode != "nearest"};
 }
 
 }  // namespace

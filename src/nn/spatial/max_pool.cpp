@@ -18,11 +18,11 @@ std::string position_of(const Windows& windows, Script& script, const std::strin
   std::int64_t inner_length = 1;
   for (int axis = windows.planes.dims - 1; axis >= 0; --axis) {
     const Window& window = windows.axes[axis];
-    terms.push_back(fmt::format("{} * clip({}*i{} + {} * (i64({}) // {} % {}) - {}, 0, {})",
-                                script.bind(numbered("step", axis), inner_length), window.stride,
-                                axis, window.dilation, chosen, inner_elements, window.size,
-                                window.padding.before,
-                                script.bind(numbered("last", axis), window.length - 1)));
+    terms.push_back(fmt::format(
+        "{} * clip({}*i{} + {} * (i64({}) // {} % {}) - {}, 0, {})",
+        script.bind(numbered("step", axis), inner_length), script.size(window.stride), axis,
+        window.dilation, chosen, script.size(inner_elements), script.size(window.size),
+        window.padding.before, script.bind(numbered("last", axis), window.length - 1)));
     inner_elements *= window.size;
     inner_length *= window.length;
   }
@@ -54,19 +54,20 @@ DType label_type(std::int64_t count) {
   return count < std::numeric_limits<std::int32_t>::max() ? DType::I32 : DType::I64;
 }
 
-std::string choose_maximum(std::string_view chosen, std::string_view element,
+std::string choose_maximum(Script& script, std::string_view chosen, std::string_view element,
                            std::string_view greatest, std::string_view label, std::int64_t last,
                            const Words& conditions) {
   return fmt::format(
       "(min) {0} := {5}(isnan({1}) ? -1 - {3} : {1} == {2} ? {3} : {4}){6}"
       " |> {5}(_ < 0 ? -1 - _ : min(_, {4}))",
-      chosen, element, greatest, label, last, to_string(label_type(last)), filter_of(conditions));
+      chosen, element, greatest, label, script.size(last), to_string(label_type(last)),
+      filter_of(conditions));
 }
 
-std::string row_major(const Words& places, const Shape& sizes) {
+std::string row_major(Script& script, const Words& places, const Shape& sizes) {
   std::string text = fmt::format("({})", places[0]);
   for (std::size_t axis = 1; axis < places.size(); ++axis) {
-    text = fmt::format("({} * {} + {})", text, sizes[axis], places[axis]);
+    text = fmt::format("({} * {} + {})", text, script.size(sizes[axis]), places[axis]);
   }
   return text;
 }
@@ -85,10 +86,10 @@ functional::Maxima max_pool(const Windows& windows, const Tensor& input, bool wa
   if (!has_gradient && !wants_indices) return {planes.leave(script.run(greatest)), {}};
 
   const Shape sizes = windows.each(&Window::size);
-  const std::string label = row_major(numbered_run("a", planes.dims), sizes);
+  const std::string label = row_major(script, numbered_run("a", planes.dims), sizes);
   const std::string chosen = planes.access("chosen", indices);
-  const std::string choice = choose_maximum(chosen, x, y, label, product(planes.op, sizes) - 1,
-                                            windows.conditions(script));
+  const std::string choice = choose_maximum(
+      script, chosen, x, y, label, product(planes.op, sizes) - 1, windows.conditions(script));
   script.bind("chosen", script.run(fmt::format("{}; {} {}", greatest, choice, ending)));
   const std::string read = fmt::format("{} := {} if {} == {} {}", y, x, chosen, label, ending);
   const Tensor values = planes.leave(script.run(has_gradient ? read : greatest));

@@ -27,12 +27,12 @@ DType label_type(std::int64_t count);
 
 /// A statement, without its ranges, that gives `chosen` the label of the first `element` that is
 /// the `greatest`, or that of the last NaN. Labels rise through a window up to `last`.
-std::string choose_maximum(std::string_view chosen, std::string_view element,
+std::string choose_maximum(Script& script, std::string_view chosen, std::string_view element,
                            std::string_view greatest, std::string_view label, std::int64_t last,
                            const Words& conditions);
 
 /// "(a * sizes[1] + b)" for the places a and b.
-std::string row_major(const Words& places, const Shape& sizes);
+std::string row_major(Script& script, const Words& places, const Shape& sizes);
 
 /// Refuses bools, which have no value to pad with.
 void require_numbers(std::string_view op, const Tensor& input);

@@ -3,7 +3,7 @@
 
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/checks.hpp"
+#include "nn/arguments.hpp"
 #include "nn/spatial/windows.hpp"
 #include "ricci/nn/resizing.hpp"
 
@@ -71,8 +71,18 @@ Tensor pad(const Tensor& input, const Shape& pad, std::string_view mode,
   }
   const std::string_view numpy_mode = edge == "clamp" ? "edge" : edge == "mod" ? "wrap" : mode;
   const Number fill = value.value_or(std::int64_t{0});
-  if (crops_first) return ricci::pad(crop(input, widths), added, numpy_mode, fill);
-  return crop(ricci::pad(input, added, numpy_mode), widths).contiguous();
+  require_fits("pad", "value", fill, input.dtype());
+  const auto apply = [&](const Tensor& x) {
+    if (crops_first) return ricci::pad(crop(x, widths), added, numpy_mode, fill);
+    return crop(ricci::pad(x, added, numpy_mode), widths).contiguous();
+  };
+  if (input.ndim() < 4 || input.ndim() > 5 || input.size() == 0) return apply(input);
+  const Planes planes("pad", input, input.ndim() - 2);
+  if (planes.is_channels_last) {
+    for (auto* each : {&widths, &added})
+      std::rotate(each->begin() + 1, each->begin() + 2, each->end());
+  }
+  return planes.leave(apply(planes.enter(input)));
 }
 
 Tensor pixel_shuffle(const Tensor& input, std::int64_t upscale_factor) {

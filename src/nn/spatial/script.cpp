@@ -34,6 +34,12 @@ const std::string& Script::bind(std::string name, Operand value) {
   return names_.back();
 }
 
+std::string Script::size(std::int64_t value) {
+  constexpr std::int64_t kLongestLiteral = 16;
+  if (value <= kLongestLiteral) return std::to_string(value);
+  return bind(numbered("count", static_cast<int>(arguments_.size())), value);
+}
+
 Tensor Script::run(const std::string& text) const {
   return BuiltFormula(op_, text).run(arguments_).front();
 }

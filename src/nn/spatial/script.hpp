@@ -32,6 +32,9 @@ class Script {
   /// Returns the name. Sizes go here and not into the text, so that one text serves many shapes.
   const std::string& bind(std::string name, Operand value);
 
+  /// A short size as a literal, which kernels may be specialised to, or else a name for it.
+  std::string size(std::int64_t value);
+
   /// Passes only the arguments that `text` names.
   Tensor run(const std::string& text) const;
 
