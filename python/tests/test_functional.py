@@ -96,7 +96,7 @@ WINDOWS = np.lib.stride_tricks.as_strided(np.ones(4, "f4"), (2, 3), (4, 4))
     ("call", "words"),
     [
         (lambda: F.conv2d(IMAGE, IMAGE, padding=2**40), "conv2d: .* overflows"),
-        (lambda: F.one_hot([1] * 4, 2**62), "one_hot: .* too large"),
+        (lambda: F.one_hot([1] * 4, 2**62), "one_hot: .* overflows"),
         (lambda: F.nll_loss(rc.zeros((1, 0)), [-100]), "nll_loss: .* no class"),
         (lambda: F.embedding([7], rc.zeros((3, 0))), "embedding: input holds 7"),
         (lambda: F.embedding([0], IMAGE[0, 0], max_norm=1.0), "embedding: max_norm is not"),
