@@ -42,7 +42,7 @@ def _lines(session: Session, row: str, times: Times) -> list[list[str]]:
     fastest = min(peers, key=lambda side: peers[side][0], default=None)
     ours = {name: seconds for (side, name), seconds in times.items() if side == "ricci"}
     floor = NETWORK_ROWS[row].floor
-    lines = []
+    lines: list[list[str]] = []
     for name, seconds in ours.items():
         label = f"{row}, {name}" if lines else row
         lines.append(
