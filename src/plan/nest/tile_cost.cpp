@@ -413,7 +413,7 @@ bool strides_far(const Workload& work, const Tile& tile, const Use& use, const T
   auto length = static_cast<double>(work.stage.extents[inner]);
   // The outer loops of a long sum carry the walk on.
   constexpr double kLongSum = 512;
-  if (length >= kLargestConstant / 2 &&
+  if (2 * length >= kLargestConstant &&
       count_points(work.stage.statement, use.indices & work.reduced) >= kLongSum) {
     length = std::max(length, kLongSum);
   }
