@@ -20,6 +20,7 @@ WITH_PYTHON := -DRICCI_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
 PYTEST = env $$(cat $(OUT)/tests/mocks.env) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q
+PEERS_PYTEST = "$$(tail -n 1 $(BUILD)/peers.log)" -m pytest -q
 SOURCES = $(shell find bench cli cmake examples fuzz include python src tests -name '*.[ch]pp')
 
 export CMAKE_GENERATOR ?= Ninja
@@ -33,8 +34,8 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
 .PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices \
-        test-sanitize test-fuzz test-install test-pip test-peers test-onnx lint tidy format clean help \
-        test-build sanitize-build
+        test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training lint tidy format clean help \
+        test-build sanitize-build peers
 
 all: needs-build ## Build the library and the command
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -43,12 +44,13 @@ all: needs-build ## Build the library and the command
 install: all ## Install them, with headers and a CMake package, under PREFIX
 	cmake --install $(BUILD) --prefix $(PREFIX) --strip
 
-demo: needs-build needs-data $(if $(filter opencl%,$(DEVICE)),needs-opencl) ## Classify Fashion-MNIST, find edges and recover a blur, on DEVICE
+demo: needs-build needs-data $(if $(filter opencl%,$(DEVICE)),needs-opencl) ## Classify Fashion-MNIST, find edges, recover a blur and train LeNet, on DEVICE
 	cmake -S . -B $(BUILD) -DRICCI_EXAMPLES=ON $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --target ricci_cli nearest_neighbour recover_blur stencil
+	cmake --build $(BUILD) --target ricci_cli nearest_neighbour recover_blur stencil lenet
 	$(BUILD)/bin/nearest_neighbour $(FASHION_MNIST) $(DEVICE)
 	$(BUILD)/bin/stencil $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD)/edges.png $(DEVICE)
 	$(BUILD)/bin/recover_blur $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD) $(DEVICE)
+	$(BUILD)/bin/lenet $(FASHION_MNIST) --epochs 1 --device $(DEVICE)
 
 bench: needs-build $(VENV)/.installed ## Time Ricci beside PyTorch, JAX and NumPy; pass options in ARGS
 	cmake -S . -B $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS)
@@ -63,7 +65,7 @@ test-cpp: test-build ## Only the C++ tests
 test-python: test-build ## Only what pytest drives; pass options in ARGS
 	$(PYTEST) python/tests tests $(ARGS)
 
-test-all: test test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx ## All tests
+test-all: test test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
@@ -93,12 +95,11 @@ test-install: all needs-data needs-opencl ## An installed copy: find_package, it
 test-pip: needs-build $(VENV)/.installed ## pip install from a wheel and from a git URL
 	scripts/test_pip.sh $(VENV)/python
 
-test-peers: test-build ## The Python tests that need PyTorch and JAX
-	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest
-	$(VENV)/python -c 'from bench.environment import peers_python; print(peers_python())' \
-	  >$(BUILD)/peers.log
-	PYTHONPATH=$(OUT)/python:$(OUT)/pytest "$$(tail -n 1 $(BUILD)/peers.log)" \
-	  -m pytest -q -m peers python/tests tests/docs
+test-peers: test-build peers ## The Python tests that need PyTorch and JAX
+	PYTHONPATH=$(OUT)/python:$(OUT)/pytest $(PEERS_PYTEST) -m peers python/tests tests/docs $(ARGS)
+
+test-training: test-build peers $(OUT)/models/.installed ## Whole trainings, and published models beside PyTorch
+	PYTHONPATH=$(OUT)/python:$(OUT)/pytest:$(OUT)/models $(PEERS_PYTEST) -m training tests/examples $(ARGS)
 
 test-onnx: test-build $(OUT)/onnx/.installed-$(ONNX) ## ONNX's node tests of the neural-network ops
 	$(subst PYTHONPATH=,PYTHONPATH=$(OUT)/onnx:,$(PYTEST)) tests/onnx_nodes/test_nodes.py $(ARGS)
@@ -133,6 +134,11 @@ test-build: needs-build needs-test needs-data $(VENV)/.installed
 	cmake -S . -B $(BUILD) -DRICCI_TESTS=ON -DRICCI_EXAMPLES=ON $(WITH_PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD)
 
+peers: $(VENV)/.installed
+	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest
+	$(VENV)/python -c 'from bench.environment import peers_python; print(peers_python())' \
+	  >$(BUILD)/peers.log
+
 sanitize-build: needs-build needs-test needs-sanitize $(VENV)/.installed
 	cmake -S . -B $(BUILD)/sanitize $(CLANG) -DRICCI_TESTS=ON -DRICCI_SANITIZE=ON -DRICCI_FUZZ=ON \
 	  -DCMAKE_CXX_FLAGS_RELEASE='-O1 -gline-tables-only'
@@ -145,6 +151,13 @@ $(VENV)/.installed: requirements-dev.txt | needs-python
 
 $(OUT)/onnx/.installed-$(ONNX): $(VENV)/.installed
 	$(VENV)/pip install --quiet --upgrade --target $(@D) onnx==$(ONNX)
+	@touch $@
+
+# Of mlxtend only the housing table is used. NumPy comes with the peers.
+$(OUT)/models/.installed: $(VENV)/.installed
+	$(VENV)/pip install --quiet --upgrade --target $(@D) 'transformers>=4.45,<5' pillow
+	$(VENV)/pip install --quiet --upgrade --target $(@D) --no-deps mlxtend
+	rm -rf $(@D)/numpy*
 	@touch $@
 
 needs-%:

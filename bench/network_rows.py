@@ -11,7 +11,7 @@ FIRST, LAST = "channels-first", "channels-last"
 
 @dataclass(frozen=True)
 class NetworkRow:
-    op: Literal["conv2d", "conv_transpose2d", "attention", "lstm"]
+    op: Literal["conv2d", "conv_transpose2d", "attention", "lstm", "lenet"]
     floor: float
     shapes: Shapes
     # Whether the gradients of all inputs are timed too.
@@ -38,6 +38,10 @@ class NetworkRow:
 def channels_last(x: Array) -> Array:
     return x.transpose(0, 2, 3, 1)
 
+
+# Small, so that hundreds of steps on one random batch neither diverge nor underflow.
+LENET_RATE = 1e-3
+LENET_LABELS = [n % 10 for n in range(128)]
 
 _CONV = NetworkRow(
     "conv2d", 0.85, {"x": (16, 64, 56, 56), "w": (64, 64, 3, 3)}, layouts=(FIRST,), padding=1
@@ -69,5 +73,11 @@ NETWORK_ROWS = {
         | dict.fromkeys(["h", "c"], (1, 32, 256))
         | dict.fromkeys(["w_ih", "w_hh"], (1024, 256))
         | dict.fromkeys(["b_ih", "b_hh"], (1024,)),
+    ),
+    "lenet-step": NetworkRow(
+        "lenet",
+        1.1,
+        {"x": (128, 1, 28, 28), "w1": (20, 1, 5, 5), "b1": (20,), "w2": (50, 20, 5, 5), "b2": (50,)}
+        | {"w3": (500, 800), "b3": (500,), "w4": (10, 500), "b4": (10,)},
     ),
 }

@@ -6,7 +6,7 @@ if(NOT TARGET ricci::ricci)
   find_package(ricci REQUIRED)
 endif()
 
-foreach(example nearest_neighbour recover_blur stencil)
+foreach(example char_lstm housing lenet mlp nearest_neighbour recover_blur stencil)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE ricci::ricci)
 endforeach()

@@ -31,6 +31,10 @@ nanobind_add_module(
   src/random.cpp
   src/scans.cpp
   src/tensor.cpp
+  src/train/layers.cpp
+  src/train/modules.cpp
+  src/train/optim.cpp
+  src/train/train.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python PRIVATE src)

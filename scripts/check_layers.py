@@ -16,7 +16,8 @@ LAYERS = [
     ["api"],
     ["ops", "io"],
     ["random"],
-    ["nn", "rbm"],
+    ["nn"],
+    ["train"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 # These see only the public headers.

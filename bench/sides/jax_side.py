@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from bench.network_rows import FIRST, LAST, NetworkRow, channels_last
+from bench.network_rows import FIRST, LAST, LENET_LABELS, LENET_RATE, NetworkRow, channels_last
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
-from bench.sides.network import Layer
+from bench.sides.network import Layer, Trainer
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, seconds_once
 
@@ -47,6 +47,34 @@ def _lstm(x: Any, h: Any, c: Any, w_ih: Any, w_hh: Any, b_ih: Any, b_hh: Any) ->
         return (hidden, cell), hidden
 
     return jax.lax.scan(step, (h[0], c[0]), x @ w_ih.T + (b_ih + b_hh))[1]
+
+
+def _lenet_loss(weights: list[Any], x: Any) -> Any:
+    axes = ("NHWC", "OIHW", "NHWC")
+    for w, b in (weights[:2], weights[2:4]):
+        x = jax.nn.relu(
+            jax.lax.conv_general_dilated(x, w, (1, 1), "VALID", dimension_numbers=axes) + b
+        )
+        x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    x = jax.nn.relu(x.transpose(0, 3, 1, 2).reshape(len(x), -1) @ weights[4].T + weights[5])
+    logs = jax.nn.log_softmax(x @ weights[6].T + weights[7])
+    return -logs[jnp.arange(len(x)), jnp.array(LENET_LABELS)].mean()
+
+
+def _train_lenet(inputs: list[Array]) -> Callable[[], float]:
+    x, weights = jnp.array(channels_last(inputs[0])), [jnp.array(w) for w in inputs[1:]]
+
+    def update(old: list[Any], x: Any) -> Any:
+        loss, gradients = jax.value_and_grad(_lenet_loss)(old, x)
+        return loss, [w - LENET_RATE * g for w, g in zip(old, gradients, strict=True)]
+
+    compiled = jax.jit(update, donate_argnums=0)
+
+    def step() -> float:
+        loss, weights[:] = jax.block_until_ready(compiled(weights, x))
+        return float(loss)
+
+    return step
 
 
 class Jax(Peer):
@@ -133,6 +161,9 @@ class Jax(Peer):
             ),
         }
         return {layout: layers[layout] for layout in row.layouts}
+
+    def trainers(self) -> dict[str, Trainer]:
+        return {LAST: _train_lenet}
 
     def first_call(self, row: str, name: str) -> float:
         jax.clear_caches()

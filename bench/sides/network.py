@@ -12,6 +12,21 @@ from bench.rows import Array, cotangent, disagreement
 from bench.timing import Call, median_seconds
 
 Arrange = Callable[[Array], Array]
+# From LeNet's images and weights to a call that takes one step of SGD, and gives the loss.
+Trainer = Callable[[list[Array]], Callable[[], float]]
+
+
+def first_losses(step: Callable[[], Any]) -> Array:
+    return np.array([step() for _ in range(5)], np.float32)
+
+
+def lenet(nn: Any) -> Any:
+    """For a library that spells its modules as PyTorch does."""
+    return nn.Sequential(
+        *(nn.Conv2d(1, 20, 5), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(20, 50, 5), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Flatten(), nn.Linear(800, 500), nn.ReLU(), nn.Linear(500, 10)),
+    )
 
 
 def _as_it_is(x: Array) -> Array:
@@ -64,7 +79,12 @@ class NetworkSide(ABC):
     def layers(self, row: NetworkRow) -> dict[str, Layer]:
         return {}
 
+    def trainers(self) -> dict[str, Trainer]:
+        return {}
+
     def network_formulations(self, row: str) -> list[str]:
+        if NETWORK_ROWS[row].op == "lenet":
+            return list(self.trainers())
         return list(self.layers(NETWORK_ROWS[row]))
 
     def check_network(self, row: str, name: str, expected: list[Array]) -> str | None:
@@ -72,6 +92,11 @@ class NetworkSide(ABC):
 
         `expected` holds the result, and then the gradients if the row has them.
         """
+        if NETWORK_ROWS[row].op == "lenet":
+            step = self._network_calls[row, name] = self.trainers()[name](
+                NETWORK_ROWS[row].inputs()
+            )
+            return disagreement(first_losses(step), expected[0])
         layer = self.layers(NETWORK_ROWS[row])[name]
         inputs = [x.copy() for x in layer.arrange_inputs(NETWORK_ROWS[row].inputs())]
         result, *gradients = expected

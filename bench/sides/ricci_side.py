@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import ricci as rc
-from bench.network_rows import FIRST, NETWORK_ROWS, NetworkRow
+from bench.network_rows import FIRST, LENET_LABELS, LENET_RATE, NETWORK_ROWS, NetworkRow
 from bench.rows import MEMORY_ROWS, ROWS, Array, cotangent, disagreement, random_inputs
-from bench.sides.network import Layer, NetworkSide, layers_by_name
+from bench.sides.network import Layer, NetworkSide, Trainer, first_losses, layers_by_name, lenet
 from bench.sides.numpy_side import NumPy
 from bench.timing import Call, median_seconds, seconds_once, statement_seconds
 
@@ -52,6 +52,15 @@ def _alternate(calls: list[Call], rounds: int, budget: float) -> list[float]:
     """The lowest median of each call."""
     medians = [[median_seconds(call, budget) for call in calls] for _ in range(rounds)]
     return [min(column) for column in zip(*medians, strict=True)]
+
+
+def _train_lenet(inputs: list[Array]) -> Callable[[], float]:
+    model, x, labels = lenet(rc.nn), _owned(inputs[0]), rc.asarray(LENET_LABELS)
+    model.load_state_dict(dict(zip(model.state_dict(), inputs[1:], strict=True)))
+    optimizer = rc.optim.SGD(model.parameters(), LENET_RATE)
+    return lambda: optimizer.minimize(
+        lambda: rc.nn.functional.cross_entropy(model(x), labels)
+    ).item()
 
 
 class Ricci(NetworkSide):
@@ -180,9 +189,14 @@ class Ricci(NetworkSide):
             return {"lstm": Layer(lambda x, h, c, *w: rc.nn.functional.lstm(x, (h, c), w)[0])}
         return layers_by_name(row, rc.nn.functional)
 
+    def trainers(self) -> dict[str, Trainer]:
+        return {"modules": _train_lenet}
+
     def network_results(self, name: str) -> list[Array]:
         """In row-major order: the result, and then the gradients if the row has them."""
         row = NETWORK_ROWS[name]
+        if row.op == "lenet":
+            return [first_losses(_train_lenet(row.inputs()))]
         [layer] = self.layers(replace(row, layouts=(FIRST,))).values()
         results: Any = [self.bind(layer.function, row.inputs())()]
         if row.has_gradients:

@@ -1,15 +1,16 @@
 """PyTorch, eager and through torch.compile."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch.nn import functional
 
-from bench.network_rows import NetworkRow
+from bench.network_rows import FIRST, LAST, LENET_LABELS, LENET_RATE, NetworkRow
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
-from bench.sides.network import Layer, layers_by_name
+from bench.sides.network import Layer, Trainer, layers_by_name, lenet
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, statement_seconds
 
@@ -35,6 +36,30 @@ def _lstm(x: Any, h: Any, c: Any, *weights: Any) -> Any:
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = torch.compile(function, fullgraph=True, dynamic=False)
     return compiled
+
+
+def _train_lenet(
+    prepare: Callable[..., Any], layout: Any, inputs: list[Array]
+) -> Callable[[], float]:
+    model, labels = lenet(torch.nn), torch.tensor(LENET_LABELS)
+    model.load_state_dict(dict(zip(model.state_dict(), map(torch.tensor, inputs[1:]), strict=True)))
+    x = torch.tensor(inputs[0]).to(memory_format=layout)
+    optimizer = torch.optim.SGD(model.to(memory_format=layout).parameters(), LENET_RATE, fused=True)
+    loss_of = prepare(lambda x: functional.cross_entropy(model(x), labels))
+
+    def step() -> float:
+        optimizer.zero_grad()
+        loss = loss_of(x)
+        loss.backward()
+        optimizer.step()
+        return float(loss.item())
+
+    return step
+
+
+def _trainers(prepare: Callable[..., Any]) -> dict[str, Trainer]:
+    layouts = {FIRST: torch.contiguous_format, LAST: torch.channels_last}
+    return {name: partial(_train_lenet, prepare, layout) for name, layout in layouts.items()}
 
 
 _COMMON: Formulations = {
@@ -89,6 +114,9 @@ class Eager(Peer):
     def layers(self, row: NetworkRow) -> dict[str, Layer]:
         return {"lstm": Layer(_lstm)} if row.op == "lstm" else layers_by_name(row, functional)
 
+    def trainers(self) -> dict[str, Trainer]:
+        return _trainers(lambda function: function)
+
     def small_call(self) -> float:
         return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))
 
@@ -140,3 +168,6 @@ class Compiled(Eager):
     def layers(self, row: NetworkRow) -> dict[str, Layer]:
         # torch.compile leaves an LSTM to the eager kernel.
         return {} if row.op == "lstm" else super().layers(row)
+
+    def trainers(self) -> dict[str, Trainer]:
+        return _trainers(_compile)

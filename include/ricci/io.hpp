@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,9 +40,15 @@ RICCI_API std::vector<std::string> names(const std::filesystem::path& path);
 /// Reads every tensor of a file, in the file's order. Formats without names give an empty one.
 RICCI_API std::vector<NamedTensor> load_all(const std::filesystem::path& path);
 
+using Metadata = std::map<std::string, std::string>;
+/// The texts in the header of a safetensors file. Other formats have none.
+RICCI_API Metadata metadata(const std::filesystem::path& path);
+
 struct SaveOptions {
   /// Deflates the members of an `.npz` file.
   bool compress = false;
+  /// Only safetensors holds it.
+  Metadata metadata = {};
 };
 
 /// Writes the format that the path's extension names. The file is replaced atomically: after a

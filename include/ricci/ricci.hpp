@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ricci/device.hpp"
+#include "ricci/distributed.hpp"
 #include "ricci/dtype.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/error.hpp"
@@ -11,7 +12,9 @@
 #include "ricci/nn.hpp"
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
+#include "ricci/optim.hpp"
 #include "ricci/random.hpp"
 #include "ricci/scans.hpp"
 #include "ricci/shape.hpp"
 #include "ricci/tensor.hpp"
+#include "ricci/train.hpp"

@@ -1,9 +1,12 @@
 """A tensor library in which all arithmetic is a formula in index notation."""
 
 from ricci import _core
+from ricci import distributed as distributed
 from ricci import io as io
 from ricci import nn as nn
+from ricci import optim as optim
 from ricci import random as random
+from ricci import train as train
 from ricci._core import *  # noqa: F403
 from ricci._core import __version__ as __version__
 from ricci._custom_vjp import custom_vjp as custom_vjp

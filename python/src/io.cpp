@@ -2,40 +2,13 @@
 
 #include "ricci/io.hpp"
 
-#include "binding.hpp"
+#include "files.hpp"
 
 namespace ricci::python {
 namespace {
 
-std::filesystem::path to_path(nb::handle value) {
-  PyObject* bytes = nullptr;
-  if (PyUnicode_FSConverter(value.ptr(), &bytes) == 0) {
-    throw ArgumentTypeError("this is no path: " + message_of(nb::python_error()));
-  }
-  return nb::steal<nb::bytes>(bytes).c_str();
-}
-
-std::vector<io::NamedTensor> to_named_tensors(nb::handle value) {
-  if (!nb::hasattr(value, "items")) return {{"", to_tensor(value)}};
-  std::vector<io::NamedTensor> tensors;
-  for (const nb::handle item : value.attr("items")()) {
-    const nb::object name = item[0];
-    tensors.push_back({std::string(to_text(name)), to_tensor(item[1])});
-  }
-  return tensors;
-}
-
 io::Format to_format(nb::handle value) {
   return io::format_for("file." + std::string(to_text(value)));
-}
-
-using Path = Parameter<std::filesystem::path, to_path>;
-using NamedTensors = Parameter<std::vector<io::NamedTensor>, to_named_tensors>;
-
-nb::dict to_dict(const std::vector<io::NamedTensor>& tensors) {
-  nb::dict result;
-  for (const auto& [name, tensor] : tensors) result[to_python(name)] = to_python(tensor);
-  return result;
 }
 
 Tensor load(const Path& path, Optional<std::string_view, to_text> name) {
@@ -53,8 +26,28 @@ nb::list names(const Path& path) {
   return result;
 }
 
-void save(const Path& path, const NamedTensors& tensors, Flag compress) {
-  io::save(path.value, tensors.value, {.compress = compress});
+io::Metadata to_metadata(nb::handle value) {
+  io::Metadata texts;
+  if (value.is_none()) return texts;
+  if (!nb::hasattr(value, "items")) refuse_type("a dict of strings", value);
+  for (const nb::handle item : value.attr("items")()) {
+    const nb::object key = item[0];
+    const nb::object text = item[1];
+    texts.emplace(to_text(key), to_text(text));
+  }
+  return texts;
+}
+
+nb::dict metadata(const Path& path) {
+  nb::dict result;
+  for (const auto& [key, text] : without_gil([&] { return io::metadata(path.value); }))
+    result[to_python(key)] = to_python(text);
+  return result;
+}
+
+void save(const Path& path, const NamedTensors& tensors, Flag compress,
+          const Parameter<io::Metadata, to_metadata>& texts) {
+  io::save(path.value, tensors.value, {compress, texts.value});
 }
 
 void save_all(nb::handle tensors_by_path, Flag compress) {
@@ -85,8 +78,10 @@ void bind_io(nb::module_& module) {
   module.def("load", load, "path"_a, "name"_a = nb::none(), ReleasesGil(),
              "Reads the only tensor of a file, or the one with the given name.");
   module.def("load_all", load_all, "path"_a, "Reads every tensor of a file, by name.");
+  module.def("metadata", metadata, "path"_a, "The texts in the header of a safetensors file.");
   module.def("names", names, "path"_a, "The names of a file's tensors.");
-  module.def("save", save, "path"_a, "tensors"_a, "compress"_a = false, ReleasesGil(),
+  module.def("save", save, "path"_a, "tensors"_a, "compress"_a = false, "metadata"_a = nb::none(),
+             ReleasesGil(),
              "Replaces a file atomically with a tensor or a dict of them.\n\n"
              "The extension gives the format: .npy, .npz, .safetensors or .png.");
   module.def("save_all", save_all, "files"_a, "compress"_a = false,

@@ -27,4 +27,5 @@ NB_MODULE(_core, module) {
   bind_io(module);
   bind_nn(module);
   bind_random(module);
+  bind_training(module);
 }

@@ -17,6 +17,7 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
         # nanobind has its own type of function, which the next test covers, and its own metaclass.
         rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
         r"ricci\.(nn\.functional|random)\.\w+",
+        r"ricci\._native\..+",
         # Slots show Python's generic signatures.
         r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
         r"ricci\._dtype\.DType\.__new__",

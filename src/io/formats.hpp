@@ -25,7 +25,9 @@ std::vector<Member> list_npz(const Input& input);
 void write_npz(std::span<const NamedTensor> tensors, bool compress, const Sink& sink);
 
 std::vector<Member> list_safetensors(const Input& input);
-void write_safetensors(std::span<const NamedTensor> tensors, const Sink& sink);
+Metadata safetensors_metadata(const Input& input);
+void write_safetensors(std::span<const NamedTensor> tensors, const Metadata& metadata,
+                       const Sink& sink);
 
 constexpr std::string_view kPngMagic = "\x89PNG";
 Tensor read_png(const Input& input);

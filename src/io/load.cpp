@@ -134,6 +134,12 @@ std::vector<std::string> names(const std::filesystem::path& path) {
   });
 }
 
+Metadata metadata(const std::filesystem::path& path) {
+  return with_file(path, [](const Input& input, Format format) {
+    return format == Format::Safetensors ? safetensors_metadata(input) : Metadata();
+  });
+}
+
 std::vector<NamedTensor> load_all(const std::filesystem::path& path) {
   return with_file(path, read_all);
 }

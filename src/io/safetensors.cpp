@@ -140,14 +140,32 @@ Tensor read_entry(const Input& input, std::uint64_t data_offset, const Entry& en
   return Stream(input, extent).elements(dtype, entry.shape);
 }
 
-}  // namespace
-
-std::vector<Member> list_safetensors(const Input& input) {
+std::uint64_t header_length(const Input& input) {
   const std::uint64_t length =
       integer_at(input.text(0, kLengthBytes, "the header's length"), 0, kLengthBytes);
   if (length > kLongestHeader) {
     fail("the header claims {} bytes, but the limit is {}", length, kLongestHeader);
   }
+  return length;
+}
+
+}  // namespace
+
+Metadata safetensors_metadata(const Input& input) {
+  const Json header = parse_header(input.text(kLengthBytes, header_length(input), "the header"));
+  Metadata metadata;
+  const auto texts = header.find(kMetadata);
+  if (texts == header.end() || texts->is_null()) return metadata;
+  if (!texts->is_object()) fail("the metadata is no JSON object");
+  for (const auto& item : texts->items()) {
+    if (!item.value().is_string()) fail("the metadata {} is no string", in_quotes(item.key()));
+    metadata[item.key()] = item.value().get<std::string>();
+  }
+  return metadata;
+}
+
+std::vector<Member> list_safetensors(const Input& input) {
+  const std::uint64_t length = header_length(input);
   const Json header = parse_header(input.text(kLengthBytes, length, "the header"));
 
   std::vector<Entry> entries;
@@ -169,7 +187,8 @@ std::vector<Member> list_safetensors(const Input& input) {
   return members;
 }
 
-void write_safetensors(std::span<const NamedTensor> tensors, const Sink& sink) {
+void write_safetensors(std::span<const NamedTensor> tensors, const Metadata& metadata,
+                       const Sink& sink) {
   // The widest types go first, so that every tensor is aligned for readers that map the file.
   std::vector<NamedTensor> ordered(tensors.begin(), tensors.end());
   std::ranges::stable_sort(ordered, std::greater(),
@@ -183,6 +202,10 @@ void write_safetensors(std::span<const NamedTensor> tensors, const Sink& sink) {
                     {"shape", tensor.shape()},
                     {"data_offsets", {offset, end}}};
     offset = end;
+  }
+  for (const auto& [key, value] : metadata) {
+    if (!is_utf8(key) || !is_utf8(value)) fail("the metadata {} must be UTF-8", in_quotes(key));
+    header[kMetadata][key] = value;
   }
   std::string text = header.dump();
   text.append((kLengthBytes - text.size() % kLengthBytes) % kLengthBytes, ' ');

@@ -36,6 +36,9 @@ std::vector<NamedTensor> with_names(std::span<const NamedTensor> tensors) {
 
 void write(std::span<const NamedTensor> tensors, Format format, const SaveOptions& options,
            const Sink& sink) {
+  if (!options.metadata.empty() && format != Format::Safetensors) {
+    fail("only safetensors holds metadata");
+  }
   switch (format) {
     case Format::Npy:
       sink(as_bytes(npy_header(only_tensor(tensors))));
@@ -43,7 +46,7 @@ void write(std::span<const NamedTensor> tensors, Format format, const SaveOption
     case Format::Npz:
       return write_npz(with_names(tensors), options.compress, sink);
     case Format::Safetensors:
-      return write_safetensors(with_names(tensors), sink);
+      return write_safetensors(with_names(tensors), options.metadata, sink);
     case Format::Png:
       return write_png(only_tensor(tensors), sink);
     default:

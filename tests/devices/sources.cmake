@@ -32,7 +32,7 @@ endfunction()
 
 function(ricci_whole_suite gpu plans)
   foreach(program cases_test property_test api_test diff_test grad_test nn_test ops_test
-                  random_test rows_test ${ARGN})
+                  random_test rows_test train_test ${ARGN})
     ricci_gpu_test(${program} ${gpu} ${plans} 0 2 IS_EXHAUSTIVE)
     ricci_gpu_test(${program} ${gpu} ${plans} 1 2 IS_EXHAUSTIVE)
   endforeach()
@@ -73,6 +73,8 @@ foreach(program nn_test random_test rows_test)
   ricci_gpu_test(${program} cuda tiny 1 3)
   ricci_gpu_test(${program} opencl usual 2 15)
 endforeach()
+
+ricci_gpu_test(train_test metal usual 0 1)
 
 foreach(gpu opencl cuda metal)
   ricci_gpu_test(devices_test ${gpu} usual 0 1 FILTER Errors.*:Residence.*)

@@ -1,0 +1,3 @@
+"""The handles behind modules, optimisers and training."""
+
+from ricci._core._train import *  # noqa: F403

@@ -1,0 +1,127 @@
+"""Attention and the recurrent layers, with PyTorch's names, arguments and results."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ricci import _native
+from ricci._errors import Error
+from ricci.nn._module import Module
+
+if TYPE_CHECKING:
+    from ricci._core import Tensor, _TensorLike
+
+
+class MultiheadAttention(Module):
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        *,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        batch_first: bool = False,
+    ) -> None:
+        own = _native.attention(embed_dim, num_heads, dropout, bias, kdim, vdim, batch_first)
+        projection = Module()
+        projection.__dict__["_own"] = own.child("out_proj")
+        self.__dict__.update(_own=own, out_proj=projection)
+
+    def forward(
+        self,
+        query: _TensorLike,
+        key: _TensorLike,
+        value: _TensorLike,
+        key_padding_mask: _TensorLike | None = None,
+        need_weights: bool = False,
+        attn_mask: _TensorLike | None = None,
+        *,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, None]:
+        """Gives `(output, None)`. In a mask of bools, True hides a key."""
+        if need_weights:
+            raise Error("MultiheadAttention: need_weights is not supported, since none are stored")
+        return self._own(query, key, value, key_padding_mask, attn_mask, is_causal), None
+
+
+class _WithOneState(Module):
+    def forward(
+        self,
+        input: _TensorLike,
+        hx: _TensorLike | None = None,
+        *,
+        lengths: _TensorLike | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        y, h = self._own(input, hx, None, lengths)
+        return y, h
+
+
+class RNN(_WithOneState):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+    ) -> None:
+        self.__dict__["_own"] = _native.rnn(
+            input_size,
+            hidden_size,
+            num_layers,
+            bias,
+            batch_first,
+            dropout,
+            bidirectional,
+            nonlinearity,
+        )
+
+
+class GRU(_WithOneState):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+    ) -> None:
+        self.__dict__["_own"] = _native.gru(
+            input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+        )
+
+
+class LSTM(Module):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+    ) -> None:
+        self.__dict__["_own"] = _native.lstm(
+            input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+        )
+
+    def forward(
+        self,
+        input: _TensorLike,
+        hx: tuple[_TensorLike, _TensorLike] | None = None,
+        *,
+        lengths: _TensorLike | None = None,
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """Gives `(y, (h, c))`."""
+        if hx is not None and not (isinstance(hx, tuple | list) and len(hx) == 2):
+            raise Error("LSTM: hx must be a pair (h, c), or None")
+        y, h, c = self._own(input, *(hx or (None, None)), lengths)
+        return y, (h, c)

@@ -1,0 +1,206 @@
+#include "ricci/nn/module.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/check.hpp"
+#include "nn/modules/loading.hpp"
+#include "nn/modules/state.hpp"
+#include "ricci/random.hpp"
+
+namespace ricci::nn {
+namespace {
+
+using Members = std::vector<NamedParameter>;
+
+void check_name(std::string_view op, std::string_view name) {
+  if (name.empty() || name.find('.') != std::string_view::npos) {
+    fail("{}: a name must not be empty or hold a dot, but is '{}'", op, name);
+  }
+}
+
+/// One of the same kind keeps its place in the order.
+template <typename Member>
+void put(const Module& module, std::vector<Member>& members, Member member) {
+  const auto known = std::ranges::find(members, member.name, &Member::name);
+  if (known != members.end()) {
+    *known = std::move(member);
+    return;
+  }
+  module.remove(member.name);
+  members.push_back(std::move(member));
+}
+
+Members without_repeats(Members members) {
+  std::unordered_set<const Tensor*> seen;
+  std::erase_if(members, [&](const NamedParameter& each) {
+    return !seen.insert(&each.parameter.value()).second;
+  });
+  return members;
+}
+
+Members collect(const Module& module, std::initializer_list<Members Module::Impl::*> kinds) {
+  Members members;
+  for_each_module(module, [&](const std::string& prefix, const Module::Impl& state) {
+    for (const auto kind : kinds) {
+      for (const auto& [name, parameter] : state.*kind)
+        members.push_back({prefix + name, parameter});
+    }
+  });
+  return members;
+}
+
+/// All new tensors exist before the first old one goes, so a failure changes nothing.
+void convert_all(const Module& module, const std::function<Tensor(const Tensor&)>& convert) {
+  const Members members = without_repeats(saved_members(module));
+  Tensors converted;
+  for (const NamedParameter& member : members)
+    converted.push_back(convert(member.parameter.value()));
+  for (std::size_t n = 0; n < members.size(); ++n) members[n].parameter.replace(converted[n]);
+}
+
+}  // namespace
+
+void for_each_module(const Module& module,
+                     const std::function<void(const std::string&, Module::Impl&)>& visit,
+                     const std::string& prefix) {
+  visit(prefix, module.impl());
+  for (const auto& [name, child] : module.impl().children) {
+    for_each_module(child, visit, prefix + name + '.');
+  }
+}
+
+Members saved_members(const Module& module) {
+  return collect(module, {&Module::Impl::parameters, &Module::Impl::buffers});
+}
+
+void require_distinct(std::string_view op, const Parameters& parameters) {
+  std::unordered_set<const Tensor*> seen;
+  for (const Parameter& parameter : parameters) {
+    if (seen.insert(&parameter.value()).second) continue;
+    fail("{}: parameter {} is in the list twice", op, seen.size());
+  }
+}
+
+Tensor key_sequence(std::int64_t seed, std::int64_t position) {
+  return from_vector<std::int64_t>({seed, position});
+}
+
+Module::Module()
+    : impl_(new Impl{.parameters = {},
+                     .buffers = {},
+                     .children = {},
+                     .keys = Parameter(key_sequence(new_module_seed(), 0))}) {}
+
+Parameter Module::add_parameter(std::string_view name, const Parameter& parameter) const {
+  check_name("add_parameter", name);
+  if (!is_float(parameter.value().dtype())) {
+    fail("add_parameter: {} is {}, and only floats can be trained\n  add it as a buffer", name,
+         to_string(parameter.value().dtype()));
+  }
+  put(*this, impl_->parameters, {std::string(name), parameter});
+  return parameter;
+}
+
+Parameter Module::add_buffer(std::string_view name, Tensor value) const {
+  check_name("add_buffer", name);
+  Parameter buffer(std::move(value));
+  put(*this, impl_->buffers, {std::string(name), buffer});
+  return buffer;
+}
+
+void Module::add_child(std::string_view name, const Module& child) const {
+  check_name("add_module", name);
+  for_each_module(child, [&](const std::string&, const Impl& inner) {
+    if (&inner == impl_.get()) fail("add_module: with {}, the module would hold itself", name);
+  });
+  put(*this, impl_->children, {std::string(name), child});
+}
+
+bool Module::remove(std::string_view name) const {
+  const auto is_named = [&](const auto& member) { return member.name == name; };
+  return std::erase_if(impl_->parameters, is_named) + std::erase_if(impl_->buffers, is_named) +
+             std::erase_if(impl_->children, is_named) >
+         0;
+}
+
+std::optional<Module> Module::child(std::string_view name) const {
+  const auto found = std::ranges::find(impl_->children, name, &Impl::Child::name);
+  return found != impl_->children.end() ? std::optional(found->module) : std::nullopt;
+}
+
+std::optional<Parameter> Module::find(std::string_view name) const {
+  if (const std::size_t dot = name.find('.'); dot != std::string_view::npos) {
+    const std::optional<Module> inner = child(name.substr(0, dot));
+    return inner ? inner->find(name.substr(dot + 1)) : std::nullopt;
+  }
+  for (const Members* members : {&impl_->parameters, &impl_->buffers}) {
+    const auto found = std::ranges::find(*members, name, &NamedParameter::name);
+    if (found != members->end()) return found->parameter;
+  }
+  return std::nullopt;
+}
+
+Tensor Module::tensor(std::string_view name) const {
+  if (const std::optional<Parameter> found = find(name)) return found->value();
+  fail("the module has no parameter or buffer '{}'", name);
+}
+
+Members Module::named_parameters() const {
+  return without_repeats(collect(*this, {&Impl::parameters}));
+}
+
+Members Module::named_buffers() const { return without_repeats(collect(*this, {&Impl::buffers})); }
+
+Parameters Module::parameters() const {
+  Parameters all;
+  for (const NamedParameter& each : named_parameters()) all.push_back(each.parameter);
+  return all;
+}
+
+std::vector<io::NamedTensor> Module::state_dict() const { return values_of(saved_members(*this)); }
+
+LoadResult Module::load_state_dict(std::span<const io::NamedTensor> tensors,
+                                   const LoadOptions& options) const {
+  return load_into("load_state_dict", saved_members(*this), tensors, options);
+}
+
+void Module::to(const Device& device) const {
+  convert_all(*this, [&](const Tensor& tensor) { return tensor.to(device); });
+}
+
+void Module::to(DType dtype) const {
+  if (!is_float(dtype)) fail("to: a module's type must be a float, but is {}", to_string(dtype));
+  convert_all(*this, [&](const Tensor& tensor) {
+    return is_float(tensor.dtype()) ? tensor.astype(dtype) : tensor;
+  });
+}
+
+bool Module::training() const { return impl_->is_training; }
+
+void Module::train(bool mode) const {
+  for_each_module(*this, [&](const std::string&, Impl& state) { state.is_training = mode; });
+}
+
+Tensor Module::next_key() const {
+  const auto* sequence = static_cast<const std::int64_t*>(impl_->keys.value().data());
+  const auto [seed, position] = std::pair(sequence[0], sequence[1]);
+  impl_->keys.replace(key_sequence(seed, position + 1));
+  return random::fold_in(random::fold_in(random::key(seed), std::int64_t{impl_->rank}), position);
+}
+
+ValueAndGrad value_and_grad(const Parameters& parameters, const std::function<Tensor()>& loss) {
+  require_distinct("value_and_grad", parameters);
+  Tensors values;
+  for (const Parameter& parameter : parameters) values.push_back(parameter.value());
+  const auto put_in_place = [&](const Tensors* tensors) {
+    for (std::size_t n = 0; n < parameters.size(); ++n) parameters[n].replace((*tensors)[n]);
+  };
+  const std::unique_ptr<const Tensors, decltype(put_in_place)> restorer(&values, put_in_place);
+  return ricci::value_and_grad([&](const Tensors& traced) {
+    put_in_place(&traced);
+    return loss();
+  })(values);
+}
+
+}  // namespace ricci::nn

@@ -1,0 +1,118 @@
+#include "ricci/distributed.hpp"
+
+#include "api/op_formula.hpp"
+#include "core/check.hpp"
+#include "core/layout.hpp"
+#include "nn/built_formula.hpp"
+#include "nn/checks.hpp"
+#include "nn/modules/state.hpp"
+#include "train/mpi.hpp"
+
+namespace ricci::distributed {
+namespace {
+
+/// FNV-1a, which is the same in every process.
+std::uint64_t fingerprint(std::string call, const Tensors& tensors = {}) {
+  for (const Tensor& tensor : tensors)
+    call.append(to_string(tensor.dtype())).append(format_dims(tensor.shape()));
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : call) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return hash;
+}
+
+/// Consecutive tensors that travel as one message.
+struct Bucket {
+  DType dtype;
+  Tensors members = {};
+  std::int64_t size = 0;
+  Tensor on_host = {};
+
+  /// Calls `visit` with each member and its part of `whole`.
+  template <typename Visit>
+  void for_each_part(const Tensor& whole, const Visit& visit) const {
+    std::int64_t first = 0;
+    for (const Tensor& member : members) {
+      visit(member, whole.slice(0, {first, first + member.size()}).reshape(member.shape()));
+      first += member.size();
+    }
+  }
+};
+
+std::vector<Bucket> fill_buckets(const Tensors& tensors, std::int64_t bucket_bytes) {
+  std::vector<Bucket> buckets;
+  for (const Tensor& tensor : tensors) {
+    const DType dtype = nn::working_type(tensor.dtype());
+    if (buckets.empty() || buckets.back().dtype != dtype ||
+        buckets.back().size + tensor.size() > bucket_bytes / size_of(dtype)) {
+      buckets.push_back({dtype});
+    }
+    buckets.back().members.push_back(tensor);
+    buckets.back().size += tensor.size();
+  }
+  return buckets;
+}
+
+}  // namespace
+
+int rank() { return membership().rank; }
+
+int size() { return membership().size; }
+
+Tensors average(const Tensors& tensors, std::int64_t bucket_bytes) {
+  constexpr std::string_view op = "average";
+  static constinit OpFormula share(op, "part[...] = x[...] |> _ / ranks");
+  nn::require_at_least(op, "bucket_bytes", bucket_bytes, 1);
+  for (std::size_t n = 0; n < tensors.size(); ++n) {
+    const std::string name = fmt::format("tensor {}", n);
+    nn::require_same_device(op, {{"tensor 0", tensors[0]}, {name, tensors[n]}});
+    nn::require_float(op, {{name, tensors[n]}});
+    if (is_traced(tensors[n]))
+      fail("{}: no gradient passes through it, but {} is traced", op, name);
+  }
+  if (size() == 1) return tensors;
+
+  std::vector<Bucket> buckets = fill_buckets(tensors, bucket_bytes);
+  Collective call(op, fingerprint(fmt::format("{} {}", op, bucket_bytes), tensors));
+  for (Bucket& bucket : buckets) {
+    const Tensor packed = empty({bucket.size}, bucket.dtype, tensors[0].device());
+    bucket.for_each_part(packed, [&](const Tensor& member, const Tensor& part) {
+      share({{"part", part}, {"x", member}, {"ranks", std::int64_t{size()}}});
+    });
+    bucket.on_host = packed.to(Device());
+    call.start_sum(bucket.on_host.data(), bucket.size, bucket.dtype);
+  }
+  call.wait();
+  Tensors means;
+  for (const Bucket& bucket : buckets) {
+    bucket.for_each_part(
+        bucket.on_host.to(tensors[0].device()), [&](const Tensor& member, const Tensor& part) {
+          means.push_back(part.astype(member.dtype()).with_origin(member.origin()));
+        });
+  }
+  return means;
+}
+
+void replicate(const nn::Module& model) {
+  if (size() == 1) return;
+  nn::Parameters places;
+  Tensors values;
+  for (const nn::NamedParameter& each : nn::saved_members(model)) places.push_back(each.parameter);
+  nn::for_each_module(model, [&](const std::string&, nn::Module::Impl& state) {
+    places.push_back(state.keys);
+    state.rank = rank();
+  });
+  for (const nn::Parameter& place : places) values.push_back(place.value());
+  Collective call("replicate", fingerprint("replicate", values));
+  for (const nn::Parameter& place : places) {
+    const Tensor on_host = place.value().to(Device()).copy();
+    const auto bytes = static_cast<std::size_t>(on_host.size() * size_of(on_host.dtype()));
+    call.broadcast({static_cast<std::byte*>(on_host.data()), bytes});
+    if (rank() != 0) place.replace(on_host.to(place.value().device()));
+  }
+}
+
+void barrier() {
+  if (size() > 1) const Collective call("barrier", fingerprint("barrier"));
+}
+
+}  // namespace ricci::distributed

@@ -1,0 +1,129 @@
+"""Real networks in both libraries. Two tests download published weights."""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import ricci as rc
+
+pytestmark = pytest.mark.training
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("RICCI_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+DEVICES = pytest.mark.parametrize("device", ["cpu", "opencl"])
+
+
+@pytest.fixture(autouse=True)
+def _paths(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
+
+def run(script, *arguments):
+    command = [sys.executable, ROOT / "examples" / script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@DEVICES
+def test_lenets_first_losses_are_pytorchs(device):
+    torch, lenet = import_module("torch"), import_module("bench.sides.network").lenet
+    rc.nn.manual_seed(0)
+    ours, theirs = lenet(rc.nn), lenet(torch.nn)
+    for name, weight in ours.state_dict().items():
+        rc.nn.init.xavier_uniform_(weight) if name.endswith("weight") else weight.fill(0)
+    theirs.load_state_dict({name: torch.tensor(x.numpy()) for name, x in ours.state_dict().items()})
+    data = [
+        rc.io.load(DATA / f"t10k-{name}-ubyte.gz").to(device)
+        for name in ("images-idx3", "labels-idx1")
+    ]
+    batches = rc.train.Batches(data, 128, rc.random.key(0))
+    optimizer, peer = (
+        rc.optim.SGD(ours.to(device).parameters(), 0.1),
+        torch.optim.SGD(theirs.parameters(), 0.1),
+    )
+    actual, expected = [], []
+    for step in range(20):
+        images, labels = batches(step)
+        x = images[:, None] / 255
+        actual.append(
+            optimizer.minimize(
+                lambda x, y: rc.nn.functional.cross_entropy(ours(x), y), x, labels
+            ).item()
+        )
+        peer.zero_grad()
+        x, labels = (torch.tensor(each.to("cpu").numpy()) for each in (x, labels))
+        loss = torch.nn.functional.cross_entropy(theirs(x), labels.long())
+        loss.backward()
+        peer.step()
+        expected.append(loss.item())
+    print("greatest difference", np.abs(np.subtract(actual, expected)).max())
+    np.testing.assert_allclose(actual, expected, rtol=1e-3)
+
+
+def resnet_in_pytorch(weights, x):
+    f = import_module("torch").nn.functional
+
+    def convolve(x, conv, norm, stride=1):
+        w = weights[f"{conv}.weight"]
+        statistics = (
+            weights[f"{norm}.{name}"] for name in ("running_mean", "running_var", "weight", "bias")
+        )
+        return f.batch_norm(f.conv2d(x, w, None, stride, w.shape[-1] // 2), *statistics)
+
+    x = f.max_pool2d(convolve(x, "conv1", "bn1", 2).relu(), 3, 2, 1)
+    for block in (f"layer{layer}.{n}" for layer in range(1, 5) for n in (0, 1)):
+        shrinks = f"{block}.downsample.0.weight" in weights
+        y = convolve(x, f"{block}.conv1", f"{block}.bn1", 1 + shrinks).relu()
+        if shrinks:
+            x = convolve(x, f"{block}.downsample.0", f"{block}.downsample.1", 2)
+        x = (convolve(y, f"{block}.conv2", f"{block}.bn2") + x).relu()
+    return f.linear(x.mean((2, 3)), weights["fc.weight"], weights["fc.bias"])
+
+
+@DEVICES
+def test_resnet_18_gives_pytorchs_logits(device):
+    torch, resnet = import_module("torch"), import_module("resnet18")
+    Image.effect_mandelbrot((320, 240), (-2, -1, 1, 1), 60).save("picture.png")
+    name = "timm/resnet18.a1_in1k"
+    file = resnet.file_of(name, "model.safetensors")
+    x = resnet.read_image(Path("picture.png"), device)
+    expected = resnet_in_pytorch(
+        import_module("safetensors.torch").load_file(file), torch.tensor(x.to("cpu").numpy())
+    )
+    actual = resnet.load_model(name, device)(x).to("cpu").numpy()
+    print("greatest difference", np.abs(actual - expected.numpy()).max())
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-3)
+    done = run("resnet18.py", "picture.png", "--model", file.parent, "--device", device)
+    assert done.stdout.splitlines()[1].endswith(f"class {expected.argmax()}"), done.stderr
+
+
+@DEVICES
+def test_gpt_2_gives_pytorchs_logits_and_text(device):
+    torch, transformers, gpt2 = map(import_module, ("torch", "transformers", "gpt2"))
+    name, prompt = "distilbert/distilgpt2", "The best way to learn a language is"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    peer = transformers.AutoModelForCausalLM.from_pretrained(name)
+    tokens = tokenizer.encode(prompt)
+    model = gpt2.load_model(name, device)
+    actual = (
+        model(rc.asarray(tokens, device=device), model.new_cache(len(tokens))).to("cpu").numpy()
+    )
+    expected = peer(torch.tensor([tokens])).logits[0].detach().numpy()
+    print("greatest difference", np.abs(actual - expected).max())
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-3)
+    count = 40 if device == "cpu" else 4
+    text = tokenizer.decode(
+        peer.generate(torch.tensor([tokens]), max_new_tokens=count, do_sample=False)[0]
+    )
+    done = run("gpt2.py", prompt, "--tokens", str(count), "--device", device)
+    assert done.stdout == text + "\n", done.stderr
+
+
+def test_a_folder_without_a_model_is_named():
+    assert "has no config.json" in run("gpt2.py", "Hello", "--model", ".").stderr

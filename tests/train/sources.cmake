@@ -1,0 +1,1 @@
+ricci_test(train_test ../api/harness.cpp train_test.cpp)
