@@ -4,10 +4,10 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import pytest
-from safetensors import safe_open
 
 import ricci as rc
 from ricci import nn
@@ -60,7 +60,7 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
 
 
 def test_other_readers_see_the_version_and_the_names():
-    with safe_open(VERSION_1, "numpy") as file:
+    with import_module("safetensors").safe_open(VERSION_1, "numpy") as file:
         assert file.metadata() == {"ricci.checkpoint": "1"}
         assert file.get_tensor("optimizer.0.weight.exp_avg_sq").shape == (4, 3)
         assert file.get_tensor("model.1.running_mean").shape == (4,)

@@ -30,40 +30,50 @@ def run(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-@DEVICES
-def test_lenets_first_losses_are_pytorchs(device):
+def lenet_losses(library, device, dtype):
+    """Of 20 steps, each time from the same weights and on the same batches."""
     torch, lenet = import_module("torch"), import_module("bench.sides.network").lenet
     rc.nn.manual_seed(0)
-    ours, theirs = lenet(rc.nn), lenet(torch.nn)
-    for name, weight in ours.state_dict().items():
+    model = lenet(rc.nn)
+    for name, weight in model.state_dict().items():
         rc.nn.init.xavier_uniform_(weight) if name.endswith("weight") else weight.fill(0)
-    theirs.load_state_dict({name: torch.tensor(x.numpy()) for name, x in ours.state_dict().items()})
-    data = [
-        rc.io.load(DATA / f"t10k-{name}-ubyte.gz").to(device)
-        for name in ("images-idx3", "labels-idx1")
-    ]
-    batches = rc.train.Batches(data, 128, rc.random.key(0))
-    optimizer, peer = (
-        rc.optim.SGD(ours.to(device).parameters(), 0.1),
-        torch.optim.SGD(theirs.parameters(), 0.1),
+    images, labels = (
+        rc.io.load(DATA / f"t10k-{name}-ubyte.gz") for name in ("images-idx3", "labels-idx1")
     )
-    actual, expected = [], []
+    data = [(images[:, None] / 255).astype(dtype).to(device), labels.astype(rc.i64).to(device)]
+    batches = rc.train.Batches(data, 128, rc.random.key(0))
+    if library == "ricci":
+        optimizer = rc.optim.SGD(model.to(dtype).to(device).parameters(), 0.1)
+
+        def loss_of(x, y):
+            return rc.nn.functional.cross_entropy(model(x), y)
+
+        return np.array([optimizer.minimize(loss_of, *batches(step)).item() for step in range(20)])
+
+    peer = lenet(torch.nn).to(torch.float64 if dtype == rc.f64 else torch.float32)
+    peer.load_state_dict({name: torch.tensor(x.numpy()) for name, x in model.state_dict().items()})
+    optimizer, losses = torch.optim.SGD(peer.parameters(), 0.1), []
     for step in range(20):
-        images, labels = batches(step)
-        x = images[:, None] / 255
-        actual.append(
-            optimizer.minimize(
-                lambda x, y: rc.nn.functional.cross_entropy(ours(x), y), x, labels
-            ).item()
-        )
-        peer.zero_grad()
-        x, labels = (torch.tensor(each.to("cpu").numpy()) for each in (x, labels))
-        loss = torch.nn.functional.cross_entropy(theirs(x), labels.long())
+        x, y = (torch.tensor(each.numpy()) for each in batches(step))
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(peer(x), y)
         loss.backward()
-        peer.step()
-        expected.append(loss.item())
-    print("greatest difference", np.abs(np.subtract(actual, expected)).max())
-    np.testing.assert_allclose(actual, expected, rtol=1e-3)
+        optimizer.step()
+        losses.append(loss.item())
+    return np.array(losses)
+
+
+@DEVICES
+def test_lenets_first_losses_are_pytorchs(device):
+    """At this rate, one rounding that tips a maximum grows tenfold in two steps. So all 20 are
+    compared in f64, and in f32 those before PyTorch parts from its own result in f64.
+    """
+    exact, single = (lenet_losses("torch", "cpu", dtype) for dtype in (rc.f64, rc.f32))
+    ours = {dtype: lenet_losses("ricci", device, dtype) for dtype in (rc.f64, rc.f32)}
+    for name, losses in {"PyTorch f32": single, **ours}.items():
+        print(name, "against PyTorch f64:", np.abs(losses - exact).max(), np.abs(losses - exact))
+    np.testing.assert_allclose(ours[rc.f64], exact, rtol=1e-9)
+    np.testing.assert_allclose(ours[rc.f32][:6], single[:6], rtol=1e-5)
 
 
 def resnet_in_pytorch(weights, x):
