@@ -19,8 +19,8 @@ struct Arguments {
   std::int64_t count(const std::string& name) const {
     const std::string& digits = text(name);
     if (digits.empty() || digits.size() > 9 ||
-        digits.find_first_not_of("0123456789") != digits.npos)
-      throw ricci::Error(name + " needs a whole number, but got '" + digits + "'");
+        digits.find_first_not_of("0123456789") != digits.npos || std::stoll(digits) == 0)
+      throw ricci::Error(name + " needs a whole number above 0, but got '" + digits + "'");
     return std::stoll(digits);
   }
 };
@@ -50,7 +50,7 @@ inline int run_example(int argc, char** argv, const Arguments& defaults,
   }
   try {
     example(given);
-  } catch (const ricci::Error& error) {
+  } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
     return 1;
   }

@@ -2,7 +2,7 @@
 //
 //   housing boston_housing.csv --device opencl
 //
-// Any table of numbers will do, with commas between them and the value to predict last.
+// The table has commas between its numbers, and the value to predict last.
 #include <fstream>
 
 #include "command_line.hpp"
@@ -47,13 +47,16 @@ void fit(const Arguments& arguments) {
   const auto loss = [&] { return nn::functional::mse_loss(model(features), prices); };
   const ricci::optim::SGD optimizer(model.parameters(), {.lr = 0.1});
   const std::int64_t epochs = arguments.count("--epochs");
+  const auto first = loss().item<double>();
   ricci::train::Progress progress(epochs, "epochs");
   for (std::int64_t epoch = 1; epoch <= epochs; ++epoch) {
     optimizer.minimize(loss);
     progress.show(epoch);
   }
-  std::cout << "mean squared error " << loss().item<double>() << " over " << table.size(0)
-            << " rows\n";
+  const auto last = loss().item<double>();
+  if (!(last <= first))
+    throw ricci::Error("the descent diverges: this table needs a lower rate than 0.1");
+  std::cout << "mean squared error " << last << " over " << table.size(0) << " rows\n";
 }
 
 }  // namespace

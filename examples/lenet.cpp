@@ -42,10 +42,16 @@ void train(const Arguments& arguments) {
   distributed::replicate(model);
   const ricci::train::Batches batches(samples, {.batch_size = arguments.count("--batch"),
                                                 .key = at.key,
+                                                .drop_last = true,
                                                 .rank = distributed::rank(),
                                                 .ranks = distributed::size()});
 
   const bool reports = distributed::rank() == 0;
+  if (reports && !checkpoint.empty()) {
+    // A path that cannot be written should fail now, and not after an epoch's work.
+    ricci::train::save_checkpoint(checkpoint, model, optimizer, at);
+    std::cout << "starting from step " << at.step << ", at " << batches.size() << " an epoch\n";
+  }
   for (auto epoch = at.step / batches.size(); epoch < arguments.count("--epochs"); ++epoch) {
     const std::int64_t end = (epoch + 1) * batches.size();
     ricci::train::Progress progress(end, "steps", at.step);

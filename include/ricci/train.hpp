@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ricci/export.hpp"
 #include "ricci/nn/module.hpp"
@@ -48,22 +49,31 @@ struct Position {
   std::optional<Tensor> key = {};
 };
 
-/// Replaces a safetensors file atomically. All of the optimiser's parameters must be the model's.
+using Optimizers = std::vector<optim::Optimizer>;
+
+/// Replaces a safetensors file atomically. Each optimiser has parameters of its own in the model.
 RICCI_API void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
-                               const std::optional<optim::Optimizer>& optimizer = {},
-                               const Position& position = {});
+                               const Optimizers& optimizers = {}, const Position& position = {});
+inline void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
+                            const optim::Optimizer& optimizer, const Position& position = {}) {
+  save_checkpoint(path, model, Optimizers{optimizer}, position);
+}
 
 /// Refuses with a list of all that is missing, extra or misshapen, and then changes nothing.
-/// Without an optimiser, it ignores the file's. The key comes back on `cpu`.
+/// Without optimisers, it ignores the file's. The key comes back on `cpu`.
 RICCI_API Position load_checkpoint(const std::filesystem::path& path, const nn::Module& model,
-                                   const std::optional<optim::Optimizer>& optimizer = {});
+                                   const Optimizers& optimizers = {});
+inline Position load_checkpoint(const std::filesystem::path& path, const nn::Module& model,
+                                const optim::Optimizer& optimizer) {
+  return load_checkpoint(path, model, Optimizers{optimizer});
+}
 
 /// Shows on standard error how much is done, the rate and the time left. On a terminal it redraws
 /// one line, and elsewhere it adds one every few seconds.
 class RICCI_API Progress {
  public:
   /// `done` is where a resumed run starts. `unit` is a plural, such as "steps".
-  Progress(std::int64_t total, std::string unit, std::int64_t done = 0);
+  Progress(std::int64_t total, std::string unit = "steps", std::int64_t done = 0);
 
   /// Whether `show` would print, so that a note which waits for a device need not be made in vain.
   bool is_due(std::int64_t done) const;

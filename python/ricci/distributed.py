@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from ricci import _native
 from ricci._core import Tensor
 from ricci.nn import Module
+from ricci.nn._module import handle_of
 
 
 def rank() -> int:
@@ -27,7 +28,7 @@ def average(tensors: Iterable[Tensor], bucket_bytes: int = 4 << 20) -> list[Tens
 
 def replicate(model: Module) -> None:
     """Gives every rank the parameters and buffers of rank 0, and random keys of its own."""
-    _native.replicate(model._handle)
+    _native.replicate(handle_of(model))
 
 
 def barrier() -> None:

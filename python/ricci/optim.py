@@ -7,17 +7,23 @@ from typing import Any, TypeAlias
 
 from ricci import _native
 from ricci._core import Tensor
+from ricci._errors import Error
 from ricci._native import Parameter
-from ricci.nn import value_and_grad
+from ricci.nn import Module, value_and_grad
 
 Schedule: TypeAlias = float | Callable[[int], float]
 """A learning rate, or a function that gives it for the number of steps taken so far."""
 
 
 class Optimizer:
+    # So that setting `lr` is an error, and not ignored.
+    __slots__ = ("_handle", "parameters")
+
     def __init__(
         self, make: Callable[..., _native.Optimizer], params: Iterable[Parameter], *options: Any
     ) -> None:
+        if isinstance(params, Module):
+            raise Error(f"{type(self).__name__}: pass the module's parameters(), not the module")
         self.parameters = tuple(params)
         self._handle = make(self.parameters, *options)
 
@@ -45,6 +51,8 @@ class Optimizer:
 
 
 class SGD(Optimizer):
+    __slots__ = ()
+
     def __init__(
         self,
         params: Iterable[Parameter],
@@ -57,7 +65,15 @@ class SGD(Optimizer):
         super().__init__(_native.sgd, params, lr, momentum, dampening, weight_decay, nesterov)
 
 
+def _pair(betas: tuple[float, float]) -> tuple[float, float]:
+    if not isinstance(betas, tuple | list) or len(betas) != 2:
+        raise Error(f"betas must be a pair of numbers, but is {betas!r}")
+    return betas
+
+
 class Adam(Optimizer):
+    __slots__ = ()
+
     def __init__(
         self,
         params: Iterable[Parameter],
@@ -66,11 +82,12 @@ class Adam(Optimizer):
         eps: float = 1e-8,
         weight_decay: float = 0.0,
     ) -> None:
-        first, second = betas
-        super().__init__(_native.adam, params, lr, first, second, eps, weight_decay, False)
+        super().__init__(_native.adam, params, lr, *_pair(betas), eps, weight_decay, False)
 
 
 class AdamW(Optimizer):
+    __slots__ = ()
+
     def __init__(
         self,
         params: Iterable[Parameter],
@@ -79,8 +96,7 @@ class AdamW(Optimizer):
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
     ) -> None:
-        first, second = betas
-        super().__init__(_native.adam, params, lr, first, second, eps, weight_decay, True)
+        super().__init__(_native.adam, params, lr, *_pair(betas), eps, weight_decay, True)
 
 
 def step_decay(lr: float, step_size: int, gamma: float = 0.1) -> Callable[[int], float]:

@@ -11,6 +11,7 @@ from ricci._core import Tensor
 from ricci._errors import Error
 from ricci._native import Progress as Progress
 from ricci.nn import Module
+from ricci.nn._module import handle_of
 from ricci.optim import Optimizer
 
 if TYPE_CHECKING:
@@ -56,19 +57,30 @@ class Position(NamedTuple):
     key: Tensor | None
 
 
+def _handles(optimizer: Optimizer | Sequence[Optimizer] | None) -> list[_native.Optimizer]:
+    given = (
+        [] if optimizer is None else optimizer if isinstance(optimizer, Sequence) else [optimizer]
+    )
+    if not all(isinstance(each, Optimizer) for each in given):
+        raise Error(f"expected an optimiser, a list of them or None, but got {optimizer!r}")
+    return [each._handle for each in given]
+
+
 def save_checkpoint(
     path: str | PathLike[str],
     model: Module,
-    optimizer: Optimizer | None = None,
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
     step: int = 0,
     key: Tensor | None = None,
 ) -> None:
     """Replaces a safetensors file atomically."""
-    _native.save_checkpoint(path, model._handle, optimizer and optimizer._handle, step, key)
+    _native.save_checkpoint(path, handle_of(model), _handles(optimizer), step, key)
 
 
 def load_checkpoint(
-    path: str | PathLike[str], model: Module, optimizer: Optimizer | None = None
+    path: str | PathLike[str],
+    model: Module,
+    optimizer: Optimizer | Sequence[Optimizer] | None = None,
 ) -> Position:
     """Refuses with a list of all that is missing, extra or misshapen, and then changes nothing."""
-    return Position(*_native.load_checkpoint(path, model._handle, optimizer and optimizer._handle))
+    return Position(*_native.load_checkpoint(path, handle_of(model), _handles(optimizer)))

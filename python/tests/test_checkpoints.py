@@ -108,6 +108,22 @@ def test_another_version_is_refused(tmp_path, version, words):
         load_checkpoint(tmp_path / "other.safetensors", *new_run(2))
 
 
+def test_several_optimisers_share_a_checkpoint(tmp_path):
+    def made():
+        model = nn.Linear(1, 1)
+        weight, bias = model.parameters()
+        return model, [rc.optim.Adam([weight]), rc.optim.SGD([bias], momentum=0.5)]
+
+    first, second = made(), made()
+    first[1][1].step([[3.0]])
+    save_checkpoint(tmp_path / "run.safetensors", *first)
+    load_checkpoint(tmp_path / "run.safetensors", *second)
+    assert [optimizer.steps for optimizer in second[1]] == [0, 1]
+    for _, optimizers in (first, second):
+        optimizers[1].step([[0.0]])
+    assert first[0].bias.item() == second[0].bias.item()
+
+
 def test_an_optimiser_of_another_model_is_refused(tmp_path):
     with pytest.raises(rc.Error, match="not in the model"):
         save_checkpoint(tmp_path / "run.safetensors", new_run(1)[0], new_run(1)[1])

@@ -93,6 +93,14 @@ def test_a_rank_that_fails_ends_the_job_with_a_message(tmp_path, fault, words):
     assert words in done.stderr
 
 
+def test_a_ranks_subprocess_is_alone(tmp_path):
+    inner = "import ricci; assert ricci.distributed.size() == 1"
+    done = launch(
+        tmp_path, f"__import__('subprocess').check_call([sys.executable, '-c', {inner!r}])"
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_without_mpirun_there_is_one_rank():
     assert (rc.distributed.rank(), rc.distributed.size()) == (0, 1)
     assert rc.distributed.average([rc.ones(2)])[0].tolist() == [1, 1]

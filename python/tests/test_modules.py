@@ -154,3 +154,76 @@ def holds_itself():
 def test_a_bad_argument_is_refused(call, words):
     with pytest.raises(rc.Error, match=words):
         call()
+
+
+def test_a_sequential_applies_what_it_saves():
+    model = nn.Sequential(nn.Linear(2, 2), nn.ReLU())
+    model.add_module("0", nn.Linear(model[0].in_features, 5))
+    assert model[:1](rc.ones(2)).shape == model.state_dict()["0.bias"].shape == (5,)
+    assert [name for name, _ in nn.Sequential(model).named_modules()] == ["", "0", "0.0", "0.1"]
+
+
+def test_a_childs_own_train_method_is_heeded():
+    class Frozen(nn.Sequential):
+        def train(self, mode=True):
+            return super().train(False)
+
+    model = nn.Sequential(Frozen(nn.Dropout()), nn.Dropout()).train()
+    assert (model[0][0].training, model[1].training) == (False, True)
+
+
+def test_a_buffer_stays_one_through_assignments():
+    model, norm = Gated(), nn.BatchNorm1d(1)
+    model.shift = None
+    assert "shift" not in model.state_dict()
+    model.shift = [4.0]
+    model.gain += 1
+    norm.running_mean = rc.full(1, 2.0)
+    assert (values(model)["shift"], values(model)["gain"], values(norm)["running_mean"]) == (
+        [4],
+        [3, 4],
+        [2],
+    )
+
+
+def appended_to_a_plain_list():
+    model = nn.Module()
+    model.layers = []
+    model.layers.append(nn.Linear(1, 1))
+    model.parameters()
+
+
+def tied_but_loaded_apart():
+    model = nn.Sequential(nn.Linear(1, 1, bias=False), nn.Linear(1, 1, bias=False))
+    model[1].weight = model[0].get_parameter("weight")
+    model.load_state_dict({"0.weight": [[1.0]], "1.weight": [[2.0]]})
+
+
+class Early(nn.Linear):
+    def __init__(self):
+        self.extra = nn.Parameter([1.0])
+        super().__init__(1, 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (appended_to_a_plain_list, "layers is a plain list"),
+        (tied_but_loaded_apart, "1.weight is tied to 0.weight"),
+        (Early, "before setting any attribute"),
+        (lambda: setattr(nn.Linear(1, 1), "weight", nn.Linear(1, 1).weight), "get_parameter"),
+        (lambda: setattr(nn.Linear(1, 1, bias=False), "bias", rc.ones(1)), "no plain tensor"),
+        (lambda: setattr(nn.Dropout(), "p", 0), "p is fixed"),
+        (lambda: setattr(Gated(), "formula", nn.Parameter([1.0])), "would hide"),
+        (lambda: setattr(nn.Sequential(), "head", nn.ReLU()), "use append"),
+        (lambda: nn.Sequential(nn.ReLU), "item 0 is no module"),
+        (lambda: nn.ReLU().to(None), "a device"),
+        (lambda: nn.ReLU().load_state_dict("weights.safetensors"), "a dict of tensors"),
+        (lambda: nn.value_and_grad([], lambda: (1.0, 2.0)), "nothing beside it"),
+        (lambda: rc.train.save_checkpoint("run.safetensors", {}), "expected a module"),
+        (lambda: rc.optim.Adam(nn.Linear(1, 1)), "parameters"),
+    ],
+)
+def test_what_would_silently_do_nothing_is_refused(call, words):
+    with pytest.raises(rc.Error, match=words):
+        call()

@@ -7,7 +7,8 @@
 #include "nn/checks.hpp"
 #include "nn/modules/loading.hpp"
 #include "nn/modules/state.hpp"
-#include "ricci/random.hpp"
+#include "ricci/elementwise.hpp"
+#include "ricci/ops.hpp"
 #include "ricci/train.hpp"
 #include "train/optimizer.hpp"
 
@@ -22,6 +23,12 @@ using Places = std::vector<nn::NamedParameter>;
 
 Tensor counter(std::int64_t value) { return from_vector<std::int64_t>({value}, {}); }
 
+Tensor steps_of(const Optimizers& optimizers) {
+  std::vector<std::int64_t> steps;
+  for (const optim::Optimizer& each : optimizers) steps.push_back(each.steps());
+  return from_vector(steps);
+}
+
 /// The places of all that a checkpoint holds. The counters and the key have theirs here.
 struct Contents {
   nn::Parameter step;
@@ -29,21 +36,22 @@ struct Contents {
   nn::Parameter updates;
   Places places = {};
 
-  Contents(std::string_view op, const nn::Module& model,
-           const std::optional<optim::Optimizer>& optimizer, const Position& position)
+  Contents(std::string_view op, const nn::Module& model, const Optimizers& optimizers,
+           const Position& position)
       : step(counter(position.step)),
         key(position.key.value_or(counter(0))),
-        updates(counter(optimizer ? optimizer->steps() : 0)) {
+        updates(steps_of(optimizers)) {
     places.push_back({"step", step});
     if (position.key) places.push_back({"key", key});
     for (const auto& [name, place] : nn::saved_members(model))
       places.push_back({"model." + name, place});
-    if (optimizer) add_optimizer(op, model.named_parameters(), optimizer->impl());
+    if (!optimizers.empty()) places.push_back({fmt::format("{}steps", kOptimizer), updates});
+    for (const optim::Optimizer& each : optimizers)
+      add_optimizer(op, model.named_parameters(), each.impl());
   }
 
   void add_optimizer(std::string_view op, const Places& named, optim::Optimizer::Impl& state) {
     state.align();
-    places.push_back({fmt::format("{}steps", kOptimizer), updates});
     for (std::size_t n = 0; n < state.parameters.size(); ++n) {
       const auto found =
           std::ranges::find(named, state.parameters[n], &nn::NamedParameter::parameter);
@@ -87,21 +95,21 @@ void check_version(const std::string& op, const io::Metadata& metadata) {
 }  // namespace
 
 void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
-                     const std::optional<optim::Optimizer>& optimizer, const Position& position) {
+                     const Optimizers& optimizers, const Position& position) {
   constexpr std::string_view op = "save_checkpoint";
   nn::require_at_least(op, "step", position.step, 0);
   if (position.key) require_key(op, *position.key);
   if (path.extension() != ".safetensors") {
     fail("{}: the name {} must end in .safetensors", op, path.string());
   }
-  Contents contents(op, model, optimizer, position);
+  Contents contents(op, model, optimizers, position);
   contents.add_keys(model, [](const std::string&) { return true; });
   io::save(path, nn::values_of(contents.places),
            {.metadata = {{kVersionKey, std::to_string(kVersion)}}});
 }
 
 Position load_checkpoint(const std::filesystem::path& path, const nn::Module& model,
-                         const std::optional<optim::Optimizer>& optimizer) {
+                         const Optimizers& optimizers) {
   const std::string op = "cannot load " + path.string();
   check_version(op, io::metadata(path));
   std::vector<io::NamedTensor> tensors = io::load_all(path);
@@ -109,21 +117,22 @@ Position load_checkpoint(const std::filesystem::path& path, const nn::Module& mo
     return std::ranges::find(tensors, name, &io::NamedTensor::name);
   };
   const bool has_key = find("key") != tensors.end();
-  Contents contents(op, model, optimizer, {0, has_key ? std::optional(counter(0)) : std::nullopt});
+  Contents contents(op, model, optimizers, {0, has_key ? std::optional(counter(0)) : std::nullopt});
   // A module without tensors may have come or gone since, as a dropout does for inference.
   contents.add_keys(model, [&](const std::string& name) { return find(name) != tensors.end(); });
   std::erase_if(tensors, [&](const io::NamedTensor& each) {
-    if (each.name.starts_with(kOptimizer)) return !optimizer;
+    if (each.name.starts_with(kOptimizer)) return optimizers.empty();
     return each.name.starts_with("random.") &&
            std::ranges::count(contents.places, each.name, &nn::NamedParameter::name) == 0;
   });
   for (const auto& [name, tensor] : tensors) {
     const bool is_counter = name == "step" || name == fmt::format("{}steps", kOptimizer);
-    if (is_counter && tensor.ndim() == 0 && tensor.item<std::int64_t>() < 0)
+    if (is_counter && any(tensor < std::int64_t{0}).item<bool>())
       fail("{}: {} is negative", op, name);
   }
   nn::load_into(op, contents.places, tensors);
-  if (optimizer) optimizer->impl().steps = contents.updates.value().item<std::int64_t>();
+  const auto steps = contents.updates.value().to_vector<std::int64_t>();
+  for (std::size_t n = 0; n < optimizers.size(); ++n) optimizers[n].impl().steps = steps[n];
   return {contents.step.value().item<std::int64_t>(),
           has_key ? std::optional(contents.key.value()) : std::nullopt};
 }

@@ -118,7 +118,11 @@ Job* join() {
     if (others == nullptr || std::string_view(others) == "1") return new Job;
     fail("another launcher than Open MPI's mpirun started these {} processes", others);
   }
+  // A rank's own subprocess inherits its environment, but is no member of the job.
+  constexpr const char* kMember = "RICCI_MPI_JOINED";
+  if (std::getenv(kMember) != nullptr) return new Job;
   auto* all = new Job{load()};
+  setenv(kMember, "1", 1);
   const Api& api = all->api;
   int is_started = 0;
   api.initialized(&is_started);

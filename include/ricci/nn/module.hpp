@@ -127,7 +127,8 @@ class Layer : public Module {
   Forward forward_;
 };
 
-/// Applies modules and plain functions in turn. A module's name is its position.
+/// Applies modules and plain functions in turn. A module's name is its position. Only `append`
+/// changes what it applies.
 class Sequential : public Module {
  public:
   template <typename... Steps>

@@ -14,39 +14,34 @@ if TYPE_CHECKING:
 class _Layer(Module):
     """One of the extension's modules."""
 
-    def __init__(self, layer: _native.Layer) -> None:
-        self.__dict__["_own"] = self.__dict__["_layer"] = layer
+    def __init__(self, arguments: dict[str, Any], layer: _native.Layer) -> None:
+        self._adopt(layer, arguments)
 
     def forward(self, input: _TensorLike) -> Tensor:
-        layer: _native.Layer = self._layer
+        layer: _native.Layer = self._own
         return layer(input)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("weight", "bias") and self._handle.find(name) is None:
-            return None
-        return super().__getattr__(name)
 
 
 class Linear(_Layer):
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
-        super().__init__(_native.linear(in_features, out_features, bias))
+        super().__init__(locals(), _native.linear(in_features, out_features, bias))
 
 
 class Embedding(_Layer):
     def __init__(
         self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None
     ) -> None:
-        super().__init__(_native.embedding(num_embeddings, embedding_dim, padding_idx))
+        super().__init__(locals(), _native.embedding(num_embeddings, embedding_dim, padding_idx))
 
 
 class Dropout(_Layer):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
-        super().__init__(_native.dropout(p))
+        super().__init__(locals(), _native.dropout(p))
 
 
 class Flatten(_Layer):
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
-        super().__init__(_native.flatten(start_dim, end_dim))
+        super().__init__(locals(), _native.flatten(start_dim, end_dim))
 
 
 class LayerNorm(_Layer):
@@ -57,59 +52,61 @@ class LayerNorm(_Layer):
         elementwise_affine: bool = True,
         bias: bool = True,
     ) -> None:
-        super().__init__(_native.layer_norm(normalized_shape, eps, elementwise_affine, bias))
+        super().__init__(
+            locals(), _native.layer_norm(normalized_shape, eps, elementwise_affine, bias)
+        )
 
 
 class RMSNorm(_Layer):
     def __init__(
         self, normalized_shape: _Ints, eps: float | None = None, elementwise_affine: bool = True
     ) -> None:
-        super().__init__(_native.rms_norm(normalized_shape, eps, elementwise_affine))
+        super().__init__(locals(), _native.rms_norm(normalized_shape, eps, elementwise_affine))
 
 
 class GroupNorm(_Layer):
     def __init__(
         self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True
     ) -> None:
-        super().__init__(_native.group_norm(num_groups, num_channels, eps, affine))
+        super().__init__(locals(), _native.group_norm(num_groups, num_channels, eps, affine))
 
 
 class Identity(_Layer):
     def __init__(
         self,
     ) -> None:
-        super().__init__(_native.identity())
+        super().__init__(locals(), _native.identity())
 
 
 class ReLU(_Layer):
     def __init__(self, inplace: bool = False) -> None:
-        super().__init__(_native.relu())
+        super().__init__(locals(), _native.relu())
 
 
 class SiLU(_Layer):
     def __init__(self, inplace: bool = False) -> None:
-        super().__init__(_native.silu())
+        super().__init__(locals(), _native.silu())
 
 
 class Sigmoid(_Layer):
     def __init__(
         self,
     ) -> None:
-        super().__init__(_native.sigmoid())
+        super().__init__(locals(), _native.sigmoid())
 
 
 class Tanh(_Layer):
     def __init__(
         self,
     ) -> None:
-        super().__init__(_native.tanh())
+        super().__init__(locals(), _native.tanh())
 
 
 class GELU(_Layer):
     def __init__(self, approximate: str = "none") -> None:
-        super().__init__(_native.gelu(approximate))
+        super().__init__(locals(), _native.gelu(approximate))
 
 
 class LeakyReLU(_Layer):
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
-        super().__init__(_native.leaky_relu(negative_slope))
+        super().__init__(locals(), _native.leaky_relu(negative_slope))

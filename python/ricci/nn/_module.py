@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ricci import _native
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ricci._core import Tensor, _DeviceLike, _TensorLike
 
 _Self = TypeVar("_Self", bound="Module")
+_WEIGHTS = ("weight", "bias")
 
 
 class LoadResult(NamedTuple):
@@ -42,17 +44,48 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.forward(*args, **kwargs)
 
+    def _adopt(self, handle: _native.Module, arguments: dict[str, Any]) -> None:
+        """Makes this one of the extension's modules, whose `arguments` are then fixed."""
+        if "_own" in self.__dict__:
+            raise Error(
+                f"{type(self).__name__}: call super().__init__ before setting any attribute"
+            )
+        hidden = ("self", "bias", "__class__")
+        settings = {name: value for name, value in arguments.items() if name not in hidden}
+        self.__dict__.update(_own=handle, _settings=settings)
+
+    def _claim(self, name: str) -> None:
+        """Makes room for a parameter or a buffer."""
+        if hasattr(type(self), name):
+            raise Error(f"{type(self).__name__}.{name} would hide the tensor of that name")
+        self.__dict__.pop(name, None)
+        self.__dict__.get("_buffer_names", set()).discard(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
+        settings = self.__dict__.get("_settings")
+        if settings and name in settings:
+            raise Error(f"{type(self).__name__}: {name} is fixed when the module is made")
         if isinstance(value, list | tuple) and any(isinstance(each, Module) for each in value):
             value = ModuleList(value)
+        place = self._handle.find(name)
         if isinstance(value, Parameter):
+            self._claim(name)
             self._handle.add_parameter(name, value)
-            self.__dict__.pop(name, None)
         elif isinstance(value, Module):
             self._handle.add_module(name, value._handle)
             self.__dict__[name] = value
-        elif value is not None and (place := self._handle.find(name)) is not None:
+        elif place is not None and place.holds(value):
+            return
+        elif name in self.__dict__.get("_buffer_names", ()):
+            self.register_buffer(name, value)
+        elif place is not None and value is not None and _is_buffer(self, place):
             place.replace(value)
+        elif value is not None and (place is not None or (settings and name in _WEIGHTS)):
+            raise Error(
+                f"{type(self).__name__}: {name} is a parameter, so it takes no plain tensor\n"
+                f"  write nn.Parameter(tensor), or {name}[...] = tensor, or to tie it to another, "
+                "other.get_parameter(name)"
+            )
         else:
             self._handle.remove(name)
             super().__setattr__(name, value)
@@ -60,9 +93,14 @@ class Module:
     def __getattr__(self, name: str) -> Any:
         if (place := self._handle.find(name)) is not None:
             return place.value
+        if name in (settings := self.__dict__.get("_settings", {})):
+            return settings[name]
+        if name == "bias" and self._handle.find("weight") is not None and settings:
+            return None
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def __delattr__(self, name: str) -> None:
+        self.__dict__.get("_buffer_names", set()).discard(name)
         if not self._handle.remove(name) or name in self.__dict__:
             super().__delattr__(name)
 
@@ -75,10 +113,18 @@ class Module:
         members = "".join(f"\n  {each}" for each in own + inner) + "\n" if inner else ", ".join(own)
         return f"{type(self).__name__}({members})"
 
-    def register_buffer(self, name: str, tensor: _TensorLike) -> None:
-        """Adds a tensor that is moved and saved, but not trained."""
-        self._handle.add_buffer(name, tensor)
-        self.__dict__.pop(name, None)
+    def register_buffer(self, name: str, tensor: _TensorLike | None) -> None:
+        """Adds a copy of a tensor, which is moved and saved, but not trained."""
+        self._claim(name)
+        if tensor is None:
+            self._handle.remove(name)
+            self.__dict__[name] = None
+        else:
+            self._handle.add_buffer(name, Parameter(tensor).value)
+        self.__dict__.setdefault("_buffer_names", set()).add(name)
+
+    def add_module(self, name: str, module: Module) -> None:
+        setattr(self, name, module)
 
     def get_parameter(self, name: str) -> Parameter:
         """The place of a parameter or buffer. Setting another attribute to it ties the two."""
@@ -89,8 +135,30 @@ class Module:
     def named_children(self) -> list[tuple[str, Module]]:
         return [(name, each) for name, each in self.__dict__.items() if isinstance(each, Module)]
 
+    def children(self) -> list[Module]:
+        return [child for _, child in self.named_children()]
+
+    def named_modules(self) -> list[tuple[str, Module]]:
+        """Itself, under the empty name, and then all inside it."""
+        inner = [
+            (f"{name}.{rest}".rstrip("."), each)
+            for name, child in self.named_children()
+            for rest, each in child.named_modules()
+        ]
+        return [("", self), *inner]
+
+    def modules(self) -> list[Module]:
+        return [module for _, module in self.named_modules()]
+
+    def apply(self: _Self, function: Callable[[Module], object]) -> _Self:
+        """Calls `function` on all inside it, and then on itself."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
+
     def named_parameters(self) -> list[tuple[str, Parameter]]:
-        return self._handle.named_parameters()
+        return handle_of(self).named_parameters()
 
     def parameters(self) -> list[Parameter]:
         """Its own and then its children's. A shared one comes once."""
@@ -101,20 +169,22 @@ class Module:
 
     def state_dict(self) -> dict[str, Tensor]:
         """The parameters and buffers themselves, not copies."""
-        return self._handle.state_dict()
+        return handle_of(self).state_dict()
 
     def load_state_dict(
         self, state_dict: Mapping[str, _TensorLike], strict: bool = True
     ) -> LoadResult:
         """Copies the tensors in. If any do not fit, it lists them and changes nothing."""
-        return LoadResult(*self._handle.load_state_dict(state_dict, strict))
+        if not isinstance(state_dict, Mapping):
+            raise Error("load_state_dict: it takes a dict of tensors, such as io.load_all reads")
+        return LoadResult(*handle_of(self).load_state_dict(state_dict, strict))
 
     def to(self: _Self, target: _DeviceLike | DType) -> _Self:
         """Moves every parameter and buffer to a device, or converts the floats to a type."""
         if isinstance(target, DType):
-            self._handle.to_dtype(target)
+            handle_of(self).to_dtype(target)
         else:
-            self._handle.to_device(target)
+            handle_of(self).to_device(target)
         return self
 
     @property
@@ -123,6 +193,9 @@ class Module:
 
     def train(self: _Self, mode: bool = True) -> _Self:
         self._handle.train(mode)
+        # A child may have a method of its own, as to keep a part frozen.
+        for child in self.children():
+            child.train(mode)
         return self
 
     def eval(self: _Self) -> _Self:
@@ -133,35 +206,77 @@ class Module:
         return self._handle.next_key()
 
 
+def _is_buffer(module: Module, place: Parameter) -> bool:
+    return any(place == each for _, each in module._handle.named_buffers())
+
+
+def _contents(value: Any, depth: int = 3) -> Iterator[Module | Parameter]:
+    """The modules and parameters near the start of plain containers, which may be long."""
+    if isinstance(value, Module | Parameter):
+        yield value
+    elif depth > 0 and isinstance(value, list | tuple | dict):
+        for each in islice(value.values() if isinstance(value, dict) else value, 100):
+            yield from _contents(each, depth - 1)
+
+
+def handle_of(model: Module) -> _native.Module:
+    """Refuses a model that holds a module or a parameter where it would be left behind."""
+    if not isinstance(model, Module):
+        raise Error(f"expected a module, but got a value of type {type(model).__name__}")
+    modules = model.modules()
+    members = {*modules, *(parameter for _, parameter in model._handle.named_parameters())}
+    for module in modules:
+        for name, value in module.__dict__.items():
+            if isinstance(value, list | tuple | dict) and not members.issuperset(_contents(value)):
+                raise Error(
+                    f"{type(module).__name__}.{name} is a plain {type(value).__name__}, so what it "
+                    "holds would not be trained, moved or saved\n"
+                    "  use nn.ModuleList, or give each an attribute of its own"
+                )
+    return model._handle
+
+
 class ModuleList(Module):
     """Modules, and plain functions, each under the name of its position."""
 
     def __init__(self, modules: Iterable[Callable[..., Any]] = ()) -> None:
-        self._items: list[Any] = []
+        self.extend(modules)
+
+    def append(self, module: Callable[..., Any]) -> None:
+        setattr(self, str(len(self)), module)
+
+    def extend(self, modules: Iterable[Callable[..., Any]]) -> None:
         for module in modules:
             self.append(module)
 
-    def append(self, module: Callable[..., Any]) -> None:
-        self._put(len(self), module)
-        self._items.append(module)
+    def __setattr__(self, name: str, value: Any) -> None:
+        kind = type(self).__name__
+        if name.isdigit() and (isinstance(value, type) or not callable(value)):
+            raise Error(f"{kind}: item {name} is no module and no function, but {value!r}")
+        if int(name) > len(self) if name.isdigit() else isinstance(value, Module):
+            raise Error(f"{kind}: its modules are named by their positions, so use append")
+        super().__setattr__(name, value)
 
-    def _put(self, position: int, module: Callable[..., Any]) -> None:
-        if not callable(module):
-            raise Error(f"{type(self).__name__}: item {position} is no module and no function")
-        setattr(self, str(position), module)
+    def __delattr__(self, name: str) -> None:
+        if name.isdigit():
+            raise Error(f"{type(self).__name__}: to drop item {name}, set it to nn.Identity()")
+        super().__delattr__(name)
 
     def __len__(self) -> int:
-        return len(self._items)
+        return sum(map(str.isdigit, self.__dict__))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
+        return (self.__dict__[str(n)] for n in range(len(self)))
 
-    def __getitem__(self, position: int) -> Any:
-        return self._items[position]
+    def __getitem__(self, position: int | slice) -> Any:
+        if not isinstance(position, slice):
+            return list(self)[position]
+        part = Sequential() if isinstance(self, Sequential) else ModuleList()
+        part.extend(list(self)[position])
+        return part
 
     def __setitem__(self, position: int, module: Callable[..., Any]) -> None:
-        self._put(range(len(self))[position], module)
-        self._items[position] = module
+        setattr(self, str(range(len(self))[position]), module)
 
 
 class Sequential(ModuleList):
@@ -180,6 +295,8 @@ def value_and_grad(
     parameters: Iterable[Parameter], loss: Callable[..., Tensor], *args: Any
 ) -> tuple[Tensor, list[Tensor]]:
     """Gives `loss(*args)`, and its gradient for each parameter, which it reads from a module."""
+    if not callable(loss):
+        raise Error("value_and_grad: the loss must be a function, which it calls itself")
     return _native.value_and_grad(parameters, lambda: loss(*args))
 
 

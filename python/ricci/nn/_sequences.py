@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING
 from ricci import _native
 from ricci._errors import Error
 from ricci.nn._module import Module
+from ricci.nn.functional import linear
 
 if TYPE_CHECKING:
     from ricci._core import Tensor, _TensorLike
+
+
+class _Projection(Module):
+    def __init__(self, handle: _native.Module | None) -> None:
+        self.__dict__["_own"] = handle
+
+    def forward(self, input: _TensorLike) -> Tensor:
+        return linear(input, self.weight, getattr(self, "bias", None))
 
 
 class MultiheadAttention(Module):
@@ -24,10 +33,11 @@ class MultiheadAttention(Module):
         vdim: int | None = None,
         batch_first: bool = False,
     ) -> None:
-        own = _native.attention(embed_dim, num_heads, dropout, bias, kdim, vdim, batch_first)
-        projection = Module()
-        projection.__dict__["_own"] = own.child("out_proj")
-        self.__dict__.update(_own=own, out_proj=projection)
+        self._adopt(
+            _native.attention(embed_dim, num_heads, dropout, bias, kdim, vdim, batch_first),
+            locals(),
+        )
+        self.__dict__["out_proj"] = _Projection(self._handle.child("out_proj"))
 
     def forward(
         self,
@@ -70,15 +80,18 @@ class RNN(_WithOneState):
         dropout: float = 0.0,
         bidirectional: bool = False,
     ) -> None:
-        self.__dict__["_own"] = _native.rnn(
-            input_size,
-            hidden_size,
-            num_layers,
-            bias,
-            batch_first,
-            dropout,
-            bidirectional,
-            nonlinearity,
+        self._adopt(
+            _native.rnn(
+                input_size,
+                hidden_size,
+                num_layers,
+                bias,
+                batch_first,
+                dropout,
+                bidirectional,
+                nonlinearity,
+            ),
+            locals(),
         )
 
 
@@ -93,8 +106,11 @@ class GRU(_WithOneState):
         dropout: float = 0.0,
         bidirectional: bool = False,
     ) -> None:
-        self.__dict__["_own"] = _native.gru(
-            input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+        self._adopt(
+            _native.gru(
+                input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+            ),
+            locals(),
         )
 
 
@@ -109,8 +125,11 @@ class LSTM(Module):
         dropout: float = 0.0,
         bidirectional: bool = False,
     ) -> None:
-        self.__dict__["_own"] = _native.lstm(
-            input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+        self._adopt(
+            _native.lstm(
+                input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional
+            ),
+            locals(),
         )
 
     def forward(

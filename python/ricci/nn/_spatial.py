@@ -28,6 +28,7 @@ class _Conv(_Layer):
         padding_mode: str = "zeros",
     ) -> None:
         super().__init__(
+            locals(),
             _native.conv(
                 self._dims,
                 in_channels,
@@ -39,7 +40,7 @@ class _Conv(_Layer):
                 groups,
                 bias,
                 padding_mode,
-            )
+            ),
         )
 
 
@@ -72,6 +73,7 @@ class _ConvTranspose(_Layer):
         padding_mode: str = "zeros",
     ) -> None:
         super().__init__(
+            locals(),
             _native.conv_transpose(
                 self._dims,
                 in_channels,
@@ -84,7 +86,7 @@ class _ConvTranspose(_Layer):
                 bias,
                 dilation,
                 padding_mode,
-            )
+            ),
         )
 
 
@@ -113,7 +115,8 @@ class _MaxPool(_Layer):
         ceil_mode: bool = False,
     ) -> None:
         super().__init__(
-            _native.max_pool(self._dims, kernel_size, stride, padding, dilation, ceil_mode)
+            locals(),
+            _native.max_pool(self._dims, kernel_size, stride, padding, dilation, ceil_mode),
         )
 
 
@@ -142,6 +145,7 @@ class _AvgPool(_Layer):
         divisor_override: int | None = None,
     ) -> None:
         super().__init__(
+            locals(),
             _native.avg_pool(
                 self._dims,
                 kernel_size,
@@ -150,7 +154,7 @@ class _AvgPool(_Layer):
                 ceil_mode,
                 count_include_pad,
                 divisor_override,
-            )
+            ),
         )
 
 
@@ -176,7 +180,9 @@ class _LPPool(_Layer):
         stride: _Ints | None = None,
         ceil_mode: bool = False,
     ) -> None:
-        super().__init__(_native.lp_pool(self._dims, norm_type, kernel_size, stride, ceil_mode))
+        super().__init__(
+            locals(), _native.lp_pool(self._dims, norm_type, kernel_size, stride, ceil_mode)
+        )
 
 
 class LPPool1d(_LPPool):
@@ -195,7 +201,7 @@ class _AdaptiveAvgPool(_Layer):
     _dims: ClassVar[int]
 
     def __init__(self, output_size: _OutputSize) -> None:
-        super().__init__(_native.adaptive_avg_pool(self._dims, output_size))
+        super().__init__(locals(), _native.adaptive_avg_pool(self._dims, output_size))
 
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPool):
@@ -214,7 +220,7 @@ class _AdaptiveMaxPool(_Layer):
     _dims: ClassVar[int]
 
     def __init__(self, output_size: _OutputSize) -> None:
-        super().__init__(_native.adaptive_max_pool(self._dims, output_size))
+        super().__init__(locals(), _native.adaptive_max_pool(self._dims, output_size))
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPool):
@@ -241,9 +247,10 @@ class _BatchNorm(_Layer):
         track_running_stats: bool = True,
     ) -> None:
         super().__init__(
+            locals(),
             _native.channel_norm(
                 self._dims, True, num_features, eps, momentum, affine, track_running_stats
-            )
+            ),
         )
 
 
@@ -271,9 +278,10 @@ class _InstanceNorm(_Layer):
         track_running_stats: bool = False,
     ) -> None:
         super().__init__(
+            locals(),
             _native.channel_norm(
                 self._dims, False, num_features, eps, momentum, affine, track_running_stats
-            )
+            ),
         )
 
 

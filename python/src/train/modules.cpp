@@ -37,6 +37,13 @@ void bind_parameter(nb::module_& module) {
           [](const nn::Parameter& self, const TensorLike& value) { self.replace(value); },
           "value"_a)
       .def(
+          "holds",
+          [](const nn::Parameter& self, nb::handle value) {
+            const Tensor* tensor = tensor_in(value);
+            return tensor != nullptr && &tensor->impl() == &self.value().impl();
+          },
+          "value"_a)
+      .def(
           "__eq__", [](const nn::Parameter& a, const nn::Parameter& b) { return a == b; },
           nb::is_operator())
       .def("__hash__",
@@ -68,7 +75,7 @@ void bind_module(nb::module_& module) {
            })
       .def(
           "to_device", [](const Module& self, const DeviceLike& device) { self.to(device.value); },
-          ReleasesGil())
+          "device"_a, ReleasesGil())
       .def(
           "to_dtype", [](const Module& self, DType dtype) { self.to(dtype); }, ReleasesGil())
       .def("training", &Module::training)
@@ -134,7 +141,9 @@ nn::Parameters to_parameters(nb::handle values) {
 std::function<Tensor()> as_loss(nb::handle function) {
   return [function] {
     const nb::gil_scoped_acquire locked;
-    return to_tensor(function());
+    const nb::object loss = function();
+    if (is_sequence(loss)) refuse_type("a loss of shape (), and nothing beside it", loss);
+    return to_tensor(loss);
   };
 }
 

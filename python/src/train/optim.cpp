@@ -51,13 +51,16 @@ void bind_optim(nb::module_& module) {
           "set_learning_rate",
           [](const Optimizer& self, nb::handle lr) { self.set_learning_rate(to_schedule(lr)); },
           "lr"_a);
-  module.def("sgd",
-             [](const Parameters& parameters, nb::handle lr, Real momentum, Real dampening,
-                Real decay, Flag nesterov) -> Optimizer {
-               return optim::SGD(parameters.value,
-                                 {to_schedule(lr), momentum, dampening, decay, nesterov});
-             });
-  module.def("adam", adam);
+  module.def(
+      "sgd",
+      [](const Parameters& parameters, nb::handle lr, Real momentum, Real dampening, Real decay,
+         Flag nesterov) -> Optimizer {
+        return optim::SGD(parameters.value,
+                          {to_schedule(lr), momentum, dampening, decay, nesterov});
+      },
+      "params"_a, "lr"_a, "momentum"_a, "dampening"_a, "weight_decay"_a, "nesterov"_a);
+  module.def("adam", adam, "params"_a, "lr"_a, "beta1"_a, "beta2"_a, "eps"_a, "weight_decay"_a,
+             "is_decoupled"_a);
   module.def(
       "clip_grad_norm",
       [](const Tensors& gradients, Real most) { return optim::clip_grad_norm_(gradients, most); },

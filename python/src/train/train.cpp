@@ -11,7 +11,13 @@
 namespace ricci::python {
 namespace {
 
-using MaybeOptimizer = std::optional<optim::Optimizer>;
+std::vector<optim::Optimizer> to_optimizers(nb::handle handles) {
+  std::vector<optim::Optimizer> all;
+  for (const nb::handle each : handles) all.push_back(nb::cast<optim::Optimizer>(each));
+  return all;
+}
+
+using Optimizers = Parameter<std::vector<optim::Optimizer>, to_optimizers>;
 
 void bind_loop(nb::module_& module) {
   using train::Batches;
@@ -29,22 +35,22 @@ void bind_loop(nb::module_& module) {
 
   nb::class_<train::Progress>(module, "Progress",
                               "Shows the count, the rate and the time left on standard error.")
-      .def(nb::init<std::int64_t, std::string, std::int64_t>(), "total"_a, "unit"_a, "done"_a = 0)
+      .def(nb::init<Int64, std::string, Int64>(), "total"_a, "unit"_a = "steps", "done"_a = 0)
       .def("is_due", &train::Progress::is_due, "done"_a, "Whether `show` would print.")
       .def("show", &train::Progress::show, "done"_a, "note"_a = "");
 
   module.def(
       "save_checkpoint",
-      [](const Path& path, const nn::Module& model, const MaybeOptimizer& optimizer, Int64 step,
+      [](const Path& path, const nn::Module& model, const Optimizers& optimizers, Int64 step,
          const OptionalTensor& key) {
-        train::save_checkpoint(path.value, model, optimizer, {step, key.value});
+        train::save_checkpoint(path.value, model, optimizers.value, {step, key.value});
       },
       "path"_a, "model"_a, "optimizer"_a, "step"_a, "key"_a, ReleasesGil());
   module.def(
       "load_checkpoint",
-      [](const Path& path, const nn::Module& model, const MaybeOptimizer& optimizer) {
-        const auto [step, key] =
-            without_gil([&] { return train::load_checkpoint(path.value, model, optimizer); });
+      [](const Path& path, const nn::Module& model, const Optimizers& optimizers) {
+        const auto [step, key] = without_gil(
+            [&] { return train::load_checkpoint(path.value, model, optimizers.value); });
         return nb::make_tuple(step, key);
       },
       "path"_a, "model"_a, "optimizer"_a);

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <set>
 
 #include "core/check.hpp"
 #include "core/layout.hpp"
+#include "ricci/elementwise.hpp"
+#include "ricci/ops.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -21,6 +22,12 @@ std::string misfit(const std::string& name, const Tensor& given, const Tensor& w
     return {};
   return fmt::format("\n  {} has type {}, but needs {}", name, to_string(given.dtype()),
                      to_string(wanted.dtype()));
+}
+
+bool differ(const Tensor& a, const Tensor& b) {
+  if (&a.impl() == &b.impl() || a.shape() != b.shape()) return false;
+  const Tensor other = b.to(a.device());
+  return any(a != other && !(isnan(a) && isnan(other))).item<bool>();
 }
 
 /// Shares no memory with `given`.
@@ -47,16 +54,23 @@ LoadResult load_into(std::string_view op, std::span<const NamedParameter> places
 
   LoadResult result;
   std::string faults;
-  std::set<const Tensor*> served;
+  std::map<const Tensor*, const io::NamedTensor*> served;
   std::vector<std::pair<const Parameter*, Tensor>> changes;
-  for (const auto& [name, tensor] : tensors) {
+  for (const io::NamedTensor& given : tensors) {
+    const auto& [name, tensor] = given;
     const auto found = by_name.find(name);
     if (found == by_name.end()) {
       result.unexpected_keys.push_back(name);
       continue;
     }
-    faults += misfit(name, tensor, found->second->value());
-    if (served.insert(&found->second->value()).second) changes.emplace_back(found->second, tensor);
+    const Tensor& wanted = found->second->value();
+    faults += misfit(name, tensor, wanted);
+    const auto [first, is_new] = served.emplace(&wanted, &given);
+    if (is_new) changes.emplace_back(found->second, tensor);
+    if (!is_new && differ(tensor, first->second->tensor)) {
+      faults +=
+          fmt::format("\n  {} is tied to {}, but their values differ", name, first->second->name);
+    }
   }
   for (const auto& [name, parameter] : places) {
     if (!served.contains(&parameter.value())) result.missing_keys.push_back(name);
