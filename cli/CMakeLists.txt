@@ -4,7 +4,8 @@ find_package(CLI11 2.1 REQUIRED)
 
 add_executable(
   ricci_cli bench/bench.cpp bench/network_rows.cpp bench/rows.cpp check/check.cpp check/probes.cpp
-  check/trial.cpp devices.cpp difference.cpp gradients.cpp inputs.cpp main.cpp outputs.cpp request.cpp
+  check/trial.cpp devices.cpp difference.cpp gradients.cpp inputs.cpp machines/rbm.cpp
+  machines/sheet.cpp main.cpp outputs.cpp request.cpp
   samples.cpp)
 target_include_directories(ricci_cli PRIVATE .)
 target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11)

@@ -69,6 +69,8 @@ int carry_out(int argc, char** argv) {
     check_device(*request);
   } else if (request->command == Command::Bench) {
     bench_device(*request);
+  } else if (request->command == Command::Rbm) {
+    run_rbm(request->rbm, request->device);
   } else {
     run_or_explain(*request);
   }

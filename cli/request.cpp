@@ -68,6 +68,100 @@ void add_formula_options(CLI::App& app, Request& request) {
   app.footer(kValues);
 }
 
+template <typename Count>
+CLI::Option* add_count(CLI::App& app, const std::string& name, Count& count,
+                       const std::string& help, int least = 1) {
+  return app.add_option(name, count, help)
+      ->type_name("N")
+      ->check(CLI::Range(least, 1'000'000'000).description(""));
+}
+
+CLI::App* add_rbm_action(CLI::App& rbm, Request& request, RbmRequest::Action action,
+                         const std::string& name, const std::string& help) {
+  RbmRequest& own = request.rbm;
+  CLI::App* app = rbm.add_subcommand(name, help)->callback([&own, action] { own.action = action; });
+  add_device_options(*app, request);
+  app->add_option("--threshold", own.threshold, "Turn a unit on where the data are at least X")
+      ->type_name("X");
+  add_count(*app, "--classes", own.classes, "Make integers below N one-hot, for a Potts layer")
+      ->excludes("--threshold");
+  app->add_option("--scale", own.scale, "Multiply the data by X first")->type_name("X");
+  app->add_option("--seed", own.seed, "For all that is drawn; the default is 0")->type_name("N");
+  return app;
+}
+
+void add_rbm_training(CLI::App& app, RbmRequest& own) {
+  const auto kinds =
+      CLI::IsMember({"binary", "spin", "potts", "gaussian", "relu", "drelu"}).description("");
+  app.add_option("data", own.data, "A .npy or IDX file, with the samples along its first axis")
+      ->required();
+  app.add_option("-o,--output", own.model, "The checkpoint, a .safetensors file")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--visible", own.visible,
+                 "binary (the default), spin, potts, gaussian, relu or drelu")
+      ->type_name("KIND")
+      ->check(kinds);
+  app.add_option("--hidden", own.hidden, "The same")->type_name("KIND")->check(kinds);
+  add_count(app, "--units", own.units, "The hidden layer's shape, as in 200 (the default) or 50,4")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_count(app, "--epochs", own.epochs, "The default is 8");
+  add_count(app, "--batch", own.batch, "The default is 128");
+  add_count(app, "--chains", own.chains, "Persistent chains; the default is --batch");
+  add_count(app, "--sweeps", own.sweeps, "Gibbs sweeps in a step; the default is 5");
+  app.add_flag("--cd", own.restarts_chains, "Start the chains from each batch")
+      ->excludes("--chains");
+  app.add_option("--optimizer", own.optimizer, "adam (the default) or sgd")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"adam", "sgd"}).description(""));
+  app.add_option("--rate", own.rate, "The first learning rate; the default is 0.001")
+      ->type_name("X");
+  app.add_flag("--constant-rate", own.has_constant_rate, "Otherwise it falls to 0 along a cosine");
+  app.add_option("--weights", own.weights, "A file with a weight for each sample")
+      ->type_name("FILE");
+  app.add_option("--l1", own.l1, "A penalty on w")->type_name("X");
+  app.add_option("--l2", own.l2, "A penalty on w")->type_name("X");
+  app.add_option("--l2l1", own.l2l1, "A penalty on w")->type_name("X");
+  app.add_flag("--resume", own.resumes, "Go on from the checkpoint, if it exists");
+}
+
+CLI::App* add_rbm(CLI::App& app, Request& request) {
+  using Action = RbmRequest::Action;
+  RbmRequest& own = request.rbm;
+  CLI::App* rbm =
+      app.add_subcommand("rbm", "Train, sample or evaluate a restricted Boltzmann machine")
+          ->require_subcommand(1);
+  CLI::App* train = add_rbm_action(*rbm, request, Action::Train, "train", "Fit a machine to data");
+  add_rbm_training(*train, own);
+
+  CLI::App* sample = add_rbm_action(*rbm, request, Action::Sample, "sample", "Run Gibbs chains");
+  CLI::App* evaluate =
+      add_rbm_action(*rbm, request, Action::Evaluate, "evaluate", "Give the likelihood of data");
+  for (CLI::App* each : {sample, evaluate})
+    each->add_option("model", own.model, "A checkpoint")->required();
+  for (CLI::App* each : {train, sample})
+    each->add_option("--filters", own.filters, "Write w, by hidden unit, as .png or .npy")
+        ->type_name("FILE");
+  sample->add_option("-o,--output", own.output, "A .npy file, or a .png for images")
+      ->type_name("FILE")
+      ->required();
+  add_count(*sample, "--count", own.chains, "The default is 100");
+  add_count(*sample, "--sweeps", own.sweeps, "The default is 1000", 0);
+  sample->add_option("--beta", own.beta, "The inverse temperature; the default is 1")
+      ->type_name("X");
+  sample->add_option("--start", own.data, "Start from the first samples of FILE")
+      ->type_name("FILE");
+  sample->add_flag("--means", own.writes_means, "Write the visible means for a last hidden draw");
+
+  evaluate->add_option("data", own.data, "A .npy or IDX file")->required();
+  add_count(*evaluate, "--chains", own.chains, "For annealing; the default is 128", 2);
+  add_count(*evaluate, "--temperatures", own.temperatures, "The default is 10000");
+  add_count(*evaluate, "--sweeps", own.sweeps,
+            "From the data to the start of reverse annealing; the default is 1000", 0);
+  return rbm;
+}
+
 }  // namespace
 
 std::variant<Request, int> parse_request(int argc, char** argv) {
@@ -96,12 +190,13 @@ std::variant<Request, int> parse_request(int argc, char** argv) {
       ->type_name("S")
       ->check(CLI::Range(0.0, 3600.0).description(""));
   bench->add_flag("--small", request.is_small, "Use tiny sizes, for a quick trial");
+  const CLI::App* rbm = add_rbm(app, request);
   app.footer(kOverview);
 
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError("One of run, explain, devices, check and bench");
+      throw CLI::RequiredError("One of run, explain, devices, check, bench and rbm");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
@@ -109,6 +204,7 @@ std::variant<Request, int> parse_request(int argc, char** argv) {
   if (devices->parsed()) request.command = Command::Devices;
   if (check->parsed()) request.command = Command::Check;
   if (bench->parsed()) request.command = Command::Bench;
+  if (rbm->parsed()) request.command = Command::Rbm;
   return request;
 }
 

@@ -6,9 +6,11 @@
 #include <variant>
 #include <vector>
 
+#include "machines/request.hpp"
+
 namespace ricci::cli {
 
-enum class Command { Run, Explain, Devices, Check, Bench };
+enum class Command { Run, Explain, Devices, Check, Bench, Rbm };
 
 struct Request {
   Command command = Command::Run;
@@ -35,6 +37,8 @@ struct Request {
   bool is_small = false;
   /// For timing each row.
   double seconds = 1;
+
+  RbmRequest rbm;
 };
 
 /// The request, or the exit status once the help or the fault in the command line is printed.

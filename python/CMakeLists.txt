@@ -34,6 +34,7 @@ nanobind_add_module(
   src/train/layers.cpp
   src/train/modules.cpp
   src/train/optim.cpp
+  src/train/rbm.cpp
   src/train/train.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)

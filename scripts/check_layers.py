@@ -18,6 +18,7 @@ LAYERS = [
     ["random"],
     ["nn"],
     ["train"],
+    ["rbm"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 # These see only the public headers.
@@ -42,6 +43,8 @@ def fault(file: Path, header: str) -> str | None:
     own = file.parts[1]
     if own not in DEPTH:
         return f"src/{own} has no layer"
+    if own == "rbm" and folder in DEPTH and folder != own:
+        return "it is written on include/ricci alone"
     if folder == "ricci" and header not in VOCABULARY and DEPTH[own] < DEPTH["api"]:
         return "nothing above src/api knows the public classes"
     if folder in DEPTH and folder != own and DEPTH[folder] >= DEPTH[own]:

@@ -14,6 +14,7 @@
 #include "ricci/ops.hpp"
 #include "ricci/optim.hpp"
 #include "ricci/random.hpp"
+#include "ricci/rbm.hpp"
 #include "ricci/scans.hpp"
 #include "ricci/shape.hpp"
 #include "ricci/tensor.hpp"

@@ -6,6 +6,7 @@ from ricci import io as io
 from ricci import nn as nn
 from ricci import optim as optim
 from ricci import random as random
+from ricci import rbm as rbm
 from ricci import train as train
 from ricci._core import *  # noqa: F403
 from ricci._core import __version__ as __version__

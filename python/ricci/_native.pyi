@@ -56,6 +56,18 @@ class Progress:
     def is_due(self, done: int) -> bool: ...
     def show(self, done: int, note: str = "") -> None: ...
 
+class Units(Module):
+    def kind(self) -> str: ...
+    def shape(self) -> tuple[int, ...]: ...
+
+class Machine(Module):
+    def visible(self) -> Units: ...
+    def hidden(self) -> Units: ...
+
+class Estimate:
+    log_z: float
+    error: float
+
 # The typed functions that call these name their parameters.
 linear: Callable[..., Layer]
 embedding: Callable[..., Layer]
@@ -104,3 +116,30 @@ clip_grad_value: Callable[..., None]
 save_checkpoint: Callable[..., None]
 barrier: Callable[..., None]
 replicate: Callable[..., None]
+units: Callable[..., Units]
+machine: Callable[..., Machine]
+load_machine: Callable[..., Machine]
+units_energy: Callable[..., Tensor]
+units_cgf: Callable[..., Tensor]
+units_mean: Callable[..., Tensor]
+units_var: Callable[..., Tensor]
+units_mode: Callable[..., Tensor]
+units_sample: Callable[..., Tensor]
+energy: Callable[..., Tensor]
+free_energy: Callable[..., Tensor]
+mean_h_from_v: Callable[..., Tensor]
+mean_v_from_h: Callable[..., Tensor]
+reconstruct: Callable[..., Tensor]
+sample_h_from_v: Callable[..., Tensor]
+sample_v_from_h: Callable[..., Tensor]
+sample_v_from_v: Callable[..., Tensor]
+reconstruction_error: Callable[..., Tensor]
+train_machine: Callable[..., Tensor]
+log_pseudolikelihood: Callable[..., Tensor]
+log_likelihood: Callable[..., Tensor]
+initialize: Callable[..., None]
+zerosum: Callable[..., None]
+save_machine: Callable[..., None]
+log_partition: Callable[..., float]
+ais: Callable[..., Estimate]
+reverse_ais: Callable[..., Estimate]

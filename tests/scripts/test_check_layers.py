@@ -16,6 +16,7 @@ faults = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_layer
         ("src/ir/a.hpp", '"../plan/target.hpp"', False),
         ("src/runtime/a.cpp", "<ricci/tensor.hpp>", False),
         ("src/misc/a.cpp", "<vector>", False),
+        ("src/rbm/a.cpp", '"core/check.hpp"', False),
         ("cli/a.cpp", '"core/check.hpp"', False),
         ("include/ricci/a.hpp", "<fmt/core.h>", False),
     ],

@@ -227,7 +227,8 @@ def handle_of(model: Module) -> _native.Module:
     members = {*modules, *(parameter for _, parameter in model._handle.named_parameters())}
     for module in modules:
         for name, value in module.__dict__.items():
-            if isinstance(value, list | tuple | dict) and not members.issuperset(_contents(value)):
+            is_plain = isinstance(value, list | tuple | dict) and name != "_settings"
+            if is_plain and not members.issuperset(_contents(value)):
                 raise Error(
                     f"{type(module).__name__}.{name} is a plain {type(value).__name__}, so what it "
                     "holds would not be trained, moved or saved\n"

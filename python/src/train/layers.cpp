@@ -11,13 +11,6 @@ namespace F = nn::functional;
 using nn::Layer;
 using MaybeInt = Optional<std::int64_t, to_int64>;
 
-/// Defines a function that takes None for any of its parameters.
-template <typename Result, typename... Arguments>
-void define(nb::module_& module, const char* name, Result (*make)(Arguments...)) {
-  module.def(name, make, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...,
-             ReleasesGil());
-}
-
 template <template <int> typename Kind, typename... Arguments>
 Layer in_rank(int dims, const Arguments&... arguments) {
   if (dims == 1) return Kind<1>(arguments...);

@@ -74,6 +74,7 @@ void bind_training(nb::module_& module) {
   bind_layer_modules(own);
   bind_optim(own);
   bind_loop(own);
+  bind_rbm(own);
   bind_distributed(own);
 }
 

@@ -1,0 +1,161 @@
+// What can be computed without sampling: the pseudolikelihood, and log Z of a small machine.
+#include <algorithm>
+#include <cmath>
+
+#include "rbm/units.hpp"
+#include "ricci/elementwise.hpp"
+#include "ricci/ops.hpp"
+
+namespace ricci::rbm {
+namespace {
+
+/// The elements that one round of a long computation holds.
+constexpr std::int64_t kRoom = 1 << 22;
+constexpr double kMostBits = 26;
+
+std::int64_t states_of_site(const Units& units) {
+  return units.kind.has_classes() ? units.classes : 2;
+}
+
+double bits_of(const Units& units) {
+  return units.kind.is_discrete() ? static_cast<double>(units.sites) *
+                                        std::log2(static_cast<double>(states_of_site(units)))
+                                  : INFINITY;
+}
+
+/// `w` has the axes of `listed` first.
+double by_enumeration(const Units& listed, const Units& other, const Tensor& w) {
+  std::vector<std::int64_t> places;
+  std::int64_t count = 1;
+  for (std::int64_t site = 0; site < listed.sites; ++site, count *= states_of_site(listed))
+    places.push_back(count);
+  const Tensor place = from_vector(places).to(listed.device);
+  const std::int64_t round =
+      std::max<std::int64_t>(kRoom / std::max(listed.size(), other.size()), 1);
+  double total = -INFINITY;
+  for (std::int64_t first = 0; first < count; first += round) {
+    const Tensor x =
+        run("y@ := i8(where((first + b) // place[s] % states == c + on, 1, off)) (b in 0:count, c "
+            "in 0:classes)",
+            {{"first", first},
+             {"place", place},
+             {"states", states_of_site(listed)},
+             {"on", std::int64_t{listed.kind.has_classes() ? 0 : 1}},
+             {"off", std::int64_t{listed.kind.off}},
+             {"count", std::min(round, count - first)},
+             {"classes", listed.classes}});
+    const auto part = logsumexp(other.cgf({x, w}) - listed.energy(x)).item<double>();
+    total = std::max(total, part) + std::log1p(std::exp(-std::abs(total - part)));
+  }
+  return total;
+}
+
+/// Integrates out `other`, and then the normal that is left, through Cholesky's factor of its
+/// precision.
+double of_gaussians(const Units& own, const Units& other, const Tensor& w) {
+  constexpr std::int64_t kMostUnits = 4096;
+  const std::int64_t n = own.size();
+  if (n > kMostUnits)
+    refuse("log_partition: both layers have over {} units\n  use ais", kMostUnits);
+  const auto wide = [](const Tensor& x) { return x.to(Device()).astype(DType::F64); };
+  const Arguments arguments = {{"w", wide(w)},
+                               {"theta", wide(own.parameters[0])},
+                               {"gamma", wide(own.parameters[1])},
+                               {"pull", wide(other.parameters[0])},
+                               {"stiffness", wide(other.parameters[1])}};
+  auto factor = run("y[i,j] := w[i,0,k,0] * w[j,0,k,0] / abs(stiffness[k,0]) |> (i == j) * "
+                    "abs(gamma[i,0]) - _",
+                    arguments)
+                    .to_vector<double>();
+  auto field =
+      run("y[i] := w[i,0,k,0] * pull[k,0] / abs(stiffness[k,0]) |> theta[i,0] + _", arguments)
+          .to_vector<double>();
+  auto total = other.cgf({other.no_field(1)}).item<double>();
+  for (std::int64_t i = 0; i < n; ++i) {
+    double* const row = &factor[i * n];
+    for (std::int64_t j = 0; j <= i; ++j) {
+      for (std::int64_t k = 0; k < j; ++k) row[j] -= row[k] * factor[j * n + k];
+      if (j == i && !(row[j] > 0))
+        refuse("log_partition: w is too large for the gammas, so Z is infinite");
+      row[j] = j == i ? std::sqrt(row[j]) : row[j] / factor[j * n + j];
+      field[i] = j == i ? field[i] / row[j] : field[i] - row[j] * field[j];
+    }
+    total += (field[i] * field[i] + std::log(2 * M_PI)) / 2 - std::log(row[i]);
+  }
+  return total;
+}
+
+/// For some sites of some samples, the sum of their log-probabilities. Index k is a site's state.
+Tensor sum_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs, const Slice& sites) {
+  const Units& units = pair.visible;
+  const std::string state =
+      "(where(k == c + on, 1, off) - " + std::string(to_string(units.dtype)) + "(x@))";
+  const Arguments arguments = {{"x", x.slice(1, sites)},
+                               {"w", pair.w.slice(0, sites)},
+                               {"theta", units.parameters[0].slice(0, sites)},
+                               {"inputs", inputs},
+                               {"on", std::int64_t{units.kind.has_classes() ? 0 : 1}},
+                               {"off", std::int64_t{units.kind.off}},
+                               {"states", states_of_site(units)}};
+  const Tensor changed = run(
+      "y[b,s,k,t,d] := " + state + " * w[s,c,t,d] |> _ + inputs[b,t,d] (k in 0:states)", arguments);
+  const Tensor gains = run("y[b,s,k] := " + state + " * theta[s,c] (k in 0:states)", arguments);
+  const Tensor after = pair.hidden.cgf({changed.reshape({-1, inputs.size(1), inputs.size(2)})})
+                           .reshape(gains.shape());
+  return run("(logsumexp) z[b,s] := after[b,s,k] - before[b] + gains[b,s,k]\ny[b] := -z[b,s]",
+             {{"after", after}, {"before", pair.hidden.cgf({inputs})}, {"gains", gains}});
+}
+
+}  // namespace
+
+Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v) {
+  constexpr std::string_view op = "log_pseudolikelihood";
+  const Pair pair(machine);
+  const Units& units = pair.visible;
+  if (!units.kind.is_discrete())
+    refuse("{}: it needs binary, spin or Potts units, but the visible ones are {}", op,
+           units.kind.name);
+  const auto [x, leading] = units.take(op, "v", v);
+  const std::int64_t per_site = states_of_site(units) * pair.hidden.size();
+  const std::int64_t sites = std::clamp<std::int64_t>(kRoom / per_site, 1, units.sites);
+  const std::int64_t samples = std::max<std::int64_t>(kRoom / per_site / sites, 1);
+  const Tensor total = zeros({x.size(0)}, units.dtype, units.device);
+  Tensors parts = {total.slice(0, {.stop = 0})};
+  for (std::int64_t first = 0; first < x.size(0); first += samples) {
+    const Tensor some = x.slice(0, {first, first + samples});
+    const Tensor inputs = pair.inputs_of_hidden(some);
+    Tensor part = total.slice(0, {first, first + samples});
+    for (std::int64_t site = 0; site < units.sites; site += sites)
+      part = part + sum_over_sites(pair, some, inputs, {site, site + sites});
+    parts.push_back(part);
+  }
+  return (concatenate(parts) / static_cast<double>(units.sites)).reshape(leading);
+}
+
+double log_partition(const RBM& machine) {
+  const auto [visible, hidden, w] = Pair(machine);
+  const Tensor turned = w.permute({2, 3, 0, 1});
+  if (visible.kind.name == "gaussian" && hidden.kind.name == "gaussian") {
+    return visible.size() <= hidden.size() ? of_gaussians(visible, hidden, w)
+                                           : of_gaussians(hidden, visible, turned);
+  }
+  const double bits = std::min(bits_of(visible), bits_of(hidden));
+  if (std::isinf(bits))
+    refuse("log_partition: neither layer is discrete, so none can be enumerated\n  use ais");
+  if (bits > kMostBits) {
+    refuse(
+        "log_partition: the machine is too large to enumerate: its smaller layer has 2^{:.0f} "
+        "states, and the limit is 2^{}\n  use ais",
+        std::ceil(bits), kMostBits);
+  }
+  return bits == bits_of(visible) ? by_enumeration(visible, hidden, w)
+                                  : by_enumeration(hidden, visible, turned);
+}
+
+Tensor log_likelihood(const RBM& machine, const Tensor& v, std::optional<double> log_z) {
+  const Pair pair(machine);
+  const auto [x, leading] = pair.visible.take("log_likelihood", "v", v);
+  return (-(log_z ? *log_z : log_partition(machine)) - pair.free_energy(x)).reshape(leading);
+}
+
+}  // namespace ricci::rbm

@@ -1,0 +1,222 @@
+#include "rbm/units.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <numeric>
+
+#include "ricci/elementwise.hpp"
+#include "ricci/ops.hpp"
+#include "ricci/random.hpp"
+
+namespace ricci::rbm {
+namespace {
+
+constexpr std::array<std::string_view, 4> kNames = {"p0", "p1", "p2", "p3"};
+
+std::int64_t product(const Shape& sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies());
+}
+
+/// Puts the parameters, and `input` if there is one, into a text of kinds.hpp.
+std::string filled(const Units& units, std::string_view text, std::string_view input = {}) {
+  const std::size_t thetas = units.kind.thetas();
+  const auto theta = [&](std::size_t n) {
+    return input.empty() ? fmt::format("p{}[s,c]", n)
+                         : fmt::format("(beta * (p{}[s,c] + gain * {}))", n, input);
+  };
+  const auto gamma = [&](std::size_t n) {
+    return fmt::format("({}abs(p{}[s,c]))", input.empty() ? "" : "beta * ", thetas + n);
+  };
+  return fmt::format(fmt::runtime(text), fmt::arg("T", theta(0)), fmt::arg("U", theta(1)),
+                     fmt::arg("G", gamma(0)), fmt::arg("H", gamma(1)),
+                     fmt::arg("X", fmt::format("{}(x@)", to_string(units.dtype))));
+}
+
+/// The statements up to `y@`. A single expression becomes the finaliser of the product.
+std::string formula_for(const Units& units, Quantity quantity, bool is_product, bool holds) {
+  const std::string_view real = to_string(units.dtype);
+  const auto [value, steps] = units.kind.recipe(quantity, units.dtype);
+  const std::string field =
+      fmt::format(fmt::runtime(is_product ? "{}(x[b,t,d]) * w[t,d,s,c]" : "{}(x@)"), real);
+  std::string result =
+      fmt::format("{}({})", real, filled(units, value, steps.empty() ? "_" : "f@"));
+  if (holds) result = fmt::format("where(fixed@, {}(old@), {})", real, result);
+  if (steps.empty()) return fmt::format("y@ := {} |> {}", field, result);
+  return fmt::format("f@ := {}\n{}y@ := {}", field, filled(units, steps, "f@"), result);
+}
+
+Tensor evaluate(const Units& units, Quantity quantity, const Field& field, Arguments arguments,
+                bool holds = false) {
+  thread_local std::map<std::tuple<const Kind*, DType, Quantity, bool, bool>, std::string> texts;
+  std::string& text = texts[{&units.kind, units.dtype, quantity, field.w.has_value(), holds}];
+  if (text.empty()) {
+    text = formula_for(units, quantity, field.w.has_value(), holds) +
+           (quantity == Quantity::Cgf ? "\ntotal[b] := y@" : "");
+  }
+  arguments.insert(arguments.end(), {{"x", field.x},
+                                     {"w", field.w.value_or(Tensor())},
+                                     {"gain", field.gain},
+                                     {"beta", field.beta}});
+  for (std::size_t n = 0; n < units.parameters.size(); ++n)
+    arguments.push_back({kNames.at(n), units.parameters[n]});
+  return run(text, arguments);
+}
+
+}  // namespace
+
+Units::Units(const Layer& layer) : kind(kind_named(layer.kind())), shape(layer.shape()) {
+  if (kind.has_classes()) classes = shape.back();
+  sites = product(shape) / classes;
+  for (const std::string_view name : kind.parameters) {
+    const Tensor value = layer.tensor(name);
+    if (value.shape() != shape) {
+      refuse("{} has shape {}, but its layer has shape {}", name, spelled(value.shape()),
+             spelled(shape));
+    }
+    parameters.push_back(value.reshape({sites, classes}));
+  }
+  dtype = parameters[0].dtype() == DType::F64 ? DType::F64 : DType::F32;
+  device = parameters[0].device();
+}
+
+Batch Units::take_inputs(std::string_view op, std::string_view name, const Tensor& x) const {
+  if (x.device() != device) {
+    refuse("{0}: {1} is on {2}, but the parameters are on {3}\n  move it with {1}.to(\"{3}\")", op,
+           name, x.device().name(), device.name());
+  }
+  if (x.shape().size() < shape.size() ||
+      !std::equal(shape.rbegin(), shape.rend(), x.shape().rbegin())) {
+    refuse("{}: {} has shape {}, which does not end in that of its layer, {}", op, name,
+           spelled(x.shape()), spelled(shape));
+  }
+  Shape leading(x.shape().begin(), x.shape().end() - std::ssize(shape));
+  return {x.reshape({product(leading), sites, classes}), leading};
+}
+
+Batch Units::take(std::string_view op, std::string_view name, const Tensor& x) const {
+  Batch batch = take_inputs(op, name, x);
+  if (x.dtype() == DType::Bool && kind.off == 0 && !kind.has_classes()) return batch;
+  const std::optional<std::int64_t> failure =
+      first_failure(kind.domain_steps, kind.domain, batch.x);
+  if (!failure) return batch;
+  Shape position(x.ndim());
+  std::int64_t rest = *failure;
+  for (int axis = x.ndim(); axis-- > 0; rest /= x.size(axis)) position[axis] = rest % x.size(axis);
+  const std::vector<Selector> selectors(position.begin(), position.end());
+  refuse("{}: {} holds {:g} at {}, but the units of a {} layer are {}", op, name,
+         x.index(selectors).item<double>(), spelled(position), kind.name, kind.domain_in_words);
+}
+
+Tensor Units::give(const Tensor& x, Shape leading) const {
+  leading.insert(leading.end(), shape.begin(), shape.end());
+  return x.reshape(leading);
+}
+
+Tensor Units::no_field(std::int64_t count) const {
+  return zeros({}, dtype, device).broadcast_to({count, sites, classes});
+}
+
+Tensor Units::energy(const Tensor& x) const {
+  Arguments arguments = {{"x", x}};
+  for (std::size_t n = 0; n < parameters.size(); ++n)
+    arguments.push_back({kNames.at(n), parameters[n]});
+  return run("total[b] := " + filled(*this, kind.energy), arguments);
+}
+
+Tensor Units::cgf(const Field& field) const { return evaluate(*this, Quantity::Cgf, field, {}); }
+
+Tensor Units::compute(Quantity quantity, const Field& field) const {
+  return evaluate(*this, quantity, field, {});
+}
+
+Tensor Units::sample(const Tensor& key, const Field& field, const std::optional<Held>& held) const {
+  Arguments arguments = {{"key", key}};
+  if (kind.thetas() > 1) arguments.push_back({"other", random::fold_in(key, std::int64_t{0})});
+  if (held) arguments.insert(arguments.end(), {{"fixed", held->fixed}, {"old", held->old}});
+  return evaluate(*this, Quantity::Sample, field, arguments, held.has_value());
+}
+
+Pair::Pair(const RBM& machine)
+    : visible(machine.visible()), hidden(machine.hidden()), w(machine.w()) {
+  Shape wanted = visible.shape;
+  wanted.insert(wanted.end(), hidden.shape.begin(), hidden.shape.end());
+  if (w.shape() != wanted) {
+    refuse(
+        "RBM: w has shape {}, but needs that of the visible layer and then that of the hidden, {}",
+        spelled(w.shape()), spelled(wanted));
+  }
+  if (visible.device != w.device() || hidden.device != w.device()) {
+    refuse(
+        "RBM: the visible layer is on {}, the hidden on {} and w on {}\n  move them to one device "
+        "with to(...)",
+        visible.device.name(), hidden.device.name(), w.device().name());
+  }
+  w = w.reshape({visible.sites, visible.classes, hidden.sites, hidden.classes});
+}
+
+Tensor Pair::inputs_of_hidden(const Tensor& v) const {
+  return run(fmt::format("y@ := {}(x[b,t,d]) * w[t,d,s,c]", to_string(hidden.dtype)),
+             {{"x", v}, {"w", w}});
+}
+
+Tensor Pair::free_energy(const Tensor& v, double beta) const {
+  return run(
+      "y[b] := energy[b] - cgf[b] / beta",
+      {{"energy", visible.energy(v)}, {"cgf", hidden.cgf(from_visible(v, beta))}, {"beta", beta}});
+}
+
+Tensor Pair::sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta,
+                   const std::optional<Held>& held) const {
+  // A key on a device takes a launch to split, so many are made at once.
+  constexpr std::int64_t kAtOnce = 4096;
+  Tensor keys;
+  for (std::int64_t step = 0; step < steps; ++step) {
+    const std::int64_t n = step % kAtOnce;
+    if (n == 0)
+      keys = random::split(step == 0 ? key : random::fold_in(key, step),
+                           {std::min(steps - step, kAtOnce), 2});
+    const Tensor h = hidden.sample(keys.index({n, 0}), from_visible(v, beta));
+    v = visible.sample(keys.index({n, 1}), from_hidden(h, beta), held);
+  }
+  return v;
+}
+
+std::optional<std::int64_t> first_failure(std::string_view steps, std::string_view condition,
+                                          const Tensor& x) {
+  if (x.size() == 0) return std::nullopt;
+  try {
+    // A failure makes a subscript leave its axis, which is checked though nothing needs the result.
+    run(fmt::format("{}seen := x[b,s,where({}, c, -1)]\nnone[k] := 0 (k in 0:0)", steps, condition),
+        {{"x", x}});
+    return std::nullopt;
+  } catch (const Error&) {
+    const Tensor holds = run(fmt::format("{}y@ := u8({})", steps, condition), {{"x", x}});
+    if (all(holds).item<bool>()) throw;
+    return argmin(holds).item<std::int64_t>();
+  }
+}
+
+bool is_finite(const Tensor& tensor) {
+  return !first_failure("", "isfinite(x@)", tensor.reshape({1, tensor.size(), 1}));
+}
+
+void require_key(std::string_view op, const Tensor& key, const Device& device) {
+  if (key.dtype() != DType::I64 || key.ndim() != 0) {
+    refuse(
+        "{}: key is {} of shape {}, but a key is i64 of shape ()\n  make one with random.key(seed)",
+        op, to_string(key.dtype()), spelled(key.shape()));
+  }
+  if (key.device() != Device() && key.device() != device) {
+    refuse("{}: key is on {}, but the parameters are on {}\n  move it with key.to(\"cpu\")", op,
+           key.device().name(), device.name());
+  }
+}
+
+void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
+                      std::int64_t least) {
+  if (value < least) refuse("{}: {} must be at least {}, but is {}", op, name, least, value);
+}
+
+}  // namespace ricci::rbm

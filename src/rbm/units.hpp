@@ -1,0 +1,97 @@
+// A layer's present parameters, and what it computes for states of (batch, sites, classes).
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "rbm/kinds.hpp"
+#include "rbm/text.hpp"
+#include "ricci/rbm.hpp"
+
+namespace ricci::rbm {
+
+/// What drives the units: `x` itself, or its product with a `w` of (its sites, its classes, sites,
+/// classes).
+struct Field {
+  Tensor x;
+  std::optional<Tensor> w = {};
+  /// Multiplies the field alone, and the field with the units' own energy.
+  double gain = 1;
+  double beta = 1;
+};
+
+/// Units that keep their old values.
+struct Held {
+  Tensor fixed;
+  Tensor old;
+};
+
+/// A batch in the form of the formulas, and the leading axes that it came with.
+struct Batch {
+  Tensor x;
+  Shape leading;
+};
+
+struct Units {
+  explicit Units(const Layer& layer);
+
+  std::int64_t size() const { return sites * classes; }
+
+  /// Checks the shape and the device of what the user calls `name`.
+  Batch take_inputs(std::string_view op, std::string_view name, const Tensor& x) const;
+  /// Checks its values too, in one launch.
+  Batch take(std::string_view op, std::string_view name, const Tensor& x) const;
+  /// Back to the layer's shape.
+  Tensor give(const Tensor& x, Shape leading) const;
+  /// A view of zeros.
+  Tensor no_field(std::int64_t count) const;
+
+  /// By member of the batch.
+  Tensor energy(const Tensor& x) const;
+  Tensor cgf(const Field& field) const;
+
+  Tensor compute(Quantity quantity, const Field& field) const;
+  Tensor sample(const Tensor& key, const Field& field, const std::optional<Held>& held = {}) const;
+
+  const Kind& kind;
+  Shape shape;
+  std::int64_t sites = 0;
+  std::int64_t classes = 1;
+  /// Each of (sites, classes).
+  Tensors parameters;
+  DType dtype;
+  Device device;
+};
+
+/// Both layers of a machine, and `w` as a field for each.
+struct Pair {
+  explicit Pair(const RBM& machine);
+
+  Field from_visible(const Tensor& v, double beta = 1) const { return {v, w, 1, beta}; }
+  Field from_hidden(const Tensor& h, double beta = 1) const {
+    return {h, w.permute({2, 3, 0, 1}), 1, beta};
+  }
+
+  /// The field itself, for several uses.
+  Tensor inputs_of_hidden(const Tensor& v) const;
+  Tensor free_energy(const Tensor& v, double beta = 1) const;
+  Tensor sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta = 1,
+               const std::optional<Held>& held = {}) const;
+
+  Units visible;
+  Units hidden;
+  Tensor w;
+};
+
+/// Where the first element is at which `condition` fails for `x@`, if any. It moves no data if none
+/// is.
+std::optional<std::int64_t> first_failure(std::string_view steps, std::string_view condition,
+                                          const Tensor& x);
+
+bool is_finite(const Tensor& tensor);
+
+void require_key(std::string_view op, const Tensor& key, const Device& device);
+void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
+                      std::int64_t least);
+
+}  // namespace ricci::rbm
