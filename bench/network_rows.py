@@ -11,7 +11,7 @@ FIRST, LAST = "channels-first", "channels-last"
 
 @dataclass(frozen=True)
 class NetworkRow:
-    op: Literal["conv2d", "conv_transpose2d", "attention", "lstm", "lenet"]
+    op: Literal["conv2d", "conv_transpose2d", "attention", "lstm", "lenet", "rbm"]
     floor: float
     shapes: Shapes
     # Whether the gradients of all inputs are timed too.
@@ -32,6 +32,8 @@ class NetworkRow:
         for name, x in inputs.items():
             if name.startswith("w"):
                 x *= prod(x.shape[1:]) ** -0.5
+        if self.op == "rbm":
+            inputs["v"] = (inputs["v"] > 0).astype(inputs["v"].dtype)
         return list(inputs.values())
 
 
@@ -42,6 +44,7 @@ def channels_last(x: Array) -> Array:
 # Small, so that hundreds of steps on one random batch neither diverge nor underflow.
 LENET_RATE = 1e-3
 LENET_LABELS = [n % 10 for n in range(128)]
+GIBBS_SWEEPS = 10
 
 _CONV = NetworkRow(
     "conv2d", 0.85, {"x": (16, 64, 56, 56), "w": (64, 64, 3, 3)}, layouts=(FIRST,), padding=1
@@ -80,4 +83,5 @@ NETWORK_ROWS = {
         {"x": (128, 1, 28, 28), "w1": (20, 1, 5, 5), "b1": (20,), "w2": (50, 20, 5, 5), "b2": (50,)}
         | {"w3": (500, 800), "b3": (500,), "w4": (10, 500), "b4": (10,)},
     ),
+    "rbm": NetworkRow("rbm", 1.25, {"v": (256, 784), "w": (784, 500), "a": (784,), "b": (500,)}),
 }

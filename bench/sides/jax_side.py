@@ -7,10 +7,18 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from bench.network_rows import FIRST, LAST, LENET_LABELS, LENET_RATE, NetworkRow, channels_last
+from bench.network_rows import (
+    FIRST,
+    GIBBS_SWEEPS,
+    LAST,
+    LENET_LABELS,
+    LENET_RATE,
+    NetworkRow,
+    channels_last,
+)
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
-from bench.sides.network import Layer, Trainer
+from bench.sides.network import Layer, Sampler, Trainer
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, seconds_once
 
@@ -75,6 +83,20 @@ def _train_lenet(inputs: list[Array]) -> Callable[[], float]:
         return float(loss)
 
     return step
+
+
+def _gibbs(generator: str, inputs: list[Array]) -> Call:
+    def draw(key: Any, field: Any) -> Any:
+        return jax.random.bernoulli(key, jax.nn.sigmoid(field)).astype(field.dtype)
+
+    @jax.jit
+    def sweeps(key: Any, v: Any, w: Any, a: Any, b: Any) -> Any:
+        for there, back in jax.random.split(key, (GIBBS_SWEEPS, 2)):
+            v = draw(back, draw(there, v @ w + b) @ w.T + a)
+        return v
+
+    arguments = [jax.random.key(0, impl=generator), *map(jnp.array, inputs)]
+    return lambda: sweeps(*arguments).block_until_ready()
 
 
 class Jax(Peer):
@@ -164,6 +186,9 @@ class Jax(Peer):
 
     def trainers(self) -> dict[str, Trainer]:
         return {LAST: _train_lenet}
+
+    def samplers(self) -> dict[str, Sampler]:
+        return {name: partial(_gibbs, name) for name in ("threefry2x32", "unsafe_rbg")}
 
     def first_call(self, row: str, name: str) -> float:
         jax.clear_caches()

@@ -14,10 +14,20 @@ from bench.timing import Call, median_seconds
 Arrange = Callable[[Array], Array]
 # From LeNet's images and weights to a call that takes one step of SGD, and gives the loss.
 Trainer = Callable[[list[Array]], Callable[[], float]]
+# From a machine's chains, weights and two fields to a call that gives the chains some sweeps later.
+Sampler = Callable[[list[Array]], Call]
 
 
 def first_losses(step: Callable[[], Any]) -> Array:
     return np.array([step() for _ in range(5)], np.float32)
+
+
+def _other_distribution(chains: Array, expected: Array) -> str | None:
+    """Each side has its own random numbers, so only the units' frequencies can agree."""
+    ours, theirs = chains.mean(0), expected.mean(0)
+    variance = (chains.var(0) + expected.var(0)) / len(chains)
+    ratio = ((ours - theirs) ** 2).sum() / variance.sum()
+    return None if ratio < 1.3 else f"frequencies differ {ratio:.1f} times as much as by chance"
 
 
 def lenet(nn: Any) -> Any:
@@ -82,7 +92,12 @@ class NetworkSide(ABC):
     def trainers(self) -> dict[str, Trainer]:
         return {}
 
+    def samplers(self) -> dict[str, Sampler]:
+        return {}
+
     def network_formulations(self, row: str) -> list[str]:
+        if NETWORK_ROWS[row].op == "rbm":
+            return list(self.samplers())
         if NETWORK_ROWS[row].op == "lenet":
             return list(self.trainers())
         return list(self.layers(NETWORK_ROWS[row]))
@@ -92,6 +107,10 @@ class NetworkSide(ABC):
 
         `expected` holds the result, and then the gradients if the row has them.
         """
+        if NETWORK_ROWS[row].op == "rbm":
+            sweep = self.samplers()[name](NETWORK_ROWS[row].inputs())
+            self._network_calls[row, name] = sweep
+            return _other_distribution(np.asarray(sweep()), expected[0])
         if NETWORK_ROWS[row].op == "lenet":
             step = self._network_calls[row, name] = self.trainers()[name](
                 NETWORK_ROWS[row].inputs()

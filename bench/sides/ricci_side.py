@@ -8,9 +8,24 @@ from typing import Any
 import numpy as np
 
 import ricci as rc
-from bench.network_rows import FIRST, LENET_LABELS, LENET_RATE, NETWORK_ROWS, NetworkRow
+from bench.network_rows import (
+    FIRST,
+    GIBBS_SWEEPS,
+    LENET_LABELS,
+    LENET_RATE,
+    NETWORK_ROWS,
+    NetworkRow,
+)
 from bench.rows import MEMORY_ROWS, ROWS, Array, cotangent, disagreement, random_inputs
-from bench.sides.network import Layer, NetworkSide, Trainer, first_losses, layers_by_name, lenet
+from bench.sides.network import (
+    Layer,
+    NetworkSide,
+    Sampler,
+    Trainer,
+    first_losses,
+    layers_by_name,
+    lenet,
+)
 from bench.sides.numpy_side import NumPy
 from bench.timing import Call, median_seconds, seconds_once, statement_seconds
 
@@ -61,6 +76,12 @@ def _train_lenet(inputs: list[Array]) -> Callable[[], float]:
     return lambda: optimizer.minimize(
         lambda: rc.nn.functional.cross_entropy(model(x), labels)
     ).item()
+
+
+def _gibbs(inputs: list[Array]) -> Callable[[], rc.Tensor]:
+    v, w, a, b = map(_owned, inputs)
+    machine, key = rc.rbm.RBM(rc.rbm.Binary(a), rc.rbm.Binary(b), w), rc.random.key(0)
+    return lambda: machine.sample_v_from_v(key, v, GIBBS_SWEEPS)
 
 
 class Ricci(NetworkSide):
@@ -192,11 +213,16 @@ class Ricci(NetworkSide):
     def trainers(self) -> dict[str, Trainer]:
         return {"modules": _train_lenet}
 
+    def samplers(self) -> dict[str, Sampler]:
+        return {"machine": _gibbs}
+
     def network_results(self, name: str) -> list[Array]:
         """In row-major order: the result, and then the gradients if the row has them."""
         row = NETWORK_ROWS[name]
         if row.op == "lenet":
             return [first_losses(_train_lenet(row.inputs()))]
+        if row.op == "rbm":
+            return [_gibbs(row.inputs())().numpy()]
         [layer] = self.layers(replace(row, layouts=(FIRST,))).values()
         results: Any = [self.bind(layer.function, row.inputs())()]
         if row.has_gradients:

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from bench.network_rows import FIRST, LAST, LENET_LABELS, LENET_RATE, NetworkRow
+from bench.network_rows import FIRST, GIBBS_SWEEPS, LAST, LENET_LABELS, LENET_RATE, NetworkRow
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
-from bench.sides.network import Layer, Trainer, layers_by_name, lenet
+from bench.sides.network import Layer, Sampler, Trainer, layers_by_name, lenet
 from bench.sides.peer import Formulation, Formulations, Peer, second_transposed
 from bench.timing import Call, statement_seconds
 
@@ -61,6 +61,17 @@ def _trainers(prepare: Callable[..., Any]) -> dict[str, Trainer]:
     layouts = {FIRST: torch.contiguous_format, LAST: torch.channels_last}
     return {name: partial(_train_lenet, prepare, layout) for name, layout in layouts.items()}
 
+
+def _gibbs(draw: Callable[[Any], Any], v: Any, w: Any, a: Any, b: Any) -> Any:
+    for _ in range(GIBBS_SWEEPS):
+        v = draw(torch.addmm(a, draw(torch.addmm(b, v, w).sigmoid_()), w.T).sigmoid_())
+    return v
+
+
+_GIBBS = {
+    "bernoulli": partial(_gibbs, torch.bernoulli),
+    "rand": partial(_gibbs, lambda chance: torch.rand_like(chance).lt_(chance)),
+}
 
 _COMMON: Formulations = {
     "matmul-1024": peer.MATMUL,
@@ -116,6 +127,9 @@ class Eager(Peer):
 
     def trainers(self) -> dict[str, Trainer]:
         return _trainers(lambda function: function)
+
+    def samplers(self) -> dict[str, Sampler]:
+        return {name: partial(self.bind, sweep) for name, sweep in _GIBBS.items()}
 
     def small_call(self) -> float:
         return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))

@@ -8,6 +8,7 @@
 #include "bench/rows.hpp"
 #include "devices.hpp"
 #include "difference.hpp"
+#include "ricci/elementwise.hpp"
 #include "ricci/ops.hpp"
 
 namespace ricci::cli {
@@ -23,10 +24,11 @@ constexpr int kMostCallsInARound = 1000;
 class Workload {
  public:
   Workload(const Row& row, const Device& device)
-      : op_(row.op), inputs_(row.numbers), device_(device) {
-    if (!op_) formula_.emplace(row.text);
+      : op_(row.op), inputs_(row.numbers), device_(device), stray_share_(row.stray_share) {
     for (const Sample& sample : row.samples)
       inputs_.push_back({sample.name, sample.make().to(device)});
+    if (row.prepare) op_ = row.prepare(tensors());
+    if (!op_) formula_.emplace(row.text);
     if (row.cotangent_shape)
       cotangent_ = Sample{"cotangent", *row.cotangent_shape}.make().to(device);
   }
@@ -34,10 +36,8 @@ class Workload {
   /// The result, and then any gradients.
   Tensors run() const {
     if (formula_) return call(*formula_, inputs_, cotangent_);
-    Tensors tensors;
-    for (const Input& input : inputs_) tensors.push_back(std::get<Tensor>(input.value));
-    if (!cotangent_) return op_(tensors);
-    auto [results, pullback] = vjp(op_, tensors);
+    if (!cotangent_) return op_(tensors());
+    auto [results, pullback] = vjp(op_, tensors());
     std::ranges::move(pullback({*cotangent_}), std::back_inserter(results));
     return results;
   }
@@ -52,13 +52,13 @@ class Workload {
   }
 
   /// Of the inputs and results: the least that must move.
-  double bytes(Tensors tensors) const {
+  double bytes(Tensors moved) const {
     for (const Input& input : inputs_) {
-      if (const auto* tensor = std::get_if<Tensor>(&input.value)) tensors.push_back(*tensor);
+      if (const auto* tensor = std::get_if<Tensor>(&input.value)) moved.push_back(*tensor);
     }
-    if (cotangent_) tensors.push_back(*cotangent_);
+    if (cotangent_) moved.push_back(*cotangent_);
     double total = 0;
-    for (const Tensor& tensor : tensors)
+    for (const Tensor& tensor : moved)
       total += static_cast<double>(tensor.size() * size_of(tensor.dtype()));
     return total;
   }
@@ -70,14 +70,25 @@ class Workload {
     for (std::size_t n = 0; n < actual.size(); ++n) {
       const double greatest = max(abs(expected[n])).item<double>();
       const std::string gap = difference(actual[n], expected[n], {kTolerance * greatest});
-      if (!gap.empty()) return name_of_result(n) + ": " + gap;
+      if (gap.empty()) continue;
+      if (stray_share_ > 0 &&
+          mean(actual[n].to(Device()) != expected[n].to(Device())).item<double>() < stray_share_)
+        continue;
+      return name_of_result(n) + ": " + gap;
     }
     return "";
   }
 
  private:
+  Tensors tensors() const {
+    Tensors all;
+    for (const Input& input : inputs_) all.push_back(std::get<Tensor>(input.value));
+    return all;
+  }
+
   std::string name_of_result(std::size_t n) const {
     if (formula_) return names_of_results(*formula_, inputs_)[n];
+    if (!cotangent_) return "result " + std::to_string(n);
     return n == 0 ? "y" : "d" + inputs_[n - 1].name;
   }
 
@@ -87,6 +98,7 @@ class Workload {
   std::vector<Input> inputs_;
   std::optional<Tensor> cotangent_;
   Device device_;
+  double stray_share_;
 };
 
 /// Each round queues calls for its share of `seconds`, and waits once.

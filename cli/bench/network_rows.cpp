@@ -1,7 +1,12 @@
 #include <cmath>
+#include <numeric>
 
 #include "bench/rows.hpp"
+#include "ricci/elementwise.hpp"
 #include "ricci/nn.hpp"
+#include "ricci/ops.hpp"
+#include "ricci/random.hpp"
+#include "ricci/rbm.hpp"
 
 namespace ricci::cli {
 namespace {
@@ -95,6 +100,63 @@ Row lstm(Size steps, Size batch, Size width) {
                         {steps, batch, width});
 }
 
+/// `in` is the images, their labels, and then each layer's weight and bias.
+Tensor lenet_loss(const Tensors& in) {
+  const auto stage = [&](const Tensor& x, std::size_t n) {
+    return ops::max_pool2d(ops::relu(ops::conv2d(x, in[n], in[n + 1])), 2);
+  };
+  const Tensor features = stage(stage(in[0], 2), 4).reshape({in[0].size(0), -1});
+  const Tensor hidden = ops::relu(ops::linear(features, in[6], in[7]));
+  return ops::cross_entropy(ops::linear(hidden, in[8], in[9]), in[1]);
+}
+
+/// It gives the loss and new weights, so that every call does the same work.
+Row lenet_step(Size batch, Size first, Size second, Size width) {
+  const auto op = [](const Tensors& in) {
+    const auto loss = [&](Tensors weights) {
+      weights.insert(weights.begin(), in.begin(), in.begin() + 2);
+      return Tensors{lenet_loss(weights)};
+    };
+    auto [results, pullback] = vjp(Function(loss), Tensors(in.begin() + 2, in.end()));
+    const Tensors steps = pullback({full({}, -1e-3, DType::F32, in[0].device())});
+    for (std::size_t n = 0; n < steps.size(); ++n) results.push_back(in[n + 2] + steps[n]);
+    return results;
+  };
+  Row row = {.name = "lenet-step",
+             .samples = {{"x", {batch, 1, 28, 28}}, {"labels", {batch}, DType::I64, 0, 10}},
+             .op = op};
+  for (const auto& [shape, places] : {std::pair<Shape, Size>{{first, 1, 5, 5}, 24 * 24},
+                                      {{second, first, 5, 5}, 8 * 8},
+                                      {{width, second * 16}, 1},
+                                      {{10, width}, 1}}) {
+    const std::string number = std::to_string(row.samples.size() / 2);
+    const Size fan_in = std::reduce(shape.begin() + 1, shape.end(), Size{1}, std::multiplies());
+    const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
+    // The images get no gradient.
+    row.flops += product({number == "1" ? 4 : 6, batch, places, shape[0], fan_in});
+    row.samples.push_back({"w" + number, shape, DType::F32, -bound, bound});
+    row.samples.push_back({"b" + number, {shape[0]}});
+  }
+  return row;
+}
+
+Row gibbs_sweeps(Size sweeps, Size chains, Size visible, Size hidden) {
+  const auto prepare = [=](const Tensors& in) -> Function {
+    const rbm::RBM machine{rbm::Binary(in[2]), rbm::Binary(in[3]), in[1]};
+    return [=, key = random::key(0)](const Tensors& now) {
+      return Tensors{machine.sample_v_from_v(key, now[0], {.steps = sweeps})};
+    };
+  };
+  return {.name = "rbm",
+          .samples = {{"v", {chains, visible}, DType::F32, 0, 2, true},
+                      {"w", {visible, hidden}, DType::F32, -0.1, 0.1},
+                      {"a", {visible}},
+                      {"b", {hidden}}},
+          .flops = product({4, sweeps, chains, visible, hidden}),
+          .prepare = prepare,
+          .stray_share = 0.01};
+}
+
 }  // namespace
 
 std::vector<Row> network_rows(bool are_small) {
@@ -113,6 +175,8 @@ std::vector<Row> network_rows(bool are_small) {
       attention(heads),
       with_gradients(attention(heads), heads),
       lstm(size(64, 4), size(32, 3), size(256, 16)),
+      lenet_step(size(128, 2), size(20, 2), size(50, 3), size(500, 8)),
+      gibbs_sweeps(size(10, 2), size(256, 4), size(784, 24), size(500, 10)),
   };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -22,6 +23,11 @@ struct Row {
   std::optional<Shape> cotangent_shape = {};
   /// Stands in place of a text. It gets the samples in their order.
   Function op = {};
+  /// Stands in place of `op`, where something is made from the samples once and is not timed.
+  std::function<Function(const Tensors&)> prepare = {};
+  /// The share of the elements that may differ, since a draw within rounding of its threshold
+  /// sends a chain another way.
+  double stray_share = 0;
 };
 
 /// Small rows have sizes that even `reference` soon gets through.

@@ -19,6 +19,8 @@ Tensor read_data(const RbmRequest& request, const std::string& kind, const Devic
   if (data.ndim() < 2 || data.size() == 0)
     throw Error(request.data + " needs a first axis of samples, and then their own");
   if (request.scale) data = data * *request.scale;
+  if (request.threshold && any(data != data).item<bool>())
+    throw Error(request.data + " holds nan, which is on neither side of a threshold");
   if (request.threshold) data = data >= *request.threshold;
   if (request.threshold && kind == "spin")
     data = where(data, std::int64_t{1}, std::int64_t{-1}).astype(DType::I8);
@@ -39,7 +41,17 @@ void check_domain(const RbmRequest& request, const rbm::Layer& layer, const Tens
 
 bool is_png(const std::string& path) { return io::format_for(path) == io::Format::Png; }
 
-void require_images(const std::string& path, const rbm::Layer& layer) {
+/// Before any work is done.
+void check_output(const RbmRequest& request, const std::string& path, const rbm::Layer& layer) {
+  namespace fs = std::filesystem;
+  if (path.empty()) return;
+  if (!fs::is_directory(fs::absolute(path).parent_path()))
+    throw Error("cannot write " + path + ": its folder does not exist");
+  for (const std::string& input : {request.model, request.data}) {
+    if (!input.empty() &&
+        fs::weakly_canonical(fs::absolute(input)) == fs::weakly_canonical(fs::absolute(path)))
+      throw Error("cannot write " + path + ": that would replace the machine or its data");
+  }
   if (!is_png(path) || (is_image(layer.shape()) && layer.kind() != "potts")) return;
   throw Error("cannot write " + path + ": the visible layer is no image\n  write a .npy file");
 }
@@ -63,7 +75,7 @@ void train_machine(const RbmRequest& request, const Device& device) {
   Shape shape(data.shape().begin() + 1, data.shape().end());
   const auto visible = rbm::Layer::neutral(request.visible, shape, DType::F32, device);
   check_domain(request, visible, data);
-  if (!request.filters.empty()) require_images(request.filters, visible);
+  check_output(request, request.filters, visible);
   shape.insert(shape.end(), request.units.begin(), request.units.end());
   const RBM machine(visible, rbm::Layer::neutral(request.hidden, request.units, DType::F32, device),
                     zeros(shape, DType::F32, device));
@@ -101,8 +113,8 @@ void sample_machine(const RbmRequest& request, const Device& device) {
   constexpr std::int64_t kSweepsAtOnce = 100;
   const RBM machine = rbm::load(request.model, device);
   const rbm::Layer& layer = machine.visible();
-  require_images(request.output, layer);
-  if (!request.filters.empty()) require_images(request.filters, layer);
+  for (const std::string& path : {request.output, request.filters})
+    check_output(request, path, layer);
   const Tensor key = random::key(request.seed);
   Shape shape = layer.shape();
   shape.insert(shape.begin(), request.chains.value_or(100));

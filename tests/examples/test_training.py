@@ -127,6 +127,16 @@ def test_lenet_reaches_87_percent_on_fashion_mnist(example):
 
 
 @pytest.mark.training
+def test_a_boltzmann_machine_reaches_its_likelihood_on_fashion_mnist(example):
+    images, tests = (DATA / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k"))
+    example("ricci", "rbm", "train", images, "-o", "m.safetensors", "--threshold", 128)
+    report = example("ricci", "rbm", "evaluate", "m.safetensors", tests, "--threshold", 128).stdout
+    both_ways = [float(each) for each in re.findall(r"log-likelihood, .*: (\S+)", report)]
+    assert len(both_ways) == 2
+    assert min(both_ways) >= -260
+
+
+@pytest.mark.training
 @pytest.mark.parametrize("device", ["cpu", "opencl"])
 def test_housing_ends_near_the_published_error(example, device):
     table = Path(importlib.util.find_spec("mlxtend").origin).parent / "data/data/boston_housing.csv"

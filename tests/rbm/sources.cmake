@@ -1,0 +1,1 @@
+ricci_test(rbm_test ../api/harness.cpp rbm_test.cpp)
