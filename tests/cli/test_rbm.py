@@ -41,14 +41,14 @@ def figure(report, name):
 
 
 def test_a_machine_is_trained_sampled_and_evaluated(ricci, halves):
-    ricci(*TRAIN, *GREY, "--epochs", "100", "--filters", "filters.png")
+    ricci(*TRAIN, *GREY, "--epochs", "100", "--l2", "0.05", "--filters", "filters.png")
     report = ricci("rbm", "evaluate", MODEL, "x.npy", *GREY)
     assert figure(report, "log-likelihood, exact") > -4 > 24 * np.log(0.5)
 
     ricci("rbm", "sample", MODEL, "-o", "v.npy", "--count", "9", "--filters", "w.npy")
     samples = np.load("v.npy")
     assert (samples[:, None] == halves[:2]).mean((2, 3)).max(1).min() > 0.9
-    w = safetensors.numpy.load_file(MODEL)["model.w"]
+    w = safetensors.numpy.load_file(MODEL)["model.rbm.w"]
     np.testing.assert_array_equal(np.load("w.npy"), np.moveaxis(w, -1, 0))
 
     ricci("rbm", "sample", MODEL, "-o", "v.png", "--count", "9")
@@ -87,7 +87,7 @@ def test_a_resumed_run_writes_the_file_of_an_unbroken_one(ricci, refusal, halves
     whole = Path(MODEL).rename("whole").read_bytes()
     ricci(*TRAIN, *GREY, "--constant-rate", "--epochs", "2")
     assert "--resume" in refusal(*TRAIN, *GREY)
-    assert "model.w" in refusal(*TRAIN[:5], *GREY, "--resume")
+    assert "model.rbm.w" in refusal(*TRAIN[:5], *GREY, "--resume")
     ricci(*TRAIN, *GREY, "--constant-rate", "--epochs", "5", "--resume")
     assert Path(MODEL).read_bytes() == whole
 

@@ -175,14 +175,28 @@ class TileWriter {
                       body(copy);
                     });
     };
-    over(tile_.row, [&](Value row) {
-      over(tile_.column, [&](Value column) {
-        Evaluator evaluator(facts_, site);
-        const Value result =
-            restore(parked + (row * tile_.column.copies + column) * type.lanes, type);
-        write(evaluator, {}, evaluator.finalise(statement_.finaliser, {}, result));
-      });
-    });
+    // A draw is one long chain, which leaves most of the core idle unless others run beside it.
+    const bool draws =
+        std::ranges::any_of(ir::nodes_of({statement_.finaliser}),
+                            [](const ir::ExprPtr& node) { return node->op == ir::Op::Philox; });
+    const int together = draws && tile_.row.copies % 2 == 0 ? 2 : 1;
+    const auto finish_rows = [&](Value first, Value column) {
+      Evaluator evaluator(facts_, site);
+      std::vector<Value> values;
+      for (int row = 0; row < together; ++row) {
+        const Value slot = (first + row) * tile_.column.copies + column;
+        values.push_back(evaluator.finalise(statement_.finaliser, {.row = row},
+                                            restore(parked + slot * type.lanes, type)));
+      }
+      for (int row = 0; row < together; ++row) write(evaluator, {.row = row}, values[row]);
+    };
+    over({tile_.row.index, tile_.row.copies / together, tile_.row.spacing * together},
+         [&](Value group) {
+           over(tile_.column, [&](Value column) {
+             const auto body = [&] { finish_rows(group * together, column); };
+             draws ? builder_.interleaved(body) : body();
+           });
+         });
   }
 
   /// Which lanes of a point no earlier tile has written; absent for all.

@@ -6,6 +6,7 @@
 #include "core/check.hpp"
 #include "plan/loop/dead_code.hpp"
 #include "plan/loop/fold.hpp"
+#include "plan/loop/interleave.hpp"
 #include "plan/loop/typing.hpp"
 
 namespace ricci::loop {
@@ -36,6 +37,7 @@ struct Builder::State {
   /// Per instruction: the Loop, If or Else that holds it, and whether it is one that has not ended.
   std::vector<int> holders = {};
   std::vector<char> is_open = {};
+  std::vector<Stretch> stretches = {};
   int block = kOutermost;
   /// The pure instructions, by open addressing.
   std::vector<int> table = std::vector<int>(1024, -1);
@@ -358,8 +360,15 @@ void Builder::branch(Value condition, const std::function<void()>& then,
   state_->end_block(opener);
 }
 
+void Builder::interleaved(const std::function<void()>& body) {
+  const auto begin = static_cast<int>(state_->kernel.code.size());
+  body();
+  state_->stretches.push_back({begin, static_cast<int>(state_->kernel.code.size())});
+}
+
 Builder::Result Builder::finish() {
   ensure(state_->block == kOutermost, "a kernel is finished inside a block");
+  interleave(state_->kernel.code, state_->holders, state_->stretches);
   return remove_dead_code(state_->kernel, state_->holders, state_->parameters);
 }
 

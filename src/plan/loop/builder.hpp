@@ -83,6 +83,9 @@ class Builder {
   void branch(Value condition, const std::function<void()>& then,
               const std::function<void()>& otherwise = {});
 
+  /// The independent chains of arithmetic that `body` writes will alternate.
+  void interleaved(const std::function<void()>& body);
+
   struct Result {
     Kernel kernel;
     std::vector<std::int64_t> parameters;

@@ -1,1 +1,1 @@
-ricci_sources(builder.cpp dead_code.cpp fold.cpp kernel.cpp typing.cpp)
+ricci_sources(builder.cpp dead_code.cpp fold.cpp interleave.cpp kernel.cpp typing.cpp)
