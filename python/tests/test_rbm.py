@@ -294,6 +294,13 @@ def test_a_sweep_is_two_launches_with_no_transfer_and_one_chain_everywhere(devic
     assert ours.sample_v_from_v(KEY, view[:0]).shape == (0, 9, 5, 7)
 
 
+def test_a_gradient_flows_through_sweeps_of_gaussian_units(rng):
+    small = Small(rng, "gaussian", "gaussian", dtype="f8")
+    there, back = small.w / abs(small.hidden.gammas[0]), small.w.T / abs(small.visible.gammas[0])
+    slope = rc.grad(lambda v: small.machine.sample_v_from_v(KEY, v, 3).sum())
+    close(slope(rc.zeros((2, 3), "f64"))[1], np.linalg.matrix_power(there @ back, 3).sum(1))
+
+
 def test_reconstruction(rng):
     machine, v = binary_machine(rng, "cpu", (4,), (3,)), np.array([[1.0, 0, 0, 1]], "f4")
     h = host(machine.mean_h_from_v(v))

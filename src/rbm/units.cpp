@@ -35,7 +35,8 @@ std::string filled(const Units& units, std::string_view text, std::string_view i
 }
 
 /// The statements up to `y@`. A single expression becomes the finaliser of the product.
-std::string formula_for(const Units& units, Quantity quantity, bool is_product, bool holds) {
+std::string formula_for(const Units& units, Quantity quantity, bool is_product, bool holds,
+                        bool overwrites) {
   const std::string_view real = to_string(units.dtype);
   const auto [value, steps] = units.kind.recipe(quantity, units.dtype);
   const std::string field =
@@ -43,16 +44,19 @@ std::string formula_for(const Units& units, Quantity quantity, bool is_product, 
   std::string result =
       fmt::format("{}({})", real, filled(units, value, steps.empty() ? "_" : "f@"));
   if (holds) result = fmt::format("where(fixed@, {}(old@), {})", real, result);
-  if (steps.empty()) return fmt::format("y@ := {} |> {}", field, result);
-  return fmt::format("f@ := {}\n{}y@ := {}", field, filled(units, steps, "f@"), result);
+  const std::string_view target = overwrites ? "y@ =" : "y@ :=";
+  if (steps.empty()) return fmt::format("{} {} |> {}", target, field, result);
+  return fmt::format("f@ := {}\n{}{} {}", field, filled(units, steps, "f@"), target, result);
 }
 
 Tensor evaluate(const Units& units, Quantity quantity, const Field& field, Arguments arguments,
-                bool holds = false) {
-  thread_local std::map<std::tuple<const Kind*, DType, Quantity, bool, bool>, std::string> texts;
-  std::string& text = texts[{&units.kind, units.dtype, quantity, field.w.has_value(), holds}];
+                bool holds = false, bool overwrites = false) {
+  thread_local std::map<std::tuple<const Kind*, DType, Quantity, bool, bool, bool>, std::string>
+      texts;
+  std::string& text =
+      texts[{&units.kind, units.dtype, quantity, field.w.has_value(), holds, overwrites}];
   if (text.empty()) {
-    text = formula_for(units, quantity, field.w.has_value(), holds) +
+    text = formula_for(units, quantity, field.w.has_value(), holds, overwrites) +
            (quantity == Quantity::Cgf ? "\ntotal[b] := y@" : "");
   }
   arguments.insert(arguments.end(), {{"x", field.x},
@@ -131,11 +135,13 @@ Tensor Units::compute(Quantity quantity, const Field& field) const {
   return evaluate(*this, quantity, field, {});
 }
 
-Tensor Units::sample(const Tensor& key, const Field& field, const std::optional<Held>& held) const {
+Tensor Units::sample(const Tensor& key, const Field& field, const std::optional<Held>& held,
+                     const std::optional<Tensor>& into) const {
   Arguments arguments = {{"key", key}};
   if (kind.thetas() > 1) arguments.push_back({"other", random::fold_in(key, std::int64_t{0})});
   if (held) arguments.insert(arguments.end(), {{"fixed", held->fixed}, {"old", held->old}});
-  return evaluate(*this, Quantity::Sample, field, arguments, held.has_value());
+  if (into) arguments.push_back({"y", *into});
+  return evaluate(*this, Quantity::Sample, field, arguments, held.has_value(), into.has_value());
 }
 
 Pair::Pair(const RBM& machine)
@@ -171,6 +177,9 @@ Tensor Pair::sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta,
                    const std::optional<Held>& held) const {
   // A key on a device takes a launch to split, so many are made at once.
   constexpr std::int64_t kAtOnce = 4096;
+  // With the chains innermost, the product turns `h` and not `w`. No draw depends on a layout.
+  const std::int64_t chains = v.size(0);
+  const bool turns = visible.classes == 1 && chains < visible.sites;
   Tensor keys;
   for (std::int64_t step = 0; step < steps; ++step) {
     const std::int64_t n = step % kAtOnce;
@@ -178,7 +187,10 @@ Tensor Pair::sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta,
       keys = random::split(step == 0 ? key : random::fold_in(key, step),
                            {std::min(steps - step, kAtOnce), 2});
     const Tensor h = hidden.sample(keys.index({n, 0}), from_visible(v, beta));
-    v = visible.sample(keys.index({n, 1}), from_hidden(h, beta), held);
+    std::optional<Tensor> into;
+    if (turns && step + 1 < steps)
+      into = empty({visible.sites, 1, chains}, visible.dtype, visible.device).permute({2, 0, 1});
+    v = visible.sample(keys.index({n, 1}), from_hidden(h, beta), held, into);
   }
   return v;
 }

@@ -51,7 +51,8 @@ struct Units {
   Tensor cgf(const Field& field) const;
 
   Tensor compute(Quantity quantity, const Field& field) const;
-  Tensor sample(const Tensor& key, const Field& field, const std::optional<Held>& held = {}) const;
+  Tensor sample(const Tensor& key, const Field& field, const std::optional<Held>& held = {},
+                const std::optional<Tensor>& into = {}) const;
 
   const Kind& kind;
   Shape shape;

@@ -41,14 +41,21 @@ def figure(report, name):
 
 
 def test_a_machine_is_trained_sampled_and_evaluated(ricci, halves):
-    ricci(*TRAIN, *GREY, "--epochs", "100", "--l2", "0.05", "--filters", "filters.png")
+    ricci(*TRAIN, *GREY, "--epochs", "100", "--filters", "filters.png")
     report = ricci("rbm", "evaluate", MODEL, "x.npy", *GREY)
-    assert figure(report, "log-likelihood, exact") > -4 > 24 * np.log(0.5)
+    saved = safetensors.numpy.load_file(MODEL)
+    w, a, b = (
+        saved[f"model.rbm.{name}"] for name in ("w", "visible.binary.theta", "hidden.binary.theta")
+    )
+    h = np.array(list(np.ndindex(*[2] * 6)), float)
+    log_z = np.logaddexp.reduce(h @ b + np.logaddexp(0, a[..., None] + w @ h.T).sum((0, 1)))
+    logs = np.tensordot(halves, a) + np.logaddexp(0, b + np.tensordot(halves, w)).sum(1) - log_z
+    assert figure(report, "log-likelihood, exact") == pytest.approx(logs.mean(), abs=1e-3)
+    assert logs.mean() > 24 * np.log(0.5) + 5
 
     ricci("rbm", "sample", MODEL, "-o", "v.npy", "--count", "9", "--filters", "w.npy")
     samples = np.load("v.npy")
     assert (samples[:, None] == halves[:2]).mean((2, 3)).max(1).min() > 0.9
-    w = safetensors.numpy.load_file(MODEL)["model.rbm.w"]
     np.testing.assert_array_equal(np.load("w.npy"), np.moveaxis(w, -1, 0))
 
     ricci("rbm", "sample", MODEL, "-o", "v.png", "--count", "9")

@@ -12,11 +12,13 @@ namespace {
 
 using loop::Element;
 
-/// Rows start on a cache line, and not so many bytes apart that they compete for one cache set.
-std::int64_t padded_row(std::int64_t length, Element element) {
+/// Rows start on a cache line, and not so many bytes apart that they compete for one cache set. A
+/// few whole vectors need no padding, which would take up much of the cache.
+std::int64_t padded_row(std::int64_t length, Element element, int vector_bytes) {
   constexpr std::int64_t kCriticalBytes = 1024;
   if (length <= kLargestConstant) return length;
   const std::int64_t bytes = bits_of(element) / 8;
+  if (length * bytes % vector_bytes == 0 && length * bytes < 4 * kLineBytes) return length;
   const std::int64_t padded = round_up(length * bytes, kLineBytes);
   return (padded + (padded % kCriticalBytes == 0 ? kLineBytes : 0)) / bytes;
 }
@@ -53,7 +55,9 @@ void Frame::hold(const Stage& stage, const Box& box) {
         size <= largest_constant ? builder().integer(size) : builder().parameter(size);
     origin = origin + box[index].begin * place.strides[*axis];
     const bool is_innermost = axis == stage.axis_order.rbegin();
-    size *= is_innermost ? padded_row(stage.extents[index], place.element) : stage.extents[index];
+    size *= is_innermost
+                ? padded_row(stage.extents[index], place.element, builder().target().vector_bytes)
+                : stage.extents[index];
     if (is_innermost && stage.level == Level::Panel) largest_constant = size;
   }
   place.offset = reserve(size, place.element) - origin;

@@ -62,7 +62,11 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
   }
   std::vector<Value> operands;
   for (const ir::ExprPtr& operand : node.operands) {
-    const Value value = value_of(operand);
+    Value value = value_of(operand);
+    // Philox's first rounds are shorter where the compiler sees that a high word is 0.
+    if (node.op == Op::Philox && value.element() == Element::I32 &&
+        !widths.may_be_negative(*operand))
+      value = arguments.builder().convert(loop::Op::ZeroExtend, value, Element::I64);
     const bool is_integer = operand->type == DType::I64;
     operands.push_back(is_integer ? convert(value, widths.of_operands(node)) : value);
   }

@@ -5,7 +5,6 @@
 #include <limits>
 #include <vector>
 
-#include "ir/interval.hpp"
 #include "ir/rewrite/walk.hpp"
 
 namespace ricci::plan {
@@ -29,8 +28,7 @@ Widths::Widths(const ir::Statement& statement, Element widest) : widest_(widest)
   for (const ir::Index& index : statement.indices) indices.push_back({0, index.extent - 1});
   for (const ir::ExprPtr& node : nodes_of(statement)) {
     if (node->type != DType::I64) continue;
-    const bool fits = ir::values_of(DType::I32).contains(bounds_of(*node, indices));
-    integers_[node.get()] = fits ? Element::I32 : Element::I64;
+    integers_[node.get()] = bounds_of(*node, indices);
   }
 
   const double terms = count_points(statement, reduced_indices(statement));
@@ -46,10 +44,13 @@ Widths::Widths(const ir::Statement& statement, Element widest) : widest_(widest)
 }
 
 Element Widths::of(const ir::Expr& node) const {
-  if (node.type == DType::I64) return integers_.at(&node);
+  if (node.type == DType::I64)
+    return ir::values_of(DType::I32).contains(integers_.at(&node)) ? Element::I32 : Element::I64;
   if (node.type == DType::Bool) return Element::Bool;
   return node.type == DType::F32 ? Element::F32 : widest_;
 }
+
+bool Widths::may_be_negative(const ir::Expr& node) const { return integers_.at(&node).low < 0; }
 
 Element Widths::of_operands(const ir::Expr& node) const {
   const auto is_wide = [&](const ir::Expr& part) { return of(part) == Element::I64; };
