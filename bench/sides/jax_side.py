@@ -89,14 +89,14 @@ def _gibbs(generator: str, inputs: list[Array]) -> Call:
     def draw(key: Any, field: Any) -> Any:
         return jax.random.bernoulli(key, jax.nn.sigmoid(field)).astype(field.dtype)
 
-    @jax.jit
     def sweeps(key: Any, v: Any, w: Any, a: Any, b: Any) -> Any:
         for there, back in jax.random.split(key, (GIBBS_SWEEPS, 2)):
             v = draw(back, draw(there, v @ w + b) @ w.T + a)
         return v
 
     arguments = [jax.random.key(0, impl=generator), *map(jnp.array, inputs)]
-    return lambda: sweeps(*arguments).block_until_ready()
+    compiled = jax.jit(sweeps)
+    return lambda: compiled(*arguments).block_until_ready()
 
 
 class Jax(Peer):

@@ -426,6 +426,12 @@ def test_a_resumed_run_has_its_chains_and_repeats_an_unbroken_one(device, tmp_pa
     close(loaded.w.sum(1), 0)
 
 
+def test_a_machine_saved_in_version_1_opens(pytestconfig):
+    machine = rbm.load(pytestconfig.rootpath / "tests/data/machine_1.safetensors")
+    assert (machine.visible.kind, machine.hidden.kind) == ("potts", "drelu")
+    assert (machine.w.tolist(), machine.hidden.gamma_n.tolist()) == ([[[7], [8]]], [6])
+
+
 def test_training_that_diverges_says_so_and_keeps_what_was_good(rng, tmp_path):
     machine, path = new_machine("gaussian", (4,), "gaussian"), tmp_path / "run.safetensors"
     data = rng.normal(size=(64, 4))
