@@ -44,7 +44,7 @@ std::vector<Workload> benchmark_workloads() {
   static const std::vector<cli::Row> rows = cli::rows(false);
   std::vector<Workload> all;
   for (const cli::Row& row : rows) {
-    if (row.op) continue;
+    if (row.text.empty()) continue;
     Workload workload = {row.name, row.text, {}, row.cotangent_shape.has_value()};
     for (const cli::Sample& sample : row.samples) {
       workload.arguments.push_back(input(sample.name, sample.shape, sample.dtype));
