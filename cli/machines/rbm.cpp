@@ -19,7 +19,7 @@ Tensor read_data(const RbmRequest& request, const std::string& kind, const Devic
   if (data.ndim() < 2 || data.size() == 0)
     throw Error(request.data + " needs a first axis of samples, and then their own");
   if (request.scale) data = data * *request.scale;
-  if (request.threshold && any(data != data).item<bool>())
+  if (request.threshold && any(isnan(data)).item<bool>())
     throw Error(request.data + " holds nan, which is on neither side of a threshold");
   if (request.threshold) data = data >= *request.threshold;
   if (request.threshold && kind == "spin")
