@@ -399,3 +399,17 @@ def test_keys_can_be_kept(tmp_path):
 def test_a_bad_argument_is_refused_in_the_samplers_words(call, message):
     with pytest.raises(rc.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("shape", [(2, 9), (7, 25), (13, 50), (37, 8), (64, 3)])
+@pytest.mark.parametrize("sign", [":=", "=", "+="])
+def test_a_products_finaliser_draws_as_the_reference_does(rng, device, shape, sign):
+    formula = rc.Formula(f"y[b,j] {sign} x[b,i] * w[i,j] |> _ + sin(c[j,b]) + uniform(key)")
+    shapes = {"x": (shape[0], 40), "w": (40, shape[1]), "c": shape[::-1]}
+    shapes |= {} if sign == ":=" else {"y": shape}
+    arrays = {name: rng.integers(4, size=each).astype("f4") for name, each in shapes.items()}
+    results = []
+    for place in (device, "reference"):
+        tensors = {name: rc.asarray(x, device=place).copy() for name, x in arrays.items()}
+        results.append(formula(key=rc.random.key(5), **tensors).to("cpu").numpy())
+    np.testing.assert_allclose(*results, atol=1e-4)
