@@ -19,10 +19,15 @@ LAYERS = [
     ["nn"],
     ["train"],
     ["rbm"],
+    ["capi"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 # These see only the public headers.
 USERS = ["cli", "python", "examples", "bench"]
+# So do these, although they are part of the library.
+ON_PUBLIC_HEADERS = ["rbm", "capi"]
+# An opt-in adapter includes the library that it adapts.
+ADAPTED = {"include/ricci/adapt/eigen.hpp": "Eigen"}
 # Public headers that know nothing of tensors, and so belong to `core`.
 VOCABULARY = {f"ricci/{name}.hpp" for name in ("dtype", "error", "export", "number", "shape")}
 
@@ -35,16 +40,21 @@ def fault(file: Path, header: str) -> str | None:
     if ".." in header.split("/"):
         return "a path must not climb out of its folder"
     if file.parts[0] == "include":
+        if header.startswith("ricci/adapt/") and "adapt" not in file.parts:
+            return "an adapter is opt-in"
         is_standard = folder is None and "." not in header
-        return None if is_standard or folder == "ricci" else "a public header shows no other"
+        is_allowed = folder in ("ricci", ADAPTED.get(file.as_posix(), "ricci"))
+        return None if is_standard or is_allowed else "a public header shows no other"
     if file.parts[0] in USERS:
         return "only include/ricci is public" if folder in [*DEPTH, "src"] else None
 
     own = file.parts[1]
     if own not in DEPTH:
         return f"src/{own} has no layer"
-    if own == "rbm" and folder in DEPTH and folder != own:
+    if own in ON_PUBLIC_HEADERS and folder in DEPTH and folder != own:
         return "it is written on include/ricci alone"
+    if header == "ricci.h" and own != "capi":
+        return "only src/capi knows the C ABI"
     if folder == "ricci" and header not in VOCABULARY and DEPTH[own] < DEPTH["api"]:
         return "nothing above src/api knows the public classes"
     if folder in DEPTH and folder != own and DEPTH[folder] >= DEPTH[own]:

@@ -30,6 +30,7 @@ def run_scripts(page, build, *options):
 def run_cpp(source, build):
     Path("example.cpp").write_text(source, encoding="utf-8")
     flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{build}/lib", f"-Wl,-rpath,{build}/lib"]
+    flags += [f"-I{prefix}/include/eigen3" for prefix in ("/usr", "/usr/local", "/opt/homebrew")]
     subprocess.run([os.environ.get("CXX", "c++"), "example.cpp", *flags, "-lricci"], check=True)
     return subprocess.check_output(["./a.out"], encoding="utf-8", timeout=600)
 

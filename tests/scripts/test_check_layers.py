@@ -19,6 +19,15 @@ faults = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_layer
         ("src/rbm/a.cpp", '"core/check.hpp"', False),
         ("cli/a.cpp", '"core/check.hpp"', False),
         ("include/ricci/a.hpp", "<fmt/core.h>", False),
+        ("include/ricci/a.hpp", "<Eigen/Core>", False),
+        ("include/ricci/ricci.hpp", '"ricci/adapt/eigen.hpp"', False),
+        ("include/ricci/adapt/eigen.hpp", "<Eigen/Core>", True),
+        ("include/ricci/adapt/eigen.hpp", "<fmt/core.h>", False),
+        ("include/ricci/adapt/span.hpp", "<Eigen/Core>", False),
+        ("src/capi/a.cpp", '"ricci.h"', True),
+        ("src/capi/a.cpp", '"ricci/rbm.hpp"', True),
+        ("src/capi/a.cpp", '"core/check.hpp"', False),
+        ("src/nn/a.cpp", '"ricci.h"', False),
     ],
 )
 def test_a_folder_includes_only_those_above_it(file, header, allowed):
