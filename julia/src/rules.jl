@@ -1,0 +1,89 @@
+"""
+    y, back = rrule(op, arguments...; options...)
+    y, back = rrule(formula, arguments::NamedTuple)
+
+A result and its pullback, shaped as in ChainRules: `back(ȳ)` gives `NoTangent()` and then a
+tangent for each positional argument. It borrows the arguments, so leave them unchanged.
+"""
+function rrule end
+
+function differentiate(op, arguments::Tuple, options)
+    arrays = operands(op, arguments)
+    return with_scope(common_device(arrays); reversed=true) do scope
+        handles = lend_all(scope, arrays)
+        results, tape = record(scope, arrays, handles) do
+            run_op(op, scope, fill(C_NULL, result_count(op)), handles, options)
+        end
+        one_or_tuple(Any[take(scope, result) for result in results]), tape
+    end
+end
+
+function op_rule(op, arguments::Tuple, options; given::Int=length(arguments))
+    y, tape = differentiate(op, arguments, options)
+    return y, ȳ -> (NoTangent(), regroup(op, arguments, pull(tape, ȳ))[1:given]...)
+end
+
+const Convolution = Union{typeof(conv),typeof(conv_transpose)}
+const Pool = Union{typeof(maxpool),typeof(meanpool)}
+
+rrule(op::Convolution, x, w, b; options...) = op_rule(op, (x, w, b), options)
+rrule(op::Convolution, x, w; options...) = op_rule(op, (x, w, nothing), options; given=2)
+rrule(op::typeof(batched_mul), a, b) = op_rule(op, (a, b), (;))
+rrule(op::typeof(attention), q, k, v, mask; options...) = op_rule(op, (q, k, v, mask), options)
+rrule(op::typeof(lstm), x, h0, c0, weights; options...) = op_rule(op, (x, h0, c0, weights), options)
+
+function rrule(op::typeof(attention), q, k, v; options...)
+    return op_rule(op, (q, k, v, nothing), options; given=3)
+end
+
+function rrule(op::Union{typeof(rnn),typeof(gru)}, x, h0, weights; options...)
+    return op_rule(op, (x, h0, weights), options)
+end
+
+function rrule(op::Pool, x, window; options...)
+    y, back = op_rule(op, (x,), (; window, options...))
+    return y, ȳ -> (back(ȳ)..., NoTangent())
+end
+
+function rrule(op::Sampler, rbm::RBM, x; options...)
+    return op(rbm, x; options...), _ -> (NoTangent(), NoTangent(), NoTangent())
+end
+
+function rrule(::typeof(to), x::AbstractArray, onto)
+    home, floats = device(x), is_float(x)
+    tangent(ȳ) = !floats ? NoTangent() : ȳ isa Zero ? ZeroTangent() : to(ȳ, home)
+    return to(x, onto), ȳ -> (NoTangent(), tangent(ȳ), NoTangent())
+end
+
+# Only a tensor has a gradient, so a float becomes one, of the type that it would have met.
+function as_tensors(values::Vector{Any}, device::Device)
+    types = Type[eltype(value) for value in values if is_float(value)]
+    T = isempty(types) ? Float32 : reduce(promote_type, types)
+    return Any[value isa AbstractFloat ? to(fill(T(value)), device) : value for value in values]
+end
+
+function as_primal(tangent, primal)
+    primal isa AbstractFloat && tangent isa AbstractArray || return tangent
+    return oftype(primal, to(tangent, HOST)[])
+end
+
+function rrule(formula::Formula, arguments::NamedTuple)
+    y, tape = with_arguments(formula, arguments) do scope, names, given
+        tensors = as_tensors(given, scope.device)
+        bound = bind(scope, names, tensors)
+        handles = Pointer[argument.tensor for argument in bound]
+        results, recorded = record(scope, tensors, handles) do
+            run_formula(scope, formula, bound)
+        end
+        formula_result(scope, formula, results, bound, given), recorded
+    end
+    function back(ȳ)
+        tangents = Any[as_primal(t, arguments[n]) for (n, t) in enumerate(pull(tape, ȳ))]
+        return NoTangent(), NamedTuple{keys(arguments)}(Tuple(tangents))
+    end
+    return y, back
+end
+
+"Everything that has an `rrule`."
+const Differentiable = Union{Formula,Convolution,Pool,Recurrent,Sampler,typeof(batched_mul),
+                             typeof(attention),typeof(to)}

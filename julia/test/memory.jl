@@ -1,0 +1,57 @@
+const SQUARE = Formula("y[i] := x[i]^2")
+
+# Only the pullback and the view outlive this call.
+@noinline function orphans(n, device)
+    x = to(fill(Float64(n), 2000), device)
+    return rrule(SQUARE, (x=view(x, 1:2:2000),))[2], view(SQUARE(; x), 5:6)
+end
+
+@testset "pullbacks and views keep their memory on $device" for device in DEVICES
+    kept = [orphans(n, device) for n in 1:20]
+    GC.gc()
+    Ricci.release_cached_memory()
+    litter = [to(fill(NaN, 2000), device) for _ in 1:50]
+    GC.gc()
+    seed = to(ones(1000), device)
+    @test all(n -> host(kept[n][1](seed)[2].x) == fill(2n, 1000), 1:20)
+    @test all(n -> host(kept[n][2]) == [n^2, n^2], 1:20)
+    @test all(x -> all(isnan, host(x)), litter)
+end
+
+@noinline function watched_input()
+    x = ones(1000)
+    rrule(SQUARE, (; x))
+    return WeakRef(x)
+end
+
+@testset "a dropped pullback lets its inputs go" begin
+    input = watched_input()
+    GC.gc()
+    @test input.value === nothing
+end
+
+@testset "dropped tensors do not fill the device" begin
+    t = to(Float32[0], "opencl")
+    Ricci.reset_stats()
+    foreach(_ -> similar(t, 1 << 23), 1:64)
+    @test Ricci.stats().peak_bytes < 1 << 30
+end
+
+@testset "a resized vector is refused" begin
+    x = [1.0, 2.0]
+    _, back = rrule(SQUARE, (; x))
+    resize!(x, 1 << 20)
+    @test_throws "resized" back(ones(2))
+end
+
+@testset "tasks share a formula while the collector runs" begin
+    Ricci.set_num_threads(2)
+    tasks = map(1:4) do n
+        Threads.@spawn all(1:40) do round
+            back, part = orphans(n, DEVICES[mod1(n, 2)])
+            round % 10 == 0 ? GC.gc(false) : yield()
+            host(back(1.0:1000.0)[2].x)[3] == 6n && host(part) == [n^2, n^2]
+        end
+    end
+    @test all(fetch, tasks)
+end
