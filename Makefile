@@ -21,7 +21,8 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
 PYTEST = env $$(cat $(OUT)/tests/mocks.env) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q
 PEERS_PYTEST = "$$(tail -n 1 $(BUILD)/peers.log)" -m pytest -q
-SOURCES = $(shell find bench cli cmake examples fuzz include python src tests -name '*.[ch]pp')
+SOURCES = $(shell find bench cli cmake examples fuzz include python src tests -name '*.[ch]pp') \
+          include/ricci.h examples/c/own_buffers.c
 
 export CMAKE_GENERATOR ?= Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -34,7 +35,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
 .PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices \
-        test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training lint tidy format clean help \
+        test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia lint tidy format clean help \
         test-build sanitize-build peers
 
 all: needs-build ## Build the library and the command
@@ -65,7 +66,11 @@ test-cpp: test-build ## Only the C++ tests
 test-python: test-build ## Only what pytest drives; pass options in ARGS
 	$(PYTEST) python/tests tests $(ARGS)
 
-test-all: test test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
+test-julia: test-build ## Only the Julia package, with JULIA or else conda-forge's
+	RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) "$$(scripts/find_julia.sh $(OUT)/julia)" \
+	  --startup-file=no --project=julia julia/test/runtests.jl
+
+test-all: test test-julia test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
@@ -112,7 +117,7 @@ lint: needs-lint $(VENV)/.installed ## Check format, layers, types and clang-tid
 	$(VENV)/python scripts/check_layers.py
 	@$(MAKE) --no-print-directory tidy
 
-tidy: FILES ?= $(filter %.cpp,$(SOURCES))
+tidy: FILES ?= $(filter %.cpp %.c,$(SOURCES))
 tidy: needs-build needs-test needs-lint $(VENV)/.installed ## Only clang-tidy, on all code or on FILES
 	cmake -S . -B $(BUILD)/tidy --log-level=WARNING $(CLANG) $(WITH_PYTHON) -DRICCI_TESTS=ON \
 	  -DRICCI_EXAMPLES=ON -DRICCI_FUZZ=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON

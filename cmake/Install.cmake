@@ -7,6 +7,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ricci)
 
 install(TARGETS ricci EXPORT ricci INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ricci TYPE INCLUDE)
+install(FILES include/ricci.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 # The library has no public dependency, so its exported target is the whole package.
 install(EXPORT ricci NAMESPACE ricci:: FILE ricciConfig.cmake DESTINATION ${package_dir})

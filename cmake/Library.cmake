@@ -9,7 +9,8 @@ target_link_libraries(ricci PRIVATE ricci_dependencies)
 set_target_properties(ricci PROPERTIES LINKER_LANGUAGE CXX)
 
 if(APPLE)
-  target_link_options(ricci PRIVATE "LINKER:-exported_symbol,__Z*5ricci*")
+  target_link_options(ricci PRIVATE "LINKER:-exported_symbol,__Z*5ricci*"
+                                    "LINKER:-exported_symbol,_ricci_*")
 else()
   set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
   target_link_options(ricci PRIVATE LINKER:--exclude-libs,ALL LINKER:--version-script=${exports})

@@ -16,6 +16,7 @@ nanobind_add_module(
   src/device.cpp
   src/dlpack.cpp
   src/errors.cpp
+  src/foreign.cpp
   src/formula.cpp
   src/grad.cpp
   src/io.cpp
@@ -39,7 +40,6 @@ nanobind_add_module(
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python PRIVATE src)
-target_include_directories(ricci_python SYSTEM PRIVATE ${RICCI_DLPACK_INCLUDE})
 target_compile_definitions(ricci_python PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 if(NOT APPLE)
   # A RUNPATH would hide the interpreter's own RPATH. Under conda the system's older libstdc++ would

@@ -7,10 +7,10 @@ packages_of() {
     build) echo g++ make cmake ninja-build lld ccache git llvm-19-dev libzstd-dev zlib1g-dev libpng-dev \
       libfmt-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libdlpack-dev opencl-c-headers ;;
     data) echo dataset-fashion-mnist ;;
-    opencl) echo ocl-icd-libopencl1 pocl-opencl-icd ;;
+    opencl) echo ocl-icd-libopencl1 ocl-icd-opencl-dev pocl-opencl-icd ;;
     python) echo python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev pocl-opencl-icd oclgrind \
-      ocl-icd-libopencl1 libboost-context-dev clang-19 openmpi-bin ;;
+      ocl-icd-libopencl1 libboost-context-dev clang-19 openmpi-bin libeigen3-dev ocl-icd-opencl-dev ;;
     sanitize) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-19 clang-format-19 clang-tidy-19 ;;
     *) echo "error: the groups are build, data, opencl, python, test, sanitize and lint" >&2 && exit 2 ;;

@@ -33,7 +33,7 @@ if grep -vE 'vdso|ld-linux|lib(ricci|c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' <<<"
 fi
 
 echo "The library exports nothing of its dependencies"
-if nm --dynamic --defined-only --demangle copied/libricci.so | grep -v ricci::; then
+if nm --dynamic --defined-only --demangle copied/libricci.so | grep -vE 'ricci::| ricci_[a-z_]+$'; then
   fail "it exports the symbols above"
 fi
 
@@ -47,3 +47,11 @@ cmake -S project -B project/build -DCMAKE_PREFIX_PATH="$scratch/ricci" >/dev/nul
 cmake --build project/build
 project/build/stencil "$RICCI_FASHION_MNIST/t10k-images-idx3-ubyte.gz" edges.png >/dev/null
 ricci/bin/ricci run '(max) m[] := x[i,j]' x=edges.png | grep -qx 255 || fail "the image is wrong"
+
+echo "A C99 project runs on its own buffers, and leaks nothing"
+cmake -S project/c -B project/c/build -DCMAKE_PREFIX_PATH="$scratch/ricci" \
+  -DCMAKE_C_FLAGS='-Wall -Wextra -pedantic -Werror -fsanitize=address' >/dev/null
+cmake --build project/c/build
+export LSAN_OPTIONS=suppressions=$source/tests/backend/opencl/leaks.supp:print_suppressions=0
+project/c/build/own_buffers host
+project/c/build/own_buffers opencl

@@ -74,14 +74,24 @@ RICCI_API Tensor clip(const Tensor& x, const std::optional<Operand>& low,
 
 /// Two tensors, or a tensor and a number in either order.
 template <typename A, typename B>
-concept TensorOperands = (std::same_as<A, Tensor> && std::convertible_to<B, Operand>) ||
-                         (std::same_as<B, Tensor> && std::convertible_to<A, Operand>);
+concept TensorOperands =
+    (std::same_as<A, Tensor> && std::convertible_to<B, Operand> && !Adapted<B>) ||
+    (std::same_as<B, Tensor> && std::convertible_to<A, Operand> && !Adapted<A>);
 
-#define RICCI_OPERATOR(symbol, name)               \
-  template <typename A, typename B>                \
-    requires TensorOperands<A, B>                  \
-  Tensor operator symbol(const A& a, const B& b) { \
-    return ricci::name(Operand(a), Operand(b));    \
+#define RICCI_OPERATOR(symbol, name)                   \
+  template <typename A, typename B>                    \
+    requires TensorOperands<A, B>                      \
+  Tensor operator symbol(const A& a, const B& b) {     \
+    return ricci::name(Operand(a), Operand(b));        \
+  }                                                    \
+  /* A temporary array must be kept. */                \
+  template <Adapted A>                                 \
+  Tensor operator symbol(A&& a, const Tensor& b) {     \
+    return ricci::name(Tensor(std::forward<A>(a)), b); \
+  }                                                    \
+  template <Adapted B>                                 \
+  Tensor operator symbol(const Tensor& a, B&& b) {     \
+    return ricci::name(a, Tensor(std::forward<B>(b))); \
   }
 #define RICCI_OPERATOR_AND_UPDATE(symbol, update, name)                       \
   RICCI_OPERATOR(symbol, name)                                                \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,26 @@ struct Vjp {
 };
 
 RICCI_API Vjp vjp(const Function& function, const Tensors& primals);
+
+/// `vjp` in steps, for a caller that has no function to hand over.
+class RICCI_API Recording {
+ public:
+  /// Records what is computed from `inputs()`, until `stop`.
+  explicit Recording(const Tensors& primals);
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  /// The primals, as they are traced. It is empty after `stop`.
+  const Tensors& inputs() const;
+  void stop(const Tensors& outputs);
+  /// As `Vjp::pullback`. An absent cotangent is zero.
+  Tensors pull(const std::vector<std::optional<Tensor>>& cotangents) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
 
 struct Jvp {
   Tensors outputs;

@@ -6,6 +6,7 @@
 #include "ricci/dtype.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/error.hpp"
+#include "ricci/foreign.hpp"
 #include "ricci/formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/io.hpp"

@@ -40,6 +40,15 @@ constexpr DType dtype_of() {
   }
 }
 
+/// Makes any array type an argument. A specialisation has `static Tensor borrow(Array& array)`,
+/// and the same for a `const Array`. `ricci/adapt/` has some.
+template <typename Array>
+struct ArrayTraits {};
+
+template <typename Array>
+concept Adapted =
+    requires(Array& array) { ArrayTraits<std::remove_cvref_t<Array>>::borrow(array); };
+
 /// A handle to elements on a device. Copies of the handle and views share those elements, and
 /// `const` protects only the handle, as with a pointer.
 class RICCI_API Tensor {
@@ -49,6 +58,9 @@ class RICCI_API Tensor {
   /// An `f32` tensor of shape (0,) on the `cpu` device. So is one that has been moved from.
   Tensor() = default;
   explicit Tensor(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+  /// Borrows the elements of an array. A temporary one is moved, and lives as long as they do.
+  template <Adapted Array>
+  Tensor(Array&& array);  // NOLINT(bugprone-forwarding-reference-overload): no Tensor is Adapted.
   const Impl& impl() const;
 
   DType dtype() const;
@@ -197,6 +209,21 @@ Tensor borrow(T* data, const Shape& shape, BorrowOptions options = {}) {
   options.read_only |= std::is_const_v<T>;
   return borrow(const_cast<std::remove_const_t<T>*>(data), dtype_of<T>(), shape,
                 std::move(options));
+}
+
+/// A borrowed tensor that holds `owner` until its last view is gone. Unlike `release`, that waits
+/// for no queue.
+[[nodiscard]] RICCI_API Tensor keep_alive(const Tensor& tensor, std::shared_ptr<const void> owner);
+
+template <Adapted Array>
+Tensor::Tensor(Array&& array) {
+  using Traits = ArrayTraits<std::remove_cvref_t<Array>>;
+  if constexpr (std::is_lvalue_reference_v<Array>) {
+    *this = Traits::borrow(array);
+  } else {
+    const auto kept = std::make_shared<Array>(std::forward<Array>(array));
+    *this = keep_alive(Traits::borrow(*kept), kept);
+  }
 }
 
 /// `tensor` with the given type, device and origins, and no copy where none is needed.

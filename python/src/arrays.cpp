@@ -24,12 +24,17 @@ bool is_numpy_bfloat16(nb::handle value) {
          nb::str(nb::getattr(value, "dtype", nb::none())).equal(nb::str("bfloat16"));
 }
 
+bool is_pyopencl_array(nb::handle value) {
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "pyopencl.array");
+  return module != nullptr && nb::isinstance(value, nb::handle(module).attr("Array"));
+}
+
 }  // namespace
 
 void require_host_memory(const Tensor& tensor) {
   if (tensor.device().has_host_memory()) return;
   throw ExportError("the tensor is on " + tensor.device().name() +
-                    ", whose memory is not shared with other libraries\n  download it with numpy() "
+                    ", whose memory the host cannot reach\n  download it with numpy() "
                     "or to(\"cpu\")");
 }
 
@@ -42,7 +47,7 @@ Tensor copy_irregular(const IrregularArray& array) {
   return borrow(copy.data(), array.dtype, array.shape, {.read_only = true, .release = [copy] {}});
 }
 
-std::optional<Tensor> try_borrow(nb::handle value) {
+std::optional<Tensor> try_borrow(nb::handle value, const std::optional<Device>& wanted) {
   // The buffer protocol comes first, because it calls no Python code.
   if (PyObject_CheckBuffer(value.ptr())) {
     if (std::optional<Tensor> tensor = borrow_buffer(value)) return tensor;
@@ -55,9 +60,14 @@ std::optional<Tensor> try_borrow(nb::handle value) {
       throw Error("the array does not share its memory: " + message_of(failure));
     }
   }
-  if (nb::hasattr(value, "__dlpack__") || PyCapsule_CheckExact(value.ptr())) {
-    return borrow_dlpack(value);
-  }
+  if (PyCapsule_CheckExact(value.ptr())) return borrow_dlpack(value);
+  if (nb::hasattr(value, "__dlpack__")) return borrow_dlpack(value, wanted);
+  const auto borrow_by = [&](const char* module) {
+    const nb::object device = wanted ? nb::cast(Device(*wanted)) : nb::none();
+    return nb::cast<Tensor>(nb::module_::import_(module).attr("borrow_array")(value, device));
+  };
+  if (nb::hasattr(value, "__cuda_array_interface__")) return borrow_by("ricci._cuda_interface");
+  if (is_pyopencl_array(value)) return borrow_by("ricci.pyopencl");
   return std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// Memory shared with other libraries, through the buffer protocol and DLPack.
+// Memory shared with other libraries, through the buffer protocol, DLPack and their kin.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -10,10 +10,11 @@
 
 namespace ricci::python {
 
-/// A tensor over the memory of `value`, if it speaks either protocol.
-std::optional<Tensor> try_borrow(nb::handle value);
+/// A tensor over the memory of `value`, if it is an array. One on a GPU goes on `wanted`, if that
+/// is a queue of the same GPU.
+std::optional<Tensor> try_borrow(nb::handle value, const std::optional<Device>& wanted = {});
 
-/// Refuses a tensor on a GPU, whose memory another library could only get by a silent copy.
+/// Refuses a tensor on a GPU, whose memory the host could only get by a silent copy.
 void require_host_memory(const Tensor& tensor);
 
 /// Elements that no strides can address: misaligned, oddly spaced or in the other byte order.
@@ -35,9 +36,10 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;
 void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 
 /// `value` is a capsule, or has `__dlpack__`.
-Tensor borrow_dlpack(nb::handle value);
+Tensor borrow_dlpack(nb::handle value, const std::optional<Device>& wanted = {});
+/// `copy` is `...` where it was left out.
 nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max_version,
                          nb::handle dl_device, nb::handle copy);
-nb::tuple dlpack_device(const Tensor& tensor);
+nb::tuple place_tuple(const Tensor& tensor);
 
 }  // namespace ricci::python

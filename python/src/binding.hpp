@@ -42,6 +42,7 @@ template <typename T, T (*Convert)(nb::handle)>
 using Optional = Parameter<std::optional<T>, unless_none<T, Convert>>;
 
 void bind_device(nb::module_& module);
+void bind_foreign(nb::module_& module);
 void bind_formula(nb::module_& module);
 void bind_grad(nb::module_& module);
 void bind_io(nb::module_& module);

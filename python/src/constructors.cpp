@@ -22,7 +22,8 @@ using MaybeDevice = Optional<Device, to_device>;
 nb::object as_array(nb::handle x, MaybeDType dtype, const MaybeDevice& device,
                     const Optional<Shape, to_shape>& origin) {
   if (tensor_in(x) && !dtype.value && !device.value && !origin.value) return nb::borrow(x);
-  const Tensor source = to_tensor(x, {.dtype = dtype.value});
+  const std::optional<Tensor> array = tensor_in(x) ? std::nullopt : try_borrow(x, device.value);
+  const Tensor source = array ? *array : to_tensor(x, {.dtype = dtype.value});
   return to_python(
       without_gil([&] { return asarray(source, dtype.value, device.value, origin.value); }));
 }
@@ -70,7 +71,14 @@ void bind_constructors(nb::module_& module) {
              "origin"_a = nb::none(),
              "A tensor from a tensor, an array, a number or a nested list.\n\n"
              "It shares an array's memory, unless the type or the device has to change.");
-  module.def("from_dlpack", borrow_dlpack, "x"_a, "A tensor over the memory of a DLPack producer.");
+  module.def(
+      "from_dlpack",
+      [](nb::handle x, const MaybeDevice& device) {
+        const Tensor tensor = borrow_dlpack(x, device.value);
+        return without_gil([&] { return asarray(tensor, {}, device.value); });
+      },
+      "x"_a, "device"_a = nb::none(),
+      "A tensor over the memory of a DLPack producer, or a copy if `device` cannot reach that.");
   module.def("from_bytes", call_from_bytes, "data"_a, "dtype"_a, "shape"_a, "device"_a = nb::none(),
              "Copies row-major elements.");
 

@@ -1,40 +1,21 @@
-// DLPack, in both directions, with the capsules of before and after version 1.0.
+// Python's side of DLPack: the capsules of before and after version 1.0, and the stream protocol.
 
-#include <dlpack/dlpack.h>
-
-#include <cstddef>
-#include <cstdint>
-#include <memory>
+#include <algorithm>
 #include <string>
 #include <type_traits>
 
 #include "arrays.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
-
-#ifndef DLPACK_MAJOR_VERSION
-// What version 1.0 of the specification adds, for systems whose header is older.
-struct DLPackVersion {
-  std::uint32_t major;
-  std::uint32_t minor;
-};
-struct DLManagedTensorVersioned {
-  DLPackVersion version;
-  void* manager_ctx;
-  void (*deleter)(DLManagedTensorVersioned* self);
-  std::uint64_t flags;
-  DLTensor dl_tensor;
-};
-#endif
+#include "ricci/foreign.hpp"
 
 namespace ricci::python {
 namespace {
 
-constexpr std::uint64_t kReadOnly = 1;
-constexpr std::uint64_t kCopied = 2;
-constexpr std::uint8_t kBoolCode = 6;
-// The limit of NumPy. Ricci's own is lower, and is checked once the shape has been read.
-constexpr int kMostAxes = 64;
+constexpr int kCuda = 2;
+constexpr int kCudaManaged = 13;
+/// The stream by which a consumer asks for no ordering.
+constexpr std::int64_t kUnordered = -1;
 
 template <typename Managed>
 constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
@@ -43,48 +24,11 @@ constexpr const char* kName = kVersioned<Managed> ? "dltensor_versioned" : "dlte
 template <typename Managed>
 constexpr const char* kUsedName = kVersioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
 
-DLDataType to_dlpack(DType dtype) {
-  std::uint8_t code = is_float(dtype) ? kDLFloat : is_unsigned(dtype) ? kDLUInt : kDLInt;
-  if (dtype == DType::Bool) code = kBoolCode;
-  if (dtype == DType::BF16) code = kDLBfloat;
-  return {code, static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
-}
-
-DType from_dlpack(DLDataType type) {
-  for (int n = 0; n <= static_cast<int>(DType::F64); ++n) {
-    const DLDataType known = to_dlpack(static_cast<DType>(n));
-    if (known.code == type.code && known.bits == type.bits && type.lanes == 1) {
-      return static_cast<DType>(n);
-    }
-  }
-  throw Error("no element type holds DLPack's type of code " + std::to_string(type.code) + ", " +
-              std::to_string(type.bits) + " bits and " + std::to_string(type.lanes) + " lanes");
-}
-
-void require_usable(const DLTensor& source) {
-  const DLDeviceType where = source.device.device_type;
-  if (where != kDLCPU && where != kDLCUDAHost && where != kDLROCMHost) {
-    throw Error("the array is on a device of DLPack type " + std::to_string(where) +
-                "\n  move it to the CPU first");
-  }
-  if (source.ndim < 0 || source.ndim > kMostAxes || (source.ndim > 0 && source.shape == nullptr)) {
-    throw Error("the DLPack tensor has no valid shape");
-  }
-}
-
-Tensor copy_misaligned(void* data, DType dtype, const Shape& shape, std::optional<Shape> strides) {
-  // As bytes, the elements are aligned, and so `borrow` can check the layout and complete it.
-  Shape byte_strides = borrow(data, DType::U8, shape, {.strides = std::move(strides)}).strides();
-  for (std::int64_t& stride : byte_strides) {
-    if (__builtin_mul_overflow(stride, size_of(dtype), &stride)) throw Error("a stride overflows");
-  }
-  return copy_irregular({data, dtype, shape, byte_strides});
-}
-
 /// Whether the buffer protocol, if `producer` has it, denies writing. Old capsules cannot tell,
 /// and JAX puts its immutable arrays in them.
 bool denies_writing(nb::handle producer) {
   if (!PyObject_CheckBuffer(producer.ptr())) return false;
+  if (const Tensor* tensor = tensor_in(producer)) return tensor->read_only();
   Py_buffer view;
   if (PyObject_GetBuffer(producer.ptr(), &view, PyBUF_STRIDED) != 0) {
     PyErr_Clear();
@@ -94,145 +38,156 @@ bool denies_writing(nb::handle producer) {
   return false;
 }
 
-/// A capsule that is refused before it is renamed still belongs to its producer.
+/// A capsule that is refused still belongs to its producer.
 template <typename Managed>
-Tensor consume(nb::handle capsule, nb::handle producer) {
+Tensor consume(nb::handle capsule, nb::handle producer, const std::optional<Device>& device) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), kName<Managed>));
-  BorrowOptions options;
-  if constexpr (kVersioned<Managed>) {
-    if (managed->version.major != 1) {
-      throw Error("DLPack version " + std::to_string(managed->version.major) + " is not known");
-    }
-    options.read_only = (managed->flags & kReadOnly) != 0;
-  } else {
-    options.read_only = denies_writing(producer);
-  }
-  const DLTensor& source = managed->dl_tensor;
-  require_usable(source);
-  const DType dtype = from_dlpack(source.dtype);
-  const Shape shape(source.shape, source.shape + source.ndim);
-  if (source.strides != nullptr) {
-    options.strides.emplace(source.strides, source.strides + source.ndim);
-  }
-  void* data = source.data ? static_cast<std::byte*>(source.data) + source.byte_offset : nullptr;
-  options.release = [managed] {
-    if (managed->deleter != nullptr) release_with_gil([managed] { managed->deleter(managed); });
-  };
-  if (reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0) {
-    Tensor copy = copy_misaligned(data, dtype, shape, options.strides);
-    PyCapsule_SetName(capsule.ptr(), kUsedName<Managed>);
-    options.release();
-    return copy;
-  }
+  Tensor tensor =
+      from_dlpack(managed, {.device = device,
+                            .read_only = !kVersioned<Managed> && denies_writing(producer),
+                            .copy_misaligned = true,
+                            .run_deleter = [](const auto& deleter) { release_with_gil(deleter); }});
   PyCapsule_SetName(capsule.ptr(), kUsedName<Managed>);
-  return borrow(data, dtype, shape, std::move(options));
+  return tensor;
 }
 
-nb::object ask_for_capsule(nb::handle producer) {
+std::optional<DlpackDevice> place_of(nb::handle producer) {
+  const nb::object method = nb::getattr(producer, "__dlpack_device__", nb::none());
+  if (method.is_none()) return std::nullopt;
+  const nb::object place = method();
+  return DlpackDevice{to_int(place[0]), to_int(place[1])};
+}
+
+/// A producer on CUDA makes the stream of `device` wait for its work.
+nb::object ask_for_capsule(nb::handle producer, const std::optional<Device>& device) {
   const nb::object method = nb::getattr(producer, "__dlpack__", nb::none());
   if (method.is_none()) refuse_type("a DLPack capsule, or an array with __dlpack__", producer);
+  nb::dict options;
+  if (device && dlpack_device(*device).type == kCuda) {
+    options["stream"] = reinterpret_cast<std::uintptr_t>(native_queue(*device).queue);
+  }
   try {
-    try {
-      return method(nb::arg("max_version") = nb::make_tuple(1, 0));
-    } catch (const nb::python_error& error) {
-      // Producers from before version 1.0 do not know the keyword.
-      if (!error.matches(PyExc_TypeError)) throw;
-      return method();
-    }
+    return method(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    throw Error("the array does not share its memory: " + message_of(error));
+    // Producers from before version 1.0 do not know the keyword.
+    if (!error.matches(PyExc_TypeError)) throw;
+    return method(**options);
   }
 }
 
-/// Holds no Python object, so a consumer may drop it on any thread and at any time.
-template <typename Managed>
-struct Exported {
-  Tensor tensor;
-  Shape shape;
-  Shape strides;
-  Managed managed{};
-};
+/// `wanted` if it is a queue of the array's GPU. Nothing leaves the choice to the capsule.
+std::optional<Device> device_for(nb::handle producer, const std::optional<Device>& wanted) {
+  const std::optional<DlpackDevice> place = place_of(producer);
+  if (!place) return std::nullopt;
+  const int type = place->type == kCudaManaged ? kCuda : place->type;
+  if (wanted && !wanted->has_host_memory()) {
+    const auto [wanted_type, wanted_id] = dlpack_device(*wanted);
+    if (wanted_type == type && wanted_id == place->id) return wanted;
+  }
+  if (const Tensor* tensor = tensor_in(producer); tensor && !tensor->device().has_host_memory()) {
+    return tensor->device();
+  }
+  if (type != kCuda) return std::nullopt;
+  return without_gil([&] { return Device("cuda:" + std::to_string(place->id)); });
+}
 
 template <typename Managed>
 void drop_unused(PyObject* capsule) {
   if (!PyCapsule_IsValid(capsule, kName<Managed>)) return;
-  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule, kName<Managed>));
-  managed->deleter(managed);
+  drop_dlpack(static_cast<Managed*>(PyCapsule_GetPointer(capsule, kName<Managed>)));
 }
 
 template <typename Managed>
-nb::object produce(const Tensor& tensor, std::uint64_t flags) {
-  using Context = Exported<Managed>;
-  auto context = std::make_unique<Context>(Context{tensor, tensor.shape(), tensor.strides()});
-  Managed& managed = context->managed;
-  managed.dl_tensor = {.data = tensor.data(),
-                       .device = {kDLCPU, 0},
-                       .ndim = tensor.ndim(),
-                       .dtype = to_dlpack(tensor.dtype()),
-                       .shape = context->shape.data(),
-                       .strides = context->strides.data(),
-                       .byte_offset = 0};
-  managed.deleter = [](Managed* self) { delete static_cast<Context*>(self->manager_ctx); };
-  if constexpr (kVersioned<Managed>) {
-    managed.version = {1, 0};
-    managed.flags = flags;
-  }
-  PyObject* capsule = PyCapsule_New(&managed, kName<Managed>, drop_unused<Managed>);
-  if (capsule == nullptr) throw nb::python_error();
-  managed.manager_ctx = context.release();
-  return nb::steal(capsule);
+nb::object capsule_of(Managed* managed) {
+  PyObject* capsule = PyCapsule_New(managed, kName<Managed>, drop_unused<Managed>);
+  if (capsule != nullptr) return nb::steal(capsule);
+  drop_dlpack(managed);
+  throw nb::python_error();
 }
 
-nb::tuple host_device() { return nb::make_tuple(static_cast<int>(kDLCPU), 0); }
+bool runs_backwards(const Tensor& tensor) {
+  return std::ranges::any_of(tensor.strides(), [](std::int64_t stride) { return stride < 0; });
+}
+
+/// PyTorch aborts the process on a negative stride, and the protocol does not name the consumer.
+/// NumPy, which takes them, always passes `copy`. PyTorch does so only if its user has.
+bool takes_negative_strides(nb::handle copy) {
+  if (PyDict_GetItemString(PyImport_GetModuleDict(), "torch") == nullptr) return true;
+  if (copy.is(nb::ellipsis())) return false;
+  PyObject* globals = PyEval_GetGlobals();
+  PyObject* caller = globals != nullptr ? PyDict_GetItemString(globals, "__name__") : nullptr;
+  return caller == nullptr || !PyUnicode_Check(caller) || !to_text(caller).starts_with("torch.");
+}
+
+/// Makes the tensor ready for a consumer that works in `stream`.
+Tensor hand_over(const Tensor& tensor, nb::handle stream) {
+  const std::optional<std::int64_t> number =
+      stream.is_none() ? std::nullopt : std::optional(to_int64(stream));
+  if (number == kUnordered) return tensor;
+  const Device device = tensor.device();
+  if (dlpack_device(device).type == kCuda) {
+    if (number.value_or(1) <= 0) throw ExportError("a CUDA stream is 1, 2, a handle or -1");
+    return without_gil(
+        [&] { return lend_to_stream(tensor, reinterpret_cast<void*>(number.value_or(1))); });
+  }
+  if (number) throw ExportError("a tensor on " + device.name() + " has no stream");
+  if (!device.has_host_memory()) without_gil([&] { device.synchronize(); });
+  return tensor;
+}
 
 }  // namespace
 
-Tensor borrow_dlpack(nb::handle value) {
-  const nb::object capsule =
-      PyCapsule_CheckExact(value.ptr()) ? nb::borrow(value) : ask_for_capsule(value);
+Tensor borrow_dlpack(nb::handle value, const std::optional<Device>& wanted) {
+  std::optional<Device> device = wanted;
+  nb::object capsule = nb::borrow(value);
+  if (!PyCapsule_CheckExact(value.ptr())) {
+    try {
+      device = device_for(value, wanted);
+      capsule = ask_for_capsule(value, device);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+      throw Error("the array does not share its memory: " + message_of(error));
+    }
+  }
   if (PyCapsule_IsValid(capsule.ptr(), kName<DLManagedTensorVersioned>)) {
-    return consume<DLManagedTensorVersioned>(capsule, value);
+    return consume<DLManagedTensorVersioned>(capsule, value, device);
   }
   if (PyCapsule_IsValid(capsule.ptr(), kName<DLManagedTensor>)) {
-    return consume<DLManagedTensor>(capsule, value);
+    return consume<DLManagedTensor>(capsule, value, device);
   }
   throw Error("this is no DLPack capsule, or it has been used already");
 }
 
 nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max_version,
                          nb::handle dl_device, nb::handle copy) {
-  const bool downloads = !tensor.device().has_host_memory() && host_device().equal(dl_device) &&
-                         (copy.is_none() || to_bool(copy));
-  if (!downloads) require_host_memory(tensor);
-  if (!stream.is_none() && to_int64(stream) != -1) {
-    throw ExportError("a tensor in host memory has no stream");
+  const bool moves = !dl_device.is_none() && !place_tuple(tensor).equal(dl_device);
+  const bool is_decided = !copy.is_none() && !copy.is(nb::ellipsis());
+  const bool may_copy = !is_decided || to_bool(copy);
+  if (moves && !(may_copy && place_tuple(Tensor()).equal(dl_device))) {
+    throw ExportError("the tensor is on " + tensor.device().name() +
+                      ", not on the device asked for\n  move it with to(...)");
   }
-  if (!dl_device.is_none() && !host_device().equal(dl_device)) {
-    throw ExportError("the tensor is not on the device asked for\n  move it with to(...)");
+  const bool straightens = runs_backwards(tensor) && !takes_negative_strides(copy);
+  if (straightens && !may_copy) {
+    throw ExportError("PyTorch has no negative strides\n  allow a copy, or use contiguous()");
   }
-  const bool copied = downloads || to_bool(copy);
-  const Tensor shared =
-      copied ? without_gil([&] { return downloads ? tensor.to(Device()) : tensor.copy(); })
-             : tensor;
-  const std::uint64_t flags = (shared.read_only() ? kReadOnly : 0) | (copied ? kCopied : 0);
+  const bool is_copy = moves || straightens || (is_decided && may_copy);
+  const Tensor shared = hand_over(
+      is_copy ? without_gil([&] { return moves ? tensor.to(Device()) : tensor.copy(); }) : tensor,
+      stream);
   if (!max_version.is_none() && to_int64(max_version[0]) >= 1) {
-    return produce<DLManagedTensorVersioned>(shared, flags);
+    return capsule_of(to_dlpack_versioned(shared, is_copy));
   }
-  if (shared.read_only()) {
-    throw ExportError("DLPack before version 1.0 cannot mark a tensor as read-only\n  use copy()");
+  try {
+    return capsule_of(to_dlpack(shared));
+  } catch (const Error& error) {
+    throw ExportError(error.what());
   }
-  return produce<DLManagedTensor>(shared, flags);
 }
 
-nb::tuple dlpack_device(const Tensor& tensor) {
-  const Device device = tensor.device();
-  if (device.has_host_memory()) return host_device();
-  const std::string& name = device.name();
-  const DLDeviceType type = name.starts_with("cuda")    ? kDLCUDA
-                            : name.starts_with("metal") ? kDLMetal
-                                                        : kDLOpenCL;
-  return nb::make_tuple(static_cast<int>(type), std::stoi(name.substr(name.find(':') + 1)));
+nb::tuple place_tuple(const Tensor& tensor) {
+  const auto [type, id] = dlpack_device(tensor.device());
+  return nb::make_tuple(type, id);
 }
 
 }  // namespace ricci::python

@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
   bind_ops(module, tensor);
   bind_scans(module, tensor);
   bind_constructors(module);
+  bind_foreign(module);
   bind_formula(module);
   bind_grad(module);
   bind_io(module);

@@ -75,6 +75,11 @@ nb::object to_numpy(const Tensor& self) {
   return numpy_function("view")(to_python(near));
 }
 
+/// Another library's queue means nothing to a later process.
+std::string home_of(const Device& device) {
+  return device.name().substr(0, device.name().find('@'));
+}
+
 void bind_properties(nb::class_<Tensor>& tensor) {
   tensor.def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("device", &Tensor::device)
@@ -103,7 +108,7 @@ void bind_copies(nb::class_<Tensor>& tensor) {
       .def("__reduce__", [](const Tensor& self) {
         return nb::make_tuple(nb::module_::import_("ricci").attr("_unpickle_tensor"),
                               nb::make_tuple(to_bytes(self), to_string(self.dtype()), self.shape(),
-                                             self.device().name(), self.origin()));
+                                             home_of(self.device()), self.origin()));
       });
 }
 
@@ -123,8 +128,12 @@ void bind_exchange(nb::class_<Tensor>& tensor) {
   tensor
       .def("numpy", to_numpy, "A NumPy array over the same memory, or a copy of a tensor on a GPU.")
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
-           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__", dlpack_device)
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::ellipsis())
+      .def("__dlpack_device__", place_tuple)
+      .def_prop_ro("__cuda_array_interface__",
+                   [](nb::handle self) {
+                     return nb::module_::import_("ricci._cuda_interface").attr("describe")(self);
+                   })
       .def(
           "__array__",
           [](const Tensor& self, nb::handle dtype, nb::handle copy) {

@@ -79,10 +79,8 @@ def test_values_are_downloaded_on_request(x: rc.Tensor, gpu: str) -> None:
     assert rc.asarray(x, "f64", "cpu").tolist() == [1, 2, 3]
 
 
-@pytest.mark.parametrize(
-    "share", [np.asarray, np.array, np.sum, np.exp, np.from_dlpack, memoryview]
-)
-def test_no_other_library_gets_its_memory_or_a_silent_copy(x: rc.Tensor, share: Any) -> None:
+@pytest.mark.parametrize("share", [np.asarray, np.array, np.sum, np.exp, memoryview])
+def test_the_host_never_gets_its_memory_or_a_silent_copy(x: rc.Tensor, share: Any) -> None:
     before = transferred()
     with pytest.raises(rc.Error, match=rf"{x.device}(.|\n)*numpy\(\)"):
         share(x)
@@ -92,6 +90,8 @@ def test_no_other_library_gets_its_memory_or_a_silent_copy(x: rc.Tensor, share: 
 def test_dlpack_names_the_device_and_copies_only_if_asked(x: rc.Tensor, gpu: str) -> None:
     assert x.__dlpack_device__() == ({"cuda": 2, "opencl": 4, "metal": 8}[gpu], 0)
     assert np.from_dlpack(x, device="cpu").tolist() == [1, 2, 3]
+    with pytest.raises((BufferError, RuntimeError), match="device"):
+        np.from_dlpack(x)
     with pytest.raises(BufferError):
         np.from_dlpack(x, device="cpu", copy=False)
 

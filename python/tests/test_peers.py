@@ -27,6 +27,49 @@ def test_torch_tensors_are_shared_both_ways(torch: Any, name: str) -> None:
     assert back.stride() == source.stride()
 
 
+VIEWS = {
+    "dense": lambda t: t,
+    "turned": lambda t: t.T,
+    "stepped": lambda t: t[1::2, 1:5],
+    "flipped": lambda t: t[::-1, ::-2],
+    "flipped row": lambda t: t[:1][::-1],
+    "broadcast": lambda t: t[:1].broadcast_to((3, 6)),
+}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_is_shared_with_torch_or_else_copied(torch: Any, view: str) -> None:
+    tensor = VIEWS[view](rc.arange(24.0).reshape(4, 6))
+    address, is_forward = tensor.numpy().ctypes.data, min(tensor.strides) >= 0
+    assert np.from_dlpack(tensor).ctypes.data == address
+    for taken in (
+        torch.from_dlpack(tensor),
+        torch.from_dlpack(tensor.__dlpack__()),
+        torch.from_dlpack(tensor.__dlpack__(max_version=(1, 0))),
+    ):
+        assert taken.tolist() == tensor.tolist()
+        assert (taken.data_ptr() == address) == is_forward
+    assert torch.as_tensor(tensor).tolist() == tensor.tolist()
+    if not is_forward:
+        with pytest.raises(BufferError, match="negative strides"):
+            torch.from_dlpack(tensor, copy=False)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_reaches_jax_or_is_refused(view: str) -> None:
+    jax = import_module("jax")
+    tensor = VIEWS[view](rc.arange(24.0).reshape(4, 6))
+    if view in ("stepped", "broadcast"):
+        with pytest.raises(jax.errors.JaxRuntimeError, match="strid"):
+            jax.numpy.from_dlpack(tensor)
+        return
+    import_module("torch")  # From then on, a consumer that is not known gets no negative strides.
+    taken = jax.numpy.from_dlpack(tensor)
+    assert rc.asarray(taken).tolist() == tensor.tolist()
+    if view == "dense":
+        assert taken.unsafe_buffer_pointer() == tensor.numpy().ctypes.data
+
+
 def test_formula_writes_into_a_torch_tensor(torch: Any) -> None:
     y = torch.ones(3)
     rc.Formula("y[i] += A[i,j]")(y=y, A=torch.ones(3, 4))

@@ -18,6 +18,8 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
         rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
         r"ricci\.(nn\.functional|random)\.\w+",
         r"ricci\._native\..+",
+        # It needs PyTorch.
+        r"ricci\.torch",
         # Slots show Python's generic signatures.
         r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
         r"ricci\._dtype\.DType\.__new__",

@@ -5,6 +5,7 @@
 #include "backend/cpu/threads.hpp"
 #include "backend/device.hpp"
 #include "backend/registry/registry.hpp"
+#include "runtime/adopted.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/memory_pool.hpp"
 
@@ -12,7 +13,9 @@ namespace ricci {
 
 Device::Device() : backend_(backend::cpu_device()) {}
 
-Device::Device(std::string_view name) : backend_(backend::open_device(name)) {}
+Device::Device(std::string_view name)
+    : backend_(name.find('@') != std::string_view::npos ? runtime::adopted_device(name)
+                                                        : backend::open_device(name)) {}
 
 const std::string& Device::name() const { return backend_->name(); }
 

@@ -37,12 +37,11 @@ Tensor run(std::span<const Argument> arguments, const Signature& signature,
   using Cache = runtime::BoundedCache<Routine>;
   static constinit Lazy<Cache> plans;
   const std::shared_ptr<backend::Device>& device = device_of(arguments, {});
-  const auto identity = reinterpret_cast<std::uintptr_t>(device.get());
-  std::string key(reinterpret_cast<const char*>(&identity), sizeof(identity));
+  std::string key = device->context_key() + '\n';
   key.append(reinterpret_cast<const char*>(signature.data()), sizeof(signature));
   append_key(key, arguments, std::array<Alias, 2>());
   const auto routine = plans.get([] { return Cache(kCachedPlans); }).get(key, [&] {
-    return std::make_shared<const Routine>(program_for(arguments, complete), device, "");
+    return std::make_shared<const Routine>(program_for(arguments, complete), *device, "");
   });
   return routine->run(arguments).front();
 }

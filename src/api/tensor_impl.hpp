@@ -36,6 +36,9 @@ struct Tensor::Impl {
   mutable std::optional<std::uint64_t> settled_at = {};
 };
 
+/// The same elements, on no tape, under a borrowed storage that holds `owner`.
+Tensor holding(const Tensor& tensor, std::shared_ptr<const void> owner);
+
 inline Tensor make_tensor(std::shared_ptr<runtime::Storage> storage, DType dtype, Layout layout) {
   return Tensor(std::make_shared<const Tensor::Impl>(
       Tensor::Impl{std::move(storage), dtype, std::move(layout)}));

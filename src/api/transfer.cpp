@@ -28,9 +28,9 @@ std::int64_t bytes_for(std::string_view op, const Shape& shape, DType dtype) {
 
 backend::Device& backend_of(const Tensor& tensor) { return *tensor.impl().storage->device(); }
 
-backend::Address address_of(const Tensor& tensor, std::int64_t distance = 0) {
+backend::Address address_of(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
-  return {impl.storage->buffer(), (impl.layout.offset + distance) * size_of(impl.dtype)};
+  return {impl.storage->buffer(), impl.layout.offset * size_of(impl.dtype)};
 }
 
 /// The host reads and writes its own memory without a transfer.
@@ -38,15 +38,38 @@ void count_host_transfer(const backend::Device& device, std::int64_t bytes) {
   if (!device.has_host_memory()) runtime::counters.bytes_transferred += bytes;
 }
 
-void download(void* to, const Tensor& from, std::int64_t distance, std::int64_t bytes) {
-  backend_of(from).copy_out(to, address_of(from, distance), bytes);
+/// Contiguous, in memory that the host may read.
+Tensor downloadable(const Tensor& tensor) {
+  const Tensor source = tape::detached(tensor);
+  return source.impl().storage->is_downloadable() ? source.contiguous() : source.copy();
+}
+
+void download(void* to, const Tensor& from, std::int64_t bytes) {
+  backend_of(from).copy_out(to, address_of(from), bytes);
   count_host_transfer(backend_of(from), bytes);
 }
 
-void require_type(std::string_view op, DType dtype, const Device& device) {
-  if (device.supports(dtype)) return;
-  fail("{}: device {} has no {}\n  use f32, as astype gives it, or another device", op,
-       device.name(), to_string(dtype));
+/// Between two queues of one context.
+Tensor copy_within_context(const Tensor& source, const Device& device) {
+  const Tensor::Impl& impl = source.impl();
+  backend_of(source).wait();
+  const auto same = std::make_shared<runtime::Storage>(device.backend(), impl.storage->lend());
+  Tensor target = make_tensor(same, impl.dtype, impl.layout).copy();
+  device.synchronize();
+  return target;
+}
+
+Tensor copy_with_host(const Tensor& tensor, const Device& device) {
+  const Tensor source = downloadable(tensor);
+  Tensor target = empty(source.shape(), source.dtype(), device);
+  const std::int64_t bytes = target.impl().storage->bytes();
+  if (backend_of(source).has_host_memory()) {
+    backend_of(target).copy_in(address_of(target), source.data(), bytes);
+  } else {
+    backend_of(source).copy_out(target.data(), address_of(source), bytes);
+  }
+  runtime::counters.bytes_transferred += bytes;
+  return target;
 }
 
 DType default_dtype(std::span<const Number> values) {
@@ -58,6 +81,12 @@ DType default_dtype(std::span<const Number> values) {
 }
 
 }  // namespace
+
+void require_type(std::string_view op, DType dtype, const Device& device) {
+  if (device.supports(dtype)) return;
+  fail("{}: device {} has no {}\n  use f32, as astype gives it, or another device", op,
+       device.name(), to_string(dtype));
+}
 
 Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device) {
   require_type(op, dtype, device);
@@ -100,18 +129,12 @@ Tensor from_numbers(std::span<const Number> values, const Shape& shape, std::opt
 Tensor Tensor::to(const Device& device) const {
   if (device.backend() == impl().storage->device()) return *this;
   require_type("to", dtype(), device);
-  if (!backend_of(*this).has_host_memory() && !device.backend()->has_host_memory()) {
+  const bool is_near = backend_of(*this).context_key() == device.backend()->context_key();
+  if (!is_near && !backend_of(*this).has_host_memory() && !device.has_host_memory()) {
     return to(Device()).to(device);
   }
-  const Tensor source = tape::detached(*this).contiguous();
-  const Tensor target = empty(shape(), dtype(), device);
-  const std::int64_t bytes = target.impl().storage->bytes();
-  if (backend_of(source).has_host_memory()) {
-    backend_of(target).copy_in(address_of(target), source.data(), bytes);
-  } else {
-    backend_of(source).copy_out(target.data(), address_of(source), bytes);
-  }
-  runtime::counters.bytes_transferred += bytes;
+  const Tensor target =
+      is_near ? copy_within_context(*this, device) : copy_with_host(*this, device);
   if (tape::any_records()) {
     tape::record({this, 1}, target,
                  {"the tensor to move",
@@ -121,8 +144,11 @@ Tensor Tensor::to(const Device& device) const {
 }
 
 Number read_element(const Tensor& tensor, std::int64_t distance) {
+  const Tensor::Impl& impl = tensor.impl();
+  Layout place = dense_layout({});
+  place.offset = impl.layout.offset + distance;
   std::array<std::byte, sizeof(double)> element = {};
-  download(element.data(), tensor, distance, size_of(tensor.dtype()));
+  make_tensor(impl.storage, impl.dtype, std::move(place)).copy_to_host(element.data());
   return load_number(element.data(), tensor.dtype());
 }
 
@@ -144,8 +170,7 @@ Number Tensor::item_as(DType dtype) const { return cast_number(item(), dtype); }
 void Tensor::copy_to_host(void* destination) const {
   if (size() == 0) return;
   if (destination == nullptr) fail("copy_to_host: the destination is null");
-  const Tensor source = tape::detached(*this).contiguous();
-  download(destination, source, 0, size() * size_of(dtype()));
+  download(destination, downloadable(*this), size() * size_of(dtype()));
 }
 
 void* Tensor::data() const {

@@ -8,6 +8,9 @@
 
 namespace ricci {
 
+/// Refuses, under `op`, a type that the device lacks.
+void require_type(std::string_view op, DType dtype, const Device& device);
+
 /// `empty`, for an op that refuses a bad shape in its own name.
 Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device);
 

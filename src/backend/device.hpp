@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -24,6 +25,23 @@ struct Buffer {
 struct Address {
   Buffer buffer;
   std::int64_t byte_offset = 0;
+};
+
+/// What a driver knows of someone else's memory.
+struct Wrapped {
+  /// The whole allocation, so that two handles into one are seen to overlap.
+  Address start;
+  /// From `start` on.
+  std::optional<std::int64_t> bytes = {};
+  bool read_only = false;
+  /// Whether `copy_out` may be given it.
+  bool is_downloadable = true;
+};
+
+/// The driver's own handles.
+struct NativeQueue {
+  void* context = nullptr;
+  void* queue = nullptr;
 };
 
 /// What a device that interprets gets in place of loop IR.
@@ -58,6 +76,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual const std::string& name() const = 0;
+  /// Devices with the same one run each other's kernels, and reach each other's memory.
+  virtual const std::string& context_key() const { return name(); }
   virtual std::string description() const = 0;
   virtual const plan::Target& target() const = 0;
   /// Whether a buffer's handle is an address that the host may use.
@@ -71,6 +91,18 @@ class Device {
   virtual void copy_in(Address to, const void* from, std::int64_t bytes) = 0;
   /// Waits for the queue.
   virtual void copy_out(void* to, Address from, std::int64_t bytes) = 0;
+
+  /// Refuses with an Error a handle that is no memory of this device, if it can tell.
+  virtual Wrapped wrap(void* handle) { return {{{handle}}}; }
+  /// Queued work may still use it.
+  virtual void unwrap(Buffer /*buffer*/) noexcept {}
+  /// Whether a handle may point into the middle of a buffer.
+  virtual bool has_pointers() const { return has_host_memory(); }
+  /// What `wrap` takes.
+  virtual void* native(Buffer buffer) const { return buffer.handle; }
+  /// All that the device has been given is then in that queue.
+  virtual NativeQueue native_queue() { return {}; }
+  virtual bool has_queue(void* queue) { return native_queue().queue == queue; }
 
   virtual std::shared_ptr<const Kernel> compile(const KernelSource& source) = 0;
   virtual void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "core/lazy.hpp"
 #include "runtime/counters.hpp"
 
 namespace ricci::runtime {
@@ -15,6 +16,12 @@ namespace {
 constexpr std::int64_t kSmallestBlock = 64;
 
 std::atomic<MemoryPool*> first_pool = nullptr;
+
+/// Guards the making of pools and their owners. No driver is called under it.
+ForkSafeMutex& list_mutex() {
+  static constinit Lazy<ForkSafeMutex> mutex;
+  return mutex.get([] { return ForkSafeMutex(); });
+}
 
 /// Rounds up to one of eight sizes per power of two, so that requests of nearly one size share.
 std::int64_t capacity_for(std::int64_t bytes) {
@@ -41,32 +48,54 @@ void count_allocation(std::int64_t bytes) {
 
 }  // namespace
 
-MemoryPool::MemoryPool(std::shared_ptr<backend::Device> device) : device_(std::move(device)) {}
+MemoryPool::MemoryPool(const std::shared_ptr<backend::Device>& device)
+    : device_(device.get()), owner_(device) {}
 
 MemoryPool::~MemoryPool() { release(); }
 
+MemoryPool* MemoryPool::find(const backend::Device* device) {
+  MemoryPool* pool = first_pool.load(std::memory_order_acquire);
+  while (pool != nullptr && pool->device_ != device) pool = pool->next_;
+  return pool;
+}
+
 MemoryPool& MemoryPool::of(const std::shared_ptr<backend::Device>& device) {
-  MemoryPool* first = first_pool.load(std::memory_order_acquire);
-  while (true) {
-    for (MemoryPool* pool = first; pool != nullptr; pool = pool->next_) {
-      if (pool->device_ == device) return *pool;
-    }
-    auto made = std::make_unique<MemoryPool>(device);
-    made->next_ = first;
-    if (first_pool.compare_exchange_strong(first, made.get())) return *made.release();
+  if (MemoryPool* pool = find(device.get())) return *pool;
+  const std::scoped_lock lock(list_mutex());
+  if (MemoryPool* pool = find(device.get())) return *pool;
+  if (MemoryPool* retired = find(nullptr)) {
+    retired->owner_ = device;
+    retired->device_ = device.get();
+    return *retired;
   }
+  auto* made = new MemoryPool(device);
+  made->next_ = first_pool;
+  first_pool = made;
+  return *made;
+}
+
+void MemoryPool::retire(const backend::Device& device) noexcept {
+  MemoryPool* pool = find(&device);
+  if (pool == nullptr) return;
+  pool->release();
+  pool->device_ = nullptr;
 }
 
 void MemoryPool::release_all() noexcept {
-  for (MemoryPool* pool = first_pool.load(); pool != nullptr; pool = pool->next_) pool->release();
+  for (MemoryPool* pool = first_pool.load(); pool != nullptr; pool = pool->next_) {
+    std::unique_lock lock(list_mutex());
+    const std::shared_ptr<backend::Device> held = pool->owner_.lock();
+    lock.unlock();
+    if (held) pool->release();
+  }
 }
 
 backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
-  if (bytes < 0) out_of_memory(*device_, bytes);
+  if (bytes < 0) out_of_memory(device(), bytes);
   const std::int64_t capacity = capacity_for(bytes);
   backend::Buffer buffer = shelf_for(capacity).take(capacity);
   if (buffer.handle == nullptr) buffer = allocate_fresh(capacity);
-  if (buffer.handle == nullptr) out_of_memory(*device_, bytes);
+  if (buffer.handle == nullptr) out_of_memory(device(), bytes);
   count_allocation(bytes);
   return buffer;
 }
@@ -75,17 +104,17 @@ void MemoryPool::free(backend::Buffer buffer, std::int64_t bytes) noexcept {
   counters.live_bytes.fetch_sub(bytes, std::memory_order_relaxed);
   const Block block{buffer, capacity_for(bytes)};
   if (block.capacity > kBytesPerShelf) {
-    device_->free(block.buffer, block.capacity);
+    device().free(block.buffer, block.capacity);
     return;
   }
   while (const auto dropped = shelf_for(block.capacity).keep_or_make_room(block)) {
-    device_->free(dropped->buffer, dropped->capacity);
+    device().free(dropped->buffer, dropped->capacity);
   }
 }
 
 void MemoryPool::release() noexcept {
   for (Shelf* shelf : {&small_, &large_}) {
-    while (const auto block = shelf->take_oldest()) device_->free(block->buffer, block->capacity);
+    while (const auto block = shelf->take_oldest()) device().free(block->buffer, block->capacity);
   }
 }
 
@@ -94,14 +123,14 @@ MemoryPool::Shelf& MemoryPool::shelf_for(std::int64_t capacity) {
 }
 
 backend::Buffer MemoryPool::allocate_fresh(std::int64_t capacity) {
-  const backend::Buffer buffer = device_->allocate(capacity);
+  const backend::Buffer buffer = device().allocate(capacity);
   if (buffer.handle != nullptr) return buffer;
   // Other devices may draw on the same memory.
   release();
   release_all();
   // A block is free only once the kernels that use it have run.
-  device_->wait();
-  return device_->allocate(capacity);
+  device().wait();
+  return device().allocate(capacity);
 }
 
 backend::Buffer MemoryPool::Shelf::take(std::int64_t capacity) {

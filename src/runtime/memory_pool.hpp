@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,13 +21,15 @@ class MemoryPool {
   static constexpr std::size_t kBlocksPerShelf = 256;
   static constexpr std::int64_t kBytesPerShelf = std::int64_t{512} << 20;
 
-  explicit MemoryPool(std::shared_ptr<backend::Device> device);
+  /// The device must outlive it.
+  explicit MemoryPool(const std::shared_ptr<backend::Device>& device);
   ~MemoryPool();
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
 
-  /// The device's pool, which lasts as long as the process.
   static MemoryPool& of(const std::shared_ptr<backend::Device>& device);
+  /// Empties and gives up the pool of a device whose last owner has gone.
+  static void retire(const backend::Device& device) noexcept;
   /// Empties the pool of every device.
   static void release_all() noexcept;
 
@@ -62,10 +65,14 @@ class MemoryPool {
     std::int64_t bytes_ = 0;
   };
 
+  static MemoryPool* find(const backend::Device* device);
+  backend::Device& device() const { return *device_.load(std::memory_order_relaxed); }
   Shelf& shelf_for(std::int64_t capacity);
   backend::Buffer allocate_fresh(std::int64_t capacity);
 
-  std::shared_ptr<backend::Device> device_;
+  /// Null in a retired pool, which waits for the next new device.
+  std::atomic<backend::Device*> device_;
+  std::weak_ptr<backend::Device> owner_;
   Shelf small_;
   Shelf large_;
   /// Links the pools that `of` has made.

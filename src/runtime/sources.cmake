@@ -1,1 +1,1 @@
-ricci_sources(memory_pool.cpp storage.cpp)
+ricci_sources(adopted.cpp memory_pool.cpp storage.cpp)

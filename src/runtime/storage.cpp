@@ -1,11 +1,13 @@
 #include "runtime/storage.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <unordered_set>
 #include <utility>
 
 #include "core/fork_safe_mutex.hpp"
 #include "core/lazy.hpp"
+#include "ricci/error.hpp"
 #include "runtime/memory_pool.hpp"
 
 namespace ricci::runtime {
@@ -28,16 +30,10 @@ Watched& watched() {
 }  // namespace
 
 Storage::Storage(std::shared_ptr<backend::Device> device, std::int64_t bytes)
-    : device_(std::move(device)), buffer_(MemoryPool::of(device_).allocate(bytes)), bytes_(bytes) {}
+    : device_(std::move(device)), memory_{{MemoryPool::of(device_).allocate(bytes)}, bytes} {}
 
-Storage::Storage(std::shared_ptr<backend::Device> device, backend::Buffer buffer,
-                 std::int64_t bytes, bool read_only, std::function<void()> release)
-    : device_(std::move(device)),
-      buffer_(buffer),
-      bytes_(bytes),
-      borrowed_(true),
-      read_only_(read_only),
-      release_(std::move(release)) {}
+Storage::Storage(std::shared_ptr<backend::Device> device, Loan loan)
+    : device_(std::move(device)), memory_(std::move(loan)), borrowed_(true) {}
 
 Storage::~Storage() {
   if (is_watched_) {
@@ -47,11 +43,16 @@ Storage::~Storage() {
     --watched_count;
   }
   if (!borrowed_) {
-    MemoryPool::of(device_).free(buffer_, bytes_);
-  } else if (release_) {
-    // Queued kernels may still use the memory.
-    device_->wait();
-    release_();
+    MemoryPool::of(device_).free(buffer(), bytes());
+  } else if (memory_.release) {
+    // Queued kernels may still use the memory. A destructor cannot refuse, so it reports.
+    try {
+      device_->wait();
+    } catch (const Error& error) {
+      std::fprintf(stderr, "ricci: %s\n", error.what());
+    }
+    memory_.owner.reset();
+    memory_.release();
   }
 }
 
@@ -80,18 +81,20 @@ std::uint64_t Storage::watch() {
 }
 
 std::shared_ptr<Storage> Storage::unwatched_alias() const {
-  auto alias = std::make_shared<Storage>(device_, buffer_, bytes_, read_only_, nullptr);
+  auto alias = std::make_shared<Storage>(device_, lend());
   alias->is_silent_ = true;
   return alias;
 }
 
 bool Storage::shares_memory(const Storage& other) const {
-  if (!device_->has_host_memory() || !other.device_->has_host_memory()) {
-    return buffer_.handle == other.buffer_.handle;
-  }
-  const auto start = reinterpret_cast<std::intptr_t>(buffer_.handle);
-  const auto other_start = reinterpret_cast<std::intptr_t>(other.buffer_.handle);
-  return std::max(start, other_start) < std::min(start + bytes_, other_start + other.bytes_);
+  const bool on_host = device_->has_host_memory() && other.device_->has_host_memory();
+  if (!on_host && native() != other.native()) return false;
+  const auto start_of = [](const Storage& storage) {
+    return reinterpret_cast<std::intptr_t>(storage.native()) + storage.memory_.start.byte_offset;
+  };
+  const std::intptr_t start = start_of(*this);
+  const std::intptr_t other_start = start_of(other);
+  return std::max(start, other_start) < std::min(start + bytes(), other_start + other.bytes());
 }
 
 }  // namespace ricci::runtime

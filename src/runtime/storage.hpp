@@ -9,22 +9,37 @@
 
 namespace ricci::runtime {
 
+/// A stretch of a buffer that someone else owns.
+struct Loan {
+  backend::Address start;
+  std::int64_t bytes = 0;
+  bool read_only = false;
+  bool is_downloadable = true;
+  /// Is dropped with the storage, with no wait.
+  std::shared_ptr<const void> owner = nullptr;
+  /// Runs once, after the storage's last user and its queued work.
+  std::function<void()> release = {};
+};
+
 /// A buffer and its ownership: taken from the device's pool, or borrowed.
 class Storage {
  public:
   /// Uninitialised. Refuses with an Error where memory has run out.
   Storage(std::shared_ptr<backend::Device> device, std::int64_t bytes);
-  /// `release`, if any, runs once, when the storage is destroyed.
-  Storage(std::shared_ptr<backend::Device> device, backend::Buffer buffer, std::int64_t bytes,
-          bool read_only, std::function<void()> release);
+  Storage(std::shared_ptr<backend::Device> device, Loan loan);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
   const std::shared_ptr<backend::Device>& device() const { return device_; }
-  backend::Buffer buffer() const { return buffer_; }
-  std::int64_t bytes() const { return bytes_; }
-  bool read_only() const { return read_only_; }
+  backend::Buffer buffer() const { return memory_.start.buffer; }
+  /// The same for all storages of one buffer.
+  void* native() const { return device_->native(buffer()); }
+  std::int64_t bytes() const { return memory_.bytes; }
+  bool read_only() const { return memory_.read_only; }
+  bool is_downloadable() const { return memory_.is_downloadable; }
+  /// For another storage of the same memory, which must not outlive this one.
+  Loan lend() const { return {memory_.start, bytes(), read_only(), is_downloadable()}; }
 
   /// Counts the writes in place that went through Ricci.
   std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }
@@ -41,12 +56,9 @@ class Storage {
 
  private:
   std::shared_ptr<backend::Device> device_;
-  backend::Buffer buffer_;
-  std::int64_t bytes_ = 0;
+  Loan memory_;
   bool borrowed_ = false;
-  bool read_only_ = false;
   bool is_silent_ = false;
-  std::function<void()> release_;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<bool> is_watched_ = false;
 };

@@ -72,5 +72,14 @@ TEST(Span, RefusesWhatItCannotShare) {
   EXPECT_EQ(as_span<const float>(read_only).data(), constant.data());
 }
 
+TEST(Operators, KeepATemporaryForTheGradient) {
+  const auto product = [](const Tensors& x) {
+    return Tensors{std::vector<float>{2, 3} * (x[0] * std::vector<float>{5, 7})};
+  };
+  const Vjp both = vjp(product, {ones({2})});
+  const std::vector<std::vector<float>> successors(4, std::vector<float>(2, -1));
+  EXPECT_THAT(both.pullback({ones({2})})[0].to_vector<float>(), testing::ElementsAre(10, 21));
+}
+
 }  // namespace
 }  // namespace ricci::test

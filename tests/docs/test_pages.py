@@ -27,12 +27,17 @@ def run_scripts(page, build, *options):
     return subprocess.run(command, env=variables, timeout=600, check=False).returncode
 
 
+def compile_and_run(command, build):
+    flags = [f"-I{ROOT}/include", f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lricci"]
+    subprocess.run([*command, *flags], check=True)
+    return subprocess.check_output(["./a.out"], encoding="utf-8", timeout=600)
+
+
 def run_cpp(source, build):
     Path("example.cpp").write_text(source, encoding="utf-8")
-    flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{build}/lib", f"-Wl,-rpath,{build}/lib"]
-    flags += [f"-I{prefix}/include/eigen3" for prefix in ("/usr", "/usr/local", "/opt/homebrew")]
-    subprocess.run([os.environ.get("CXX", "c++"), "example.cpp", *flags, "-lricci"], check=True)
-    return subprocess.check_output(["./a.out"], encoding="utf-8", timeout=600)
+    eigen = [f"-I{prefix}/include/eigen3" for prefix in ("/usr", "/usr/local", "/opt/homebrew")]
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", *eigen, "example.cpp"]
+    return compile_and_run(command, build)
 
 
 def as_one_program(fragments):
@@ -67,6 +72,14 @@ def test_cpp(page, build):
         outputs = run_cpp(as_one_program(fragments), build).split("\f")[:-1]
         for block, printed in zip(fragments, outputs, strict=True):
             pages.require_output(block, block.output, printed)
+
+
+@pages_where(lambda block: block.language == "c")
+def test_c(page, build):
+    for block in (block for block in pages.blocks_of(page) if block.language == "c"):
+        command = [os.environ.get("CC", "cc"), "-std=c99", "-pedantic-errors", "example.c"]
+        Path("example.c").write_text(block.code, encoding="utf-8")
+        pages.require_output(block, block.output, compile_and_run(command, build))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

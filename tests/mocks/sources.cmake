@@ -29,7 +29,7 @@ target_compile_definitions(
 set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/kernel.cpp
                             ${CMAKE_CURRENT_LIST_DIR}/memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-ricci_mock_library(mock_cuda MODULE cuda/context.cpp cuda/nvrtc.cpp cuda/work.cpp)
+ricci_mock_library(mock_cuda MODULE cuda/context.cpp cuda/nvrtc.cpp cuda/streams.cpp cuda/work.cpp)
 ricci_mock_library(mock_metal MODULE metal/commands.cpp metal/device.cpp metal/runtime.cpp)
 target_link_libraries(mock_cuda PRIVATE mock_common)
 target_link_libraries(mock_metal PRIVATE mock_common)

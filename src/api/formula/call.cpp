@@ -22,8 +22,7 @@ std::int64_t first_byte(const Tensor& tensor) {
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const runtime::Storage& storage = *a.impl().storage;
-  if (!storage.device()->has_host_memory() &&
-      storage.buffer().handle != b.impl().storage->buffer().handle) {
+  if (!storage.device()->has_host_memory() && storage.native() != b.impl().storage->native()) {
     return false;
   }
   const auto bytes_of = [](const Tensor& tensor) {

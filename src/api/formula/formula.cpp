@@ -28,6 +28,8 @@ constexpr std::size_t kCachedPlans = 256;
 
 /// The lists that a call fills.
 struct Workspace {
+  /// An argument or the formula holds it.
+  const std::shared_ptr<backend::Device>* device = nullptr;
   std::string key;
   std::vector<int> written;
   /// For a formula that draws: the arguments as it takes them, and which of them are keys.
@@ -94,7 +96,7 @@ void execute(const Executable& executable, std::span<const Argument> arguments, 
     for (const auto& [tensor, old] : saved) tensor.copy_from(old);
   };
   try {
-    if (const auto size = executable.run(work.addresses, work.scalars, work.frame)) {
+    if (const auto size = executable.run(*work.device, work.addresses, work.scalars, work.frame)) {
       work.measured.push_back(*size);
     }
   } catch (const Error&) {
@@ -182,12 +184,13 @@ struct Formula::Impl {
   }
 
   std::shared_ptr<const Routine> prepare(std::span<const Argument> arguments, Workspace& work) {
-    const std::shared_ptr<backend::Device>& device = device_of(arguments, options.device);
+    work.device = &device_of(arguments, options.device);
+    backend::Device& device = **work.device;
     const auto append = [&](auto word) {
       work.key.append(reinterpret_cast<const char*>(&word), sizeof(word));
     };
-    work.key.clear();
-    append(reinterpret_cast<std::uintptr_t>(device.get()));
+    work.key = device.context_key();
+    work.key += '\n';
     if (!key_names.empty()) append(work.random_keys.size());
     for (const int position : work.random_keys) append(position);
     append(work.measured.size());

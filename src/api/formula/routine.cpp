@@ -11,12 +11,8 @@
 
 namespace ricci {
 
-Routine::Routine(ir::Program program, const std::shared_ptr<backend::Device>& device,
-                 std::string label)
-    : program_(std::move(program)),
-      device_(device),
-      executable_(program_, device),
-      label_(std::move(label)) {
+Routine::Routine(ir::Program program, backend::Device& device, std::string label)
+    : program_(std::move(program)), executable_(program_, device), label_(std::move(label)) {
   std::set<int> written;
   for (const ir::Statement& statement : program_.statements) {
     const int target = statement.target.tensor;
@@ -30,7 +26,7 @@ std::vector<Tensor> Routine::run(std::span<const Argument> arguments) const {
   std::vector<double> scalars;
   collect_operands(executable_, arguments, addresses, scalars);
   runtime::Executable::Frame frame;
-  executable_.run(addresses, scalars, frame);
+  executable_.run(device_of(arguments, {}), addresses, scalars, frame);
   std::vector<Tensor> results;
   for (const int tensor : program_.results) results.push_back(result(tensor, arguments, frame));
   return results;
@@ -48,14 +44,13 @@ std::shared_ptr<const Derivative> Routine::derivative(const diff::Request& reque
       fmt::format("{};{};{}", fmt::join(request.inputs, ","), fmt::join(request.outputs, ","),
                   fmt::join(request.unseeded, ","));
   return derivatives_.get(key, [&] {
-    return std::make_shared<const Derivative>(diff::differentiate(program_, request), device_,
+    return std::make_shared<const Derivative>(diff::differentiate(program_, request),
                                               "the gradient of " + label_);
   });
 }
 
-Derivative::Derivative(diff::Gradient gradient, std::shared_ptr<backend::Device> device,
-                       std::string label)
-    : gradient_(std::move(gradient)), device_(std::move(device)), label_(std::move(label)) {
+Derivative::Derivative(diff::Gradient gradient, std::string label)
+    : gradient_(std::move(gradient)), label_(std::move(label)) {
   const ir::Program& program = gradient_.program;
   std::set<int> used(program.results.begin(), program.results.end());
   for (const ir::Statement& statement : program.statements) {
@@ -78,7 +73,7 @@ std::shared_ptr<const Routine> Derivative::routine_for(std::span<const Argument>
   return routines_.get(key, [&] {
     ir::Program program = gradient_.program;
     for (const int tensor : needed_) program.tensors[tensor].layout.strides = strides_of(tensor);
-    return std::make_shared<const Routine>(std::move(program), device_, label_);
+    return std::make_shared<const Routine>(std::move(program), *device_of(arguments, {}), label_);
   });
 }
 

@@ -16,10 +16,11 @@ namespace ricci {
 
 class Derivative;
 
+/// It holds no device, so that a cache keeps none alive.
 class Routine {
  public:
   /// `label` says in messages which call is meant.
-  Routine(ir::Program program, const std::shared_ptr<backend::Device>& device, std::string label);
+  Routine(ir::Program program, backend::Device& device, std::string label);
 
   const ir::Program& program() const { return program_; }
   const runtime::Executable& executable() const { return executable_; }
@@ -37,17 +38,16 @@ class Routine {
 
  private:
   ir::Program program_;
-  std::shared_ptr<backend::Device> device_;
   runtime::Executable executable_;
   std::string label_;
   std::vector<int> written_;
   mutable runtime::BoundedCache<Derivative> derivatives_{16};
 };
 
-/// A gradient, before the strides of its cotangents are known.
+/// A gradient, before the strides of its cotangents are known. It runs where they are.
 class Derivative {
  public:
-  Derivative(diff::Gradient gradient, std::shared_ptr<backend::Device> device, std::string label);
+  Derivative(diff::Gradient gradient, std::string label);
 
   const diff::Gradient& gradient() const { return gradient_; }
   /// The tensors of its program that are arguments, and that it reads.
@@ -57,7 +57,6 @@ class Derivative {
 
  private:
   diff::Gradient gradient_;
-  std::shared_ptr<backend::Device> device_;
   std::string label_;
   std::vector<int> needed_;
   mutable runtime::BoundedCache<Routine> routines_{16};

@@ -49,6 +49,17 @@ class Run {
  public:
   /// Leaves the function's results in `outputs`.
   Run(std::string_view op, const Function& function, const Tensors& primals, Tensors& outputs) {
+    const Tensors traced = start(op, primals);
+    const std::unique_ptr<Tape, void (*)(Tape*)> stopper(tape_.get(), [](Tape* t) { t->stop(); });
+    outputs = function(traced);
+    name_outputs(op, outputs);
+  }
+  Run() = default;
+
+  Tape& tape() const { return *tape_; }
+
+  /// Gives the primals as they are traced.
+  Tensors start(std::string_view op, const Tensors& primals) {
     for (const Tensor& primal : primals) {
       if (!is_float(primal.dtype())) {
         fail(
@@ -60,12 +71,16 @@ class Run {
       inputs_.emplace_back(primal);
     }
     tape_ = Tape::start();
-    const std::unique_ptr<Tape, void (*)(Tape*)> stopper(tape_.get(), [](Tape* t) { t->stop(); });
     Tensors traced;
     for (const Tensor& primal : primals) {
       tape::attach(traced.emplace_back(tape::alias(primal)), {tape_, tape_->new_variable()});
     }
-    outputs = function(traced);
+    return traced;
+  }
+
+  void name_outputs(std::string_view op, const Tensors& outputs) {
+    variables_.clear();
+    outputs_.clear();
     for (const Tensor& output : outputs) {
       const std::string name = fmt::format("{}: output {}", op, outputs_.size());
       variables_.push_back(tape::number_on(*tape_, tape::variables_of(output, name)));
@@ -74,6 +89,10 @@ class Run {
   }
 
   Tensors pull(const Tensors& cotangents, Tape::Reuse reuse) const {
+    return pull_some({cotangents.begin(), cotangents.end()}, reuse);
+  }
+
+  Tensors pull_some(const tape::Cotangents& cotangents, Tape::Reuse reuse) const {
     if (cotangents.size() != outputs_.size()) {
       fail("vjp: the function has {} outputs, but the pullback got {} cotangents", outputs_.size(),
            cotangents.size());
@@ -81,10 +100,10 @@ class Run {
     std::vector<std::pair<int, Tensor>> seeds;
     std::set<const runtime::Storage*> seen;
     for (std::size_t n = 0; n < outputs_.size(); ++n) {
-      if (!is_float(outputs_[n].dtype)) continue;
-      Tensor seed =
-          outputs_[n].accept(cotangents[n], fmt::format("vjp: cotangent {}", n), "output");
-      seen.insert(cotangents[n].impl().storage.get());
+      const std::optional<Tensor>& given = cotangents[n];
+      if (!given || !is_float(outputs_[n].dtype)) continue;
+      Tensor seed = outputs_[n].accept(*given, fmt::format("vjp: cotangent {}", n), "output");
+      seen.insert(given->impl().storage.get());
       if (variables_[n] >= 0) seeds.emplace_back(variables_[n], std::move(seed));
     }
     Tensors gradients;
@@ -148,6 +167,33 @@ Vjp vjp(const Function& function, const Tensors& primals) {
     return run.pull(cotangents, Tape::Reuse::Yes);
   };
   return result;
+}
+
+struct Recording::Impl {
+  Run run;
+  Tensors inputs;
+};
+
+Recording::Recording(const Tensors& primals) : impl_(std::make_unique<Impl>()) {
+  impl_->inputs = impl_->run.start("vjp", primals);
+}
+
+Recording::~Recording() {
+  if (impl_->run.tape().records()) impl_->run.tape().stop();
+}
+
+const Tensors& Recording::inputs() const { return impl_->inputs; }
+
+void Recording::stop(const Tensors& outputs) {
+  if (!impl_->run.tape().records()) fail("vjp: the recording has been stopped already");
+  impl_->run.name_outputs("vjp", outputs);
+  impl_->run.tape().stop();
+  impl_->inputs.clear();
+}
+
+Tensors Recording::pull(const std::vector<std::optional<Tensor>>& cotangents) const {
+  if (impl_->run.tape().records()) fail("vjp: the recording goes on\n  stop it first");
+  return impl_->run.pull_some(cotangents, Tape::Reuse::Yes);
 }
 
 // A pullback is linear, so its own pullback, at any point, is its transpose.

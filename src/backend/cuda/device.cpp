@@ -6,6 +6,7 @@
 
 #include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/stream.hpp"
+#include "backend/gpu/foreign.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend {
@@ -20,6 +21,7 @@ constexpr int kArgumentBytes = 4096;
 constexpr int kMostBuffers = 128;
 
 struct Card {
+  int ordinal = 0;
   int handle = 0;
   int architecture = 0;
   gpu::Properties properties;
@@ -27,6 +29,7 @@ struct Card {
 
 Card describe(const Driver& driver, int ordinal) {
   Card card;
+  card.ordinal = ordinal;
   driver.check(driver.device(&card.handle, ordinal), "cuDeviceGet");
   const auto ask = [&](Attribute attribute) {
     int value = 0;
@@ -58,13 +61,25 @@ DevicePointer pointer_to(Address address) {
   return reinterpret_cast<std::uintptr_t>(address.buffer.handle) + address.byte_offset;
 }
 
-class CudaDevice final : public gpu::GpuDevice, public std::enable_shared_from_this<CudaDevice> {
+class CudaDevice final : public gpu::GpuDevice,
+                         public gpu::Streams,
+                         public std::enable_shared_from_this<CudaDevice> {
  public:
-  CudaDevice(const std::shared_ptr<const Driver>& driver, Nvrtc compiler, const Card& card)
+  CudaDevice(const std::shared_ptr<const Driver>& driver, Nvrtc compiler, const Card& card,
+             std::shared_ptr<CudaDevice> home = nullptr, void* foreign_stream = nullptr)
       : GpuDevice(card.properties),
+        driver_(driver),
         compiler_(std::move(compiler)),
-        architecture_(card.architecture),
-        stream_(std::make_unique<Stream>(driver, card.handle, name())) {}
+        card_(card),
+        home_(std::move(home)),
+        stream_(std::make_unique<Stream>(driver, card.handle, name(), foreign_stream)) {}
+
+  std::shared_ptr<Device> on_stream(void* foreign, const std::string& new_name) {
+    require_own_process();
+    Card named = card_;
+    named.properties.name = new_name;
+    return std::make_shared<CudaDevice>(driver_, compiler_, named, shared_from_this(), foreign);
+  }
 
   ~CudaDevice() override {
     if (is_forked()) std::ignore = stream_.release();
@@ -89,7 +104,40 @@ class CudaDevice final : public gpu::GpuDevice, public std::enable_shared_from_t
 
   void wait() override { stream().wait(); }
 
+  const std::string& context_key() const override { return home_ ? home_->name() : name(); }
+  NativeQueue native_queue() override { return {stream_->context(), stream_->handle()}; }
+
+  bool has_pointers() const override { return true; }
+
+  Wrapped wrap(void* handle) override {
+    const PointerFacts facts = inspect(handle);
+    const bool is_near = facts.ordinal == card_.ordinal &&
+                         (facts.context == nullptr || facts.context == stream_->context());
+    if (!is_near && facts.is_managed == 0) {
+      fail("borrow: pointer {} is of another context than device {}\n  it is memory of cuda:{}",
+           handle, name(), facts.ordinal);
+    }
+    if (facts.bytes == 0) return {{{handle}}};
+    const auto offset = static_cast<std::int64_t>(pointer_to({{handle}}) - facts.start);
+    return {{{reinterpret_cast<void*>(facts.start)}, offset},
+            static_cast<std::int64_t>(facts.bytes) - offset};
+  }
+
+  int ordinal_of(void* pointer) override { return inspect(pointer).ordinal; }
+  void order(void* earlier, void* later) override { stream().order(earlier, later); }
+  void outwait(void* other) noexcept override {
+    if (!is_forked()) stream_->outwait(other);
+  }
+
  private:
+  PointerFacts inspect(void* pointer) {
+    const PointerFacts facts = stream().inspect(pointer_to({{pointer}}));
+    if (facts.memory_type != kDeviceMemory && facts.is_managed == 0) {
+      fail("borrow: pointer {} is no device memory of CUDA\n  borrow host memory on cpu", pointer);
+    }
+    return facts;
+  }
+
   struct Module final : Kernel {
     ~Module() override {
       if (handle != nullptr && !device->is_forked()) device->stream_->unload(handle);
@@ -102,8 +150,8 @@ class CudaDevice final : public gpu::GpuDevice, public std::enable_shared_from_t
 
   std::shared_ptr<const Kernel> build(const gpu::Source& source) override {
     auto module = std::make_shared<Module>();
-    module->device = shared_from_this();
-    module->handle = stream().load(compiler_.compile(source.text, architecture_).image);
+    module->device = home_ ? home_ : shared_from_this();
+    module->handle = stream().load(compiler_.compile(source.text, card_.architecture).image);
     module->function = stream().function(module->handle, gpu::kKernelName);
     return module;
   }
@@ -127,8 +175,11 @@ class CudaDevice final : public gpu::GpuDevice, public std::enable_shared_from_t
     return *stream_;
   }
 
+  std::shared_ptr<const Driver> driver_;
   Nvrtc compiler_;
-  int architecture_;
+  Card card_;
+  /// The same card under Ricci's own stream, which owns the kernels of both.
+  std::shared_ptr<CudaDevice> home_;
   std::unique_ptr<Stream> stream_;
 };
 
@@ -160,6 +211,15 @@ gpu::Discovery::Entry entry_of(const std::shared_ptr<const Driver>& driver, int 
 
 }  // namespace
 }  // namespace cuda
+
+gpu::ForeignQueue gpu::inspect_cuda(const std::shared_ptr<Device>& home, void* stream) {
+  if (reinterpret_cast<std::uintptr_t>(stream) == 2) {
+    fail("CUDA's per-thread default stream is another one in each thread\n  create a stream");
+  }
+  return {home->name(), [=](const std::string& name) {
+            return static_cast<cuda::CudaDevice&>(*home).on_stream(stream, name);
+          }};
+}
 
 gpu::Discovery gpu::discover_cuda() {
   try {

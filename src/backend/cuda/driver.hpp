@@ -16,6 +16,17 @@ constexpr int kStubLibrary = 34;
 constexpr int kNoDevice = 100;
 
 constexpr unsigned kNonBlockingStream = 1;
+constexpr unsigned kUntimedEvent = 2;
+constexpr unsigned kDeviceMemory = 2;
+
+enum PointerAttribute : int {
+  kPointerContext = 1,
+  kPointerMemoryType = 2,
+  kPointerIsManaged = 8,
+  kPointerOrdinal = 9,
+  kPointerRangeStart = 11,
+  kPointerRangeSize = 12,
+};
 
 enum Attribute : int {
   kMostThreads = 1,
@@ -46,6 +57,13 @@ struct DriverFunctions {
   int (*create_stream)(void** stream, unsigned flags);
   int (*destroy_stream)(void* stream);
   int (*wait_for_stream)(void* stream);
+  int (*wait_for_context)();
+  int (*stream_context)(void* stream, void** context);
+  int (*create_event)(void** event, unsigned flags);
+  int (*destroy_event)(void* event);
+  int (*record_event)(void* event, void* stream);
+  int (*follow_event)(void* stream, void* event, unsigned flags);
+  int (*pointer_attributes)(unsigned count, int* attributes, void** values, DevicePointer pointer);
   int (*allocate)(DevicePointer* pointer, std::size_t bytes);
   int (*free)(DevicePointer pointer);
   int (*allocate_pinned)(void** pointer, std::size_t bytes);
@@ -79,6 +97,13 @@ struct DriverFunctions {
   ENTRY(create_stream, cuStreamCreate, cuStreamCreate)                            \
   ENTRY(destroy_stream, cuStreamDestroy, cuStreamDestroy_v2)                      \
   ENTRY(wait_for_stream, cuStreamSynchronize, cuStreamSynchronize)                \
+  ENTRY(wait_for_context, cuCtxSynchronize, cuCtxSynchronize)                     \
+  ENTRY(stream_context, cuStreamGetCtx, cuStreamGetCtx)                           \
+  ENTRY(create_event, cuEventCreate, cuEventCreate)                               \
+  ENTRY(destroy_event, cuEventDestroy, cuEventDestroy_v2)                         \
+  ENTRY(record_event, cuEventRecord, cuEventRecord)                               \
+  ENTRY(follow_event, cuStreamWaitEvent, cuStreamWaitEvent)                       \
+  ENTRY(pointer_attributes, cuPointerGetAttributes, cuPointerGetAttributes)       \
   ENTRY(allocate, cuMemAlloc, cuMemAlloc_v2)                                      \
   ENTRY(free, cuMemFree, cuMemFree_v2)                                            \
   ENTRY(allocate_pinned, cuMemAllocHost, cuMemAllocHost_v2)                       \

@@ -1,8 +1,10 @@
 #include "backend/cuda/stream.hpp"
 
+#include <array>
 #include <cstring>
 #include <utility>
 
+#include "backend/gpu/foreign.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend::cuda {
@@ -27,26 +29,42 @@ void Stream::in_context(const Calls& calls) {
   check(driver_->pop_context(&popped), "cuCtxPopCurrent");
 }
 
-// The driver does not promise to wait for the work that uses what it is told to release.
 template <typename Calls>
-void Stream::after_queue(const Calls& calls) noexcept {
+void Stream::or_note_failure(const Calls& calls) noexcept {
   try {
-    in_context([&] {
-      drain();
-      calls();
-    });
+    in_context(calls);
   } catch (const Error& error) {
     const std::scoped_lock lock(failure_mutex_);
     if (earlier_failure_.empty()) earlier_failure_ = error.what();
   }
 }
 
-Stream::Stream(std::shared_ptr<const Driver> driver, int device, std::string name)
-    : driver_(std::move(driver)), device_(device), name_(std::move(name)) {
+// The driver does not promise to wait for the work that uses what it is told to release. A foreign
+// stream may be gone by now.
+template <typename Calls>
+void Stream::after_queue(const Calls& calls) noexcept {
+  or_note_failure([&] {
+    is_foreign_ ? drain_context() : drain();
+    calls();
+  });
+}
+
+Stream::Stream(std::shared_ptr<const Driver> driver, int device, std::string name, void* foreign)
+    : driver_(std::move(driver)),
+      device_(device),
+      name_(std::move(name)),
+      stream_(foreign),
+      is_foreign_(foreign != nullptr) {
   check(driver_->retain_context(&context_, device_), "cuDevicePrimaryCtxRetain");
   try {
-    in_context(
-        [&] { check(driver_->create_stream(&stream_, kNonBlockingStream), "cuStreamCreate"); });
+    in_context([&] {
+      if (!is_foreign_) {
+        return check(driver_->create_stream(&stream_, kNonBlockingStream), "cuStreamCreate");
+      }
+      void* owner = nullptr;
+      check(driver_->stream_context(stream_, &owner), "cuStreamGetCtx");
+      if (owner != context_) fail("device {}: the stream is not of its primary context", name_);
+    });
   } catch (...) {
     driver_->release_context(device_);
     throw;
@@ -54,11 +72,48 @@ Stream::Stream(std::shared_ptr<const Driver> driver, int device, std::string nam
 }
 
 Stream::~Stream() {
-  after_queue([&] {
-    if (staging_ != nullptr) check(driver_->free_pinned(staging_), "cuMemFreeHost");
-    check(driver_->destroy_stream(stream_), "cuStreamDestroy");
-  });
+  if (staging_ != nullptr || !is_foreign_) {
+    after_queue([&] {
+      if (staging_ != nullptr) check(driver_->free_pinned(staging_), "cuMemFreeHost");
+      if (!is_foreign_) check(driver_->destroy_stream(stream_), "cuStreamDestroy");
+    });
+  }
   driver_->release_context(device_);  // Nobody is left to hear of a failure.
+}
+
+PointerFacts Stream::inspect(DevicePointer pointer) {
+  PointerFacts facts;
+  std::array<int, 6> asked = {kPointerContext, kPointerMemoryType, kPointerIsManaged,
+                              kPointerOrdinal, kPointerRangeStart, kPointerRangeSize};
+  std::array<void*, 6> places = {static_cast<void*>(&facts.context),
+                                 &facts.memory_type,
+                                 &facts.is_managed,
+                                 &facts.ordinal,
+                                 &facts.start,
+                                 &facts.bytes};
+  in_context([&] {
+    check(driver_->pointer_attributes(asked.size(), asked.data(), places.data(), pointer),
+          "cuPointerGetAttributes");
+  });
+  return facts;
+}
+
+void Stream::order(void* earlier, void* later) {
+  if (earlier == later) return;
+  in_context([&] {
+    void* event = nullptr;
+    check(driver_->create_event(&event, kUntimedEvent), "cuEventCreate");
+    const std::unique_ptr<void, int (*)(void*)> held(event, driver_->destroy_event);
+    check(driver_->record_event(event, earlier), "cuEventRecord");
+    check(driver_->follow_event(later, event, 0), "cuStreamWaitEvent");
+  });
+}
+
+void Stream::outwait(void* stream) noexcept {
+  if (stream == stream_) return;
+  // Only the legacy stream is sure to exist still.
+  or_note_failure(
+      [&] { stream == gpu::legacy_stream() ? order(stream, stream_) : drain_context(); });
 }
 
 DevicePointer Stream::allocate(std::size_t bytes) {
@@ -135,7 +190,10 @@ void Stream::free(DevicePointer pointer) noexcept {
 }
 
 void Stream::unload(void* module) noexcept {
-  after_queue([&] { check(driver_->unload_module(module), "cuModuleUnload"); });
+  or_note_failure([&] {
+    drain_context();  // Any stream may have run it.
+    check(driver_->unload_module(module), "cuModuleUnload");
+  });
 }
 
 void Stream::check(int result, const char* call) const {
@@ -143,6 +201,8 @@ void Stream::check(int result, const char* call) const {
 }
 
 void Stream::drain() const { check(driver_->wait_for_stream(stream_), "cuStreamSynchronize"); }
+
+void Stream::drain_context() const { check(driver_->wait_for_context(), "cuCtxSynchronize"); }
 
 void Stream::report_earlier_failure() {
   const std::scoped_lock lock(failure_mutex_);

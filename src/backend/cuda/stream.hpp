@@ -1,4 +1,4 @@
-// An in-order queue of Ricci's own, in the primary context that it shares with other libraries.
+// A stream in the primary context, which Ricci shares with other libraries.
 #pragma once
 
 #include <cstddef>
@@ -10,14 +10,32 @@
 
 namespace ricci::backend::cuda {
 
+/// What the driver knows of a pointer.
+struct PointerFacts {
+  /// Null for memory that was mapped, or that came from a pool.
+  void* context = nullptr;
+  unsigned memory_type = 0;
+  unsigned is_managed = 0;
+  int ordinal = -1;
+  DevicePointer start = 0;
+  std::size_t bytes = 0;
+};
+
 /// Every function may be called from any thread, and leaves its current context as it was.
 class Stream {
  public:
-  /// `name` opens each error.
-  Stream(std::shared_ptr<const Driver> driver, int device, std::string name);
+  /// `name` opens each error. Without a `foreign` stream it makes one.
+  Stream(std::shared_ptr<const Driver> driver, int device, std::string name, void* foreign);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
+
+  void* context() const { return context_; }
+  void* handle() const { return stream_; }
+  PointerFacts inspect(DevicePointer pointer);
+  /// As in `gpu::Streams`.
+  void order(void* earlier, void* later);
+  void outwait(void* stream) noexcept;
 
   /// 0 where memory has run out.
   DevicePointer allocate(std::size_t bytes);
@@ -37,10 +55,13 @@ class Stream {
   template <typename Calls>
   void in_context(const Calls& calls);
   template <typename Calls>
+  void or_note_failure(const Calls& calls) noexcept;
+  template <typename Calls>
   void after_queue(const Calls& calls) noexcept;
 
   void check(int result, const char* call) const;
   void drain() const;
+  void drain_context() const;
   void report_earlier_failure();
 
   std::shared_ptr<const Driver> driver_;
@@ -48,6 +69,7 @@ class Stream {
   std::string name_;
   void* context_ = nullptr;
   void* stream_ = nullptr;
+  bool is_foreign_;
 
   /// Pinned memory that holds small uploads until their turn, filled from the start.
   std::mutex staging_mutex_;

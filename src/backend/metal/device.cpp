@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/gpu/foreign.hpp"
 #include "backend/gpu/library.hpp"
 #include "backend/metal/pipeline.hpp"
 #include "backend/metal/queue.hpp"
@@ -28,6 +29,8 @@ std::uint64_t memory_of(Id device) {
   return send<std::uint64_t>(device, "recommendedMaxWorkingSetSize");
 }
 
+std::uint64_t identity_of(Id device) { return send<std::uint64_t>(device, "registryID"); }
+
 gpu::Properties describe(Id device) {
   gpu::Properties properties;
   properties.description =
@@ -46,12 +49,27 @@ gpu::Properties describe(Id device) {
 
 class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_this<MetalDevice> {
  public:
-  MetalDevice(Id device, gpu::Properties properties)
+  MetalDevice(Id device, gpu::Properties properties, std::shared_ptr<MetalDevice> home = nullptr,
+              Id foreign_queue = nullptr)
       : GpuDevice(std::move(properties)),
+        home_(std::move(home)),
         device_(Object::retain(device)),
         largest_buffer_(send<Count>(device, "maxBufferLength")),
         memory_(memory_of(device)),
-        queue_(std::make_unique<Queue>(device, name())) {}
+        queue_(std::make_unique<Queue>(device, name(), foreign_queue)) {}
+
+  /// Whether it made a queue or a buffer.
+  bool has_made(Id object) const {
+    const Pool pool = enter();
+    return identity_of(send(object, "device")) == identity_of(device_.get());
+  }
+
+  std::shared_ptr<Device> on_queue(Id foreign, const std::string& new_name) {
+    const Pool pool = enter();
+    gpu::Properties named = describe(device_.get());
+    named.name = new_name;
+    return std::make_shared<MetalDevice>(device_.get(), named, shared_from_this(), foreign);
+  }
 
   ~MetalDevice() override {
     if (is_forked()) std::ignore = queue_.release();
@@ -96,6 +114,30 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
     queue_->wait();
   }
 
+  const std::string& context_key() const override { return home_ ? home_->name() : name(); }
+
+  NativeQueue native_queue() override {
+    const Pool pool = enter();
+    return {device_.get(), queue_->share()};
+  }
+
+  bool has_queue(void* queue) override { return queue_->handle() == queue; }
+
+  Wrapped wrap(void* handle) override {
+    const Pool pool = enter();
+    if (!responds(handle, "contents")) fail("borrow: object {} is no MTLBuffer", handle);
+    if (!has_made(handle)) fail("borrow: the MTLBuffer is of another GPU than device {}", name());
+    const bool is_shared = send<Count>(handle, "storageMode") == kSharedStorage;
+    const auto bytes = static_cast<std::int64_t>(send<Count>(handle, "length"));
+    char* contents = is_shared ? send<char*>(handle, "contents") : nullptr;
+    return {.start = {{new Allocation{Object::retain(handle), contents}}},
+            .bytes = bytes,
+            .is_downloadable = is_shared};
+  }
+
+  void unwrap(Buffer buffer) noexcept override { free(buffer, 0); }
+  void* native(Buffer buffer) const override { return allocation_of(buffer).buffer.get(); }
+
  private:
   struct Pipeline final : Kernel {
     ~Pipeline() override { device->drop(state); }
@@ -107,7 +149,7 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
   std::shared_ptr<const Kernel> build(const gpu::Source& source) override {
     const Pool pool = enter();
     auto pipeline = std::make_shared<Pipeline>();
-    pipeline->device = shared_from_this();
+    pipeline->device = home_ ? home_ : shared_from_this();
     pipeline->state = build_pipeline(device_.get(), name(), source);
     return pipeline;
   }
@@ -138,6 +180,8 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
     return Object(send(device_.get(), "newBufferWithLength:options:", length, kSharedStorage));
   }
 
+  /// The same GPU under Ricci's own queue, which owns the kernels of both.
+  std::shared_ptr<MetalDevice> home_;
   Object device_;
   Count largest_buffer_;
   std::uint64_t memory_;
@@ -186,6 +230,18 @@ gpu::Discovery find_devices() {
 
 }  // namespace
 }  // namespace metal
+
+gpu::ForeignQueue gpu::inspect_metal(void* queue,
+                                     const std::function<std::shared_ptr<Device>(int)>& open_home) {
+  if (queue == nullptr) fail("the Metal queue is null");
+  // It ends with a refusal where the numbers run out.
+  for (int number = 0;; ++number) {
+    const auto home = std::static_pointer_cast<metal::MetalDevice>(open_home(number));
+    if (!metal::responds(queue, "commandBuffer")) fail("object {} is no MTLCommandQueue", queue);
+    if (!home->has_made(queue)) continue;
+    return {home->name(), [=](const std::string& name) { return home->on_queue(queue, name); }};
+  }
+}
 
 gpu::Discovery gpu::discover_metal() {
   try {

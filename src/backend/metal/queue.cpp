@@ -26,15 +26,25 @@ struct Size {
 
 }  // namespace
 
-Queue::Queue(Id device, std::string name)
+Queue::Queue(Id device, std::string name, Id foreign)
     : device_(device),
       name_(std::move(name)),
-      queue_(require(send(device, "newCommandQueue"), "command queue")) {}
+      queue_(foreign != nullptr
+                 ? Object::retain(foreign)
+                 : Object(require(send(device, "newCommandQueue"), "command queue"))),
+      is_shared_(foreign != nullptr) {}
 
 Queue::~Queue() {
   const Pool pool;
   finish_all();
   queue_ = {};
+}
+
+Id Queue::share() {
+  const std::scoped_lock lock(mutex_);
+  is_shared_ = true;
+  commit();
+  return queue_.get();
 }
 
 void Queue::dispatch(Id pipeline, const gpu::Dispatch& dispatch) {
@@ -61,8 +71,9 @@ void Queue::copy_in(Address to, const void* from, std::int64_t bytes) {
   {
     const std::scoped_lock lock(mutex_);
     retire_finished();
-    if (allocation.last_batch > finished_) {
+    if (is_shared_ || allocation.last_batch > finished_) {
       if (queue_copy(to, from, bytes)) return;
+      if (is_shared_) open_batch();
       finish_all();
     }
   }
@@ -71,6 +82,7 @@ void Queue::copy_in(Address to, const void* from, std::int64_t bytes) {
 
 void Queue::wait() {
   const std::scoped_lock lock(mutex_);
+  if (is_shared_) open_batch();  // An empty batch ends after the owner's.
   finish_all();
   if (failure_.empty()) return;
   fail("device {}: queued work failed: {}\n  what it should have written is undefined", name_,
@@ -121,7 +133,7 @@ void Queue::end_encoder() {
 // An idle GPU gets work at once. While it is busy, the next batch grows.
 void Queue::count_command() {
   retire_finished();
-  if (++commands_ == kCommandsPerBatch || running_.empty()) commit();
+  if (++commands_ == kCommandsPerBatch || running_.empty() || is_shared_) commit();
 }
 
 void Queue::commit() {

@@ -18,6 +18,7 @@ constexpr Count kSharedStorage = 0;
 /// What the handle of a `Buffer` points to.
 struct Allocation {
   Object buffer;
+  /// Null in someone else's buffer that has no shared storage.
   char* contents = nullptr;
   /// The number of the last batch that uses it, guarded by the queue.
   std::uint64_t last_batch = 0;
@@ -28,9 +29,13 @@ inline Allocation& allocation_of(Buffer buffer) { return *static_cast<Allocation
 /// Every function may be called from any thread that has a `Pool`. A batch retains what it uses.
 class Queue {
  public:
-  /// `name` opens each error.
-  Queue(Id device, std::string name);
+  /// `name` opens each error. Without a `foreign` queue it makes one.
+  Queue(Id device, std::string name, Id foreign);
   ~Queue();
+
+  Id handle() const { return queue_.get(); }
+  /// Commits what it has gathered.
+  Id share();
 
   void dispatch(Id pipeline, const gpu::Dispatch& dispatch);
   void copy_in(Address to, const void* from, std::int64_t bytes);
@@ -53,6 +58,8 @@ class Queue {
   Object queue_;
 
   std::mutex mutex_;
+  /// Whether someone else commits to it too. Their work then counts, and ours may not linger.
+  bool is_shared_;
   /// The batch that takes new commands, and its compute encoder. Either may be absent.
   Object batch_;
   Object encoder_;

@@ -20,7 +20,9 @@ namespace ricci::backend::opencl {
   X(clCreateProgramWithSource) X(clBuildProgram) X(clGetProgramBuildInfo) X(clReleaseProgram) \
   X(clCreateKernel) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) X(clReleaseKernel)         \
   X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clWaitForEvents)                \
-  X(clReleaseEvent) X(clFlush) X(clFinish)
+  X(clReleaseEvent) X(clFlush) X(clFinish) X(clEnqueueBarrierWithWaitList)                   \
+  X(clRetainContext) X(clRetainCommandQueue) X(clRetainMemObject)                            \
+  X(clGetCommandQueueInfo) X(clGetMemObjectInfo)
 // clang-format on
 
 struct Api {
@@ -52,6 +54,15 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
 /// Whether this is the process that loaded the library.
 bool is_own_process();
+
+/// The value that one of the clGet...Info functions gives for `subject`.
+template <typename T, typename Function, typename... Subject>
+T value_of(Function* function, std::string_view call, Subject... subject) {
+  T value = {};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer.
+  check(function(subject..., sizeof(T), static_cast<void*>(&value), nullptr), call);
+  return value;
+}
 
 /// The text that one of the clGet...Info functions gives for `subject`.
 template <typename Function, typename... Subject>

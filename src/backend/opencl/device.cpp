@@ -1,5 +1,7 @@
-// An `opencl` device: a context and a queue of its own. A buffer's handle is a cl_mem.
+// An `opencl` device: a context and a queue. A buffer's handle is a cl_mem.
 #include "backend/opencl/device.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -30,11 +32,24 @@ Owned<cl_context> make_context(const Hardware& hardware) {
 
 class OpenClDevice final : public gpu::GpuDevice {
  public:
-  explicit OpenClDevice(const Hardware& hardware)
+  OpenClDevice(const Hardware& hardware, Owned<cl_context> context, Owned<cl_command_queue> queue)
       : GpuDevice(hardware.properties),
         hardware_(hardware),
-        context_(make_context(hardware)),
-        queue_(std::make_shared<Queue>(context_.get(), hardware.id, name())) {}
+        context_(std::move(context)),
+        // A kernel retains its context, so no other can take the address while one is cached.
+        context_key_(fmt::format("{}{}", fmt::ptr(context_.get()), fmt::ptr(hardware.id))),
+        queue_(std::make_shared<Queue>(std::move(queue), name())) {}
+
+  const std::string& context_key() const override { return context_key_; }
+
+  Wrapped wrap(void* handle) override {
+    require_own_process();
+    return wrap_memory(handle, context_.get(), name());
+  }
+
+  void unwrap(Buffer buffer) noexcept override { Release()(static_cast<cl_mem>(buffer.handle)); }
+
+  NativeQueue native_queue() override { return {context_.get(), queue_->handle()}; }
 
   Buffer allocate(std::int64_t bytes) override {
     require_own_process();
@@ -132,6 +147,7 @@ class OpenClDevice final : public gpu::GpuDevice {
 
   Hardware hardware_;
   Owned<cl_context> context_;
+  std::string context_key_;
   std::shared_ptr<Queue> queue_;
   std::atomic<std::int64_t> held_bytes_ = 0;
   /// Freed since the last wait, and so perhaps still in use.
@@ -141,7 +157,19 @@ class OpenClDevice final : public gpu::GpuDevice {
 }  // namespace
 
 std::shared_ptr<Device> make_device(const Hardware& hardware) {
-  return std::make_shared<OpenClDevice>(hardware);
+  Owned<cl_context> context = make_context(hardware);
+  cl_int status = CL_SUCCESS;
+  Owned<cl_command_queue> queue(api().clCreateCommandQueue(context.get(), hardware.id, 0, &status));
+  check(status, "clCreateCommandQueue", hardware.properties.name);
+  return std::make_shared<OpenClDevice>(hardware, std::move(context), std::move(queue));
+}
+
+std::shared_ptr<Device> make_device(const Hardware& hardware, cl_context context,
+                                    cl_command_queue queue) {
+  check(api().clRetainContext(context), "clRetainContext");
+  Owned<cl_context> held(context);
+  check(api().clRetainCommandQueue(queue), "clRetainCommandQueue");
+  return std::make_shared<OpenClDevice>(hardware, std::move(held), Owned<cl_command_queue>(queue));
 }
 
 }  // namespace ricci::backend::opencl

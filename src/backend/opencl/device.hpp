@@ -31,6 +31,16 @@ struct Found {
 
 Found find_devices();
 
+/// Refuses with an Error a device that will not do.
+Hardware describe_usable(cl_device_id device);
+
 std::shared_ptr<Device> make_device(const Hardware& hardware);
+/// Over someone else's context and queue.
+std::shared_ptr<Device> make_device(const Hardware& hardware, cl_context context,
+                                    cl_command_queue queue);
+
+/// Retains the buffer that holds `handle`, which must be of the queue's context. `device` is for
+/// messages.
+Wrapped wrap_memory(void* handle, cl_context context, const std::string& device);
 
 }  // namespace ricci::backend::opencl

@@ -23,9 +23,7 @@ constexpr cl_ulong kMostLocalBytes = 32 << 10;
 
 template <typename T>
 T info(cl_device_id device, cl_device_info what) {
-  T value = {};
-  check(api().clGetDeviceInfo(device, what, sizeof(value), &value, nullptr), "clGetDeviceInfo");
-  return value;
+  return value_of<T>(api().clGetDeviceInfo, "clGetDeviceInfo", device, what);
 }
 
 std::string text(cl_device_id device, cl_device_info what) {
@@ -120,6 +118,11 @@ void add_devices(cl_platform_id platform, Found& found) {
 }
 
 }  // namespace
+
+Hardware describe_usable(cl_device_id device) {
+  if (const char* lack = obstacle(device)) fail("{} {}", text(device, CL_DEVICE_NAME), lack);
+  return describe(info<cl_platform_id>(device, CL_DEVICE_PLATFORM), device);
+}
 
 Found find_devices() {
   Found found;

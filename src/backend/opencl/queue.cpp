@@ -42,7 +42,9 @@ class UsedQueues {
     const auto is_it = [&](const std::weak_ptr<Queue>& used) {
       return used.lock().get() == &queue;
     };
-    if (std::ranges::none_of(queues_, is_it)) queues_.push_back(queue.weak_from_this());
+    if (std::ranges::any_of(queues_, is_it)) return;
+    std::erase_if(queues_, [](const std::weak_ptr<Queue>& used) { return used.expired(); });
+    queues_.push_back(queue.weak_from_this());
   }
 
   /// Later destructors may still queue work.
@@ -54,11 +56,13 @@ class UsedQueues {
 
 }  // namespace
 
-Queue::Queue(cl_context context, cl_device_id device, std::string name) : name_(std::move(name)) {
-  cl_int status = CL_SUCCESS;
-  queue_.reset(api().clCreateCommandQueue(context, device, 0, &status));
-  check(status, "clCreateCommandQueue", name_);
-}
+Queue::Queue(Owned<cl_command_queue> queue, std::string name)
+    : name_(std::move(name)),
+      queue_(std::move(queue)),
+      is_out_of_order_((value_of<cl_command_queue_properties>(api().clGetCommandQueueInfo,
+                                                              "clGetCommandQueueInfo", queue_.get(),
+                                                              CL_QUEUE_PROPERTIES) &
+                        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {}
 
 // Queued writes may still read what is staged.
 Queue::~Queue() { finish_or_report(*this); }
@@ -75,6 +79,7 @@ bool Queue::place(cl_mem memory) {
 
 void Queue::write(Address to, const void* from, std::size_t bytes) {
   const auto enqueue = [&](cl_bool blocks, const void* source) {
+    fence();
     check(api().clEnqueueWriteBuffer(queue_.get(), memory_of(to), blocks, to.byte_offset, bytes,
                                      source, 0, nullptr, nullptr),
           "clEnqueueWriteBuffer", name_);
@@ -89,6 +94,7 @@ void Queue::write(Address to, const void* from, std::size_t bytes) {
 }
 
 void Queue::read(void* to, Address from, std::size_t bytes) {
+  fence();
   check(api().clEnqueueReadBuffer(queue_.get(), memory_of(from), CL_TRUE, from.byte_offset, bytes,
                                   to, 0, nullptr, nullptr),
         "clEnqueueReadBuffer", name_);
@@ -104,6 +110,7 @@ void Queue::run(cl_kernel kernel, const gpu::Dispatch& dispatch) {
   if (!dispatch.words.empty()) bind(dispatch.words.data(), dispatch.words.size_bytes());
   const std::size_t group = dispatch.threads;
   const std::size_t grid = group * dispatch.groups;
+  fence();
   check(api().clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &grid, &group, 0, nullptr,
                                      nullptr),
         "clEnqueueNDRangeKernel", name_);
@@ -117,7 +124,14 @@ void Queue::finish() {
   previous_ = {};
 }
 
+void Queue::fence() {
+  if (!is_out_of_order_) return;
+  check(api().clEnqueueBarrierWithWaitList(queue_.get(), 0, nullptr, nullptr),
+        "clEnqueueBarrierWithWaitList", name_);
+}
+
 void Queue::submit() {
+  fence();
   if (UsedQueues::has_ended) return check(api().clFinish(queue_.get()), "clFinish", name_);
   thread_local UsedQueues used;
   used.add(*this);

@@ -1,4 +1,4 @@
-// An in-order command queue that any thread may use, and that cannot grow without bound.
+// A command queue that runs in order, that any thread may use, and that cannot grow without bound.
 #pragma once
 
 #include <cstddef>
@@ -16,8 +16,10 @@ namespace ricci::backend::opencl {
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
   /// `name` is the device's, for messages.
-  Queue(cl_context context, cl_device_id device, std::string name);
+  Queue(Owned<cl_command_queue> queue, std::string name);
   ~Queue();
+
+  cl_command_queue handle() const { return queue_.get(); }
 
   /// Makes the driver find room for a new buffer now, and not at its first use. Gives whether it
   /// did.
@@ -38,11 +40,14 @@ class Queue : public std::enable_shared_from_this<Queue> {
     Owned<cl_event> end = {};
   };
 
+  /// Stands on both sides of each command, for an owner's queue that has no order of its own.
+  void fence();
   /// Follows each command that does not block, under the lock.
   void submit();
 
   std::string name_;
   Owned<cl_command_queue> queue_;
+  bool is_out_of_order_;
   /// Guards the batches, and the arguments of every kernel, which OpenCL keeps in the kernel.
   std::mutex mutex_;
   Batch current_;

@@ -1,1 +1,1 @@
-ricci_sources(api.cpp device.cpp discover.cpp queue.cpp)
+ricci_sources(api.cpp device.cpp discover.cpp foreign.cpp queue.cpp)

@@ -42,6 +42,13 @@ class Driver {
     return device;
   }
 
+  /// Null where nobody has opened it.
+  std::shared_ptr<Device> opened(std::size_t number) const {
+    if (!is_own()) gpu::refuse_forked(name_of(number));
+    const std::scoped_lock lock(state().mutex);
+    return state().opened[number];
+  }
+
  private:
   /// Only the process that came first takes the mutex, so no child finds it held. A driver may
   /// itself fork, which rules out a ForkSafeMutex.
@@ -107,6 +114,13 @@ std::shared_ptr<Device> open_device(std::string_view name) {
          fmt::join(driver.names(), ", "));
   }
   fail("there is no device '{}'\n  the devices are {}", name, fmt::join(device_names(), ", "));
+}
+
+std::shared_ptr<Device> opened_device(std::string_view name) {
+  for (const Driver& driver : kDrivers) {
+    if (const auto number = number_in(name, driver.kind())) return driver.opened(*number);
+  }
+  return nullptr;
 }
 
 std::vector<std::string> device_names() {

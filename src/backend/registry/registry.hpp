@@ -14,6 +14,9 @@ namespace ricci::backend {
 /// Always the same object for one device. Refuses with an Error that says why there is none.
 std::shared_ptr<Device> open_device(std::string_view name);
 
+/// Null where nobody has opened that GPU.
+std::shared_ptr<Device> opened_device(std::string_view name);
+
 std::vector<std::string> device_names();
 
 /// Each kind of GPU that has no device, and the reason.

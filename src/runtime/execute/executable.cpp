@@ -29,7 +29,7 @@ bool logs(Debug level) {
 std::shared_ptr<const backend::Kernel> compile(backend::Device& device, loop::Kernel kernel) {
   using Cache = BoundedCache<backend::Kernel>;
   static constinit Lazy<Cache> cache;
-  const std::string key = device.name() + '\n' + fingerprint(kernel);
+  const std::string key = device.context_key() + '\n' + fingerprint(kernel);
   return cache.get([] { return Cache(kCachedKernels); }).get(key, [&] {
     if (logs(Debug::Kernels)) fmt::print(stderr, "{}", to_string(kernel));
     ++counters.kernels_compiled;
@@ -73,20 +73,17 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
   }
 }
 
-Executable::Executable(const ir::Program& program, std::shared_ptr<backend::Device> device)
-    : device_(std::move(device)),
-      results_(program.results),
-      scalars_(program.scalars),
-      is_complete_(program.complete) {
-  plan::Plan plan = plan_for(program, *device_, plan::Describe{logs(Debug::Plans)});
+Executable::Executable(const ir::Program& program, backend::Device& device)
+    : results_(program.results), scalars_(program.scalars), is_complete_(program.complete) {
+  plan::Plan plan = plan_for(program, device, plan::Describe{logs(Debug::Plans)});
   fmt::print(stderr, "{}", plan.description);
   tensors_ = std::move(plan.tensors);
 
   bool has_written = false;
   for (plan::Step& step : plan.steps) {
     auto* code = std::get_if<loop::Kernel>(&step.code);
-    auto kernel = code != nullptr ? compile(*device_, std::exchange(*code, {}))
-                                  : device_->compile(backend::InterpretedStatement{
+    auto kernel = code != nullptr ? compile(device, std::exchange(*code, {}))
+                                  : device.compile(backend::InterpretedStatement{
                                         std::get<ir::Statement>(step.code), tensors_});
     has_written = has_written || tensors_[step.written].argument >= 0;
     writes_early_ = writes_early_ || (has_written && step.check);
@@ -136,7 +133,8 @@ void Executable::place_allocations() {
   for (const int buffer : temporaries) launches_[last_use[buffer]].freed_after.push_back(buffer);
 }
 
-void Executable::launch(const Launch& launch, backend::Launch call, Frame& frame) const {
+void Executable::launch(backend::Device& device, const Launch& launch, backend::Launch call,
+                        Frame& frame) const {
   const plan::Step& step = launch.step;
   frame.launched.clear();
   for (const int buffer : step.buffers) {
@@ -148,17 +146,18 @@ void Executable::launch(const Launch& launch, backend::Launch call, Frame& frame
   call.scratch_bytes = step.scratch_bytes;
   call.workers = workers_for(step, call.workers);
   counters.launches.fetch_add(1, std::memory_order_relaxed);
-  if (!logs(Debug::Launches)) return device_->launch(launch.kernel, call);
+  if (!logs(Debug::Launches)) return device.launch(launch.kernel, call);
 
   const auto start = std::chrono::steady_clock::now();
-  device_->launch(launch.kernel, call);
-  device_->wait();
+  device.launch(launch.kernel, call);
+  device.wait();
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-  fmt::print(stderr, "{}: {} in {} tasks, {:.1f} us\n", device_->name(),
-             tensors_[step.written].name, step.tasks, time.count());
+  fmt::print(stderr, "{}: {} in {} tasks, {:.1f} us\n", device.name(), tensors_[step.written].name,
+             step.tasks, time.count());
 }
 
-std::optional<std::int64_t> Executable::run(std::span<const backend::Address> arguments,
+std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Device>& device,
+                                            std::span<const backend::Address> arguments,
                                             std::span<const double> scalars, Frame& frame) const {
   frame.addresses.resize(tensors_.size());
   frame.storages.resize(tensors_.size());
@@ -167,21 +166,21 @@ std::optional<std::int64_t> Executable::run(std::span<const backend::Address> ar
   }
   const auto allocate = [&](const std::vector<int>& buffers) {
     for (const int buffer : buffers) {
-      frame.storages[buffer] = std::make_shared<Storage>(device_, bytes_[buffer]);
+      frame.storages[buffer] = std::make_shared<Storage>(device, bytes_[buffer]);
       frame.addresses[buffer] = {frame.storages[buffer]->buffer()};
     }
   };
   allocate(untouched_);
 
   backend::Launch call = {.buffers = {}, .parameters = {}, .scalars = scalars};
-  call.workers = device_->workers();
+  call.workers = device->workers();
   std::int64_t scratch_bytes = 0;
   for (const Launch& next : launches_) {
     const std::int64_t bytes = next.step.scratch_bytes * workers_for(next.step, call.workers);
     scratch_bytes = std::max(scratch_bytes, bytes);
   }
   std::optional<Storage> scratch;
-  if (scratch_bytes > 0) call.scratch = {scratch.emplace(device_, scratch_bytes).buffer()};
+  if (scratch_bytes > 0) call.scratch = {scratch.emplace(device, scratch_bytes).buffer()};
 
   std::optional<std::int64_t> measured;
   for (const Launch& next : launches_) {
@@ -190,10 +189,10 @@ std::optional<std::int64_t> Executable::run(std::span<const backend::Address> ar
       frame.storages[heir] = std::move(frame.storages[spent]);
       frame.addresses[heir] = frame.addresses[spent];
     }
-    launch(next, call, frame);
+    launch(*device, next, call, frame);
     if (next.step.check) {
       std::int64_t worst = 0;
-      device_->copy_out(&worst, frame.addresses[next.step.written], sizeof(worst));
+      device->copy_out(&worst, frame.addresses[next.step.written], sizeof(worst));
       measured = apply_check(*next.step.check, worst);
     }
     for (const int buffer : next.freed_after) frame.storages[buffer].reset();

@@ -21,7 +21,7 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
 
 class Executable {
  public:
-  Executable(const ir::Program& program, std::shared_ptr<backend::Device> device);
+  Executable(const ir::Program& program, backend::Device& device);
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {
@@ -30,9 +30,11 @@ class Executable {
     std::vector<backend::Address> launched;
   };
 
-  /// `arguments` has the first element of each, by position in the call. The results that are new
-  /// are left in `frame.storages`. Gives the size that an incomplete program measures.
-  std::optional<std::int64_t> run(std::span<const backend::Address> arguments,
+  /// `device` is any of the context that it was made for. `arguments` has the first element of
+  /// each, by position in the call. The results that are new are left in `frame.storages`. Gives
+  /// the size that an incomplete program measures.
+  std::optional<std::int64_t> run(const std::shared_ptr<backend::Device>& device,
+                                  std::span<const backend::Address> arguments,
                                   std::span<const double> scalars, Frame& frame) const;
 
   const std::vector<ir::TensorInfo>& tensors() const { return tensors_; }
@@ -54,9 +56,9 @@ class Executable {
   };
 
   void place_allocations();
-  void launch(const Launch& launch, backend::Launch call, Frame& frame) const;
+  void launch(backend::Device& device, const Launch& launch, backend::Launch call,
+              Frame& frame) const;
 
-  std::shared_ptr<backend::Device> device_;
   std::vector<ir::TensorInfo> tensors_;
   std::vector<int> results_;
   std::vector<int> scalars_;

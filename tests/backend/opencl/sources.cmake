@@ -33,3 +33,14 @@ ricci_oclgrind_test(cases cases_test ${small} FULL)
 ricci_oclgrind_test(cases:tiny cases_test ${small} FULL RICCI_TINY_CACHES=1)
 ricci_oclgrind_test(properties:tiny property_test */opencl* FULL RICCI_TEST_CASES=48
                     RICCI_TINY_CACHES=1)
+
+# The example in C, against this build.
+enable_language(C)
+find_package(OpenCL REQUIRED)
+add_executable(own_buffers ${PROJECT_SOURCE_DIR}/examples/c/own_buffers.c)
+set_target_properties(own_buffers PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+target_link_libraries(own_buffers PRIVATE ricci OpenCL::OpenCL)
+add_dependencies(ricci_tests own_buffers)
+foreach(place host opencl)
+  add_test(NAME own_buffers:${place} COMMAND own_buffers ${place})
+endforeach()

@@ -20,11 +20,6 @@ int ordinal_of(int device) {
   return device - kFirstDevice;
 }
 
-std::array<Context, kMostDevices>& contexts() {
-  static auto& all = *new std::array<Context, kMostDevices>{{{.device = 0}, {.device = 1}}};
-  return all;
-}
-
 int attribute_value(int attribute) {
   const std::map<int, int> values = {
       {1, 1024},                           // threads in a block
@@ -66,6 +61,11 @@ Handle new_handle(std::size_t span) {
   constexpr Handle kGap = 4096;
   static Handle next = Handle{0xdc} << 48;
   return std::exchange(next, next + (span / kGap + 2) * kGap);
+}
+
+std::array<Context, kMostDevices>& contexts() {
+  static auto& all = *new std::array<Context, kMostDevices>{{{.device = 0}, {.device = 1}}};
+  return all;
 }
 
 Context& current_context() {

@@ -32,6 +32,14 @@ struct Refusal {
 /// No two are ever equal, and the host cannot follow one. A device pointer is such a number too.
 using Handle = std::uint64_t;
 
+constexpr Handle kLegacyStream = 1;
+
+/// A place in a stream.
+struct Event {
+  Handle stream = 0;
+  std::shared_ptr<bool> is_reached = std::make_shared<bool>(true);
+};
+
 /// A device's primary context, which is all that its handles are good for.
 struct Context {
   int device = 0;
@@ -42,7 +50,8 @@ struct Context {
   /// To their modules.
   std::map<Handle, Handle> functions = {};
   /// Work waits here until the host waits for it.
-  std::map<Handle, std::deque<std::function<void()>>> streams = {};
+  std::map<Handle, std::deque<std::function<void()>>> streams = {{kLegacyStream, {}}};
+  std::map<Handle, Event> events = {};
 
   /// The buffer that holds `pointer`.
   Argument locate(Handle pointer) const;
@@ -51,6 +60,9 @@ struct Context {
 /// Reserves so many numbers from the one that it gives.
 Handle new_handle(std::size_t span = 1);
 Context& current_context();
+std::array<Context, kMostDevices>& contexts();
+
+void enqueue(Handle stream, std::function<void()> work);
 
 /// Runs the body of a function, which may throw a Misuse or a Refusal.
 int enter(const char* name, const std::function<void()>& body);
@@ -60,6 +72,13 @@ auto& look_up(Map& map, typename Map::key_type key, const char* kind) {
   const auto found = map.find(key);
   if (found == map.end()) throw Misuse{std::string("the context has no such ") + kind};
   return found->second;
+}
+
+template <typename Map>
+void release(Map& map, typename Map::key_type key, const char* kind) {
+  look_up(map, key, kind);
+  map.erase(key);
+  --control().handles;
 }
 
 }  // namespace ricci::mock

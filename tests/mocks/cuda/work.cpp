@@ -1,4 +1,4 @@
-// The mock of libcuda: memory, modules and streams.
+// The mock of libcuda: memory, modules and launches.
 //
 // It does all as late as NVIDIA's documentation allows. A copy reads and writes the host's memory
 // only when the stream is waited for, and freeing waits for nothing.
@@ -14,17 +14,6 @@ namespace {
 
 constexpr std::size_t kArgumentBytes = 4096;
 constexpr std::size_t kSharedBytes = 48 << 10;
-
-template <typename Map>
-void release(Map& map, typename Map::key_type key, const char* kind) {
-  look_up(map, key, kind);
-  map.erase(key);
-  --control().handles;
-}
-
-void enqueue(Handle stream, std::function<void()> work) {
-  look_up(current_context().streams, stream, "stream").push_back(std::move(work));
-}
 
 char* bytes_at(Handle pointer, std::size_t bytes) {
   const Argument place = current_context().locate(pointer);
@@ -75,24 +64,26 @@ std::vector<Argument> follow_pointers(const Kernel& kernel, std::vector<Argument
 
 }  // namespace
 
-MOCK_API int cuStreamCreate(Handle* stream, unsigned flags) {
+MOCK_API int cuPointerGetAttributes(unsigned count, int* attributes, void** values,
+                                    Handle pointer) {
   return enter(__func__, [&] {
-    require(flags <= 1, "the flags are unknown");
-    current_context().streams[*stream = new_handle()];
-    ++control().handles;
-  });
-}
-
-MOCK_API int cuStreamDestroy_v2(Handle stream) {
-  return enter(__func__, [&] { release(current_context().streams, stream, "stream"); });
-}
-
-MOCK_API int cuStreamSynchronize(Handle stream) {
-  return enter(__func__, [&] {
-    ++control().waits;
-    for (const auto& work :
-         std::exchange(look_up(current_context().streams, stream, "stream"), {})) {
-      work();
+    // For memory that it does not know, the driver gives zeros and no error.
+    std::map<int, Handle> facts = {{1, 0}, {2, 0}, {8, 0}, {9, 0}, {11, 0}, {12, 0}};
+    for (Context& context : contexts()) {
+      if (context.pinned.contains(reinterpret_cast<void*>(pointer))) facts[2] = 1;
+      for (const auto& [start, memory] : context.buffers) {
+        if (pointer - start >= memory->size()) continue;
+        facts = {{1, reinterpret_cast<Handle>(&context)},
+                 {2, 2},
+                 {8, 0},
+                 {9, context.device},
+                 {11, start},
+                 {12, memory->size()}};
+      }
+    }
+    for (unsigned n = 0; n < count; ++n) {
+      const bool is_wide = attributes[n] == 1 || attributes[n] >= 11;
+      std::memcpy(values[n], &look_up(facts, attributes[n], "attribute"), is_wide ? 8 : 4);
     }
   });
 }

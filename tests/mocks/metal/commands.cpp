@@ -27,6 +27,7 @@ struct CommandBuffer;
 
 struct Queue : Object {
   Word receive(Message& message) override;
+  bool responds(std::string_view selector) const override { return selector == "commandBuffer"; }
   void run_oldest();
 
   int device = 0;
@@ -170,6 +171,7 @@ class ComputeEncoder final : public Encoder {
 };
 
 Word Queue::receive(Message& message) {
+  if (message == "device") return autoreleased(make_device(device));
   if (message != "commandBuffer") return Object::receive(message);
   if (message.must_fail()) return 0;
   if (committed.size() == kQueueDepth) run_oldest();

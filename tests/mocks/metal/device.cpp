@@ -9,6 +9,8 @@ namespace ricci::mock {
 namespace {
 
 constexpr Word kSharedBytes = 32 << 10;
+/// MTLResourceStorageModePrivate, which is the mode shifted by 4.
+constexpr Word kPrivateStorage = 2 << 4;
 constexpr Word kLanguageWithLongs = 0x20003;
 
 template <typename T>
@@ -81,6 +83,7 @@ class Device : public Object {
 
   Word receive(Message& message) override {
     if (message == "name") return autoreleased_string("Mock GPU " + std::to_string(ordinal_));
+    if (message == "registryID") return 7000 + ordinal_;
     if (message == "recommendedMaxWorkingSetSize") return settings().memory_bytes;
     if (message == "maxBufferLength") return largest_buffer();
     if (message == "currentAllocatedSize") return control().used_bytes[ordinal_];
@@ -103,8 +106,10 @@ class Device : public Object {
   Word new_buffer(const void* bytes, Message& message) const {
     const Word length = message.take();
     require(length > 0 && length <= largest_buffer(), "a buffer is empty or too long");
-    require(message.take() == 0, "the mock has only shared storage");
+    const Word options = message.take();
+    require(options == 0 || options == kPrivateStorage, "the mock lacks that storage");
     const auto buffer = std::make_shared<Buffer>();
+    buffer->is_private = options == kPrivateStorage;
     if (!message.must_fail()) buffer->memory = Memory::allocate(ordinal_, length);
     if (!buffer->memory) return 0;
     if (bytes != nullptr) std::memcpy(buffer->memory->data(), bytes, length);
@@ -169,8 +174,13 @@ struct Devices : Object {
 
 }  // namespace
 
+std::shared_ptr<Object> make_device(int ordinal) { return std::make_shared<Device>(ordinal); }
+
 Word Buffer::receive(Message& message) {
-  if (message == "contents") return reinterpret_cast<Word>(memory->data());
+  if (message == "contents") return is_private ? 0 : reinterpret_cast<Word>(memory->data());
+  if (message == "length") return memory->size();
+  if (message == "storageMode") return is_private ? kPrivateStorage >> 4 : 0;
+  if (message == "device") return autoreleased(make_device(memory->device()));
   return Object::receive(message);
 }
 

@@ -8,8 +8,10 @@ namespace ricci::mock {
 
 struct Buffer : Object {
   Word receive(Message& message) override;
+  bool responds(std::string_view selector) const override { return selector == "contents"; }
 
   std::shared_ptr<Memory> memory;
+  bool is_private = false;
 };
 
 struct Pipeline : Object {
@@ -20,6 +22,7 @@ struct Pipeline : Object {
   Word most_threads = 0;
 };
 
+std::shared_ptr<Object> make_device(int ordinal);
 std::shared_ptr<Object> make_queue(int device);
 
 }  // namespace ricci::mock
