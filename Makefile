@@ -15,7 +15,7 @@ ONNX := 1.24.0
 
 OUT := $(abspath $(BUILD))
 VENV := $(OUT)/venv/bin
-CLANG := -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
+CLANG := -DCMAKE_C_COMPILER=clang-$(LLVM) -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
 WITH_PYTHON := -DRICCI_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
@@ -68,7 +68,7 @@ test-python: test-build ## Only what pytest drives; pass options in ARGS
 
 test-julia: test-build ## Only the Julia package, with JULIA or else conda-forge's
 	RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) "$$(scripts/find_julia.sh $(OUT)/julia)" \
-	  --startup-file=no --project=julia julia/test/runtests.jl
+	  --startup-file=no --threads=2 --project=julia julia/test/runtests.jl
 
 test-all: test test-julia test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
 

@@ -54,11 +54,14 @@ def _first_round(session: Session, row: str) -> Times:
     return times
 
 
-def further_round(session: Session, row: str, times: Times, method: str = "seconds") -> None:
+def further_round(
+    session: Session, row: str, times: Times, method: str = "seconds", budget: float | None = None
+) -> None:
+    budget = budget or session.budget
     best_peer = min((t for (side, _), t in times.items() if side != "ricci"), default=0)
     for (side, name), seconds in times.items():
         if side == "ricci" or seconds <= HOPELESS * best_peer:
-            times[side, name] = min(seconds, session.ask(side, method, row, name, session.budget))
+            times[side, name] = min(seconds, session.ask(side, method, row, name, budget))
 
 
 def _expected(session: Session, row: str) -> Array:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from bench import formula_table, gradient_table, network_table, other_tables
 from bench.environment import STATE
+from bench.generated import draw
+from bench.generated import table as generated_table
 from bench.network_rows import NETWORK_ROWS
 from bench.rows import MEMORY_ROWS, ROWS
 from bench.session import Session
@@ -18,6 +20,7 @@ WITH_PEERS: dict[str, Table] = {
     "formula": formula_table.run,
     "gradient": gradient_table.against_peers,
     "network": network_table.run,
+    "generated": generated_table.run,
     "first-call": other_tables.first_call,
     "small-call": other_tables.small_call,
 }
@@ -43,6 +46,8 @@ def _parse() -> argparse.Namespace:
     add("-e", "--explain", nargs="?", const="dense", choices=variants, help="print the rows' plans")
     add("-d", "--device", default="cpu", help="a GPU gets one table, beside PyTorch")
     add("--torch-device", help="PyTorch's name for that GPU, if it is not cuda or mps")
+    add("--seed", type=int, default=0, help="of the generated cases")
+    add("--cases", type=int, nargs="+", default=range(draw.COUNT), help="their numbers")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     options = parser.parse_args()
@@ -68,6 +73,8 @@ def _run(session: Session, options: argparse.Namespace) -> None:
             print(f"== {row}\n{session.ask('ricci', 'explain', row, options.explain)}")
         return
     for table in options.tables or (["formula"] if options.quick else TABLES):
+        if table == "generated" and options.rows != [""]:
+            continue
         if table in WITH_PEERS or "ricci" in session.sides:
             TABLES[table](session)
     if session.misses:
@@ -85,6 +92,8 @@ def main() -> None:
         threads=options.threads,
         rounds=options.rounds,
         budget=0.06 if options.quick else 0.2,
+        seed=options.seed,
+        cases=options.cases,
     )
     try:
         _run(session, options)

@@ -17,6 +17,9 @@ class Session:
     rounds: int
     # Seconds over which one median is taken.
     budget: float
+    # Of the generated cases.
+    seed: int
+    cases: Sequence[int]
     # The figures that are below their floors.
     misses: list[str] = field(default_factory=list)
     _measured: dict[str, Any] = field(default_factory=dict)

@@ -63,6 +63,8 @@ int carry_out(int argc, char** argv) {
   if (request == nullptr) return std::get<int>(parsed);
 
   if (request->threads) set_num_threads(*request->threads);
+  std::optional<Profiler> profiler;
+  if (request->profiles || request->trace_file) profiler.emplace();
   if (request->command == Command::Devices) {
     list_devices();
   } else if (request->command == Command::Check) {
@@ -75,6 +77,8 @@ int carry_out(int argc, char** argv) {
     run_or_explain(*request);
   }
   if (!std::cout.flush()) throw Error("cannot write to standard output");
+  if (profiler && request->profiles) std::cerr << profiler->table();
+  if (profiler && request->trace_file) profiler->save_trace(*request->trace_file);
   return 0;
 }
 

@@ -38,6 +38,13 @@ void add_device_options(CLI::App& app, Request& request) {
       ->type_name("N");
 }
 
+void add_profile_options(CLI::App& app, Request& request) {
+  app.add_flag("--profile", request.profiles,
+               "List the kernels with their times on standard error");
+  app.add_option("--trace", request.trace_file, "Write the kernels' times as a Chrome trace")
+      ->type_name("FILE");
+}
+
 void add_table_options(CLI::App& app, Request& request) {
   add_device_options(app, request);
   add_list(app, "--only", request.only, "WORD,...", "Take only those whose name holds a WORD")
@@ -81,6 +88,7 @@ CLI::App* add_rbm_action(CLI::App& rbm, Request& request, RbmRequest::Action act
   RbmRequest& own = request.rbm;
   CLI::App* app = rbm.add_subcommand(name, help)->callback([&own, action] { own.action = action; });
   add_device_options(*app, request);
+  add_profile_options(*app, request);
   app->add_option("--threshold", own.threshold, "Turn a unit on where the data are at least X")
       ->type_name("X");
   add_count(*app, "--classes", own.classes, "Make integers below N one-hot, for a Potts layer")
@@ -177,6 +185,7 @@ std::variant<Request, int> parse_request(int argc, char** argv) {
   CLI::App* run = app.add_subcommand("run", "Run a formula, and print or write its result");
   add_formula_options(*run, request);
   run->add_flag("--stats", request.stats, "Report time, kernels and memory on standard error");
+  add_profile_options(*run, request);
   CLI::App* explain =
       app.add_subcommand("explain", "Show a formula's ranges, plan and kernels; write nothing");
   add_formula_options(*explain, request);
@@ -186,6 +195,7 @@ std::variant<Request, int> parse_request(int argc, char** argv) {
   add_table_options(*check, request);
   CLI::App* bench = app.add_subcommand("bench", "Time formulas and gradients on a device");
   add_table_options(*bench, request);
+  add_profile_options(*bench, request);
   bench->add_option("--seconds", request.seconds, "How long to time each row; the default is 1")
       ->type_name("S")
       ->check(CLI::Range(0.0, 3600.0).description(""));

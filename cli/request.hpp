@@ -30,6 +30,8 @@ struct Request {
   std::vector<std::string> outputs;
   bool compress = false;
   bool stats = false;
+  bool profiles = false;
+  std::optional<std::string> trace_file;
 
   /// Parts of the names of the checks or rows that are wanted.
   std::vector<std::string> only;

@@ -111,7 +111,7 @@ typedef struct ricci_array {
 /* A tensor over the caller's memory, with no copy.
  *
  * Without `release` the memory is borrowed: it must last until the tensor, its views and any tape
- * that has recorded it are freed, and the device has been synchronised. Otherwise
+ * that has recorded it are freed, and the work in the device's queue has run. Otherwise
  * `release(user_data)` runs exactly once, after those are gone and queued work has ended, on the
  * thread that freed the last; or at once if this call fails. */
 ricci_status ricci_tensor_borrow(const ricci_device* device, const ricci_array* array,
@@ -173,6 +173,8 @@ typedef struct ricci_formula_options {
   const char* const* outputs;
   /* Where a call without tensors runs. */
   const ricci_device* device;
+  /* New results and their gradients have the first axis innermost. */
+  int32_t column_major;
 } ricci_formula_options;
 
 /* What a name stands for: `tensor`, or where that is null a number. With `number_type` RICCI_F64

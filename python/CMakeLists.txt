@@ -29,6 +29,7 @@ nanobind_add_module(
   src/functional/spatial.cpp
   src/operators.cpp
   src/ops.cpp
+  src/profiler.cpp
   src/random.cpp
   src/scans.cpp
   src/tensor.cpp

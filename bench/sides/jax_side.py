@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
+from bench.generated.with_jax import JaxCases
 from bench.network_rows import (
     FIRST,
     GIBBS_SWEEPS,
@@ -99,7 +100,7 @@ def _gibbs(generator: str, inputs: list[Array]) -> Call:
     return lambda: compiled(*arguments).block_until_ready()
 
 
-class Jax(Peer):
+class Jax(Peer, JaxCases):
     table: ClassVar[Formulations] = {
         "matmul-1024": peer.MATMUL,
         "matmul-small": peer.MATMUL,

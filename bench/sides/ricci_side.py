@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import ricci as rc
+from bench.generated.with_ricci import RicciCases
 from bench.network_rows import (
     FIRST,
     GIBBS_SWEEPS,
@@ -84,7 +85,7 @@ def _gibbs(inputs: list[Array]) -> Callable[[], rc.Tensor]:
     return lambda: machine.sample_v_from_v(key, v, GIBBS_SWEEPS)
 
 
-class Ricci(NetworkSide):
+class Ricci(NetworkSide, RicciCases):
     def __init__(self, threads: int) -> None:
         super().__init__()
         self._threads = threads

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from bench.generated.with_torch import CompiledCases, EagerCases
 from bench.network_rows import FIRST, GIBBS_SWEEPS, LAST, LENET_LABELS, LENET_RATE, NetworkRow
 from bench.rows import EPS, SCALE, SHIFT, Array, cotangent
 from bench.sides import peer
@@ -86,7 +87,7 @@ _COMMON: Formulations = {
 }
 
 
-class Eager(Peer):
+class Eager(Peer, EagerCases):
     table = _COMMON | {
         "batched-8x8": peer.BATCHED,
         "stencil": {
@@ -135,7 +136,7 @@ class Eager(Peer):
         return statement_seconds("a + b", a=torch.randn(16), b=torch.randn(16))
 
 
-class Compiled(Eager):
+class Compiled(Eager, CompiledCases):
     table = _COMMON | {
         "batched-8x8": peer.BATCHED | peer.FUSED_BATCHED,
         "stencil": {"shifts": Formulation(peer.stencil_by_shifts)},

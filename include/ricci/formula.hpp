@@ -34,6 +34,9 @@ struct FormulaOptions {
   bool ignore_origins = false;
   /// Where a call without tensors runs. Tensors, if there are any, must be there already.
   std::optional<Device> device = {};
+  /// New results and their gradients have the first axis innermost, as Julia's and Eigen's arrays
+  /// do.
+  bool column_major = false;
 };
 
 /// Index notation, parsed once and compiled for the arguments that it meets.

@@ -14,6 +14,7 @@
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/optim.hpp"
+#include "ricci/profiler.hpp"
 #include "ricci/random.hpp"
 #include "ricci/rbm.hpp"
 #include "ricci/scans.hpp"

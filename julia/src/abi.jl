@@ -38,6 +38,7 @@ struct CFormulaOptions
     output_count::Int32
     outputs::Ptr{Cstring}
     device::Pointer
+    column_major::Int32
 end
 
 struct CArgument

@@ -20,7 +20,7 @@ function Formula(text::AbstractString; outputs=nothing, device=HOST)
     made = Ref(C_NULL)
     GC.@preserve names home begin
         options = CFormulaOptions(sizeof(CFormulaOptions), 1, length(names), pointer(names),
-                                  home.handle.pointer)
+                                  home.handle.pointer, true)
         @checked ricci_formula_new(text::Cstring, options::Ref{CFormulaOptions}, made::Ref{Pointer})
     end
     handle = Handle(made[], @entry ricci_formula_free)

@@ -47,6 +47,7 @@ void bind_formula(nb::module_& module);
 void bind_grad(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_nn(nb::module_& module);
+void bind_profiler(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_constructors(nb::module_& module);

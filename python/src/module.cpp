@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {
   bind_grad(module);
   bind_io(module);
   bind_nn(module);
+  bind_profiler(module);
   bind_random(module);
   bind_training(module);
 }

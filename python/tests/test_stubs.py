@@ -15,13 +15,13 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
     functions = [name for name, value in vars(_core).items() if type(value) is type(rc.sum)]
     beyond_stubtest = [
         # nanobind has its own type of function, which the next test covers, and its own metaclass.
-        rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor)",
+        rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor|Profiler|KernelProfile)",
         r"ricci\.(nn\.functional|random)\.\w+",
         r"ricci\._native\..+",
         # It needs PyTorch.
         r"ricci\.torch",
         # Slots show Python's generic signatures.
-        r"ricci\._core\.(Formula\.__call__|Tensor\.__init__)",
+        r"ricci\._core\.(Formula\.__call__|(Tensor|KernelProfile)\.__init__)",
         r"ricci\._dtype\.DType\.__new__",
         # Python shows the buffer protocol as methods only from 3.12.
         r"ricci\._core\.Tensor\.__(release_)?buffer__",

@@ -41,7 +41,9 @@ Tensor run(std::span<const Argument> arguments, const Signature& signature,
   key.append(reinterpret_cast<const char*>(signature.data()), sizeof(signature));
   append_key(key, arguments, std::array<Alias, 2>());
   const auto routine = plans.get([] { return Cache(kCachedPlans); }).get(key, [&] {
-    return std::make_shared<const Routine>(program_for(arguments, complete), *device, "");
+    ir::Program program = program_for(arguments, complete);
+    std::string label = program.statements.front().text;
+    return std::make_shared<const Routine>(std::move(program), *device, std::move(label));
   });
   return routine->run(arguments).front();
 }

@@ -44,7 +44,7 @@ ricci_status ricci_formula_new(const char* text, const ricci_formula_options* op
                                ricci_formula** formula) {
   return give(__func__, formula, [&] {
     const ricci_formula_options given = read_struct(options, "options");
-    FormulaOptions chosen = {.base = given.base};
+    FormulaOptions chosen = {.base = given.base, .column_major = given.column_major != 0};
     for (const char* name : list_of(given.outputs, given.output_count, "outputs")) {
       chosen.outputs.emplace_back(&required(name, "the name of an output"));
     }

@@ -129,6 +129,8 @@ struct Program {
   /// False if the shape of a target depends on data. The last statement then measures it, and
   /// binding again with that size gives a program that starts with the same tensors and statements.
   bool complete = true;
+  /// Whether it is to run `with_new_axes_reversed`, which makes its new tensors column-major.
+  bool is_column_major = false;
 };
 
 }  // namespace ricci::ir

@@ -8,6 +8,8 @@
 
 #include "ir/print.hpp"
 #include "ir/rewrite/edit.hpp"
+#include "plan/emit/nodes.hpp"
+#include "plan/passes/edit.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -96,6 +98,15 @@ std::string describe_intermediates(const ir::Program& program, const Plan& plan,
     if (!fate.empty()) text += fmt::format("  {}: {}\n", plan.tensors[tensor].name, fate);
   }
   return text.empty() ? text : "intermediates\n" + text;
+}
+
+void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors) {
+  step.computed += (step.computed.empty() ? "" : ", ") + tensors[statement.target.tensor].name;
+  const ir::IndexSet all = all_indices(statement);
+  for (const auto& [node, indices] : indices_by_node(statement)) {
+    if (indices != 0) step.operations += node_cost(*node) * count_points(statement, indices);
+  }
+  if (reduces(statement)) step.operations += count_points(statement, all);
 }
 
 std::string describe(const ir::Program& program, const Plan& plan, std::span<const Nest> nests) {

@@ -20,4 +20,7 @@ std::string describe_intermediates(const ir::Program& program, const Plan& plan,
 /// What becomes of each intermediate of `program`, then the loops of each kernel.
 std::string describe(const ir::Program& program, const Plan& plan, std::span<const Nest> nests);
 
+/// Counts a statement among those that `step` computes.
+void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors);
+
 }  // namespace ricci::plan

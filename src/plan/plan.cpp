@@ -107,7 +107,12 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
   for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);
-  for (const Nest& nest : nests) plan.steps.push_back(emit(nest, target));
+  for (const Nest& nest : nests) {
+    Step& step = plan.steps.emplace_back(emit(nest, target));
+    for (const Stage& stage : nest.stages) {
+      if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
+    }
+  }
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;
 }

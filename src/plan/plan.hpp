@@ -27,6 +27,9 @@ struct Step {
   std::int64_t scratch_bytes = 0;
   /// Applies to the one element of `written`, once the step has run.
   std::optional<ir::SubscriptCheck> check = {};
+  /// For the profiler: the tensors that it computes, if not only `written`, and its arithmetic.
+  std::string computed = {};
+  double operations = 0;
 };
 
 struct Plan {

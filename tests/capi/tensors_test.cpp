@@ -12,7 +12,7 @@ using testing::ElementsAre;
 
 // Programs that are built already depend on these.
 static_assert(sizeof(ricci_array) == 72 && offsetof(ricci_array, read_only) == 64);
-static_assert(sizeof(ricci_argument) == 40 && sizeof(ricci_formula_options) == 32);
+static_assert(sizeof(ricci_argument) == 40 && sizeof(ricci_formula_options) == 40);
 static_assert(sizeof(ricci_conv_options) == 144 && sizeof(ricci_pool_options) == 88);
 static_assert(sizeof(ricci_attention_options) == 48 && sizeof(ricci_recurrent_options) == 48);
 static_assert(sizeof(ricci_rbm_layer) == 24 && sizeof(ricci_stats) == 40);
@@ -145,7 +145,7 @@ TEST_F(Handles, EachThreadHasItsOwnMessage) {
 
 TEST_F(Handles, AFormulaTakesNumbersAndFillsTheCallersBuffers) {
   const std::array outputs = {"s", "y"};
-  const ricci_formula_options options = {sizeof(options), 1, 2, outputs.data(), nullptr};
+  const ricci_formula_options options = {sizeof(options), 1, 2, outputs.data(), nullptr, 0};
   EXPECT_OK(ricci_formula_new("s := x[i,j]; y[j] := c * x[k,j]", &options, &formula));
   EXPECT_STREQ(ricci_formula_output_name(formula, 1), "y");
   const std::array arguments = {named("x", borrowed()),
@@ -165,6 +165,31 @@ TEST_F(Handles, AFormulaTakesNumbersAndFillsTheCallersBuffers) {
   EXPECT_REFUSED(ricci_formula_run(formula, arguments.data(), 2, results.data(), 2), "(3)");
   EXPECT_EQ(s.item<float>(), 0);
   EXPECT_REFUSED(ricci_formula_run(formula, arguments.data(), 2, results.data(), 1), "2 outputs");
+}
+
+TEST_F(Handles, ColumnMajorResultsAndGradientsHaveTheSameValues) {
+  const char* text = "h[i,k,j] := x[i,j] * x[i,k]; h[i,j,j] += 1; y[i,j] := h[i,j,k]^2";
+  const ricci_formula_options options = {sizeof(options), 0, 0, nullptr, nullptr, 1};
+  const Tensor input = noise({2, 3});
+  const Tensor seed = noise({2, 3});
+  const Vjp expected =
+      vjp([&](const Tensors& x) { return Formula(text).run({{"x", x[0]}}); }, {input});
+  ricci_tensor* x = handle_of(input);
+  ricci_tensor* dy = handle_of(seed);
+  const ricci_argument argument = named("x", x);
+  ricci_tensor** y = place();
+  ricci_tensor** dx = place();
+  ricci_tape* tape = nullptr;
+  EXPECT_OK(ricci_formula_new(text, &options, &formula));
+  EXPECT_OK(ricci_tape_start(&x, 1, &tape));
+  EXPECT_OK(ricci_formula_run(formula, &argument, 1, y, 1));
+  EXPECT_OK(ricci_tape_stop(tape, y, 1));
+  EXPECT_OK(ricci_tape_pull(tape, &dy, 1, dx, 1));
+  ricci_tape_free(tape);
+  expect_same(*y, expected.outputs[0]);
+  expect_same(*dx, expected.pullback({seed})[0]);
+  EXPECT_THAT(tensor_of(*y).strides(), ElementsAre(1, 2));
+  EXPECT_THAT(tensor_of(*dx).strides(), ElementsAre(1, 2));
 }
 
 TEST_F(Handles, ReadOnlyMemoryIsNeverWritten) {

@@ -1,5 +1,6 @@
 """The command line: arguments, options, outputs and refusals."""
 
+import json
 import os
 import resource
 import subprocess
@@ -109,6 +110,16 @@ def test_stats_go_to_standard_error(build):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert last_line(done.stdout) == "14"
     assert "peak_bytes: " in done.stderr
+
+
+def test_a_profile_goes_to_standard_error_and_a_trace_to_its_file(build, tmp_path):
+    trace = tmp_path / "trace.json"
+    command = [build / "bin" / "ricci", "run", SQUARES, "x=[1,2,3]", "--profile", "--trace", trace]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert last_line(done.stdout) == "14"
+    assert "GFLOP/s" in done.stderr
+    [event] = json.loads(trace.read_text())["traceEvents"]
+    assert event["args"]["formula"] == f"`{SQUARES}`"
 
 
 def test_devices_are_listed(ricci):

@@ -180,7 +180,10 @@ struct Formula::Impl {
   ir::Program bind(std::span<const Argument> arguments, const Workspace& work) const {
     std::vector<ir::ArgumentInfo> infos = describe_arguments(arguments, work.aliases);
     for (const int position : work.random_keys) infos[position].is_key = true;
-    return ir::bind(*syntax, infos, {options.base, outputs, options.ignore_origins, work.measured});
+    ir::Program program =
+        ir::bind(*syntax, infos, {options.base, outputs, options.ignore_origins, work.measured});
+    program.is_column_major = options.column_major;
+    return program;
   }
 
   std::shared_ptr<const Routine> prepare(std::span<const Argument> arguments, Workspace& work) {
@@ -266,7 +269,8 @@ std::string Formula::explain(std::span<const Argument> arguments,
   const backend::Device& device = *device_of(arguments, impl_->options.device);
   const ir::Program program = impl_->complete_program(arguments, *work);
   if (grad.empty()) {
-    return describe(program) + runtime::plan_for(program, device, plan::Describe::Yes).description;
+    return describe(program) +
+           runtime::plan_for(as_it_runs(program), device, plan::Describe::Yes).description;
   }
   std::vector<int> positions;
   for (const std::string& name : grad) {

@@ -7,12 +7,24 @@
 
 #include "api/formula/call.hpp"
 #include "api/tensor_impl.hpp"
+#include "ir/rewrite/reverse_axes.hpp"
 #include "ir/rewrite/walk.hpp"
 
 namespace ricci {
 
+ir::Program as_it_runs(const ir::Program& program) {
+  return program.is_column_major ? with_new_axes_reversed(program) : program;
+}
+
 Routine::Routine(ir::Program program, backend::Device& device, std::string label)
-    : program_(std::move(program)), executable_(program_, device), label_(std::move(label)) {
+    : program_(std::move(program)),
+      executable_(as_it_runs(program_), device, label),
+      label_(std::move(label)) {
+  for (std::size_t n = 0; program_.is_column_major && n < program_.tensors.size(); ++n) {
+    if (program_.tensors[n].argument >= 0) continue;
+    const Dims& strides = executable_.tensors()[n].layout.strides;
+    program_.tensors[n].layout.strides = {strides.rbegin(), strides.rend()};
+  }
   std::set<int> written;
   for (const ir::Statement& statement : program_.statements) {
     const int target = statement.target.tensor;
@@ -44,8 +56,9 @@ std::shared_ptr<const Derivative> Routine::derivative(const diff::Request& reque
       fmt::format("{};{};{}", fmt::join(request.inputs, ","), fmt::join(request.outputs, ","),
                   fmt::join(request.unseeded, ","));
   return derivatives_.get(key, [&] {
-    return std::make_shared<const Derivative>(diff::differentiate(program_, request),
-                                              "the gradient of " + label_);
+    diff::Gradient gradient = diff::differentiate(program_, request);
+    gradient.program.is_column_major = program_.is_column_major;
+    return std::make_shared<const Derivative>(std::move(gradient), "the gradient of " + label_);
   });
 }
 

@@ -62,6 +62,9 @@ class Derivative {
   mutable runtime::BoundedCache<Routine> routines_{16};
 };
 
+/// What is planned for `program`.
+ir::Program as_it_runs(const ir::Program& program);
+
 /// Fills in the addresses and the float scalars of a call.
 void collect_operands(const runtime::Executable& executable, std::span<const Argument> arguments,
                       std::vector<backend::Address>& addresses, std::vector<double>& scalars);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "plan/describe.hpp"
 #include "plan/gpu/describe.hpp"
 #include "plan/gpu/emit.hpp"
 #include "plan/gpu/fuse.hpp"
@@ -40,7 +41,12 @@ Plan make_plan(const ir::Program& program, ir::Program simple, const Target& tar
       nests.push_back(schedule_alone(plan.tensors, *join, target));
     }
   }
-  for (const Nest& nest : nests) plan.steps.push_back(emit(nest, target));
+  for (const Nest& nest : nests) {
+    Step& step = plan.steps.emplace_back(emit(nest, target));
+    for (const Stage& stage : nest.stages) {
+      if (stage.role != Role::Window) add_work(step, stage.statement, nest.tensors);
+    }
+  }
   if (describe == Describe::Yes) plan.description = gpu::describe(program, plan, nests);
   return plan;
 }

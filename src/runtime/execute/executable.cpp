@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <limits>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "backend/settings.hpp"
@@ -46,6 +47,20 @@ std::int64_t bytes_of(const ir::TensorInfo& tensor) {
   return bytes;
 }
 
+double bytes_touched(const plan::Step& step, const std::vector<ir::TensorInfo>& tensors) {
+  double total = 0;
+  for (const int buffer : std::set(step.buffers.begin(), step.buffers.end())) {
+    if (buffer < 0) continue;
+    const Layout& layout = tensors[buffer].layout;
+    double bytes = size_of(tensors[buffer].dtype);
+    for (int axis = 0; axis < layout.rank(); ++axis) {
+      if (layout.strides[axis] != 0) bytes *= static_cast<double>(layout.shape[axis]);
+    }
+    total += bytes;
+  }
+  return total;
+}
+
 /// Refuses a position outside the axis, and gives the size of an axis that holds them all.
 std::int64_t apply_check(const ir::SubscriptCheck& check, std::int64_t worst) {
   constexpr std::int64_t kGreatest = std::numeric_limits<std::int64_t>::max();
@@ -73,7 +88,8 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
   }
 }
 
-Executable::Executable(const ir::Program& program, backend::Device& device)
+Executable::Executable(const ir::Program& program, backend::Device& device,
+                       const std::string& label)
     : results_(program.results), scalars_(program.scalars), is_complete_(program.complete) {
   plan::Plan plan = plan_for(program, device, plan::Describe{logs(Debug::Plans)});
   fmt::print(stderr, "{}", plan.description);
@@ -87,7 +103,10 @@ Executable::Executable(const ir::Program& program, backend::Device& device)
                                         std::get<ir::Statement>(step.code), tensors_});
     has_written = has_written || tensors_[step.written].argument >= 0;
     writes_early_ = writes_early_ || (has_written && step.check);
-    launches_.push_back({std::move(step), std::move(kernel)});
+    auto facts = std::make_shared<const KernelFacts>(KernelFacts{
+        label, step.computed.empty() ? tensors_[step.written].name : step.computed,
+        static_cast<int>(launches_.size()), step.operations, bytes_touched(step, tensors_)});
+    launches_.push_back({std::move(step), std::move(kernel), std::move(facts)});
   }
   place_allocations();
 }
@@ -146,14 +165,18 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
   call.scratch_bytes = step.scratch_bytes;
   call.workers = workers_for(step, call.workers);
   counters.launches.fetch_add(1, std::memory_order_relaxed);
-  if (!logs(Debug::Launches)) return device.launch(launch.kernel, call);
+  if (!logs(Debug::Launches) && !LaunchLog::any_listens())
+    return device.launch(launch.kernel, call);
 
-  const auto start = std::chrono::steady_clock::now();
+  device.wait();
+  const Clock::time_point start = Clock::now();
   device.launch(launch.kernel, call);
   device.wait();
-  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+  const Clock::duration time = Clock::now() - start;
+  LaunchLog::tell_all({launch.facts, device.name(), std::this_thread::get_id(), start, time});
+  if (!logs(Debug::Launches)) return;
   fmt::print(stderr, "{}: {} in {} tasks, {:.1f} us\n", device.name(), tensors_[step.written].name,
-             step.tasks, time.count());
+             step.tasks, std::chrono::duration<double, std::micro>(time).count());
 }
 
 std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Device>& device,

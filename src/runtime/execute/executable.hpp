@@ -11,6 +11,7 @@
 #include "backend/device.hpp"
 #include "ir/program.hpp"
 #include "plan/plan.hpp"
+#include "runtime/launch_log.hpp"
 #include "runtime/storage.hpp"
 
 namespace ricci::runtime {
@@ -21,7 +22,8 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
 
 class Executable {
  public:
-  Executable(const ir::Program& program, backend::Device& device);
+  /// `label` names the formula in a profile.
+  Executable(const ir::Program& program, backend::Device& device, const std::string& label);
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {
@@ -49,6 +51,7 @@ class Executable {
   struct Launch {
     plan::Step step;
     std::shared_ptr<const backend::Kernel> kernel;
+    std::shared_ptr<const KernelFacts> facts;
     std::vector<int> allocated_before = {};
     /// Each first buffer takes over the memory of the second, which is done with it.
     std::vector<std::pair<int, int>> inherited_before = {};

@@ -35,7 +35,6 @@ ricci_oclgrind_test(properties:tiny property_test */opencl* FULL RICCI_TEST_CASE
                     RICCI_TINY_CACHES=1)
 
 # The example in C, against this build.
-enable_language(C)
 find_package(OpenCL REQUIRED)
 add_executable(own_buffers ${PROJECT_SOURCE_DIR}/examples/c/own_buffers.c)
 set_target_properties(own_buffers PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)

@@ -1,0 +1,1 @@
+"""Seeded random workloads, which nobody has tuned for."""
