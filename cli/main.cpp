@@ -8,6 +8,7 @@
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "request.hpp"
+#include "ricci/profiler.hpp"
 
 namespace ricci::cli {
 namespace {

@@ -85,12 +85,12 @@ concept TensorOperands =
     return ricci::name(Operand(a), Operand(b));        \
   }                                                    \
   /* A temporary array must be kept. */                \
-  template <Adapted A>                                 \
-  Tensor operator symbol(A&& a, const Tensor& b) {     \
+  template <Adapted A, std::same_as<Tensor> B>         \
+  Tensor operator symbol(A&& a, const B& b) {          \
     return ricci::name(Tensor(std::forward<A>(a)), b); \
   }                                                    \
-  template <Adapted B>                                 \
-  Tensor operator symbol(const Tensor& a, B&& b) {     \
+  template <std::same_as<Tensor> A, Adapted B>         \
+  Tensor operator symbol(const A& a, B&& b) {          \
     return ricci::name(a, Tensor(std::forward<B>(b))); \
   }
 #define RICCI_OPERATOR_AND_UPDATE(symbol, update, name)                       \
