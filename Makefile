@@ -34,7 +34,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
-.PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices \
+.PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices test-isa \
         test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia lint tidy format clean help \
         test-build sanitize-build peers
 
@@ -70,7 +70,7 @@ test-julia: test-build ## Only the Julia package, with JULIA or else conda-forge
 	RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) "$$(scripts/find_julia.sh $(OUT)/julia)" \
 	  --startup-file=no --threads=2 --project=julia julia/test/runtests.jl
 
-test-all: test test-julia test-properties test-devices test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
+test-all: test test-julia test-properties test-devices test-isa test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
@@ -81,6 +81,10 @@ test-devices: test-build ## The whole suite on OpenCL and on the CUDA and Metal 
 	$(CTEST) $(BUILD) -C devices -L devices
 	RICCI_TEST_DEVICES=opencl,cuda,metal $(PYTEST) python/tests -k 'opencl or cuda or metal'
 	$(PYTEST) tests -m devices
+
+test-isa: test-build needs-isa ## Formulas as AVX-512 and Arm processors compute them, by emulation
+	cmake --build $(BUILD) --target ricci_isa_tests
+	$(CTEST) $(BUILD) -C isa -L isa
 
 # Tests ask for more memory than there is, and expect an error.
 test-sanitize: export ASAN_OPTIONS ?= allocator_may_return_null=1

@@ -11,9 +11,10 @@ packages_of() {
     python) echo python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev pocl-opencl-icd oclgrind \
       ocl-icd-libopencl1 libboost-context-dev clang-19 openmpi-bin libeigen3-dev ocl-icd-opencl-dev ;;
+    isa) echo qemu-user g++-aarch64-linux-gnu ;;
     sanitize) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-19 clang-format-19 clang-tidy-19 ;;
-    *) echo "error: the groups are build, data, opencl, python, test, sanitize and lint" >&2 && exit 2 ;;
+    *) echo "error: the groups are build, data, opencl, python, test, isa, sanitize and lint" >&2 && exit 2 ;;
   esac
 }
 

@@ -82,7 +82,8 @@ void emit_store(const Emitter& out, Type type, LLVMValueRef address, LLVMValueRe
 
 void emit_stream_store(const Emitter& out, Type type, LLVMValueRef address, LLVMValueRef value) {
   const int bytes = element_bytes(type) * type.lanes;
-  if (bytes < 16 || !std::has_single_bit<unsigned>(bytes)) {
+  // AArch64 streams only pairs of registers, and would cut a single one in two.
+  if (bytes < (out.host().is_x86 ? 16 : 32) || !std::has_single_bit<unsigned>(bytes)) {
     return emit_store(out, type, address, value, nullptr);
   }
   LLVMBuilderRef builder = out.builder();

@@ -66,6 +66,13 @@ LLVMValueRef slice(const Emitter& out, LLVMValueRef value, int first, int count)
   return out.shuffle(value, nullptr, pattern);
 }
 
+/// For AArch64, LLVM 19 narrows a load to the lane that a shuffle takes, and may then crash as it
+/// selects instructions.
+LLVMValueRef kept_whole(const Emitter& out, LLVMValueRef value) {
+  if (out.host().is_x86 || value == nullptr || LLVMIsALoadInst(value) == nullptr) return value;
+  return LLVMBuildFreeze(out.builder(), value, "");
+}
+
 /// The instruction comes in three widths; other vectors are padded or halved.
 LLVMValueRef scale(const Emitter& out, Element element, LLVMValueRef a, LLVMValueRef b) {
   const int lanes = lanes_of(a);
@@ -218,7 +225,7 @@ LLVMValueRef emit_arithmetic(const Emitter& out, const loop::Kernel& kernel,
     case Op::Broadcast:
       return out.broadcast(a, type.lanes);
     case Op::Shuffle:
-      return out.shuffle(a, b, kernel.patterns[immediate]);
+      return out.shuffle(kept_whole(out, a), kept_whole(out, b), kernel.patterns[immediate]);
     case Op::Extract:
       return out.extract(a, static_cast<int>(immediate));
     case Op::Select:

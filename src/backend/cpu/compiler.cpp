@@ -13,9 +13,6 @@
 namespace ricci::backend::cpu {
 namespace {
 
-using Context = Owned<LLVMContextRef, LLVMContextDispose>;
-using Module = Owned<LLVMModuleRef, LLVMDisposeModule>;
-
 void start_llvm() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
@@ -23,34 +20,36 @@ void start_llvm() {
 
 bool dumps_assembly() { return debug_level() >= 4; }
 
-ObjectFile generate(const loop::Kernel& kernel, const Host& host, const char* name,
-                    LLVMTargetMachineRef machine, LLVMCodeGenFileType kind) {
-  // A context never frees its constants, so each kernel has its own.
-  const Context context(LLVMContextCreate());
-  const Module module(LLVMModuleCreateWithNameInContext("ricci", context.get()));
-  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine));
-  LLVMSetModuleDataLayout(module.get(), layout.get());
-  LLVMSetTarget(module.get(), take_message(LLVMGetTargetMachineTriple(machine)).c_str());
-  lower(kernel, host, module.get(), name);
+}  // namespace
 
+Translation::Translation(const loop::Kernel& kernel, const Host& host, const char* name,
+                         LLVMTargetMachineRef machine)
+    : machine_(machine),
+      context_(LLVMContextCreate()),
+      module_(LLVMModuleCreateWithNameInContext("ricci", context_.get())) {
+  const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine));
+  LLVMSetModuleDataLayout(module(), layout.get());
+  LLVMSetTarget(module(), host.triple.c_str());
+  lower(kernel, host, module(), name);
+}
+
+ObjectFile Translation::generate(LLVMCodeGenFileType kind) && {
   char* message = nullptr;
-  const bool is_invalid = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;
+  const bool is_invalid = LLVMVerifyModule(module(), LLVMReturnStatusAction, &message) != 0;
   const std::string complaint = take_message(message);
   ensure(!is_invalid, complaint.c_str());
 
   LLVMMemoryBufferRef output = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine, module.get(), kind, &message, &output) != 0) {
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine_, module(), kind, &message, &output) != 0) {
     broken(take_message(message).c_str());
   }
   return ObjectFile(output);
 }
 
-}  // namespace
-
 TargetMachine make_target_machine(const Host& host) {
   static std::once_flag started;
   std::call_once(started, start_llvm);
-  const std::string triple = take_message(LLVMGetDefaultTargetTriple());
+  const std::string& triple = host.triple;
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
   if (LLVMGetTargetFromTriple(triple.c_str(), &target, &message) != 0) {
@@ -67,11 +66,14 @@ ObjectFile Compiler::compile(const loop::Kernel& kernel, const char* name) {
   const std::unique_ptr<std::atomic<unsigned>, decltype(leave)> counted(&busy_, leave);
   const std::lock_guard lock(seat.mutex);
   if (!seat.machine) seat.machine = make_target_machine(host_);
+  const auto generate = [&](LLVMCodeGenFileType kind) {
+    return Translation(kernel, host_, name, seat.machine.get()).generate(kind);
+  };
   if (dumps_assembly()) {
-    const ObjectFile text = generate(kernel, host_, name, seat.machine.get(), LLVMAssemblyFile);
+    const ObjectFile text = generate(LLVMAssemblyFile);
     std::fwrite(LLVMGetBufferStart(text.get()), 1, LLVMGetBufferSize(text.get()), stderr);
   }
-  return generate(kernel, host_, name, seat.machine.get(), LLVMObjectFile);
+  return generate(LLVMObjectFile);
 }
 
 }  // namespace ricci::backend::cpu

@@ -18,6 +18,23 @@ using TargetMachine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
 TargetMachine make_target_machine(const Host& host);
 
+/// A kernel in LLVM's IR, as the KernelFunction `name`.
+class Translation {
+ public:
+  Translation(const loop::Kernel& kernel, const Host& host, const char* name,
+              LLVMTargetMachineRef machine);
+
+  LLVMModuleRef module() const { return module_.get(); }
+  /// Machine code, or its assembly.
+  ObjectFile generate(LLVMCodeGenFileType kind) &&;
+
+ private:
+  LLVMTargetMachineRef machine_;
+  /// A context never frees its constants, so each kernel has its own.
+  Owned<LLVMContextRef, LLVMContextDispose> context_;
+  Owned<LLVMModuleRef, LLVMDisposeModule> module_;
+};
+
 class Compiler {
  public:
   explicit Compiler(const Host& host) : host_(host) {}

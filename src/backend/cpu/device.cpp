@@ -61,7 +61,7 @@ class CpuDevice final : public HostDevice {
   std::string name_ = "cpu";
   Host host_ = detect_host();
   Compiler compiler_{host_};
-  Linker linker_;
+  Linker linker_{host_.triple, runtime_symbols()};
   std::atomic<std::int64_t> kernels_ = 0;
 };
 

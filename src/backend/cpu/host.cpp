@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
+#include <utility>
 
 #include "backend/cpu/hardware.hpp"
 #include "backend/cpu/llvm.hpp"
@@ -62,6 +63,8 @@ void describe_arm(Host& host) {
   host.instruction_set = "NEON";
   host.converts_f16 = true;
   host.target.vector_registers = 32;
+  // LLVM infers SVE from the processor's name, but a virtual machine may withhold it.
+  if (!has(host, "sve")) host.features += host.features.empty() ? "-sve" : ",-sve";
 }
 
 void describe_caches(plan::Target& target) {
@@ -79,16 +82,24 @@ void describe_caches(plan::Target& target) {
 
 }  // namespace
 
-Host detect_host() {
+Host describe_host(std::string triple, std::string processor, std::string features) {
   Host host;
-  host.processor = take_message(LLVMGetHostCPUName());
-  host.features = take_message(LLVMGetHostCPUFeatures());
+  host.triple = std::move(triple);
+  host.processor = std::move(processor);
+  host.features = std::move(features);
   cap_instruction_set(host);
   if (has(host, "sse2") || has(host, "sse4.2") || has(host, "avx")) {
     describe_x86(host);
   } else {
     describe_arm(host);
   }
+  return host;
+}
+
+Host detect_host() {
+  Host host =
+      describe_host(take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
+                    take_message(LLVMGetHostCPUFeatures()));
   host.target.cores = installed_cpus();
   describe_caches(host.target);
   return host;

@@ -10,6 +10,7 @@ namespace ricci::backend::cpu {
 struct Host {
   plan::Target target;
   /// As LLVM names them.
+  std::string triple;
   std::string processor;
   std::string features;
   /// "AVX-512", "AVX2", "AVX", "SSE" or "NEON".
@@ -20,6 +21,9 @@ struct Host {
   /// The narrowest element, in bits, that an instruction loads and stores under a mask.
   int masked_access_bits = 128;
 };
+
+/// Any processor, with one core and typical caches.
+Host describe_host(std::string triple, std::string processor, std::string features);
 
 /// For tests, RICCI_CPU=avx2 or sse caps the instruction set, and RICCI_TINY_CACHES=1 reports
 /// caches so small that small tensors are blocked.

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/cpu/symbols.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend::cpu {
@@ -19,11 +18,11 @@ void check(LLVMErrorRef error) {
   fail("the cpu device could not load a kernel: {}", message.get());
 }
 
-void define_runtime_symbols(LLVMOrcLLJITRef jit) {
+void define_symbols(LLVMOrcLLJITRef jit, const std::vector<Symbol>& functions) {
   constexpr LLVMJITSymbolFlags kFunction = {
       LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
   std::vector<LLVMOrcCSymbolMapPair> symbols;
-  for (const auto [name, address] : runtime_symbols()) {
+  for (const auto [name, address] : functions) {
     symbols.push_back({LLVMOrcLLJITMangleAndIntern(jit, name), {address, kFunction}});
   }
   check(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit),
@@ -39,13 +38,15 @@ LoadedKernel::~LoadedKernel() {
 void Linker::start() {
   LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
   // Linking needs no processor's features, which take long to read.
+  Host plain;
+  plain.triple = triple_;
   LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
       builder,
-      LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(make_target_machine({}).release()));
+      LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(make_target_machine(plain).release()));
   LLVMOrcLLJITRef made = nullptr;
   check(LLVMOrcCreateLLJIT(&made, builder));
   decltype(jit_) jit(made);
-  define_runtime_symbols(made);
+  define_symbols(made, symbols_);
   jit_ = std::move(jit);
 }
 

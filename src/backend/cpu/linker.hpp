@@ -4,9 +4,13 @@
 #include <llvm-c/LLJIT.h>
 
 #include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "backend/cpu/compiler.hpp"
 #include "backend/cpu/lower.hpp"
+#include "backend/cpu/symbols.hpp"
 
 namespace ricci::backend::cpu {
 
@@ -32,6 +36,9 @@ class LoadedKernel final : public Kernel {
 /// It must outlive its kernels. Any thread may call it.
 class Linker {
  public:
+  Linker(std::string triple, std::vector<Symbol> symbols)
+      : triple_(std::move(triple)), symbols_(std::move(symbols)) {}
+
   /// No other loaded kernel may have this `name`.
   std::shared_ptr<const LoadedKernel> load(ObjectFile object, const char* name);
 
@@ -40,6 +47,8 @@ class Linker {
   void start();
   void unload(LLVMOrcResourceTrackerRef tracker) noexcept;
 
+  std::string triple_;
+  std::vector<Symbol> symbols_;
   ForkSafeMutex mutex_;
   Owned<LLVMOrcLLJITRef, LLVMOrcDisposeLLJIT> jit_;
 };
