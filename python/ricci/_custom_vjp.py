@@ -8,7 +8,7 @@ from typing import Any
 from ricci import _core
 from ricci._core import Tensor
 from ricci._errors import Error
-from ricci._grad import Function, _as_tensors, _over, _positions, _zeros_if_none
+from ricci._grad import Function, _as_tensors, _forms_of, _over, _positions
 from ricci._tree import flatten
 
 
@@ -46,7 +46,7 @@ class custom_vjp:
         positions = [n for n in range(len(args)) if n not in fixed]
         constants = [args[n] for n in fixed]
         inputs = _Tensors(tuple(args[n] for n in positions))
-        models = _zeros_if_none([None] * len(inputs.tensors), inputs.tensors)
+        forms = _forms_of(inputs.tensors)
         tensors = inputs.take()
         # The tape keeps `backward`, which must not keep the arguments.
         outputs, residuals = _Tensors(None), _Tensors(None)
@@ -62,7 +62,7 @@ class custom_vjp:
 
         def backward(kept: list[Tensor], cotangents: list[Tensor]) -> list[Any]:
             gradients = bwd(*constants, residuals.fill(kept), outputs.fill(cotangents))
-            return _as_tensors(inputs.pick(gradients, "custom_vjp: the result of bwd"), models)
+            return _as_tensors(inputs.pick(gradients, "custom_vjp: the result of bwd"), forms)
 
         return outputs.fill(_core._call_custom(plain, forward, backward, tensors))
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ricci import _core
-from ricci._core import Tensor
+from ricci._core import Device, Tensor
+from ricci._dtype import DType
 from ricci._errors import Error
 from ricci._tree import Structure, flatten
 
@@ -15,10 +16,11 @@ Function = Callable[..., Any]
 class _Flat:
     """A function of trees as one of a list of tensors. It notes the structure of its result."""
 
+    output_structure = Structure(None)
+
     def __init__(self, op: str, fun: Function, args: Sequence[Any], has_aux: bool = False) -> None:
         self._op, self._fun, self._has_aux = op, fun, has_aux
         self.inputs, self.input_structure = flatten(tuple(args))
-        self.output_structure = Structure(None)
         self.aux: Any = None
 
     def __call__(self, tensors: list[Tensor]) -> list[Any]:
@@ -31,23 +33,26 @@ class _Flat:
         return leaves
 
 
-def _zeros_if_none(leaves: list[Any], models: list[Tensor]) -> list[Any]:
-    return [
-        _core.zeros((), model.dtype, model.device).broadcast_to(model.shape)
-        if leaf is None
-        else leaf
-        for leaf, model in zip(leaves, models, strict=True)
-    ]
+# What a derivative must be like. It keeps no tensor alive.
+_Form = tuple[DType, Device, tuple[int, ...]]
 
 
-def _as_tensors(leaves: list[Any], models: list[Tensor]) -> list[Any]:
-    """A number or a list takes the type and the device of the tensor that it belongs to."""
-    return [
-        _core.asarray(leaf, model.dtype, model.device)
-        if isinstance(leaf, float | int | list)
-        else leaf
-        for leaf, model in zip(_zeros_if_none(leaves, models), models, strict=True)
-    ]
+def _forms_of(tensors: list[Tensor]) -> list[_Form]:
+    return [(tensor.dtype, tensor.device, tensor.shape) for tensor in tensors]
+
+
+def _as_tensor(leaf: Any, form: _Form) -> Any:
+    """None is zeros. A number or a list takes the type and the device of the form."""
+    if type(leaf) is Tensor:
+        return leaf
+    dtype, device, shape = form
+    if leaf is None:
+        return _core.zeros((), dtype, device).broadcast_to(shape)
+    return _core.asarray(leaf, dtype, device) if isinstance(leaf, float | int | list) else leaf
+
+
+def _as_tensors(leaves: list[Any], forms: list[_Form]) -> list[Any]:
+    return list(map(_as_tensor, leaves, forms))
 
 
 def _positions(op: str, numbers: int | Sequence[int], count: int) -> list[int]:
@@ -128,12 +133,11 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     flat = _Flat("vjp", fun, primals, has_aux)
     outputs, pull = _core._vjp(flat, flat.inputs)
     inward, outward = flat.input_structure, flat.output_structure
-    # These keep no output alive.
-    models = _zeros_if_none([None] * len(outputs), outputs)
+    forms = _forms_of(outputs)
 
     def pullback(cotangent: Any) -> Any:
         leaves = outward.leaves_of(cotangent, "vjp: the cotangent")
-        return inward.fill(pull(_as_tensors(leaves, models)))
+        return inward.fill(pull(_as_tensors(leaves, forms)))
 
     result = outward.fill(outputs)
     return (result, pullback, flat.aux) if has_aux else (result, pullback)
@@ -147,7 +151,8 @@ def jvp(
         raise Error("jvp: primals and tangents must be tuples or lists, with one entry an argument")
     flat = _Flat("jvp", fun, primals, has_aux)
     inputs = [_core.asarray(leaf) for leaf in flat.inputs]
-    directions = _as_tensors(flat.input_structure.leaves_of(tangents, "jvp: the tangents"), inputs)
+    given = flat.input_structure.leaves_of(tangents, "jvp: the tangents")
+    directions = _as_tensors(given, _forms_of(inputs))
     values = _core._jvp(flat, inputs, directions)
     results = tuple(map(flat.output_structure.fill, values))
     return (*results, flat.aux) if has_aux else results

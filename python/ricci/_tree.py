@@ -2,9 +2,9 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from ricci._core import Tensor
 from ricci._errors import Error
 
 
@@ -14,6 +14,7 @@ class _Leaf:
 
 
 _LEAF = _Leaf()
+_BRANCHES = (list, tuple, dict)
 
 
 def _like(model: Any, items: list[Any]) -> Any:
@@ -34,7 +35,7 @@ def _values(tree: Any) -> Iterable[Any]:
 
 
 def _is_branch(node: Any) -> bool:
-    return isinstance(node, list | tuple | dict)
+    return isinstance(node, _BRANCHES)
 
 
 # None of these is a closure: one that calls itself would keep tensors until the collector runs.
@@ -68,23 +69,35 @@ def _match(node: Any, given: Any, leaves: list[Any]) -> bool:
     return is_alike and all(_match(a, b, leaves) for a, b in zip(node, given, strict=True))
 
 
-@dataclass(frozen=True)
-class Structure:
+class Structure(NamedTuple):
     """A tree without its leaves. `None` is a branch that has none."""
 
     skeleton: Any
+    # A plain tuple of leaves, as most arguments are. A small gradient would mostly wait for the walk.
+    is_flat: bool = False
 
     def fill(self, leaves: Iterable[Any]) -> Any:
+        if self.is_flat:
+            return tuple(leaves)
         return _build(self.skeleton, iter(leaves))
 
     def leaves_of(self, tree: Any, what: str) -> list[Any]:
         """Those of another tree of this structure, in which `None` may stand for any branch."""
+        if self.skeleton is _LEAF:
+            return [tree]
         leaves: list[Any] = []
         if not _match(self.skeleton, tree, leaves):
             raise Error(f"{what} must have the structure {self.skeleton}, not {_strip(tree, [])}")
         return leaves
 
 
+_SINGLE = Structure(_LEAF)
+
+
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
+    if type(tree) is Tensor:
+        return [tree], _SINGLE
+    if type(tree) is tuple and set(map(type, tree)) == {Tensor}:
+        return list(tree), Structure((_LEAF,) * len(tree), True)
     leaves: list[Any] = []
     return leaves, Structure(_strip(tree, leaves))
