@@ -27,6 +27,13 @@ def test_a_product_has_its_operations_and_bytes(device: str) -> None:
     assert kernel.device == a.device
 
 
+def test_a_split_sum_counts_each_term_once() -> None:
+    x = rc.ones(1 << 20)
+    with rc.Profiler() as profiler:
+        rc.Formula("s := x[i] * x[i]")(x=x)
+    assert sum(kernel.operations for kernel in profiler.kernels()) == pytest.approx(2 << 20, 1e-3)
+
+
 def test_kernels_stand_together_under_their_formula_the_slowest_first() -> None:
     f, a = rc.Formula(PRODUCT), rc.ones((40, 40))
     with rc.Profiler() as profiler:

@@ -102,11 +102,12 @@ std::string describe_intermediates(const ir::Program& program, const Plan& plan,
 
 void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors) {
   step.computed += (step.computed.empty() ? "" : ", ") + tensors[statement.target.tensor].name;
-  const ir::IndexSet all = all_indices(statement);
   for (const auto& [node, indices] : indices_by_node(statement)) {
     if (indices != 0) step.operations += node_cost(*node) * count_points(statement, indices);
   }
-  if (reduces(statement)) step.operations += count_points(statement, all);
+  // Not all its indices: one may only number the parts of a split reduction.
+  if (reduces(statement))
+    step.operations += count_points(statement, ir::indices_of(statement.body));
 }
 
 std::string describe(const ir::Program& program, const Plan& plan, std::span<const Nest> nests) {
