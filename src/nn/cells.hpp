@@ -1,11 +1,11 @@
 // One step of each recurrent layer, forwards and backwards.
 //
-// b runs over the batch, n over the gates, and j and k over the hidden units. A step goes from the
-// state h (and c) to h2 (and c2). It gets x, the input's share of each gate, and the recurrent
-// weights as w[n,j,k], as their transpose wt[n,k,j], and as bias.
+// b runs over the batch, n over the gates, and j over the hidden units. A step goes from the
+// state h (and c) to h2 (and c2). It gets x, the input's share of each gate, and a, the state's
+// share with its bias, to which x has been added unless the cell keeps them apart.
 //
-// Backwards, dh2 and dc2 become dh and dc, and dy is what h gets from outside the loop. da and dx
-// are the gradients of the state's and the input's share of each gate.
+// Backwards, dh2 and dc2 become dc, and da and dx, the gradients of the two shares. dy is what h
+// gets from outside the loop; with what it gets past the gates, that makes `direct`.
 #pragma once
 
 #include <string_view>
@@ -15,45 +15,33 @@ namespace ricci::nn {
 struct Cell {
   std::string_view op;
   int gates;
-  /// Gives `a`, the gates before their activations.
-  std::string_view product;
   /// Both passes go on from these. A cell without any needs no `a` backwards.
   std::string_view activations = {};
   std::string_view forward;
   std::string_view backward;
   bool has_c = false;
-  /// Whether dx differs from da.
+  /// Whether x stays apart from a, so that dx differs from da. Such a cell has `direct` too.
   bool has_dx = false;
 
   bool keeps_gates() const { return !activations.empty(); }
 };
 
-inline constexpr std::string_view kOneGate =
-    "a[b,j] := h[b,k] * wt[0,k,j] |> _ + bias[0,j] + x[b,0,j]";
-
 // clang-format off
 inline constexpr Cell kTanhCell = {
     .op = "rnn",
     .gates = 1,
-    .product = kOneGate,
-    .forward = "h2[b,j] := tanh(a[b,j])",
-    .backward = R"(
-      da[b,_,j] := dh2[b,j] * (1 - abs2(h2[b,j]))
-      dh[b,k] := da[b,0,j] * w[0,j,k] |> _ + dy[b,k])"};
+    .forward = "h2[b,j] := tanh(a[b,0,j])",
+    .backward = "da[b,_,j] := dh2[b,j] * (1 - abs2(h2[b,j]))"};
 
 inline constexpr Cell kReluCell = {
     .op = "rnn",
     .gates = 1,
-    .product = kOneGate,
-    .forward = "h2[b,j] := relu(a[b,j])",
-    .backward = R"(
-      da[b,_,j] := where(h2[b,j] <= 0, 0, dh2[b,j])
-      dh[b,k] := da[b,0,j] * w[0,j,k] |> _ + dy[b,k])"};
+    .forward = "h2[b,j] := relu(a[b,0,j])",
+    .backward = "da[b,_,j] := where(h2[b,j] <= 0, 0, dh2[b,j])"};
 
 inline constexpr Cell kGruCell = {
     .op = "gru",
     .gates = 3,
-    .product = "a[b,n,j] := h[b,k] * wt[n,k,j] |> _ + bias[n,j]",
     .activations = R"(
       reset[b,j] := sigmoid(x[b,0,j] + a[b,0,j])
       stay[b,j] := sigmoid(x[b,1,j] + a[b,1,j])
@@ -65,14 +53,12 @@ inline constexpr Cell kGruCell = {
       d1[b,j] := dh2[b,j] * (h[b,j] - fresh[b,j]) * stay[b,j] * (1 - stay[b,j])
       dx[b,n,j] := where(n == 0, d0[b,j], where(n == 1, d1[b,j], inner[b,j])) (n in 0:3)
       da[b,n,j] := where(n == 2, dx[b,n,j] * reset[b,j], dx[b,n,j])
-      direct[b,j] := dy[b,j] + dh2[b,j] * stay[b,j]
-      dh[b,k] := da[b,n,j] * w[n,j,k] |> _ + direct[b,k])",
+      direct[b,j] := dy[b,j] + dh2[b,j] * stay[b,j])",
     .has_dx = true};
 
 inline constexpr Cell kLstmCell = {
     .op = "lstm",
     .gates = 4,
-    .product = "a[b,n,j] := h[b,k] * wt[n,k,j] |> _ + bias[n,j] + x[b,n,j]",
     .activations = R"(
       enter[b,j] := sigmoid(a[b,0,j])
       stay[b,j] := sigmoid(a[b,1,j])
@@ -90,8 +76,7 @@ inline constexpr Cell kLstmCell = {
       d3[b,j] := dh2[b,j] * shown[b,j] * show[b,j] * (1 - show[b,j])
       da[b,n,j] := where(n < 2, where(n == 0, d0[b,j], d1[b,j]),
                          where(n == 2, d2[b,j], d3[b,j])) (n in 0:4)
-      dc[b,j] := inner[b,j] * stay[b,j]
-      dh[b,k] := da[b,n,j] * w[n,j,k] |> _ + dy[b,k])",
+      dc[b,j] := inner[b,j] * stay[b,j])",
     .has_c = true};
 // clang-format on
 

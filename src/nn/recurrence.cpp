@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "api/grad/custom.hpp"
+#include "backend/device.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
 
@@ -26,6 +27,47 @@ struct Step {
   Tensor gates = {};
 };
 
+/// A matrix that every step multiplies by. It is copied once into the panels that a tile on the CPU
+/// goes through, which each step would otherwise pack again.
+class Panels {
+ public:
+  /// `matrix` is (terms, columns).
+  Panels(std::string_view op, const Tensor& matrix, bool has_bias, bool has_addend)
+      : formula_(op,
+                 fmt::format("y[b,p,l] := x[b,k] * panels[p,k,l] |> _{}{}",
+                             has_bias ? " + bias[p,l]" : "", has_addend ? " + addend[b,p,l]" : "")),
+        has_addend_(has_addend) {
+    const plan::Target& target = matrix.device().backend()->target();
+    const std::int64_t columns = matrix.size(1);
+    const std::int64_t tile =
+        target.vector_registers / 8 * target.vector_bytes / size_of(working_type(matrix.dtype()));
+    const bool is_cut = !target.is_gpu() && columns > 0 && columns % tile == 0;
+    cut_ = {is_cut ? columns / tile : 1, is_cut ? tile : columns};
+    panels_ = matrix.reshape({matrix.size(0), cut_[0], cut_[1]}).transpose(0, 1).contiguous();
+  }
+
+  void set_bias(const Tensor& bias) { bias_ = bias.reshape(cut_); }
+
+  /// `x` is (batch, terms), and `addend` has the `shape` of the result.
+  Tensor times(const Tensor& x, const Tensor& addend, const Shape& shape) const {
+    const Tensor cut = has_addend_ ? addend.reshape({shape[0], cut_[0], cut_[1]}) : Tensor();
+    return formula_({{"x", x}, {"panels", panels_}, {"bias", bias_}, {"addend", cut}})
+        .reshape(shape);
+  }
+
+ private:
+  BuiltFormula formula_;
+  bool has_addend_;
+  Shape cut_;
+  Tensor panels_;
+  Tensor bias_;
+};
+
+/// (gates × hidden, hidden).
+Tensor as_matrix(const Tensor& weight) {
+  return weight.reshape({weight.size(0) * weight.size(1), weight.size(2)});
+}
+
 struct Loop {
   const Cell* cell;
   bool has_lengths;
@@ -42,27 +84,23 @@ struct Loop {
   OutputsAndResiduals forward(const Tensors& in, bool keeps_steps) const {
     std::vector<std::string> names = {"h2"};
     if (cell->has_c) names.emplace_back("c2");
-    if (cell->keeps_gates()) names.emplace_back("a");
-    const BuiltFormula formula(
-        cell->op, fmt::format("{}\n{}\n{}", cell->product, cell->activations, cell->forward),
-        names);
-    // Copied once here, so that no step has to turn the weights round.
-    const Tensor transposed = in[kWeight].transpose(1, 2).contiguous();
+    const BuiltFormula formula(cell->op, fmt::format("{}\n{}", cell->activations, cell->forward),
+                               names);
+    Panels weights(cell->op, as_matrix(in[kWeight]).transpose(), true, !cell->has_dx);
+    weights.set_bias(in[kBias]);
 
     Tensors residuals = in;
     residuals.resize(kSteps);
     Step last = {in[kH], in[kC]};
     Tensors all_h = {last.h};
     for (std::int64_t t = 0; t < in[kX].size(0); ++t) {
-      const Tensors results = formula.run({{"x", in[kX].index({t})},
-                                           {"wt", transposed},
-                                           {"bias", in[kBias]},
-                                           {"h", last.h},
-                                           {"c", last.c}});
+      const Tensor x = in[kX].index({t});
+      const Tensor gates = weights.times(last.h, x, x.shape());
+      const Tensors results = formula.run({{"x", x}, {"a", gates}, {"h", last.h}, {"c", last.c}});
       Step next = {results.front()};
       if (cell->has_c) next.c = results[1];
       if (has_lengths) hold(next, last, in[kIsLive].index({t}));
-      if (cell->keeps_gates()) next.gates = results.back();
+      if (cell->keeps_gates()) next.gates = gates;
       if (keeps_steps) residuals.insert(residuals.end(), {next.h, next.c, next.gates});
       all_h.push_back(next.h);
       last = std::move(next);
@@ -80,8 +118,8 @@ struct Loop {
   }
 
   /// Takes `d` from after step `t` to before it, and returns all the results of `formula`.
-  Tensors step_back(const BuiltFormula& formula, const Tensors& saved, std::int64_t t, Step& d,
-                    Tensor dy) const {
+  Tensors step_back(const BuiltFormula& formula, const Panels& weights, const Tensors& saved,
+                    std::int64_t t, Step& d, Tensor dy) const {
     Step passed = {};
     if (has_lengths) {
       const Tensor is_live = saved[kIsLive].index({t});
@@ -93,7 +131,6 @@ struct Loop {
     const Step before = step_in(saved, t - 1);
     const Step after = step_in(saved, t);
     Tensors results = formula.run({{"x", saved[kX].index({t})},
-                                   {"w", saved[kWeight]},
                                    {"a", after.gates},
                                    {"h", before.h},
                                    {"c", before.c},
@@ -102,26 +139,30 @@ struct Loop {
                                    {"dh2", d.h},
                                    {"dc2", d.c},
                                    {"dy", dy}});
-    d.h = results[0];
+    const Tensor& da = results[0];
+    d.h = weights.times(da.reshape({da.size(0), da.size(1) * da.size(2)}),
+                        cell->has_dx ? results[2] : dy, dy.shape());
     if (cell->has_c) d.c = has_lengths ? results.back() + passed.c : results.back();
     return results;
   }
 
   Tensors backward(const Tensors& saved, const Tensors& cotangents) const {
-    std::vector<std::string> names = {"dh", "da"};
-    if (cell->has_dx) names.emplace_back("dx");
+    std::vector<std::string> names = {"da"};
+    if (cell->has_dx) names.insert(names.end(), {"dx", "direct"});
     if (cell->has_c) names.emplace_back("dc");
     const BuiltFormula formula(cell->op, fmt::format("{}\n{}", cell->activations, cell->backward),
                                names);
+
+    const Panels weights(cell->op, as_matrix(saved[kWeight]), false, true);
 
     const std::int64_t steps = saved[kX].size(0);
     Step d = {cotangents[0].index({steps}), cell->has_c ? cotangents[1] : Tensor()};
     Tensors da(steps);
     Tensors dx(steps);
     for (std::int64_t t = steps; t-- > 0;) {
-      const Tensors results = step_back(formula, saved, t, d, cotangents[0].index({t}));
-      da[t] = results[1];
-      if (cell->has_dx && wants_x) dx[t] = results[2];
+      const Tensors results = step_back(formula, weights, saved, t, d, cotangents[0].index({t}));
+      da[t] = results[0];
+      if (cell->has_dx && wants_x) dx[t] = results[1];
     }
 
     Tensors gradients(kAllH);
