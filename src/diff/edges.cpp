@@ -26,14 +26,21 @@ class Fold {
         reach_(reach) {}
 
   void clamp() {
-    Statement inside = map_;
-    inside.body = wide_at(ir::Affine::of(axis_));
-    program_.statements.push_back(std::move(inside));
+    copy_inside();
     add_into(0, reach_.low, std::min<std::int64_t>(reach_.high, -1));
     add_into(size_ - 1, std::max(reach_.low, size_), reach_.high);
   }
 
   void repeat(bool mirrors) {
+    const std::int64_t before = std::max<std::int64_t>(-reach_.low, 0);
+    const std::int64_t after = std::max<std::int64_t>(reach_.high - (size_ - 1), 0);
+    // Short margins, as a stencil has, need not cost a term at every element.
+    if (2 * std::max(before, after) < size_ && reach_.low <= 0 && reach_.high >= 0) {
+      copy_inside();
+      add_margin(-before, before, mirrors ? before : size_ - before, mirrors);
+      add_margin(size_, after, mirrors ? size_ - 2 : 0, mirrors);
+      return;
+    }
     const std::int64_t period = mirrors ? 2 * size_ - 2 : size_;
     const std::int64_t first = ir::divide_down(reach_.low, period);
     const std::int64_t last = ir::divide_down(reach_.high, period) + (mirrors ? 1 : 0);
@@ -54,6 +61,24 @@ class Fold {
     ir::Access access = {wide_, map_.target.subscripts};
     access.subscripts[axis_] = {position + ir::Affine{{}, -reach_.low}, nullptr, edge};
     return element_at(program_.tensors, access);
+  }
+
+  void copy_inside() {
+    Statement inside = map_;
+    inside.body = wide_at(ir::Affine::of(axis_));
+    program_.statements.push_back(std::move(inside));
+  }
+
+  /// Adds `count` positions from `first` on to those of the target from `home` on, or down.
+  void add_margin(std::int64_t first, std::int64_t count, std::int64_t home, bool descends) {
+    if (count == 0) return;
+    Statement sum = map_;
+    sum.indices[axis_].extent = count;
+    sum.target.subscripts[axis_].affine = {{{axis_, descends ? -1 : 1}}, home};
+    sum.write = ir::Write::Add;
+    sum.addresses_all = true;
+    sum.body = wide_at({{{axis_, 1}}, first}, Edge::None);
+    program_.statements.push_back(std::move(sum));
   }
 
   /// Adds the positions from `low` to `high` to one of the target.

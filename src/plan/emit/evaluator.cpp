@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/rewrite/edit.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/nest/constraints.hpp"
 #include "plan/nest/tile_cost.hpp"
@@ -25,6 +26,18 @@ bool is_short(const ir::Subscript& subscript, const ir::Statement& statement, st
     bound += std::abs(static_cast<double>(coefficient)) * extent;
   }
   return !subscript.general && bound < 0x1p29;
+}
+
+/// Whether a padded subscript may lead well beyond the ends of its tensor.
+bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
+  constexpr double kNearElements = 256;
+  const Layout& layout = facts.frame.nest().tensors[access.tensor].layout;
+  const auto [low, high] = bounds_in(facts.stage.statement, access.subscripts[axis].affine);
+  const double beyond =
+      std::max(-static_cast<double>(low),
+               static_cast<double>(high) - static_cast<double>(layout.shape[axis] - 1));
+  return beyond * std::abs(static_cast<double>(layout.strides[axis])) > kNearElements &&
+         8 * beyond > static_cast<double>(layout.shape[axis]);
 }
 
 }  // namespace
@@ -123,7 +136,10 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
     Value position = convert(start + shift, type);
     if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
     if (general) position = position + convert(at(general, point), type);
-    if (edge == Edge::Pad) address.mask = both(address.mask, less_unsigned(position, limit));
+    if (edge == Edge::Pad) {
+      address.mask = both(address.mask, less_unsigned(position, limit));
+      address.may_stray = address.may_stray || strays_far(facts_, access, axis);
+    }
     if (edge != Edge::Pad || general) {
       // A checked subscript is bounded too: its data may have changed since, or be another lane's.
       position = inside_axis(position, limit, edge);

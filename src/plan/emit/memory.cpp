@@ -26,6 +26,13 @@ Value load_run(const Address& address, Value offset, int lanes, Value mask = {})
   return offset.builder->load(address.place->buffer, {address.place->element, lanes}, offset, mask);
 }
 
+/// A masked load from a page that is not mapped takes hundreds of cycles, even with every lane off.
+Value near_tensor(const Address& address, Value offset) {
+  if (!address.may_stray) return offset;
+  const Value mask = address.mask;
+  return select(mask.lanes() > 1 ? mask.builder->apply(loop::Op::Any, mask) : mask, offset, 0);
+}
+
 Value lane_offsets(const Address& address) {
   const loop::Element type = address.place->offset_type;
   const Value lanes = address.stride.builder->iota({type, address.lanes});
@@ -78,9 +85,11 @@ Value load(const Address& address) {
   if (address.needs_gather()) return load_run(address, lane_offsets(address), lanes, address.mask);
   const int stride = lanes == 1 ? 0 : static_cast<int>(*address.stride.as_integer());
   if (stride == 0) return load_run(address, address.first(), 1, address.mask);
-  if (stride == 1) return load_run(address, address.first(), lanes, address.mask);
+  if (stride == 1)
+    return load_run(address, near_tensor(address, address.first()), lanes, address.mask);
   if (stride != -1) return load_strided(address, stride);
-  return reversed(load_run(address, address.first() - (lanes - 1), lanes, reversed(address.mask)));
+  return reversed(load_run(address, near_tensor(address, address.first() - (lanes - 1)), lanes,
+                           reversed(address.mask)));
 }
 
 std::vector<Value> load_transposed(const Address& address, int count, int step) {

@@ -19,6 +19,9 @@ struct Address {
   /// The lanes that take part; absent for all.
   Value mask = {};
 
+  /// Whether, with every lane off, it may lie far outside the tensor.
+  bool may_stray = false;
+
   Value first() const;
   /// Whether `load` would fetch each lane on its own.
   bool needs_gather() const;
