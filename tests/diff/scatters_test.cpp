@@ -57,6 +57,28 @@ TEST_P(Scatters, ThatAreAffineBecomeGathers) {
   }
 }
 
+TEST_P(Scatters, ThroughShortMarginsAddOnlyThose) {
+  const std::vector<Argument> arguments = {
+      {"x", counts({37}, 9)}, {"w", counts({5}, 4)}, {"y", counts({37}, 3)}};
+  for (const char* edge : {"mod", "reflect"}) {
+    for (const char* place : {"i+a-2", "i+a", "i-a", "i+8a-16", "i+a-18", "38-i-a"}) {
+      const std::string text = std::string("y[") + edge + "(" + place + ")] += x[i] * w[a]";
+      EXPECT_THAT(expect_as_reference(text, arguments), Not(HasSubstr("turn"))) << text;
+    }
+  }
+}
+
+TEST_P(Scatters, IntoFewRowsOfManySumEachRowOnce) {
+  const Tensor table = counts({400, 9}, 5);
+  const std::vector<Argument> arguments = {
+      {"E", table}, {"id", counts({6, 25}, 40, DType::I64)}, {"x", counts({6, 25, 9}, 7)}};
+  for (const char* text :
+       {"E[id[b,n], d] += x[b,n,d]", "E[399 - 3 * id[b,n], 8 - d] -= x[b,n,d] * x[0,k,0]"}) {
+    const std::string plan = expect_as_reference(text, arguments);
+    EXPECT_EQ(plan.find("E.slot") != std::string::npos, device.has_host_memory()) << text;
+  }
+}
+
 TEST_P(Scatters, WithAStrideMultiplyNoInsertedZeros) {
   const std::string text =
       Formula("y[i] := x[3i+a] * w[a]").explain({{"x", iota({304})}, {"w", iota({7})}}, {"x"});

@@ -217,20 +217,72 @@ class Scatter {
   std::optional<Collisions> collisions_;
 };
 
-}  // namespace
-
-void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {
-  const bool is_plain = statement.write == Write::Define && statement.reducer == Reducer::Sum &&
-                        !statement.finaliser &&
-                        statement.body->type == program.tensors[statement.target.tensor].dtype;
-  if (is_plain && lower_as_gathers(program, statement, target)) return;
-  if (!updates_directly(program, statement, target))
-    return Scatter(program, statement, target).lower();
-
-  if (target.is_gpu()) {
-    const ir::Statement sparse = reduce_first(program, statement, target);
-    return Collisions(program, sparse, target).update(sparse);
+/// The one axis whose subscript depends on data, if the sum touches few of its rows; else -1.
+int sparsely_hit_axis(const ir::Program& program, const ir::Statement& statement) {
+  const ir::TensorInfo& target = program.tensors[statement.target.tensor];
+  const std::vector<ir::Subscript>& subscripts = statement.target.subscripts;
+  const auto found =
+      std::ranges::find_if(subscripts, [](const auto& each) { return each.general != nullptr; });
+  if (found == subscripts.end() || found->edge != ir::Edge::None || !accumulates(statement) ||
+      statement.filter || target.dtype != DType::F32 || statement.body->type != DType::F32 ||
+      overwrites(program.tensors, statement, reads_of(statement))) {
+    return -1;
   }
+  const auto axis = static_cast<int>(found - subscripts.begin());
+  ir::IndexSet named = ir::indices_of(position_of(*found));
+  const bool are_few =
+      2 * count_points(statement, named) <= static_cast<double>(target.layout.shape[axis]);
+  for (const ir::Subscript& other : subscripts) {
+    if (&other == &*found) continue;
+    const ir::IndexSet own = indices_of(other.affine);
+    if (other.general || other.edge != ir::Edge::None || other.affine.terms.size() > 1 ||
+        (own & named) != 0)
+      return -1;
+    named |= own;
+  }
+  return are_few ? axis : -1;
+}
+
+/// Sums in a tensor with a row for each point, and not for each row of the target:
+///
+///   slot[id[n]] = n, in order;  rows[slot[id[n]], d] := x[n,d]
+///
+/// Gives `E[id[n], d] += rows[n,d]`, in which only one point of each row adds more than 0.
+ir::Statement sum_in_slots(ir::Program& program, ir::Statement statement, int axis,
+                           const Target& machine) {
+  const ir::TensorInfo target = program.tensors[statement.target.tensor];
+  const ir::Subscript place = statement.target.subscripts[axis];
+  const ir::IndexSet colliding = ir::indices_of(position_of(place));
+  ir::Affine point;
+  std::int64_t points = 1;
+  const std::vector<int> indices = ir::members(colliding);
+  for (const int index : std::vector(indices.rbegin(), indices.rend())) {
+    point = point + ir::Affine::of(index) * points;
+    points *= statement.indices[index].extent;
+  }
+
+  ir::Statement claim = statement;
+  claim.target = {
+      add_tensor(program.tensors, target.name + ".slot", DType::I64, {target.layout.shape[axis]}),
+      {place}};
+  claim.write = Write::Replace;
+  claim.body = ir::position_of({point});
+  program.statements.push_back(with_indices(claim, colliding));
+
+  Dims shape = target.layout.shape;
+  shape[axis] = points;
+  ir::Statement sum = statement;
+  sum.target.tensor = add_tensor(program.tensors, target.name + ".rows", target.dtype, shape);
+  sum.target.subscripts[axis] = {{}, element_at(program.tensors, claim.target)};
+  sum.write = Write::Define;
+  Scatter(program, sum, machine).lower();
+
+  sum.target.subscripts[axis] = {point};
+  statement.body = element_at(program.tensors, sum.target);
+  return with_indices(statement, kept_indices(statement));
+}
+
+void update_in_order(ir::Program& program, const ir::Statement& statement, const Target& target) {
   ir::Statement update = statement;
   update.write = Write::Replace;
   if (statement.write == Write::Replace) {
@@ -244,6 +296,26 @@ void lower_scatter(ir::Program& program, const ir::Statement& statement, const T
   const Op op = statement.write == Write::Subtract ? Op::Sub : Op::Add;
   update.body = ir::apply(op, {element_at(program.tensors, update.target), update.body});
   program.statements.push_back(partition_target(program, std::move(update), target));
+}
+
+}  // namespace
+
+void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {
+  const bool is_plain = statement.write == Write::Define && statement.reducer == Reducer::Sum &&
+                        !statement.finaliser &&
+                        statement.body->type == program.tensors[statement.target.tensor].dtype;
+  if (is_plain && lower_as_gathers(program, statement, target)) return;
+  if (!updates_directly(program, statement, target)) {
+    const int axis = target.is_gpu() ? -1 : sparsely_hit_axis(program, statement);
+    if (axis < 0) return Scatter(program, statement, target).lower();
+    return update_in_order(program, sum_in_slots(program, statement, axis, target), target);
+  }
+
+  if (target.is_gpu()) {
+    const ir::Statement sparse = reduce_first(program, statement, target);
+    return Collisions(program, sparse, target).update(sparse);
+  }
+  update_in_order(program, statement, target);
 }
 
 }  // namespace ricci::plan
