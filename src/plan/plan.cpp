@@ -96,14 +96,18 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
   ir::Program simple = simplify(program, target);
   if (target.is_gpu()) return gpu::make_plan(program, std::move(simple), target, wanted);
   std::vector<Nest> fused = fuse_or_recompute(simple, target);
-  if (std::optional<ir::Program> straight = straighten_views(simple, target.l1_bytes)) {
-    std::vector<Nest> other = fuse_or_recompute(*straight, target);
-    constexpr double kClearGain = 0.93;
-    if (cost_of(other) < kClearGain * cost_of(fused)) {
-      simple = std::move(*straight);
-      fused = std::move(other);
-    }
-  }
+  const auto take_if_under = [&](double share, std::optional<ir::Program> variant) {
+    if (!variant) return;
+    std::vector<Nest> other = fuse_or_recompute(*variant, target);
+    if (cost_of(other) >= share * cost_of(fused)) return;
+    simple = std::move(*variant);
+    fused = std::move(other);
+  };
+  constexpr double kClearGain = 0.93;
+  // The estimate is kinder to nests of short loops than the processor is.
+  constexpr double kAboutEven = 1.1;
+  take_if_under(kClearGain, straighten_views(simple, target.l1_bytes));
+  take_if_under(kAboutEven, arrange_operands(simple, target.l1_bytes));
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
   for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);

@@ -68,6 +68,20 @@ TEST_F(Plans, RowNormsAndSoftmaxStoreNoIntermediate) {
   }
 }
 
+TEST_F(Plans, ShortIndicesMergeThroughCopiesOfSmallOperands) {
+  const std::vector<std::pair<const char*, std::vector<Argument>>> calls = {
+      {"y[m,k,i,l,j] := a[i,j,k,l] * b[i,j,m]",
+       {{"a", noise({20, 3, 12, 3})}, {"b", noise({20, 3, 300}, 2)}}},
+      {"(max) y[i,m,n] := a[i,k] + b[n,k,m]",
+       {{"a", noise({700, 40})}, {"b", noise({3, 40, 11}, 2).flip(1)}}},
+      {"y[i,m,n] := a[i,k,l] * b[n,l,m,k] |> _ + a[i,0,0]",
+       {{"a", noise({900, 5, 6})}, {"b", noise({3, 6, 11, 5}, 2)}}}};
+  for (const auto& [text, arguments] : calls) {
+    EXPECT_THAT(Formula(text).explain(arguments), HasSubstr("b.arranged")) << text;
+    expect_as_reference(text, arguments);
+  }
+}
+
 TEST_F(Plans, ATableOfPairsIsNeverStored) {
   constexpr std::int64_t kLength = 6000;
   for (const char* text : {kNearest, kGaussian, kAttention}) {

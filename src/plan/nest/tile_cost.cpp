@@ -29,6 +29,8 @@ constexpr double kMasking = 1.2;
 constexpr double kScatterPerLane = 2;
 constexpr double kFarScatterPerLane = 5;
 constexpr double kPackOverhead = 300;
+/// 3×3 over 64 channels on Zen 3: 21.6 ms with rows along the batch, and 20.2 along the width.
+constexpr double kRemoteWindows = 1.04;
 /// Bounds the error of an estimate of the points that a constraint leaves.
 constexpr double kLeastShare = 0.05;
 
@@ -90,6 +92,7 @@ class Estimate {
     }
     result.own_cycles =
         tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
+    if (has_remote_windows()) result.own_cycles *= kRemoteWindows;
     // Of two tiles that are about as fast, the smaller compiles sooner.
     constexpr double kPerInstruction = 0.0003;
     const double code = arithmetic + tile_.elements() * tile_.inner.copies;
@@ -302,6 +305,21 @@ class Estimate {
            std::abs(use.strides[index]) * use.element_bytes >= kRemoteBytes;
   }
 
+  /// A block then holds a small piece of each of several images, and much of that is halo. Images
+  /// that are small enough for their padding to count lose nothing.
+  bool has_remote_windows() const {
+    constexpr double kFewSkipped = 0.96;
+    if (visited_ < kFewSkipped) return false;
+    return std::ranges::any_of(work_.reads, [&](const Use& use) {
+      const auto spans_images = [&](const Unroll& unroll) {
+        return unroll.span() > 1 && is_remote(use, unroll.index) &&
+               window_along(use, unroll.index) == nullptr;
+      };
+      return (spans_images(tile_.row) || spans_images(tile_.column)) &&
+             axis_points(use) < points(use.indices);
+    });
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
@@ -428,6 +446,8 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
   live += instructions > 10 ? 8 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
+  // The tail of a reduced index is loaded lane by lane, under a mask.
+  if (tile.lanes_reduce && target.vector_bytes == 16) live += 4;
   if (!tile.window.terms.empty()) {
     const bool along_rows = tile.window.coefficient(tile.row.index) != 0;
     const int sliding = std::min((along_rows ? tile.row : tile.column).copies, tile.inner.copies);
@@ -436,6 +456,14 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   }
   // Rows are the outer copies, so what they share stays in registers.
   for (const Use& use : work.reads) {
+    // Unrolled terms that meet the rows in a subscript share loads, which wait in registers.
+    const auto meets = [&](const auto& subscript) {
+      return subscript.affine.coefficient(tile.row.index) != 0 &&
+             subscript.affine.coefficient(tile.inner.index) != 0;
+    };
+    if (tile.inner.copies > 1 && std::ranges::any_of(use.access.subscripts, meets)) {
+      live += tile.row.copies - 1;
+    }
     if ((use.indices & work.reduced) == 0) {
       live += copies_of(tile, use.indices) / 2;
     } else if (tile.row.copies > 1 && !contains(use.indices, tile.row.index)) {

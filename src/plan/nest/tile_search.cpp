@@ -43,6 +43,7 @@ class Search {
       }
     }
     interleave(best_.tile);
+    unroll(best_.tile);
     return std::move(best_);
   }
 
@@ -93,11 +94,27 @@ class Search {
     tile.inner.copies = tile.chains = 1;
   }
 
+  /// A round of so few multiply-adds leaves the loop's own instructions no slack. Only long work
+  /// repays the compiling.
+  void unroll(Tile& tile) const {
+    constexpr double kLongWork = 1 << 26;
+    constexpr int kRounds = 4;
+    constexpr int kMostElements = 10;
+    if (work_.reduced == 0 || work_.body_instructions > 0 || tile.lanes_reduce ||
+        tile.inner.copies > 1 || !fuses_product(work_.stage.statement) ||
+        tile.elements() > kMostElements || extent(tile.inner.index) < 4 * kRounds ||
+        count_points(work_.stage.statement, work_.kept | work_.reduced) < kLongWork) {
+      return;
+    }
+    tile.inner.copies = kRounds;
+    if (!fits_registers(work_, tile, target_)) tile.inner.copies = 1;
+  }
+
   /// Terms that the reducer takes more cheaply together than one by one.
   int best_batch(const Tile& tile) const {
     const ir::Statement& statement = work_.stage.statement;
     if (statement.reducer == Reducer::LogSumExp) {
-      return std::max(target_.vector_registers / 4 / tile.elements(), 2);
+      return std::max(4 / tile.elements(), 2);
     }
     const bool compares = statement.reducer == Reducer::Max || statement.reducer == Reducer::Min;
     return compares && is_float(statement.body->type) ? 2 : 1;

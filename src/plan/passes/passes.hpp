@@ -37,4 +37,8 @@ ir::Program limit_tensors(ir::Program program, int most);
 /// arguments of over `least_bytes` whose rows are scattered. Absent if it has none.
 std::optional<ir::Program> straighten_views(const ir::Program& program, std::int64_t least_bytes);
 
+/// Another still: on copies of small arguments, laid out so that short indices merge into long
+/// ones. Absent if none would. With a tiny first cache, small statements are tried too.
+std::optional<ir::Program> arrange_operands(const ir::Program& program, std::int64_t cache_bytes);
+
 }  // namespace ricci::plan
