@@ -110,7 +110,7 @@ def _cells(session: Session, row: str, label: str, seconds: float | None, rate: 
         milliseconds(seconds),
         *(milliseconds(peers[side][0] if side in peers else None) for side in PEERS),
         f"{fastest}: {peers[fastest][1]}" if fastest else "-",
-        session.judge(label, ratio, ROWS[row].floor),
+        session.judge_row(row, label, ratio, ROWS[row].floor),
         f"{ROWS[row].floor:g}",
         _share(session, row, seconds, rate),
     ]

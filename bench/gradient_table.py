@@ -27,7 +27,8 @@ def against_peers(session: Session) -> None:
         ours = times["ricci", row]
         theirs = [session.saved(f"{row} f+b {side}") for side in PEERS]
         best = min(filter(None, theirs), default=None)
-        ratio = session.judge(f"{row} f+b", best / ours if best else None, GRADIENT_FLOORS[row])
+        label = f"{row} f+b"
+        ratio = session.judge_row(label, label, best / ours if best else None, GRADIENT_FLOORS[row])
         rows.append([row, *map(milliseconds, [ours, *theirs]), ratio, f"{GRADIENT_FLOORS[row]:g}"])
     title = "The forward pass and the gradients of all inputs, in ms."
     print_table(title, ["Row", "ricci", *PEERS, "Ratio", "Floor"], rows)

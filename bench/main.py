@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import sys
 from collections.abc import Callable
 
@@ -77,6 +78,9 @@ def _run(session: Session, options: argparse.Namespace) -> None:
             continue
         if table in WITH_PEERS or "ricci" in session.sides:
             TABLES[table](session)
+    if ratios := session.ratios.values():
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nGeometric mean of {len(ratios)} rows: {mean:.2f}. The least: {min(ratios):.2f}.")
     if session.misses:
         print(f"\nBelow the floor (!): {', '.join(session.misses)}")
 

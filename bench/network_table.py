@@ -51,7 +51,9 @@ def _lines(session: Session, row: str, times: Times) -> list[list[str]]:
                 milliseconds(seconds),
                 *(milliseconds(peers[side][0] if side in peers else None) for side in PEERS),
                 f"{fastest}: {peers[fastest][1]}" if fastest else "-",
-                session.judge(label, peers[fastest][0] / seconds if fastest else None, floor),
+                session.judge_row(
+                    row, label, peers[fastest][0] / seconds if fastest else None, floor
+                ),
                 f"{floor:g}",
             ]
         )

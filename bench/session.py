@@ -22,6 +22,8 @@ class Session:
     cases: Sequence[int]
     # The figures that are below their floors.
     misses: list[str] = field(default_factory=list)
+    # By row, against its fastest peer. A row's other spellings and layouts do not count.
+    ratios: dict[str, float] = field(default_factory=dict)
     _measured: dict[str, Any] = field(default_factory=dict)
     _workers: dict[str, Worker] = field(default_factory=dict)
 
@@ -51,6 +53,12 @@ class Session:
     def _saved(self) -> dict[str, Any]:
         path = STATE / f"saved-{self.threads}.json"
         return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def judge_row(self, row: str, what: str, ratio: float | None, floor: float) -> str:
+        """Like `judge`, and the first ratio of each row counts in the mean."""
+        if ratio is not None:
+            self.ratios.setdefault(row, ratio)
+        return self.judge(what, ratio, floor)
 
     def judge(self, what: str, ratio: float | None, floor: float) -> str:
         """The table cell for a ratio, marked if it is below its floor."""

@@ -1,5 +1,6 @@
 """PyOpenCL's arrays as tensors, and back, with no copy. Importing this imports PyOpenCL."""
 
+from functools import lru_cache
 from typing import Any
 
 import pyopencl as cl
@@ -13,6 +14,8 @@ from ricci._strided import TYPESTRS, byte_strides, dtype_of, element_strides
 __all__ = ["borrow_array", "device_of", "to_array"]
 
 
+# Otherwise each call would end its device, which waits for the queue and drops the pool.
+@lru_cache(maxsize=8)
 def device_of(queue: cl.CommandQueue) -> Device:
     """The device whose work goes into `queue`."""
     return _core.opencl_device(queue.context, queue)

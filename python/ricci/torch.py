@@ -3,7 +3,7 @@
 import numbers
 import weakref
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar, cast
 
 import torch  # type: ignore[import-not-found, unused-ignore]
@@ -34,6 +34,9 @@ _DTYPES = {
     torch.float64: DType.f64,
 }
 _CPU = _core.Device("cpu")
+# Otherwise a device would end with each last result, and give up its pool. PyTorch never destroys a
+# stream of its own.
+_device_of = lru_cache(maxsize=64)(_core.cuda_device)
 _NOTHING = torch.empty(0, device="cpu")
 _in_torch_func = torch._C._are_functorch_transforms_active
 
@@ -64,7 +67,7 @@ def _borrow(tensor: torch.Tensor) -> Tensor:
     device = _CPU
     if tensor.is_cuda:
         stream = torch.cuda.current_stream(tensor.device)
-        device = _core.cuda_device(stream.cuda_stream, tensor.device.index)
+        device = _device_of(stream.cuda_stream, tensor.device.index)
     return _core.borrow(
         tensor.data_ptr(),
         _DTYPES[tensor.dtype],

@@ -75,17 +75,17 @@ nb::object ask_for_capsule(nb::handle producer, const std::optional<Device>& dev
   }
 }
 
-/// `wanted` if it is a queue of the array's GPU. Nothing leaves the choice to the capsule.
+/// A tensor's own, or `wanted` if that is a queue of the array's GPU. Else the capsule decides.
 std::optional<Device> device_for(nb::handle producer, const std::optional<Device>& wanted) {
   const std::optional<DlpackDevice> place = place_of(producer);
   if (!place) return std::nullopt;
   const int type = place->type == kCudaManaged ? kCuda : place->type;
+  if (const Tensor* tensor = tensor_in(producer); tensor && !tensor->device().has_host_memory()) {
+    return tensor->device();
+  }
   if (wanted && !wanted->has_host_memory()) {
     const auto [wanted_type, wanted_id] = dlpack_device(*wanted);
     if (wanted_type == type && wanted_id == place->id) return wanted;
-  }
-  if (const Tensor* tensor = tensor_in(producer); tensor && !tensor->device().has_host_memory()) {
-    return tensor->device();
   }
   if (type != kCuda) return std::nullopt;
   return without_gil([&] { return Device("cuda:" + std::to_string(place->id)); });

@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -66,14 +67,12 @@ def test_work_waits_for_the_owners_and_the_host_does_not(queue: Any, order: int)
     own = cl.CommandQueue(queue.context, properties=order)
     x, y = numbers(own, 3), numbers(own, 3)
     gate, seen, fresh = cl.UserEvent(own.context), np.zeros(3, np.float32), np.ones(3, np.float32)
-    device = device_of(own)
     written = cl.enqueue_copy(own, x.data, fresh, wait_for=[gate], is_blocking=False)
     double(x=x, y=y)
     read = cl.enqueue_copy(own, seen, y.data, is_blocking=False)
     gate.set_status(cl.command_execution_status.COMPLETE)
     cl.wait_for_events([written, read])
     assert seen.tolist() == [2, 2, 2]
-    assert rc.asarray(x).device == device
 
 
 def test_events_of_another_queue_are_waited_for(queue: Any) -> None:
@@ -140,13 +139,34 @@ def test_bad_memory_is_refused(queue: Any) -> None:
 
 
 def test_a_queue_is_let_go_and_its_kernels_are_kept(queue: Any) -> None:
-    x = numbers(queue, 5)
+    x, other = numbers(queue, 5), cl.CommandQueue(queue.context)
     assert rc.sum(x).item() == 10
     rc.reset_stats()
-    other = cl.CommandQueue(queue.context)
-    assert rc.sum(x.with_queue(other)).item() == 10
-    assert rc.stats()["kernels_compiled"] == 0
-    assert other.reference_count < 1 + queue.reference_count
+    tensor = rc.borrow(x.data, "f32", 5, device=rc.opencl_device(queue.context, other))
+    name = tensor.device.name
+    assert (rc.sum(tensor).item(), rc.stats()["kernels_compiled"]) == (10, 0)
+    del tensor
+    with pytest.raises(rc.Error, match="no device"):
+        rc.Device(name)
+
+
+def test_threads_with_queues_of_their_own_share_a_kernel(queue: Any) -> None:
+    add = rc.Formula("y[i] += x[i]")
+
+    def total(step: int) -> Any:
+        own = cl.CommandQueue(queue.context)
+        y, x = (rc.asarray(cla.to_device(own, np.full(64, v, np.float32))) for v in (0, step))
+        for _ in range(3000):
+            add(y=y, x=x)
+        return set(y.tolist())
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(total, [1, 2])) == [{3000}, {6000}]
+
+
+def test_a_tensor_of_another_context_is_copied_where_it_is_asked_for(queue: Any) -> None:
+    moved = rc.from_dlpack(rc.arange(2.0, device="opencl"), device_of(queue))
+    assert (moved.device, moved.tolist()) == (device_of(queue), [0, 1])
 
 
 def test_riccis_own_queue_and_pickles(queue: Any) -> None:

@@ -77,7 +77,7 @@ ricci_status ricci_formula_run(const ricci_formula* formula, const ricci_argumen
     for (std::size_t n = 0; n < places.size(); ++n) {
       all.push_back({value.outputs()[n], &places[n], computed[n]});
     }
-    deliver(all);
+    deliver(std::move(all));
   });
 }
 
@@ -130,7 +130,7 @@ ricci_status ricci_tape_pull(const ricci_tape* tape, ricci_tensor* const* cotang
     for (std::size_t n = 0; n < places.size(); ++n) {
       all.push_back({fmt::format("gradient {}", n), &places[n], computed[n]});
     }
-    deliver(all);
+    deliver(std::move(all));
   });
 }
 

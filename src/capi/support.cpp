@@ -5,6 +5,8 @@
 #include <new>
 #include <string>
 
+#include "ricci/foreign.hpp"
+
 namespace ricci::capi {
 namespace {
 
@@ -33,6 +35,30 @@ void require_fit(const Result& result) {
            result.name, form_of(result.value), form_of(place));
   }
   if (place.read_only()) refuse("the tensor for {} is read-only", result.name);
+  for (int axis = 0; axis < place.ndim() && place.size() > 0; ++axis) {
+    if (place.size(axis) > 1 && place.strides()[axis] == 0) {
+      refuse("the tensor for {} has a stride of 0, so its elements overlap", result.name);
+    }
+  }
+}
+
+/// It may say so of two buffers of a GPU that do not.
+bool may_overlap(const Tensor& a, const Tensor& b) {
+  const auto bytes_of = [](const Tensor& tensor) {
+    const Memory memory = memory_of(tensor);
+    std::int64_t first = reinterpret_cast<std::intptr_t>(memory.handle) + memory.byte_offset;
+    std::int64_t end = first + size_of(tensor.dtype());
+    for (int axis = 0; axis < tensor.ndim(); ++axis) {
+      const std::int64_t reach =
+          (tensor.size(axis) - 1) * tensor.strides()[axis] * size_of(tensor.dtype());
+      (reach < 0 ? first : end) += reach;
+    }
+    return std::pair(first, end);
+  };
+  if (a.size() == 0 || b.size() == 0) return false;
+  const auto [a_first, a_end] = bytes_of(a);
+  const auto [b_first, b_end] = bytes_of(b);
+  return a_first < b_end && b_first < a_end;
 }
 
 }  // namespace
@@ -109,19 +135,26 @@ Tensors tensors_from(ricci_tensor* const* tensors, std::int32_t count, std::stri
   return all;
 }
 
-void deliver(const std::vector<Result>& results) {
-  std::vector<const Result*> written;
-  std::vector<std::pair<ricci_tensor**, std::unique_ptr<ricci_tensor>>> made;
-  for (const Result& result : results) {
-    if (result.place == nullptr) continue;
-    if (*result.place == nullptr) {
-      made.emplace_back(result.place, std::make_unique<ricci_tensor>(ricci_tensor{result.value}));
-    } else {
-      require_fit(result);
-      written.push_back(&result);
+void deliver(std::vector<Result> results) {
+  std::erase_if(results, [](const Result& result) { return result.place == nullptr; });
+  for (const Result& written : results) {
+    if (*written.place == nullptr) continue;
+    require_fit(written);
+    // What a formula writes in place is an argument, and may be where another result goes.
+    for (Result& other : results) {
+      if (&other != &written && may_overlap(other.value, (*written.place)->value)) {
+        other.value = other.value.copy();
+      }
     }
   }
-  for (const Result* result : written) (*result->place)->value.copy_from(result->value);
+  std::vector<std::pair<ricci_tensor**, std::unique_ptr<ricci_tensor>>> made;
+  for (const Result& result : results) {
+    if (*result.place != nullptr) {
+      (*result.place)->value.copy_from(result.value);
+    } else {
+      made.emplace_back(result.place, std::make_unique<ricci_tensor>(ricci_tensor{result.value}));
+    }
+  }
   for (auto& [place, handle] : made) {
     if (*place == nullptr) *place = handle.release();
   }

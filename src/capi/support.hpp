@@ -110,7 +110,7 @@ struct Result {
 };
 
 /// Makes a handle for each empty place, and writes into the others once all of them fit.
-void deliver(const std::vector<Result>& results);
+void deliver(std::vector<Result> results);
 
 /// For a function with one result.
 template <typename Compute>

@@ -192,6 +192,23 @@ TEST_F(Handles, ColumnMajorResultsAndGradientsHaveTheSameValues) {
   EXPECT_THAT(tensor_of(*dx).strides(), ElementsAre(1, 2));
 }
 
+TEST_F(Handles, AResultMayGoWhereAnotherWasWrittenInPlace) {
+  const std::array outputs = {"z", "y"};
+  const ricci_formula_options options = {sizeof(options), 0, 2, outputs.data(), nullptr, 0};
+  EXPECT_OK(ricci_formula_new("y[i] += x[i]; z[i] := 2 * x[i]", &options, &formula));
+  const Tensor y = full({2}, 10.0);
+  const std::array arguments = {named("x", handle_of(ones({2}))), named("y", handle_of(y))};
+  std::array<ricci_tensor*, 2> results = {handle_of(y), nullptr};
+  EXPECT_OK(ricci_formula_run(formula, arguments.data(), 2, results.data(), 2));
+  EXPECT_THAT(y.to_vector<float>(), ElementsAre(2, 2));
+  EXPECT_THAT(tensor_of(*place() = results[1]).to_vector<float>(), ElementsAre(11, 11));
+
+  const Tensor z = zeros({2});
+  results = {handle_of(z), handle_of(zeros({1}).broadcast_to({2}))};
+  EXPECT_REFUSED(ricci_formula_run(formula, arguments.data(), 2, results.data(), 2), "stride of 0");
+  EXPECT_THAT(z.to_vector<float>(), ElementsAre(0, 0));
+}
+
 TEST_F(Handles, ReadOnlyMemoryIsNeverWritten) {
   array.read_only = 1;
   ricci_tensor* x = borrowed();

@@ -79,6 +79,14 @@ TEST_P(Scatters, IntoFewRowsOfManySumEachRowOnce) {
   }
 }
 
+TEST_P(Scatters, OfNegativeZerosKeepTheirSign) {
+  const Tensor sums =
+      Formula("E[id[n], d] += x[n,d]")({{"E", full({700, 4}, -0.0, F32, device)},
+                                        {"id", counts({300}, 90, DType::I64).to(device)},
+                                        {"x", full({300, 4}, -0.0, F32, device)}});
+  EXPECT_TRUE(all(1.0 / sums < 0.0).item<bool>());
+}
+
 TEST_P(Scatters, WithAStrideMultiplyNoInsertedZeros) {
   const std::string text =
       Formula("y[i] := x[3i+a] * w[a]").explain({{"x", iota({304})}, {"w", iota({7})}}, {"x"});

@@ -17,7 +17,7 @@ namespace {
 /// Queued commands keep their kernel and their buffers alive, so both may be released at any time.
 struct BuiltKernel final : Kernel {
   Owned<cl_program> program;
-  Owned<cl_kernel> kernel;
+  SharedKernel kernel;
 };
 
 Owned<cl_context> make_context(const Hardware& hardware) {
@@ -101,9 +101,10 @@ class OpenClDevice final : public gpu::GpuDevice {
     auto built = std::make_shared<BuiltKernel>();
     built->program = build_program(source.text);
     cl_int status = CL_SUCCESS;
-    built->kernel.reset(api().clCreateKernel(built->program.get(), gpu::kKernelName, &status));
+    built->kernel.handle.reset(
+        api().clCreateKernel(built->program.get(), gpu::kKernelName, &status));
     check(status, "clCreateKernel", name());
-    require_group_fits(built->kernel.get(), source.threads);
+    require_group_fits(built->kernel.handle.get(), source.threads);
     return built;
   }
 
@@ -142,7 +143,7 @@ class OpenClDevice final : public gpu::GpuDevice {
 
   void dispatch(const std::shared_ptr<const Kernel>& kernel,
                 const gpu::Dispatch& dispatch) override {
-    queue_->run(static_cast<const BuiltKernel&>(*kernel).kernel.get(), dispatch);
+    queue_->run(static_cast<const BuiltKernel&>(*kernel).kernel, dispatch);
   }
 
   Hardware hardware_;

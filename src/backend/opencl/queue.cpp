@@ -100,8 +100,10 @@ void Queue::read(void* to, Address from, std::size_t bytes) {
         "clEnqueueReadBuffer", name_);
 }
 
-void Queue::run(cl_kernel kernel, const gpu::Dispatch& dispatch) {
+void Queue::run(const SharedKernel& shared, const gpu::Dispatch& dispatch) {
   const std::scoped_lock lock(mutex_);
+  std::unique_lock arguments(shared.arguments);
+  cl_kernel kernel = shared.handle.get();
   cl_uint position = 0;
   const auto bind = [&](const void* value, std::size_t bytes) {
     check(api().clSetKernelArg(kernel, position++, bytes, value), "clSetKernelArg", name_);
@@ -114,6 +116,7 @@ void Queue::run(cl_kernel kernel, const gpu::Dispatch& dispatch) {
   check(api().clEnqueueNDRangeKernel(queue_.get(), kernel, 1, nullptr, &grid, &group, 0, nullptr,
                                      nullptr),
         "clEnqueueNDRangeKernel", name_);
+  arguments.unlock();
   submit();
 }
 

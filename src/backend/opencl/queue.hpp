@@ -13,6 +13,12 @@
 
 namespace ricci::backend::opencl {
 
+/// OpenCL keeps a kernel's arguments in the kernel, which all the queues of a context share.
+struct SharedKernel {
+  Owned<cl_kernel> handle;
+  mutable std::mutex arguments;
+};
+
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
   /// `name` is the device's, for messages.
@@ -27,7 +33,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Only a large write waits for the queue.
   void write(Address to, const void* from, std::size_t bytes);
   void read(void* to, Address from, std::size_t bytes);
-  void run(cl_kernel kernel, const gpu::Dispatch& dispatch);
+  void run(const SharedKernel& shared, const gpu::Dispatch& dispatch);
   void finish();
 
  private:
@@ -48,7 +54,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::string name_;
   Owned<cl_command_queue> queue_;
   bool is_out_of_order_;
-  /// Guards the batches, and the arguments of every kernel, which OpenCL keeps in the kernel.
+  /// Guards the batches.
   std::mutex mutex_;
   Batch current_;
   Batch previous_;

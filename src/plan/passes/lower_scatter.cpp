@@ -278,7 +278,10 @@ ir::Statement sum_in_slots(ir::Program& program, ir::Statement statement, int ax
   Scatter(program, sum, machine).lower();
 
   sum.target.subscripts[axis] = {point};
-  statement.body = element_at(program.tensors, sum.target);
+  // Adding 0 would change the sign of a zero.
+  const ExprPtr row = element_at(program.tensors, sum.target);
+  const ExprPtr nothing = ir::constant(statement.write == Write::Add ? -0.0 : 0.0, row->type);
+  statement.body = ir::apply(Op::Select, {ir::apply(Op::NotEqual, {row, nothing}), row, nothing});
   return with_indices(statement, kept_indices(statement));
 }
 
