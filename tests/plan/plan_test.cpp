@@ -1,4 +1,5 @@
 // What the planner promises beyond right values: what is stored, and how much is compiled.
+#include <limits>
 #include <thread>
 
 #include "api/harness.hpp"
@@ -80,6 +81,22 @@ TEST_F(Plans, ShortIndicesMergeThroughCopiesOfSmallOperands) {
     EXPECT_THAT(Formula(text).explain(arguments), HasSubstr("b.arranged")) << text;
     expect_as_reference(text, arguments);
   }
+}
+
+TEST_F(Plans, LogSumExpOfCachedRowsFindsTheGreatestFirst) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const char* text = "(logsumexp) l[i] := x[i,j] |> _ + 1";
+  const Tensor x = noise({5, 300}) * 500;
+  expect_as_reference(text, {{"x", x}});
+  x.index({0}).fill(-kInfinity);
+  x.index({1, 7}).fill(kInfinity);
+  x.index({2, 7}).fill(std::numeric_limits<double>::quiet_NaN());
+  x.index({3}).fill(3e38);
+  x.index({4}).fill(-kInfinity);
+  x.index({4, 299}).fill(-1000.0);
+  EXPECT_THAT(Formula(text).explain({{"x", x}}), HasSubstr("l.top"));
+  EXPECT_THAT(Formula(text)({{"x", x}}).to_vector<float>(),
+              testing::ElementsAre(-kInfinity, kInfinity, testing::IsNan(), 3e38F, -999));
 }
 
 TEST_F(Plans, ATableOfPairsIsNeverStored) {

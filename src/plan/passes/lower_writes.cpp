@@ -4,6 +4,7 @@
 //
 // count[i] := x[i,j] > 0
 // y[2i] = x[i,j] if x[i,j] > 0 |> count[i] != 0 ? y[2i] + _ / count[i] : y[2i]
+#include <bit>
 #include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
@@ -92,6 +93,43 @@ void lower_reduction(ir::Program& program, Statement statement) {
   program.statements.push_back(std::move(statement));
 }
 
+/// Whether a logsumexp goes along rows of an argument that stay in the first cache. Reading such a
+/// row twice costs less than rescaling a running sum.
+bool has_cached_rows(const ir::Program& program, const Statement& statement, const Target& target) {
+  constexpr double kLongRow = 256;
+  const ir::Expr& body = *statement.body;
+  if (statement.reducer != Reducer::LogSumExp || target.is_gpu() || statement.filter ||
+      body.op != Op::Read || !is_affine(body.access) || body.access.subscripts.empty()) {
+    return false;
+  }
+  const ir::TensorInfo& source = program.tensors[body.access.tensor];
+  const ir::Affine& last = body.access.subscripts.back().affine;
+  const double terms = count_points(statement, reduced_indices(statement));
+  return source.argument >= 0 && source.layout.strides.back() == 1 && last.terms.size() == 1 &&
+         indices_of(last) == reduced_indices(statement) && terms >= kLongRow &&
+         terms * size_of(source.dtype) <= static_cast<double>(target.l1_bytes) &&
+         std::popcount(kept_indices(statement)) <= kMaxRank;
+}
+
+/// The greatest term first, and then a plain sum.
+void split_log_sum_exp(ir::Program& program, Statement& statement) {
+  const ExprPtr greatest = ir::reduced(statement.body->type);
+  Part top = extract_part(program.tensors, statement,
+                          {.name = program.tensors[statement.target.tensor].name + ".top",
+                           .body = statement.body,
+                           .kept = kept_indices(statement),
+                           .reduced = reduced_indices(statement),
+                           .reducer = Reducer::Max});
+  top.statement.finaliser = ir::apply(Op::Select, {ir::apply(Op::IsFinite, {greatest}), greatest,
+                                                   ir::constant(0.0, greatest->type)});
+  program.statements.push_back(std::move(top.statement));
+  statement.reducer = Reducer::Sum;
+  statement.body = ir::apply(Op::Exp, {ir::apply(Op::Sub, {statement.body, top.value})});
+  const ExprPtr sum = ir::reduced(greatest->type);
+  statement.finaliser =
+      ir::finalise(statement.finaliser, ir::apply(Op::Add, {top.value, ir::apply(Op::Log, {sum})}));
+}
+
 void lower_empty(ir::Program& program, const Statement& statement) {
   if (statement.write == Write::Define) return fill_gaps(program, statement);
   if (!statement.addresses_all || count_points(statement, kept_indices(statement)) == 0) return;
@@ -113,6 +151,7 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
       count_points(statement, kept_indices(statement)) < static_cast<double>(elements)) {
     fill_gaps(program, statement);
   }
+  if (has_cached_rows(program, statement, target)) split_log_sum_exp(program, statement);
   if (reduces(statement)) return lower_reduction(program, std::move(statement));
   lower_map(program, statement);
 }
