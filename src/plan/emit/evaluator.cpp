@@ -28,6 +28,24 @@ bool is_short(const ir::Subscript& subscript, const ir::Statement& statement, st
   return !subscript.general && bound < 0x1p29;
 }
 
+/// Whether `mod` or `reflect` never leads further out than the axis is long, as in any stencil.
+bool turns_once(const ir::Subscript& subscript, const ir::Statement& statement, std::int64_t size) {
+  if (subscript.general || (subscript.edge != Edge::Mod && subscript.edge != Edge::Reflect))
+    return false;
+  const auto [low, high] = bounds_in(statement, subscript.affine);
+  return low > -size && high - (size - 1) < size;
+}
+
+/// It needs no division, which a vector would do lane by lane.
+Value after_one_turn(Value position, Value size, Edge edge) {
+  if (edge == Edge::Mod) {
+    return select(position < 0, position + size,
+                  select(position < size, position, position - size));
+  }
+  const Value distance = max(position, -position);
+  return min(distance, size * 2 - 2 - distance);
+}
+
 /// Whether a padded subscript may lead well beyond the ends of its tensor.
 bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
   constexpr double kNearElements = 256;
@@ -142,7 +160,9 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
     }
     if (edge != Edge::Pad || general) {
       // A checked subscript is bounded too: its data may have changed since, or be another lane's.
-      position = inside_axis(position, limit, edge);
+      position = turns_once(subscript, facts_.stage.statement, size)
+                     ? inside_axis(after_one_turn(position, limit, edge), limit, Edge::None)
+                     : inside_axis(position, limit, edge);
       if (position.lanes() == 1) {
         address.offset = address.offset + convert(position, Element::I64) * stride;
         return;
