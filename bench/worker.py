@@ -1,5 +1,6 @@
 """A side in a process of its own, which stands still while another side is timed."""
 
+import contextlib
 import importlib
 import os
 import pickle
@@ -18,6 +19,14 @@ _SIDES = {
     "numpy": ("numpy_side", "NumPy"),
 }
 SIDES = tuple(_SIDES)
+
+
+class EndedError(SystemExit):
+    """A side's process has died. Unless a table catches this, so does the run."""
+
+    def __init__(self, side: str, how: str) -> None:
+        super().__init__(f"{side} ended {how}")
+        self.side = side
 
 
 class Worker:
@@ -40,14 +49,16 @@ class Worker:
             process.stdin.flush()
             reply = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError):
-            sys.exit(f"{self._side} ended with status {process.wait()} in {method}{arguments}")
+            call = f"{method}{arguments}"[:200]
+            raise EndedError(self._side, f"with status {process.wait()} in {call}") from None
         # Idle OpenMP threads spin for 200 ms, which would take a core from the next side.
         process.send_signal(signal.SIGSTOP)
         return reply
 
     def close(self) -> None:
         self._process.kill()
-        self._process.communicate()
+        with contextlib.suppress(BrokenPipeError):
+            self._process.communicate()
 
 
 def _serve(name: str, threads: int) -> None:

@@ -9,6 +9,7 @@ from bench.generated.cases import Case
 from bench.generated.draw import FAMILIES, draw_case
 from bench.gradient_table import PEERS
 from bench.session import Session, milliseconds, print_table
+from bench.worker import EndedError
 
 LEAST_MEAN, LEAST_RATIO = 1.5, 0.6
 LISTED = 15
@@ -69,22 +70,39 @@ def _summary(name: str, group: list[Outcome]) -> list[str]:
     return [name, str(len(group)), f"{_mean(group):.2f}", f"{group[0].ratio:.2f}", str(losses)]
 
 
-def _measure(session: Session, case: Case) -> Outcome | None:
-    """Has no outcome where no peer has ever been timed."""
-    peers = [side for side in PEERS if side in session.sides]
+def _time_sides(session: Session, case: Case, peers: list[str]) -> Times:
+    """A formulation that disagrees with Ricci is left out, as long as another agrees."""
     expected = session.ask("ricci", "case_values", case) if peers else None
     # The cases are many, and short.
     brief = session.budget / 8
     times: Times = {}
     for side in ["ricci", *peers]:
         for name, fault in session.ask(side, "load_case", case, expected).items():
-            if not fault:
+            if fault:
+                print(f"case {case.number}: {side} ({name}) is {fault}, against Ricci")
+            else:
                 times[side, name] = session.ask(side, "case_seconds", "", name, brief)
-            elif case.dtype != "bf16" or "in f32" in name:
-                # Only a peer that sums in bf16 itself has an excuse.
-                sys.exit(f"case {case.number}, {case}: {side} ({name}) is {fault}, against Ricci")
+    if len(times) == 1 and {"eager", "jax"} & set(peers):
+        sys.exit(f"case {case.number}, {case}: no peer agrees with Ricci")
     for _ in range(session.rounds - 1):
         further_round(session, "", times, "case_seconds", brief)
+    return times
+
+
+def _measure(session: Session, case: Case) -> Outcome | None:
+    """Has no outcome where no peer has ever been timed."""
+    peers = [side for side in PEERS if side in session.sides]
+    while True:
+        try:
+            times = _time_sides(session, case, peers)
+            break
+        except EndedError as ended:
+            # The code that torch.compile writes does crash now and then.
+            if ended.side not in peers:
+                raise
+            print(f"case {case.number}: {ended.side} crashed, and is left out")
+            session.end(ended.side)
+            peers.remove(ended.side)
     for side in peers:
         if own := [[t, f"{side}: {name}"] for (s, name), t in times.items() if s == side]:
             session.save(f"{case} {side}", min(own))

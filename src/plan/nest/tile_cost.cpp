@@ -320,6 +320,17 @@ class Estimate {
     });
   }
 
+  /// Whether lanes go their own ways at an edge. Under a mask, only a plain run loads at once.
+  bool gathers_edges(const Use& use) const {
+    const bool has_gaps =
+        vector_ >= 0 && is_shuffled(use.strides[vector_]) && std::abs(use.strides[vector_]) > 1;
+    return std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
+      return subscript.edge == ir::Edge::Pad
+                 ? has_gaps
+                 : subscript.edge != ir::Edge::None && subscript.affine.coefficient(vector_) != 0;
+    });
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
@@ -337,11 +348,7 @@ class Estimate {
     // A vector that is read once takes short slices instead of a pack.
     if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
     if (crowds_one_set(use) || window_crowds_one_set(use)) slots += kFarStride;
-    const bool gathers_edges =
-        std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
-          return subscript.edge > ir::Edge::Pad && subscript.affine.coefficient(vector_) != 0;
-        });
-    const double at_edge = kEdgeTest + (gathers_edges ? kGatherPerLane * tile_.lanes : 0);
+    const double at_edge = kEdgeTest + (gathers_edges(use) ? kGatherPerLane * tile_.lanes : 0);
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
   }
 
@@ -381,8 +388,9 @@ class Estimate {
       if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
     };
     const bool varies = contains(use.indices, vector_);
+    const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
     consider({Packing::ByIndex, (varies ? 1 : kBroadcast) * copies_of(tile_, use.indices),
-              cycles_to_pack(use, points(use.indices))});
+              cycles_to_pack(use, points(use.indices)) + gathered * kGatherPerLane / 2});
     if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
 
     double stride = 0;
@@ -435,8 +443,12 @@ bool strides_far(const Workload& work, const Tile& tile, const Use& use, const T
       count_points(work.stage.statement, use.indices & work.reduced) >= kLongSum) {
     length = std::max(length, kLongSum);
   }
+  // Rows that share no line each make such a walk.
+  const bool has_own_rows = !varies && tile.row.index >= 0 &&
+                            std::abs(use.strides[tile.row.index]) * use.element_bytes > jump;
   return jump > std::max<double>(run, kLineBytes) && length > kLargestConstant &&
-         jump * length > static_cast<double>(target.l1_bytes);
+         jump * length * (has_own_rows ? tile.row.copies : 1) >
+             static_cast<double>(target.l1_bytes);
 }
 
 bool fits_registers(const Workload& work, const Tile& tile, const Target& target) {
