@@ -110,8 +110,6 @@ def _measure(session: Session, case: Case) -> Outcome | None:
     if best is None:
         return None
     outcome = Outcome(case, next(iter(times.values())), *best)
-    print(
-        f"{case.number}: {outcome.ratio:.2f}, {milliseconds(outcome.seconds)} ms, {outcome.peer}; {case}",
-        file=sys.stderr,
-    )
+    figures = f"{outcome.ratio:.2f}, {milliseconds(outcome.seconds)} ms"
+    print(f"{case.number}: {figures}, {outcome.peer}; {case}", file=sys.stderr)
     return outcome

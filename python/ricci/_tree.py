@@ -73,7 +73,7 @@ class Structure(NamedTuple):
     """A tree without its leaves. `None` is a branch that has none."""
 
     skeleton: Any
-    # A plain tuple of leaves, as most arguments are. A small gradient would mostly wait for the walk.
+    # A plain tuple of leaves, as most arguments are. It spares a small gradient the walk.
     is_flat: bool = False
 
     def fill(self, leaves: Iterable[Any]) -> Any:
