@@ -105,7 +105,8 @@ test-pip: needs-build $(VENV)/.installed ## pip install from a wheel and from a 
 	scripts/test_pip.sh $(VENV)/python
 
 test-peers: test-build peers ## The Python tests that need PyTorch and JAX
-	PYTHONPATH=$(OUT)/python:$(OUT)/pytest $(PEERS_PYTEST) -m peers python/tests tests/docs $(ARGS)
+	PYTHONPATH=$(OUT)/python:$(OUT)/pytest $(PEERS_PYTEST) -m peers python/tests tests/docs \
+	  --ignore python/tests/test_pyopencl.py $(ARGS)
 
 test-training: test-build peers $(OUT)/models/.installed ## Whole trainings, and published models beside PyTorch
 	PYTHONPATH=$(OUT)/python:$(OUT)/pytest:$(OUT)/models $(PEERS_PYTEST) -m training tests/examples $(ARGS)

@@ -307,8 +307,11 @@ void Collisions::update(const Statement& scatter) {
   }
   write.body = element_at(program_.tensors, totals.target);
   if (scatter.write != ir::Write::Replace) {
-    write.body = op(scatter.write == ir::Write::Add ? Op::Add : Op::Sub,
-                    element_at(program_.tensors, write.target), write.body);
+    const ExprPtr old = element_at(program_.tensors, write.target);
+    // Adding 0 would change the sign of a zero.
+    write.body =
+        choose(op(Op::NotEqual, write.body, ir::constant(false, write.body->type)),
+               op(scatter.write == ir::Write::Add ? Op::Add : Op::Sub, old, write.body), old);
   }
   program_.statements.push_back(with_indices(write, carried_ | ir::only(slot)));
 }
