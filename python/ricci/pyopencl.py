@@ -13,16 +13,13 @@ from ricci._strided import TYPESTRS, byte_strides, dtype_of, element_strides
 
 __all__ = ["borrow_array", "device_of", "to_array"]
 
-
 # Otherwise each call would end its device, which waits for the queue and drops the pool.
-@lru_cache(maxsize=8)
-def _kept_device(queue: cl.CommandQueue) -> Device:
-    return _core.opencl_device(queue.context, queue)
+_kept_device = lru_cache(maxsize=8)(_core.opencl_device)
 
 
 def device_of(queue: cl.CommandQueue) -> Device:
     """The device whose work goes into `queue`."""
-    return _kept_device(queue)
+    return _kept_device(queue.context, queue)
 
 
 def borrow_array(array: cl.array.Array, wanted: Device | None = None) -> Tensor:
