@@ -71,6 +71,7 @@ Tensor as_matrix(const Tensor& weight) {
 struct Loop {
   const Cell* cell;
   bool has_lengths;
+  bool has_bias;
   bool wants_x;
   bool wants_weight;
   bool wants_bias;
@@ -86,8 +87,8 @@ struct Loop {
     if (cell->has_c) names.emplace_back("c2");
     const BuiltFormula formula(cell->op, fmt::format("{}\n{}", cell->activations, cell->forward),
                                names);
-    Panels weights(cell->op, as_matrix(in[kWeight]).transpose(), true, !cell->has_dx);
-    weights.set_bias(in[kBias]);
+    Panels weights(cell->op, as_matrix(in[kWeight]).transpose(), has_bias, !cell->has_dx);
+    if (has_bias) weights.set_bias(in[kBias]);
 
     Tensors residuals = in;
     residuals.resize(kSteps);
@@ -183,12 +184,13 @@ struct Loop {
 
 Trajectory recur(const Cell& cell, const Recurrence& recurrence) {
   const auto& [x, weight, bias, h, c, is_live] = recurrence;
-  const Loop loop = {&cell, is_live.has_value(), is_traced(x), is_traced(weight), is_traced(bias)};
+  const Loop loop = {&cell,        is_live.has_value(), bias.has_value(),
+                     is_traced(x), is_traced(weight),   bias && is_traced(*bias)};
   const Tensors outputs = tape::call_with_rule(
       [&](const Tensors& in) { return loop.forward(in, false).outputs; },
       [&](const Tensors& in) { return loop.forward(in, true); },
       [loop](const Tensors& saved, const Tensors& d) { return loop.backward(saved, d); },
-      {x, weight, bias, h, c, if_any(is_live)});
+      {x, weight, if_any(bias), h, c, if_any(is_live)});
   return {outputs.front(), cell.has_c ? outputs.back() : Tensor()};
 }
 

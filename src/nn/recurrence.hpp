@@ -14,7 +14,7 @@ struct Recurrence {
   Tensor x;
   /// (gates, hidden, hidden) and (gates, hidden).
   Tensor weight;
-  Tensor bias;
+  std::optional<Tensor> bias;
   /// (batch, hidden). Only some cells use `c`.
   Tensor h;
   Tensor c;

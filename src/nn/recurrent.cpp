@@ -165,17 +165,21 @@ class Network {
   Trajectory follow(std::int64_t run, const Tensor& x, const LstmState& initial,
                     const std::optional<Tensor>& is_live) const {
     const auto weight = [&](int n) { return weights_[run * per_run_ + n].astype(x.dtype()); };
-    const bool has_biases = per_run_ == 4;
-    const Shape gates = {cell_.gates, hidden()};
-    const Tensor projected =
-        linear(in_order(run, x), weight(0), has_biases ? std::optional(weight(2)) : std::nullopt);
-    return recur(
-        cell_, {.x = projected.reshape({steps(), batch(), cell_.gates, hidden()}),
-                .weight = weight(1).reshape({cell_.gates, hidden(), hidden()}),
-                .bias = has_biases ? weight(3).reshape(gates) : zeros(gates, x.dtype(), x.device()),
-                .h = initial.h.index({run}),
-                .c = cell_.has_c ? initial.c.index({run}) : Tensor(),
-                .is_live = is_live ? std::optional(in_order(run, *is_live)) : std::nullopt});
+    std::optional<Tensor> input_bias;
+    std::optional<Tensor> state_bias;
+    if (per_run_ == 4) {
+      // Where the two shares are only added, one sum over the steps serves both biases' gradients.
+      input_bias = cell_.has_dx ? weight(2) : weight(2) + weight(3);
+      if (cell_.has_dx) state_bias = weight(3).reshape({cell_.gates, hidden()});
+    }
+    const Tensor projected = linear(in_order(run, x), weight(0), input_bias);
+    return recur(cell_,
+                 {.x = projected.reshape({steps(), batch(), cell_.gates, hidden()}),
+                  .weight = weight(1).reshape({cell_.gates, hidden(), hidden()}),
+                  .bias = state_bias,
+                  .h = initial.h.index({run}),
+                  .c = cell_.has_c ? initial.c.index({run}) : Tensor(),
+                  .is_live = is_live ? std::optional(in_order(run, *is_live)) : std::nullopt});
   }
 
   const Cell& cell_;

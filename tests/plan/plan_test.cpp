@@ -246,6 +246,27 @@ TEST_F(Plans, ALargeWriteInPlaceStillReadsTheOldValues) {
   EXPECT_TRUE(all(equal(A, expected)).item<bool>());
 }
 
+TEST_F(Plans, PhasesThatCoverATargetNeedNoFill) {
+  const auto has_fill = [](const std::string& text) {
+    const std::vector<Argument> arguments = {{"x", noise({300})}, {"w", noise({4})}};
+    expect_as_reference(text, arguments);
+    return Formula(text).explain(arguments).find("kernel 2") != std::string::npos;
+  };
+  EXPECT_FALSE(has_fill("y[2i+a] := x[i] * w[a]"));
+  EXPECT_TRUE(has_fill("y[5i+a] := x[i] * w[a]"));
+  expect_as_reference("y[i] := x[i]; y[i] = y[i] + 1; y[i] = 7 if x[i] > 0", {{"x", noise({300})}});
+}
+
+TEST_F(Plans, PartsShareWhatIsCostlyInBoth) {
+  const std::string text =
+      "y[i,n] := w[n] * (erf(x[i]) * exp(x[i])) + (erf(x[i]) * sin(x[i])) / (2 + w[n])";
+  const std::vector<Argument> arguments = {{"x", noise({2000})}, {"w", noise({40})}};
+  const std::string plan = Formula(text).explain(arguments);
+  EXPECT_THAT(plan, HasSubstr("erf("));
+  EXPECT_EQ(plan.find("erf(", plan.find("kernel 1")), plan.rfind("erf(")) << plan;
+  expect_as_reference(text, arguments);
+}
+
 TEST_F(Plans, ABandVisitsOnlyItsOwnSlices) {
   const Tensor y =
       Formula("y[i] := x[i] * x[j] if j >= i - 2 && j <= i + 2")({{"x", ones({100000})}});

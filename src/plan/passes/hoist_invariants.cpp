@@ -25,6 +25,7 @@ using ir::Statement;
 /// Instructions saved for each element of the part, and in all, that pay for storing and loading.
 constexpr double kLeastSavedEach = 96;
 constexpr double kLeastSaved = 1 << 17;
+constexpr int kCostlyFunction = 6;
 /// A part can have parts, but not without end.
 constexpr int kDeepest = 4;
 
@@ -51,6 +52,7 @@ class Hoister {
   Statement run(std::vector<Statement>& parts) {
     choose(statement_.body);
     if (chosen_.empty()) return statement_;
+    choose_shared();
     return rewrite(statement_, [&](const ExprPtr& original, const ExprPtr& node) {
       if (!chosen_.contains(original.get())) return node;
       const std::string& name = program_.tensors[statement_.target.tensor].name;
@@ -74,8 +76,25 @@ class Hoister {
     for (const ExprPtr& operand : node->operands) choose(operand);
   }
 
+  /// A costly expression that several parts hold is a part too, or each would compute it.
+  void choose_shared() {
+    std::vector<ExprPtr> parts = ir::nodes_of({statement_.body});
+    std::erase_if(parts, [&](const ExprPtr& node) { return !chosen_.contains(node.get()); });
+    std::unordered_map<const ir::Expr*, int> holders;
+    for (const ExprPtr& part : parts) {
+      for (const ExprPtr& node : ir::nodes_of({part})) ++holders[node.get()];
+    }
+    for (const ExprPtr& node : ir::nodes_of(parts)) {
+      for (const ExprPtr& operand : node->operands) {
+        if (holders[operand.get()] > holders[node.get()] && node->op != ir::Op::Read &&
+            total_cost(operand) >= kCostlyFunction && is_worth_it(operand)) {
+          chosen_.insert(operand.get());
+        }
+      }
+    }
+  }
+
   bool is_worth_it(const ExprPtr& node) {
-    constexpr int kCostlyFunction = 6;
     const IndexSet indices = indices_[node.get()];
     const IndexSet looped =
         all_indices(statement_) & ((indices & reduced_) != 0 ? ~IndexSet{0} : ~reduced_);

@@ -137,6 +137,16 @@ void lower_empty(ir::Program& program, const Statement& statement) {
   add_map(program, statement, stored_value(program.tensors, statement, value, nullptr));
 }
 
+/// Whether `next` leaves nothing of what `fill` wrote, as the phases of a strided scatter may.
+bool covers(const ir::Program& program, const Statement& next, const Statement& fill) {
+  const int tensor = next.target.tensor;
+  return tensor == fill.target.tensor && program.tensors[tensor].argument < 0 && !fill.check &&
+         !next.scatters && is_affine(next.target) &&
+         count_points(next, kept_indices(next)) ==
+             static_cast<double>(program.tensors[tensor].layout.size()) &&
+         !overwrites(program.tensors, next, reads_of(next));
+}
+
 }  // namespace
 
 void lower_write(ir::Program& program, Statement statement, const Target& target) {
@@ -160,7 +170,11 @@ ir::Program lower_writes(ir::Program program, const Target& target) {
   for (Statement& statement : std::exchange(program.statements, {})) {
     lower_write(program, std::move(statement), target);
   }
-  for (Statement& statement : program.statements) statement = share_common(std::move(statement));
+  for (Statement& statement : std::exchange(program.statements, {})) {
+    if (!program.statements.empty() && covers(program, statement, program.statements.back()))
+      program.statements.pop_back();
+    program.statements.push_back(share_common(std::move(statement)));
+  }
   return program;
 }
 
