@@ -40,7 +40,6 @@ std::vector<int> order_loops(const Workload& work, ir::IndexSet indices) {
 
 /// An accumulator takes a bounded number of terms, so that rounding errors do not pile up.
 double most_slice_terms(const Workload& work, const TileChoice& choice, const Target& target) {
-  constexpr double kFollowedStreams = 16;
   const Tile& tile = choice.tile;
   if (work.stage.statement.has_fixed_order) return std::numeric_limits<double>::infinity();
   if (tile.lanes_reduce) return 256.0 * tile.lanes * tile.chains;

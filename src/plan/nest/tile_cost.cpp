@@ -331,6 +331,19 @@ class Estimate {
     });
   }
 
+  /// Whether the tile's rows and terms read from more places than the prefetcher follows.
+  bool opens_many_streams(const Use& use) const {
+    if (tile_.row.copies == 1 || tile_.inner.index < 0 || tile_.lanes_reduce ||
+        use.tensor_bytes <= static_cast<double>(target_.l2_bytes)) {
+      return false;
+    }
+    const auto is_apart = [&](int index) {
+      return std::abs(use.strides[index]) * use.element_bytes > 8 * kLineBytes;
+    };
+    return is_apart(tile_.row.index) && is_apart(tile_.inner.index) &&
+           tile_.row.copies * extent(tile_.inner.index) > kFollowedStreams;
+  }
+
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
@@ -347,6 +360,7 @@ class Estimate {
                                2.5 * axis_points(use);
     // A vector that is read once takes short slices instead of a pack.
     if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
+    if (!is_read_again && varies && opens_many_streams(use)) slots += 1;
     if (crowds_one_set(use) || window_crowds_one_set(use)) slots += kFarStride;
     const double at_edge = kEdgeTest + (gathers_edges(use) ? kGatherPerLane * tile_.lanes : 0);
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);

@@ -9,6 +9,9 @@
 
 namespace ricci::plan {
 
+/// How many runs through memory the prefetcher follows at once.
+constexpr double kFollowedStreams = 16;
+
 enum class Packing : std::uint8_t {
   None,
   /// One element for each point of the read's indices, which serves any subscripts.
