@@ -77,6 +77,9 @@ void describe_caches(plan::Target& target) {
   if (const auto bytes = cache_bytes(1); bytes > 0) target.l1_bytes = bytes;
   if (const auto bytes = cache_bytes(2); bytes > 0) target.l2_bytes = bytes;
   if (const auto bytes = cache_bytes(3); bytes > 0) target.l3_bytes = bytes;
+  // A virtual machine with a few cores reports the last cache of the whole socket.
+  constexpr std::int64_t kMostForOneCore = 16 << 20;
+  target.l3_bytes = std::min(target.l3_bytes, kMostForOneCore * target.cores);
   target.l3_bytes = std::max(target.l3_bytes, target.l2_bytes);
 }
 
