@@ -7,6 +7,7 @@
 #include "plan/emit/emit.hpp"
 #include "plan/gpu/plan.hpp"
 #include "plan/nest/fuse.hpp"
+#include "plan/nest/lane_layouts.hpp"
 #include "plan/nest/schedule.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
@@ -104,10 +105,12 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
     fused = std::move(other);
   };
   constexpr double kClearGain = 0.93;
+  constexpr double kSomeGain = 0.98;
   // The estimate is kinder to nests of short loops than the processor is.
   constexpr double kAboutEven = 1.1;
   take_if_under(kClearGain, straighten_views(simple, target.l1_bytes));
   take_if_under(kAboutEven, arrange_operands(simple, target.l1_bytes));
+  take_if_under(kSomeGain, lay_out_for_lanes(simple, fused));
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
   for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);

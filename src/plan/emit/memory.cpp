@@ -67,6 +67,26 @@ Value joined(std::vector<Value> parts) {
   return parts[0];
 }
 
+/// Turns each square of as many lanes as there are vectors.
+std::vector<Value> transposed(std::vector<Value> vectors) {
+  const int count = static_cast<int>(vectors.size());
+  const int lanes = vectors[0].lanes();
+  // Each round swaps the off-diagonal quarters of ever smaller squares.
+  for (int half = count / 2; half > 0; half /= 2) {
+    for (int n = 0; n < count; ++n) {
+      if ((n & half) != 0) continue;
+      const Value a = vectors[n];
+      const Value b = vectors[n + half];
+      const auto is_upper = [&](int lane) { return (lane & half) != 0; };
+      vectors[n] = shuffled(a, b, lanes,
+                            [&](int lane) { return is_upper(lane) ? lanes + lane - half : lane; });
+      vectors[n + half] =
+          shuffled(a, b, lanes, [&](int lane) { return lane + (is_upper(lane) ? lanes : half); });
+    }
+  }
+  return vectors;
+}
+
 }  // namespace
 
 Value Address::first() const { return offset + shift; }
@@ -106,20 +126,7 @@ std::vector<Value> load_transposed(const Address& address, int count, int step) 
     }
     vectors.push_back(joined(std::move(runs)));
   }
-  // Each round swaps the off-diagonal quarters of ever smaller squares.
-  for (int half = count / 2; half > 0; half /= 2) {
-    for (int n = 0; n < count; ++n) {
-      if ((n & half) != 0) continue;
-      const Value a = vectors[n];
-      const Value b = vectors[n + half];
-      const auto is_upper = [&](int lane) { return (lane & half) != 0; };
-      vectors[n] = shuffled(a, b, lanes,
-                            [&](int lane) { return is_upper(lane) ? lanes + lane - half : lane; });
-      vectors[n + half] =
-          shuffled(a, b, lanes, [&](int lane) { return lane + (is_upper(lane) ? lanes : half); });
-    }
-  }
-  return vectors;
+  return transposed(std::move(vectors));
 }
 
 void store(const Address& address, Value value, Caching caching) {
@@ -136,6 +143,18 @@ void store(const Address& address, Value value, Caching caching) {
                   reversed(address.mask));
   } else {
     builder.store(buffer, lane_offsets(address), value, address.mask);
+  }
+}
+
+void store_transposed(const Address& address, std::vector<Value> vectors) {
+  loop::Builder& builder = *address.offset.builder;
+  const int count = static_cast<int>(vectors.size());
+  for (Value& vector : vectors) vector = builder.broadcast(vector, address.lanes);
+  vectors = transposed(std::move(vectors));
+  for (int lane = 0; lane < address.lanes; ++lane) {
+    const int start = lane - lane % count;
+    builder.store(address.place->buffer, address.offset + (address.shift + address.stride * lane),
+                  shuffled(vectors[lane % count], {}, count, [&](int n) { return start + n; }));
   }
 }
 

@@ -36,6 +36,9 @@ std::vector<Value> load_transposed(const Address& address, int count, int step);
 enum class Caching : bool { Keep, Bypass };
 void store(const Address& address, Value value, Caching caching = Caching::Keep);
 
+/// The reverse of `load_transposed`, with a step of 1.
+void store_transposed(const Address& address, std::vector<Value> vectors);
+
 /// Stores the first `count` lanes with no mask, as two runs that overlap. The stride is 1.
 void store_first(const Address& address, Value value, int count);
 

@@ -147,6 +147,8 @@ class TileWriter {
     std::vector<Value> results;
     for (const State& state : states) results.push_back(accumulator_of(facts_).result(state));
     Evaluator evaluator(facts_, site_);
+    if (!writes_once_ && facts_.stage.turns_stores)
+      return finish_transposed(evaluator, results);
     const int stores =
         evaluator.address(statement_.target, {}).needs_gather() ? 2 * tile_.lanes : 1;
     const int each = stores + (statement_.finaliser ? total_cost(statement_.finaliser) : 0);
@@ -155,6 +157,19 @@ class TileWriter {
     for (std::size_t n = 0; n < results.size(); ++n) {
       write(evaluator, elements_[n],
             evaluator.finalise(statement_.finaliser, elements_[n], results[n]));
+    }
+  }
+
+  void finish_transposed(Evaluator& evaluator, const std::vector<Value>& results) {
+    for (int column = 0; column < tile_.column.copies; ++column) {
+      const Address top = evaluator.address(statement_.target, {column, 0});
+      std::vector<Value> rows;
+      for (int row = 0; row < tile_.row.copies; ++row) {
+        const Value result = results[row * tile_.column.copies + column];
+        rows.push_back(as_stored(evaluator.finalise(statement_.finaliser, {column, row}, result),
+                                 *top.place));
+      }
+      store_transposed(top, std::move(rows));
     }
   }
 
@@ -207,6 +222,12 @@ class TileWriter {
     return builder_.iota({Element::I32, unroll.spacing}) >= written;
   }
 
+  Value as_stored(Value value, const Place& place) const {
+    const DType dtype = facts_.frame.nest().tensors[statement_.target.tensor].dtype;
+    if (!place.is_decoded || dtype == DType::Bool) return encode(value, dtype);
+    return convert(facts_.stage.is_pack ? value : emit_cast(value, dtype), place.element);
+  }
+
   void write(Evaluator& evaluator, Point point, Value value, Value passes = {}) const {
     Address to = evaluator.address(statement_.target, point);
     to.mask = both(both(to.mask, site_.mask), passes);
@@ -214,12 +235,7 @@ class TileWriter {
       to.mask = both(to.mask, is_fresh(evaluator, tile_.row, point.row));
       to.mask = both(to.mask, is_fresh(evaluator, tile_.column, point.column));
     }
-    const DType dtype = facts_.frame.nest().tensors[statement_.target.tensor].dtype;
-    if (!to.place->is_decoded || dtype == DType::Bool) {
-      value = encode(value, dtype);
-    } else {
-      value = convert(facts_.stage.is_pack ? value : emit_cast(value, dtype), to.place->element);
-    }
+    value = as_stored(value, *to.place);
     // Without mask registers, a masked store takes many cycles.
     if (short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered && to.lanes > 1 &&
         to.stride.as_integer() == 1 && !builder_.target().has_masks) {

@@ -105,6 +105,8 @@ struct Stage {
   std::vector<int> axis_order = {};
 
   Tile tile = {};
+  /// Whether the tile is transposed, so that it stores a run for each lane.
+  bool turns_stores = false;
   /// Constraints (see constraints.hpp) outside which the reducing loops would only read padding.
   std::vector<ir::Affine> unpadded = {};
   double cycles_per_point = 1;

@@ -73,6 +73,7 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   const TileChoice choice = choose_tile(work, target);
   Stage& stage = nest.stages[number];
   const Tile& tile = stage.tile = choice.tile;
+  stage.turns_stores = turns_stores(work, tile);
   stage.unpadded = work.unpadded;
   std::erase_if(stage.unpadded, [&](const ir::Affine& constraint) {
     return !skips_padding(constraint, tile, work.reduced);
@@ -132,6 +133,7 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   total.body = element_at(tensors, parts);
   total.filter = nullptr;
   statement.finaliser = nullptr;
+  stage.turns_stores = false;
   statement.check.reset();
   // The nest numbers its packs where the program now has this tensor.
   parts.tensor = static_cast<int>(nest.tensors.size());

@@ -28,6 +28,7 @@ constexpr double kNarrowing = 6;
 constexpr double kMasking = 1.2;
 constexpr double kScatterPerLane = 2;
 constexpr double kFarScatterPerLane = 5;
+constexpr double kTurnedRun = 4;
 constexpr double kPackOverhead = 300;
 /// 3×3 over 64 channels on Zen 3: 21.6 ms with rows along the batch, and 20.2 along the width.
 constexpr double kRemoteWindows = 1.04;
@@ -179,6 +180,8 @@ class Estimate {
                           target.tensor_bytes > 4 * static_cast<double>(target_.l2_bytes) &&
                           std::abs(target.strides[tile_.row.index]) > 64;
     if (contiguous) return (trickles ? 4 : 1) + masking;
+    if (turns_stores(work_, tile_))
+      return std::log2(tile_.row.copies) + kTurnedRun * tile_.lanes / tile_.row.copies;
     // Lanes that go to lines of their own should at least fill them with the tile's other rows.
     const bool fills_lines = is_shuffled(target.strides[vector_]) || target.is_held ||
                              target.tensor_bytes <= static_cast<double>(target_.l2_bytes) ||
@@ -442,6 +445,16 @@ bool can_transpose(const Tile& tile) {
   const auto rows = static_cast<unsigned>(tile.row.copies);
   return !tile.lanes_reduce && rows > 1 && std::has_single_bit(rows) &&
          tile.row.copies <= tile.lanes;
+}
+
+bool turns_stores(const Workload& work, const Tile& tile) {
+  // A longer finaliser runs in a loop, which is sooner compiled.
+  constexpr double kLongestFinaliser = 8;
+  const Use& target = work.target;
+  return work.reduced != 0 && can_transpose(tile) && !target.is_held && is_affine(target.access) &&
+         work.final_instructions <= kLongestFinaliser && target.strides[tile.row.index] == 1 &&
+         std::abs(target.strides[tile.column.index]) >= tile.row.copies &&
+         work.stage.extents[tile.column.index] >= tile.lanes;
 }
 
 bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target) {

@@ -37,6 +37,9 @@ bool strides_far(const Workload& work, const Tile& tile, const Use& use, const T
 /// Whether a read that is nearly contiguous along `row` can be turned in registers.
 bool can_transpose(const Tile& tile);
 
+/// Whether a reduction's lanes are far apart in its target, and it stores its rows as runs instead.
+bool turns_stores(const Workload& work, const Tile& tile);
+
 /// Vectors with a stride up to this are loaded whole and shuffled.
 constexpr int kLargestShuffledStride = 4;
 
