@@ -51,6 +51,7 @@ std::string tile_of(const Stage& stage) {
     }
   }
   if (!tile.window.terms.empty()) parts.emplace_back("sharing the loads of a window");
+  if (stage.turns_stores) parts.emplace_back("stored transposed");
   return parts.empty() ? "one element" : fmt::format("{}", fmt::join(parts, ", "));
 }
 

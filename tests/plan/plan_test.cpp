@@ -29,11 +29,11 @@ std::int64_t extra_bytes(const std::string& text, std::initializer_list<Argument
 
 void expect_as_reference(const std::string& text, std::vector<Argument> arguments) {
   const Formula formula(text);
-  const Tensor actual = formula(arguments);
+  const Tensor actual = formula(arguments).astype(DType::F64);
   for (Argument& argument : arguments) {
     argument.value = std::get<Tensor>(argument.value).to("reference");
   }
-  const Tensor expected = formula(arguments).to("cpu");
+  const Tensor expected = formula(arguments).to("cpu").astype(DType::F64);
   EXPECT_LE(max(abs(actual - expected)).item<double>(), 1e-5 * max(abs(expected)).item<double>())
       << text;
 }
@@ -255,6 +255,33 @@ TEST_F(Plans, PhasesThatCoverATargetNeedNoFill) {
   EXPECT_FALSE(has_fill("y[2i+a] := x[i] * w[a]"));
   EXPECT_TRUE(has_fill("y[5i+a] := x[i] * w[a]"));
   expect_as_reference("y[i] := x[i]; y[i] = y[i] + 1; y[i] = 7 if x[i] > 0", {{"x", noise({300})}});
+}
+
+TEST_F(Plans, LanesThatLieApartInTheTargetAreStoredAsRuns) {
+  int transposed = 0;
+  for (const char* text : {"y[n,o,i] := x[n,c,i+a] * w[c,a,o]",
+                           "y[n,o,i] := x[n,c,i+a] * w[c,a,o] |> max(_, 0) + w[0,0,o]",
+                           "y[n,o,i] := f64(x[n,c,i+a]) * w[c,a,o]",
+                           "y[n,o,i] := f32(x[n,c,i+a] > 0) * round(w[c,a,o]) |> bf16(_)",
+                           "(max) y[n,o,i] := x[n,c,i+a] + w[c,a,o] |> _ > 1.9",
+                           "(argmin) y[n,o,i] := x[n,c,i] + w[c,0,o]"}) {
+    for (const std::int64_t width : {4, 6, 7, 11}) {
+      const std::vector<Argument> arguments = {{"x", noise({3, 40, width})},
+                                               {"w", noise({40, 3, 67})}};
+      const std::string plan = Formula(text).explain(arguments);
+      transposed += static_cast<int>(plan.find("stored transposed") != std::string::npos);
+      expect_as_reference(text, arguments);
+    }
+  }
+  EXPECT_GT(transposed, 0);
+}
+
+TEST_F(Plans, AnIntermediateInAnyLayoutReadsBackTheSame) {
+  for (const std::int64_t width : {5, 9, 17}) {
+    expect_as_reference(
+        "t[n,o,i] := x[n,c,i+a] * w[c,a,o]; y[n,o,i] := t[n,o,i+1] - t[5-n,66-o,i] * t[0,o,0]",
+        {{"x", noise({6, 40, width})}, {"w", noise({40, 3, 67})}});
+  }
 }
 
 TEST_F(Plans, PartsShareWhatIsCostlyInBoth) {
