@@ -147,8 +147,7 @@ class TileWriter {
     std::vector<Value> results;
     for (const State& state : states) results.push_back(accumulator_of(facts_).result(state));
     Evaluator evaluator(facts_, site_);
-    if (!writes_once_ && facts_.stage.turns_stores)
-      return finish_transposed(evaluator, results);
+    if (!writes_once_ && facts_.stage.turns_stores) return finish_transposed(evaluator, results);
     const int stores =
         evaluator.address(statement_.target, {}).needs_gather() ? 2 * tile_.lanes : 1;
     const int each = stores + (statement_.finaliser ? total_cost(statement_.finaliser) : 0);
@@ -166,8 +165,8 @@ class TileWriter {
       std::vector<Value> rows;
       for (int row = 0; row < tile_.row.copies; ++row) {
         const Value result = results[row * tile_.column.copies + column];
-        rows.push_back(as_stored(evaluator.finalise(statement_.finaliser, {column, row}, result),
-                                 *top.place));
+        rows.push_back(
+            as_stored(evaluator.finalise(statement_.finaliser, {column, row}, result), *top.place));
       }
       store_transposed(top, std::move(rows));
     }
