@@ -36,7 +36,7 @@ def chart(ratios: dict[str, float]) -> str:
         parts += [
             f'<text x="{LABELS - 8}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
             f'<rect x="{left}" y="{y + 2}" width="{right - left}" height="14" fill="{colour}"/>',
-            f'<text x="{right + 5}" y="{y + 13}">{ratio:.3g}</text>',
+            f'<text x="{right + 5}" y="{y + 13}">{ratio:#.3g}</text>',
         ]
     return "\n".join([*parts, "</svg>\n"])
 
