@@ -483,7 +483,9 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   const ir::Statement& statement = work.stage.statement;
   double live = tile.elements() * tile.chains * state_words(statement.reducer);
   const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
-  live += instructions > 10 ? 8 : instructions > 1 ? 2 : 0;
+  const bool is_short = instructions <= 4;
+  // A longer term has more constants, and more values in flight.
+  live += instructions > 10 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
   // The tail of a reduced index is loaded lane by lane, under a mask.
   if (tile.lanes_reduce && target.vector_bytes == 16) live += 4;
@@ -504,7 +506,8 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
       live += tile.row.copies - 1;
     }
     if ((use.indices & work.reduced) == 0) {
-      live += copies_of(tile, use.indices) / 2;
+      // Only a short term gains enough from a larger tile to pay for reloading some.
+      live += copies_of(tile, use.indices) / (is_short ? 2 : 1);
     } else if (tile.row.copies > 1 && !contains(use.indices, tile.row.index)) {
       live += tile.batch * (contains(use.indices, tile.column.index) ? tile.column.copies : 1);
     } else {

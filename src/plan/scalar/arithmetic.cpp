@@ -86,7 +86,10 @@ Value maximum(Value a, Value b) {
 
 Value sign(Value x) {
   if (!is_float(x.element())) return max(min(x, 1), -1);
-  return select(abs(x) > 0, copy_sign(like(x, 1), x), x);
+  // AVX has one instruction for both comparisons.
+  const Target& target = x.builder->target();
+  const bool has_avx = !target.is_gpu() && target.vector_bytes >= 32;
+  return select(has_avx ? (x < 0) | (x > 0) : abs(x) > 0, copy_sign(like(x, 1), x), x);
 }
 
 Value floor_divide(Value a, Value b) {

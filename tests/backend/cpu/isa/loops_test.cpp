@@ -78,13 +78,12 @@ Allowance allowance(const Host& host, const std::string& workload) {
   if (workload == "layer-norm-f+b") return {.scalar_arithmetic = 4};
   const std::map<std::string, Allowance> avx512 = {
       {"gaussian-sum", {0, 5}},
-      {"l1-distances-f+b", {0, 11}},
       {"conv-strided-f+b", {7, 7}},
       {"logsumexp", {1, 1}},
   };
   const std::map<std::string, Allowance> neon = {
-      {"exp-f64", {0, 1}},       {"gaussian-sum", {0, 5}},      {"log", {1, 3}},
-      {"tanh-sigmoid", {1, 12}}, {"l1-distances-f+b", {7, 22}}, {"logsumexp", {11, 48}},
+      {"exp-f64", {0, 1}},       {"gaussian-sum", {0, 5}},     {"log", {1, 3}},
+      {"tanh-sigmoid", {1, 12}}, {"l1-distances-f+b", {0, 3}}, {"logsumexp", {11, 48}},
   };
   const auto& known = host.is_x86 ? avx512 : neon;
   return known.contains(workload) ? known.at(workload) : Allowance{};
