@@ -1,6 +1,7 @@
 #include "request.hpp"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 namespace ricci::cli {
 namespace {
@@ -38,11 +39,22 @@ void add_device_options(CLI::App& app, Request& request) {
       ->type_name("N");
 }
 
+/// Found before the work, not after it. The ending keeps a trace off the files of tensors.
+std::string fault_in_trace_path(const std::string& word) {
+  const std::filesystem::path path = word;
+  if (path.extension() != ".json") return "the file's name must end in .json";
+  std::error_code ignored;
+  if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), ignored))
+    return "there is no folder " + path.parent_path().string();
+  return {};
+}
+
 void add_profile_options(CLI::App& app, Request& request) {
   app.add_flag("--profile", request.profiles,
                "List the kernels with their times on standard error");
   app.add_option("--trace", request.trace_file, "Write the kernels' times as a Chrome trace")
-      ->type_name("FILE");
+      ->type_name("FILE.json")
+      ->check(fault_in_trace_path);
 }
 
 void add_table_options(CLI::App& app, Request& request) {

@@ -12,7 +12,8 @@ namespace ricci {
 
 /// All the launches of one kernel.
 struct KernelProfile {
-  /// The start of the formula's text, or "the gradient of" that.
+  /// The start of the formula's text, or "the gradient of" that. A number follows where two start
+  /// alike.
   std::string formula;
   /// The tensors that it computes.
   std::string kernel;
@@ -36,6 +37,7 @@ class RICCI_API Profiler {
   Profiler& operator=(const Profiler&) = delete;
 
   void stop();
+  bool is_running() const;
 
   /// By formula, the slowest first.
   std::vector<KernelProfile> kernels() const;

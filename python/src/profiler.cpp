@@ -18,7 +18,12 @@ void bind_profiler(nb::module_& module) {
   nb::class_<Profiler>(module, "Profiler", nb::is_final(),
                        "Times every kernel from now until stop(), or the end of its with block.")
       .def(nb::init<>())
-      .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
+      .def("__enter__",
+           [](nb::handle self) {
+             if (!nb::cast<const Profiler&>(self).is_running())
+               throw Error("this profiler has stopped\n  make a new one");
+             return nb::borrow(self);
+           })
       .def("__exit__", [](Profiler& self, const nb::args&) { self.stop(); })
       .def("stop", &Profiler::stop)
       .def(

@@ -27,6 +27,22 @@ def test_a_product_has_its_operations_and_bytes(device: str) -> None:
     assert kernel.device == a.device
 
 
+def test_formulas_that_start_alike_stay_apart() -> None:
+    x = rc.ones(1000)
+    with rc.Profiler() as profiler:
+        for last in ("t[i] + 1", "erf(t[i])"):
+            rc.Formula(f"# A layer.\n  # Twice.\nt[i] := 2x[i]\ny[i] := {last}")(x=x)
+    found = sorted((kernel.formula, kernel.calls) for kernel in profiler.kernels())
+    assert found == [("`t[i] := 2x[i] ...`", 1), ("`t[i] := 2x[i] ...` (2)", 1)]
+
+
+def test_a_stopped_profiler_is_not_entered_again() -> None:
+    with rc.Profiler() as profiler:
+        pass
+    with pytest.raises(rc.Error, match="has stopped"), profiler:
+        pass
+
+
 def test_a_split_sum_counts_each_term_once() -> None:
     x = rc.ones(1 << 20)
     with rc.Profiler() as profiler:

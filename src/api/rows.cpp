@@ -42,7 +42,7 @@ Tensor run(std::span<const Argument> arguments, const Signature& signature,
   append_key(key, arguments, std::array<Alias, 2>());
   const auto routine = plans.get([] { return Cache(kCachedPlans); }).get(key, [&] {
     ir::Program program = program_for(arguments, complete);
-    std::string label = program.statements.front().text;
+    runtime::Label label = {program.statements.front().text};
     return std::make_shared<const Routine>(std::move(program), *device, std::move(label));
   });
   return routine->run(arguments).front();

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
@@ -24,6 +25,18 @@ std::string rate_of(double amount, double seconds) {
   return amount > 0 && seconds > 0 ? fmt::format("{:.1f}", 1e-9 * amount / seconds) : "-";
 }
 
+/// Formulas that start alike are numbered.
+std::map<runtime::Label, std::string> names_in(const runtime::LaunchLog::Totals& totals) {
+  std::map<runtime::Label, std::string> names;
+  for (const auto& [key, total] : totals) names.try_emplace(key.first->formula);
+  std::map<std::string, int> seen;
+  for (auto& [label, name] : names) {
+    const int number = ++seen[label.brief];
+    name = number == 1 ? label.brief : fmt::format("{} ({})", label.brief, number);
+  }
+  return names;
+}
+
 nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point origin, int thread) {
   const runtime::KernelFacts& facts = *launch.facts;
   const double seconds = seconds_in(launch.time);
@@ -35,7 +48,7 @@ nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point or
           {"ts", 1e6 * seconds_in(launch.start - origin)},
           {"dur", 1e6 * seconds},
           {"args",
-           {{"formula", facts.formula},
+           {{"formula", facts.formula.brief},
             {"GFLOP/s", rate_of(facts.operations, seconds)},
             {"GB/s", rate_of(facts.bytes, seconds)}}}};
 }
@@ -44,20 +57,29 @@ nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point or
 
 struct Profiler::Impl {
   runtime::LaunchLog log;
+  std::atomic<bool> is_running = true;
 };
 
 Profiler::Profiler() : impl_(std::make_unique<Impl>()) {}
 
 Profiler::~Profiler() = default;
 
-void Profiler::stop() { impl_->log.stop(); }
+void Profiler::stop() {
+  impl_->log.stop();
+  impl_->is_running = false;
+}
+
+bool Profiler::is_running() const { return impl_->is_running; }
 
 std::vector<KernelProfile> Profiler::kernels() const {
   // A formula has a plan for each set of layouts, and their kernels count as one.
   std::map<std::tuple<std::string, std::string, int, std::string>, KernelProfile> joined;
   std::map<std::string, double> by_formula;
-  for (const auto& [key, total] : impl_->log.totals()) {
-    const auto& [formula, kernel, number, operations, bytes] = *key.first;
+  const runtime::LaunchLog::Totals totals = impl_->log.totals();
+  const std::map<runtime::Label, std::string> names = names_in(totals);
+  for (const auto& [key, total] : totals) {
+    const auto& [label, kernel, number, operations, bytes] = *key.first;
+    const std::string& formula = names.at(label);
     const KernelProfile none = {formula, kernel, key.second};
     KernelProfile& sum =
         joined.try_emplace({formula, kernel, number, key.second}, none).first->second;

@@ -13,9 +13,18 @@ namespace ricci::runtime {
 
 using Clock = std::chrono::steady_clock;
 
+/// Says in messages and profiles which formula is meant.
+struct Label {
+  std::string brief;
+  /// Of the whole text, since two formulas may start alike.
+  std::size_t hash = 0;
+
+  auto operator<=>(const Label&) const = default;
+};
+
 /// Of one launch.
 struct KernelFacts {
-  std::string formula;
+  Label formula;
   std::string kernel;
   /// Its place among the formula's kernels.
   int number = 0;

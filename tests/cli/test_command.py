@@ -122,6 +122,18 @@ def test_a_profile_goes_to_standard_error_and_a_trace_to_its_file(build, tmp_pat
     assert event["args"]["formula"] == f"`{SQUARES}`"
 
 
+@pytest.mark.parametrize(
+    ("trace", "fault"),
+    [("s.npy", "end in .json"), ("--profile", "end in .json"), ("no/t.json", "no folder no")],
+)
+def test_a_bad_name_for_a_trace_is_refused_before_the_work(build, tmp_path, trace, fault):
+    command = [build / "bin" / "ricci", "run", SQUARES, "x=[1]", "-o", "s.npy", "--trace", trace]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=tmp_path)
+    assert done.returncode != 0
+    assert fault in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_devices_are_listed(ricci):
     assert [line.split()[0] for line in ricci("devices").splitlines()][:2] == ["cpu", "reference"]
 

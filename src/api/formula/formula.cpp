@@ -114,13 +114,18 @@ std::optional<std::int64_t> key_on_host(const Operand& operand) {
   return tensor != nullptr ? host_key(*tensor) : std::nullopt;
 }
 
-/// The start of a formula, for a message.
-std::string label_of(std::string_view text) {
+/// The start of a formula, after any comments.
+runtime::Label label_of(std::string_view text) {
   constexpr std::size_t kLongest = 70;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  const auto skip_to = [&](std::size_t place) { text.remove_prefix(std::min(place, text.size())); };
+  do {
+    if (text.starts_with('#')) skip_to(text.find_first_of("\r\n"));
+    skip_to(text.find_first_not_of(" \t\r\n"));
+  } while (text.starts_with('#'));
   std::size_t end = std::min({text.find_first_of("\r\n"), text.size(), kLongest});
   while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;
-  return fmt::format("`{}{}`", text.substr(0, end), end < text.size() ? " ..." : "");
+  return {fmt::format("`{}{}`", text.substr(0, end), end < text.size() ? " ..." : ""),
+          std::hash<std::string_view>()(text)};
 }
 
 std::vector<std::string> outputs_of(const notation::Formula& syntax,

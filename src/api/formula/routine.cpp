@@ -16,7 +16,7 @@ ir::Program as_it_runs(const ir::Program& program) {
   return program.is_column_major ? with_new_axes_reversed(program) : program;
 }
 
-Routine::Routine(ir::Program program, backend::Device& device, std::string label)
+Routine::Routine(ir::Program program, backend::Device& device, runtime::Label label)
     : program_(std::move(program)),
       executable_(as_it_runs(program_), device, label),
       label_(std::move(label)) {
@@ -58,11 +58,12 @@ std::shared_ptr<const Derivative> Routine::derivative(const diff::Request& reque
   return derivatives_.get(key, [&] {
     diff::Gradient gradient = diff::differentiate(program_, request);
     gradient.program.is_column_major = program_.is_column_major;
-    return std::make_shared<const Derivative>(std::move(gradient), "the gradient of " + label_);
+    runtime::Label label = {"the gradient of " + label_.brief, label_.hash};
+    return std::make_shared<const Derivative>(std::move(gradient), std::move(label));
   });
 }
 
-Derivative::Derivative(diff::Gradient gradient, std::string label)
+Derivative::Derivative(diff::Gradient gradient, runtime::Label label)
     : gradient_(std::move(gradient)), label_(std::move(label)) {
   const ir::Program& program = gradient_.program;
   std::set<int> used(program.results.begin(), program.results.end());

@@ -19,12 +19,11 @@ class Derivative;
 /// It holds no device, so that a cache keeps none alive.
 class Routine {
  public:
-  /// `label` says in messages which call is meant.
-  Routine(ir::Program program, backend::Device& device, std::string label);
+  Routine(ir::Program program, backend::Device& device, runtime::Label label);
 
   const ir::Program& program() const { return program_; }
   const runtime::Executable& executable() const { return executable_; }
-  const std::string& label() const { return label_; }
+  const std::string& label() const { return label_.brief; }
   /// The arguments that it writes, as tensors of the program.
   const std::vector<int>& written() const { return written_; }
 
@@ -39,7 +38,7 @@ class Routine {
  private:
   ir::Program program_;
   runtime::Executable executable_;
-  std::string label_;
+  runtime::Label label_;
   std::vector<int> written_;
   mutable runtime::BoundedCache<Derivative> derivatives_{16};
 };
@@ -47,7 +46,7 @@ class Routine {
 /// A gradient, before the strides of its cotangents are known. It runs where they are.
 class Derivative {
  public:
-  Derivative(diff::Gradient gradient, std::string label);
+  Derivative(diff::Gradient gradient, runtime::Label label);
 
   const diff::Gradient& gradient() const { return gradient_; }
   /// The tensors of its program that are arguments, and that it reads.
@@ -57,7 +56,7 @@ class Derivative {
 
  private:
   diff::Gradient gradient_;
-  std::string label_;
+  runtime::Label label_;
   std::vector<int> needed_;
   mutable runtime::BoundedCache<Routine> routines_{16};
 };

@@ -88,8 +88,7 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
   }
 }
 
-Executable::Executable(const ir::Program& program, backend::Device& device,
-                       const std::string& label)
+Executable::Executable(const ir::Program& program, backend::Device& device, const Label& label)
     : results_(program.results), scalars_(program.scalars), is_complete_(program.complete) {
   plan::Plan plan = plan_for(program, device, plan::Describe{logs(Debug::Plans)});
   fmt::print(stderr, "{}", plan.description);

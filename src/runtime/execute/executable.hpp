@@ -22,8 +22,7 @@ plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
 
 class Executable {
  public:
-  /// `label` names the formula in a profile.
-  Executable(const ir::Program& program, backend::Device& device, const std::string& label);
+  Executable(const ir::Program& program, backend::Device& device, const Label& label);
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {
