@@ -26,6 +26,10 @@ namespace {
 /// Long enough to bridge the gap between calls from Python, and short beside a time slice.
 constexpr std::chrono::microseconds kSpin{150};
 
+/// A virtual machine hands an idle core back, and a busy host takes milliseconds to return it. So
+/// a thread stays awake through the last task of a kernel, and lets any other thread go first.
+constexpr std::chrono::milliseconds kYield{2};
+
 /// A worker takes its share in at most so many bites, so that tiny tasks cost no atomic each.
 constexpr std::int64_t kBitesPerShare = 128;
 
@@ -37,7 +41,7 @@ void relax() {
 #endif
 }
 
-/// Lets one thread wait for a condition on atomics: it spins briefly, and then sleeps.
+/// Lets one thread wait for a condition on atomics: it spins briefly, then yields, then sleeps.
 class Waiter {
  public:
   template <typename Condition>
@@ -50,6 +54,10 @@ class Waiter {
         if (holds()) return;
       }
     } while (std::chrono::steady_clock::now() < deadline);
+    while (std::chrono::steady_clock::now() < deadline + kYield) {
+      std::this_thread::yield();
+      if (holds()) return;
+    }
     std::unique_lock lock(mutex_);
     is_asleep_ = true;
     signal_.wait(lock, holds);
