@@ -27,13 +27,16 @@ def test_a_product_has_its_operations_and_bytes(device: str) -> None:
     assert kernel.device == a.device
 
 
-def test_formulas_that_start_alike_stay_apart() -> None:
+def test_formulas_that_start_alike_stay_apart(tmp_path: Path) -> None:
     x = rc.ones(1000)
     with rc.Profiler() as profiler:
         for last in ("t[i] + 1", "erf(t[i])"):
             rc.Formula(f"# A layer.\n  # Twice.\nt[i] := 2x[i]\ny[i] := {last}")(x=x)
     found = sorted((kernel.formula, kernel.calls) for kernel in profiler.kernels())
     assert found == [("`t[i] := 2x[i] ...`", 1), ("`t[i] := 2x[i] ...` (2)", 1)]
+    profiler.save_trace(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_bytes())["traceEvents"]
+    assert sorted(event["args"]["formula"] for event in events) == [name for name, _ in found]
 
 
 def test_a_stopped_profiler_is_not_entered_again() -> None:

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
@@ -37,7 +36,8 @@ std::map<runtime::Label, std::string> names_in(const runtime::LaunchLog::Totals&
   return names;
 }
 
-nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point origin, int thread) {
+nlohmann::json event_of(const runtime::TimedLaunch& launch, const std::string& formula,
+                        Clock::time_point origin, int thread) {
   const runtime::KernelFacts& facts = *launch.facts;
   const double seconds = seconds_in(launch.time);
   return {{"name", facts.kernel},
@@ -48,7 +48,7 @@ nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point or
           {"ts", 1e6 * seconds_in(launch.start - origin)},
           {"dur", 1e6 * seconds},
           {"args",
-           {{"formula", facts.formula.brief},
+           {{"formula", formula},
             {"GFLOP/s", rate_of(facts.operations, seconds)},
             {"GB/s", rate_of(facts.bytes, seconds)}}}};
 }
@@ -57,19 +57,15 @@ nlohmann::json event_of(const runtime::TimedLaunch& launch, Clock::time_point or
 
 struct Profiler::Impl {
   runtime::LaunchLog log;
-  std::atomic<bool> is_running = true;
 };
 
 Profiler::Profiler() : impl_(std::make_unique<Impl>()) {}
 
 Profiler::~Profiler() = default;
 
-void Profiler::stop() {
-  impl_->log.stop();
-  impl_->is_running = false;
-}
+void Profiler::stop() { impl_->log.stop(); }
 
-bool Profiler::is_running() const { return impl_->is_running; }
+bool Profiler::is_running() const { return impl_->log.listens(); }
 
 std::vector<KernelProfile> Profiler::kernels() const {
   // A formula has a plan for each set of layouts, and their kernels count as one.
@@ -127,10 +123,13 @@ void Profiler::save_trace(const std::filesystem::path& path) const {
     const auto flush = [&] {
       file.write(std::as_bytes(std::span<const char>(std::exchange(text, {}))));
     };
-    for (const runtime::TimedLaunch& launch : impl_->log.launches()) {
+    const std::vector<runtime::TimedLaunch> launches = impl_->log.launches();
+    // Asked for second, so that it names them all even while the log still listens.
+    const std::map<runtime::Label, std::string> names = names_in(impl_->log.totals());
+    for (const runtime::TimedLaunch& launch : launches) {
       text += threads.empty() ? "\n" : ",\n";
       const int thread = threads.try_emplace(launch.thread, threads.size()).first->second;
-      text += event_of(launch, impl_->log.start(), thread)
+      text += event_of(launch, names.at(launch.facts->formula), impl_->log.start(), thread)
                   .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
       if (text.size() > kChunkBytes) flush();
     }

@@ -1,5 +1,6 @@
 #include "runtime/launch_log.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -47,6 +48,11 @@ void LaunchLog::stop() {
   const std::scoped_lock lock(listeners().mutex);
   std::erase(listeners().logs, this);
   has_listeners = !listeners().logs.empty();
+}
+
+bool LaunchLog::listens() const {
+  const std::scoped_lock lock(listeners().mutex);
+  return std::ranges::count(listeners().logs, this) > 0;
 }
 
 LaunchLog::Totals LaunchLog::totals() const {

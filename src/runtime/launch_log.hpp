@@ -61,6 +61,7 @@ class LaunchLog {
   static void tell_all(const TimedLaunch& launch);
 
   void stop();
+  bool listens() const;
   Clock::time_point start() const { return start_; }
   Totals totals() const;
   /// The first `kMostLaunches`.
