@@ -276,6 +276,35 @@ TEST_F(Plans, LanesThatLieApartInTheTargetAreStoredAsRuns) {
   EXPECT_GT(transposed, 0);
 }
 
+TEST_F(Plans, AnUpdateIsNotSaidToBeStoredTransposed) {
+  const std::string text = "y[n,o,i] := x[n,0,i] * w[0,0,o]; y[n,o,i] += x[n,c,i] * w[c,0,o]";
+  for (const std::int64_t width : {4, 6, 7, 11}) {
+    const std::vector<Argument> arguments = {{"x", noise({3, 40, width})},
+                                             {"w", noise({40, 3, 67})}};
+    EXPECT_EQ(Formula(text).explain(arguments).find("stored transposed"), std::string::npos);
+    expect_as_reference(text, arguments);
+  }
+}
+
+TEST_F(Plans, APackOfASmallImageLeavesOutItsPadding) {
+  int bare = 0;
+  for (const std::string term : {"y[n,o,i,j] := x[n,c,pad(i-a),pad(j-b)] * w[c,o,a,b]",
+                                 "y[n,o,i,j] := x[n,c,pad(2i-2a-1),clamp(j+b)] * w[c,o,a,b]",
+                                 "y[n,o,i,j] := x[n,c,pad(i+a-2),pad(j+b-9)] * w[c,o,a,b]"}) {
+    for (const std::int64_t batch : {16, 37, 64}) {
+      for (const DType dtype : {DType::F32, DType::BF16}) {
+        const std::string text = term + " (i in 0:6, j in 0:7)";
+        const std::vector<Argument> arguments = {{"x", noise({batch, 12, 4, 5}).astype(dtype)},
+                                                 {"w", noise({12, 5, 3, 3})}};
+        const std::string plan = Formula(text).explain(arguments);
+        bare += static_cast<int>(plan.find("x.packed[n, c, pad(") != std::string::npos);
+        expect_as_reference(text, arguments);
+      }
+    }
+  }
+  EXPECT_GT(bare, 0);
+}
+
 TEST_F(Plans, AnIntermediateInAnyLayoutReadsBackTheSame) {
   for (const std::int64_t width : {5, 9, 17}) {
     expect_as_reference(

@@ -147,7 +147,7 @@ class TileWriter {
     std::vector<Value> results;
     for (const State& state : states) results.push_back(accumulator_of(facts_).result(state));
     Evaluator evaluator(facts_, site_);
-    if (!writes_once_ && facts_.stage.turns_stores) return finish_transposed(evaluator, results);
+    if (facts_.stage.turns_stores) return finish_transposed(evaluator, results);
     const int stores =
         evaluator.address(statement_.target, {}).needs_gather() ? 2 * tile_.lanes : 1;
     const int each = stores + (statement_.finaliser ? total_cost(statement_.finaliser) : 0);

@@ -231,6 +231,7 @@ bool is_mirrored(const Stage& stage) {
   });
 }
 
+/// Only the root's box is always its largest, so only there can whole units be relied on.
 void set_pieces(Stage& stage, const Dims& pieces) {
   for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
     Cut& cut = stage.cuts[index];
@@ -238,7 +239,8 @@ void set_pieces(Stage& stage, const Dims& pieces) {
     cut.pieces = pieces[index];
     cut.units = divide_up(divide_up(extent, cut.unit), cut.pieces);
     // What is left over after the last whole unit joins it.
-    const std::int64_t longest = std::max<std::int64_t>(cut.units, cut.unit > 1 ? 2 : 1);
+    const bool leaves_over = stage.parent < 0 ? extent % cut.unit != 0 : cut.unit > 1;
+    const std::int64_t longest = std::max<std::int64_t>(cut.units, leaves_over ? 2 : 1);
     cut.longest = cut.pieces == 1 ? extent : std::min(extent, longest * cut.unit);
   }
 }

@@ -28,17 +28,29 @@ Pack by_index(const ir::Statement& whole, const Use& use) {
   return pack;
 }
 
-Pack by_axis(const ir::Statement& whole, const Use& use) {
+bool pads(const std::vector<ir::Subscript>& subscripts) {
+  return std::ranges::count(subscripts, ir::Edge::Pad, &ir::Subscript::edge) > 0;
+}
+
+Pack by_axis(const Workload& work, const Use& use) {
   Pack pack;
   ir::Expr read = *use.read;
-  for (ir::Subscript& subscript : read.access.subscripts) {
+  for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+    ir::Subscript& subscript = read.access.subscripts[axis];
     if (subscript.affine.terms.empty()) continue;
-    const auto [low, high] = bounds_in(whole, subscript.affine);
     const int index = static_cast<int>(pack.subscripts.size());
+    const std::string name = "axis" + std::to_string(index);
+    if (packs_bare(work, work.stage.tile, use, axis)) {
+      pack.subscripts.push_back(std::exchange(subscript, {ir::Affine::of(index)}));
+      pack.statement.indices.push_back({name, use.sizes[axis]});
+      continue;
+    }
+    const auto [low, high] = bounds_in(work.stage.statement, subscript.affine);
     pack.subscripts.push_back({{subscript.affine.terms, subscript.affine.constant - low}});
-    pack.statement.indices.push_back({"axis" + std::to_string(index), high - low + 1});
+    pack.statement.indices.push_back({name, high - low + 1});
     subscript.affine = {{{index, 1}}, low};
   }
+  if (!pads(read.access.subscripts)) read.operands.clear();
   pack.statement.body = std::make_shared<const ir::Expr>(std::move(read));
   return pack;
 }
@@ -80,15 +92,15 @@ bool splits_lines(const Stage& stage, const Use& use, ir::IndexSet kept) {
 }  // namespace
 
 std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
-                              const std::vector<Use>& reads, const std::vector<Packing>& packing) {
+                              const Workload& work, const std::vector<Packing>& packing) {
   const ir::IndexSet kept = kept_indices(stage.statement);
   std::vector<Stage> stages;
   std::unordered_map<ir::ExprPtr, ir::ExprPtr> replacements;
-  for (std::size_t n = 0; n < reads.size(); ++n) {
+  for (std::size_t n = 0; n < work.reads.size(); ++n) {
     if (packing[n] == Packing::None) continue;
-    const Use& use = reads[n];
+    const Use& use = work.reads[n];
     const bool is_by_index = packing[n] == Packing::ByIndex;
-    Pack pack = is_by_index ? by_index(stage.statement, use) : by_axis(stage.statement, use);
+    Pack pack = is_by_index ? by_index(stage.statement, use) : by_axis(work, use);
 
     Dims shape;
     for (const ir::Index& index : pack.statement.indices) {
@@ -108,7 +120,8 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
                           (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
     if (is_panel) stage.panel = own;
-    replacements[use.read] = ir::read({tensor, std::move(pack.subscripts)}, dtype);
+    const ir::ExprPtr padding = pads(pack.subscripts) ? use.read->operands[0] : nullptr;
+    replacements[use.read] = ir::read({tensor, std::move(pack.subscripts)}, dtype, padding);
   }
   if (stages.empty()) return stages;
   stage.statement = rewrite(stage.statement, [&](const auto& original, const ir::ExprPtr& node) {

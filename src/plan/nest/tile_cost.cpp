@@ -369,17 +369,20 @@ class Estimate {
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
   }
 
+  double span_of(const ir::Affine& position) const {
+    double span = 1;
+    for (const auto& [index, coefficient] : position.terms) {
+      span += std::abs(static_cast<double>(coefficient)) * (extent(index) - 1);
+    }
+    return span;
+  }
+
   /// The positions that the subscripts span, or the points where they are irregular.
   double axis_points(const Use& use) const {
     if (use.irregular != 0) return points(use.indices);
     double product = 1;
-    for (const ir::Subscript& subscript : use.access.subscripts) {
-      double span = 1;
-      for (const auto& [index, coefficient] : subscript.affine.terms) {
-        span += std::abs(static_cast<double>(coefficient)) * (extent(index) - 1);
-      }
-      product *= span;
-    }
+    for (const ir::Subscript& subscript : use.access.subscripts)
+      product *= span_of(subscript.affine);
     return product;
   }
 
@@ -411,15 +414,19 @@ class Estimate {
     if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
 
     double stride = 0;
+    double elements = 1;
     IndexSet seen = 0;
-    for (const ir::Subscript& subscript : use.access.subscripts) {
+    for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+      const ir::Subscript& subscript = use.access.subscripts[axis];
       // The box around a diagonal holds elements that the statement does not read.
       if ((seen & indices_of(subscript.affine)) != 0) return best;
       seen |= indices_of(subscript.affine);
       stride += static_cast<double>(subscript.affine.coefficient(vector_));
+      elements *= packs_bare(work_, tile_, use, axis) ? static_cast<double>(use.sizes[axis])
+                                                      : span_of(subscript.affine);
     }
     consider({Packing::ByAxis, vector_slots(use, stride, false) * shared_copies(use),
-              cycles_to_pack(use, axis_points(use))});
+              cycles_to_pack(use, elements)});
     return best;
   }
 
@@ -447,12 +454,30 @@ bool can_transpose(const Tile& tile) {
          tile.row.copies <= tile.lanes;
 }
 
+bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis) {
+  const auto& [affine, general, edge] = use.access.subscripts[axis];
+  if (general || edge != ir::Edge::Pad || use.sizes[axis] == 0) return false;
+  double window = 1;
+  for (const auto& [index, coefficient] : affine.terms) {
+    if (!contains(work.reduced, index)) continue;
+    window += std::abs(static_cast<double>(coefficient)) *
+              static_cast<double>(work.stage.extents[index] - 1);
+  }
+  const auto is_skipped = [&](const ir::Affine& constraint) {
+    return skips_padding(constraint, tile, work.reduced) &&
+           std::ranges::count(work.unpadded, constraint) > 0;
+  };
+  return static_cast<double>(use.sizes[axis]) <= 2 * window + 1 &&
+         std::ranges::all_of(within(affine, use.sizes[axis]), is_skipped);
+}
+
 bool turns_stores(const Workload& work, const Tile& tile) {
   // A longer finaliser runs in a loop, which is sooner compiled.
   constexpr double kLongestFinaliser = 8;
   const Use& target = work.target;
-  return work.reduced != 0 && can_transpose(tile) && !target.is_held && is_affine(target.access) &&
-         work.final_instructions <= kLongestFinaliser && target.strides[tile.row.index] == 1 &&
+  return work.reduced != 0 && can_transpose(tile) && !target.is_held && !work.reads_target &&
+         is_affine(target.access) && work.final_instructions <= kLongestFinaliser &&
+         target.strides[tile.row.index] == 1 &&
          std::abs(target.strides[tile.column.index]) >= tile.row.copies &&
          work.stage.extents[tile.column.index] >= tile.lanes;
 }

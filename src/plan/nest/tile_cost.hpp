@@ -34,6 +34,10 @@ TileCost cost_of(const Workload& work, const Tile& tile, const Target& target);
 /// Whether the innermost loop jumps through more memory than the first cache holds.
 bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target);
 
+/// Whether a pack by axis takes all of this axis and none of its padding. It does where the loops
+/// skip the padding, and the axis is so short that a halo would be mostly that.
+bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis);
+
 /// Whether a read that is nearly contiguous along `row` can be turned in registers.
 bool can_transpose(const Tile& tile);
 

@@ -41,6 +41,8 @@ struct Workload {
   ir::IndexSet parallel = 0;
   std::vector<Use> reads = {};
   Use target = {};
+  /// Whether an element's new value may depend on its old one.
+  bool reads_target = false;
   /// Whether the target may take whichever layout suits the tile.
   bool chooses_layout = false;
   std::vector<Arithmetic> arithmetic = {};
