@@ -305,6 +305,21 @@ TEST_F(Plans, APackOfASmallImageLeavesOutItsPadding) {
   EXPECT_GT(bare, 0);
 }
 
+TEST_F(Plans, APackOfALargeImageTakesOnlyTheRowsOfItsSlice) {
+  int packed = 0;
+  for (const std::string term :
+       {"dw[g,a,b] := dy[n,i,j,g] * x[n,pad(i+a-1),pad(j+b-1),g] (a in 0:3, b in 0:3)",
+        "dw[g,o,a,b] := dy[n,i,j,o] * x[n,pad(i+a-1),pad(j+b-1),g] (a in 0:3, b in 0:3)"}) {
+    for (const std::int64_t channels : {64, 128}) {
+      const Tensor image = zeros({16, 56, 56, channels});
+      const std::string plan = Formula(term).explain({{"x", image}, {"dy", image}});
+      packed += static_cast<int>(plan.find("x.packed[n, ") != std::string::npos);
+      EXPECT_EQ(plan.find("x.packed[n, pad("), std::string::npos) << plan;
+    }
+  }
+  EXPECT_GT(packed, 0);
+}
+
 TEST_F(Plans, AnIntermediateInAnyLayoutReadsBackTheSame) {
   for (const std::int64_t width : {5, 9, 17}) {
     expect_as_reference(

@@ -457,17 +457,20 @@ bool can_transpose(const Tile& tile) {
 bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis) {
   const auto& [affine, general, edge] = use.access.subscripts[axis];
   if (general || edge != ir::Edge::Pad || use.sizes[axis] == 0) return false;
-  double window = 1;
+  // Blocks cut the longest index, even a reduced one, and the others make the halo.
+  double halo = 0;
+  double longest = 0;
   for (const auto& [index, coefficient] : affine.terms) {
-    if (!contains(work.reduced, index)) continue;
-    window += std::abs(static_cast<double>(coefficient)) *
-              static_cast<double>(work.stage.extents[index] - 1);
+    const double reach = std::abs(static_cast<double>(coefficient)) *
+                         static_cast<double>(work.stage.extents[index] - 1);
+    halo += std::min(reach, longest);
+    longest = std::max(reach, longest);
   }
   const auto is_skipped = [&](const ir::Affine& constraint) {
     return skips_padding(constraint, tile, work.reduced) &&
            std::ranges::count(work.unpadded, constraint) > 0;
   };
-  return static_cast<double>(use.sizes[axis]) <= 2 * window + 1 &&
+  return static_cast<double>(use.sizes[axis]) <= 2 * halo + 3 &&
          std::ranges::all_of(within(affine, use.sizes[axis]), is_skipped);
 }
 
