@@ -320,6 +320,16 @@ TEST_F(Plans, APackOfALargeImageTakesOnlyTheRowsOfItsSlice) {
   EXPECT_GT(packed, 0);
 }
 
+TEST_F(Plans, APackedWindowReadsTheSameAlongEitherAxis) {
+  for (const std::string window :
+       {"pad(2i+a-1),pad(2j+b-1)", "pad(2j+b-1),pad(2i+a-1)", "clamp(i+2a),pad(30-j-b)"}) {
+    for (const std::int64_t channels : {16, 35}) {
+      expect_as_reference("y[n,o,i,j] := x[n,c," + window + "] * w[o,c,a,b] (i in 0:16, j in 0:16)",
+                          {{"x", noise({1, 6, 32, 32})}, {"w", noise({channels, 6, 4, 4})}});
+    }
+  }
+}
+
 TEST_F(Plans, AnIntermediateInAnyLayoutReadsBackTheSame) {
   for (const std::int64_t width : {5, 9, 17}) {
     expect_as_reference(

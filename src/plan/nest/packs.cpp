@@ -55,11 +55,27 @@ Pack by_axis(const Workload& work, const Use& use) {
   return pack;
 }
 
+/// Whether this is a window along the tile's rows that is contiguous in the source. The tile takes
+/// whole runs of it wherever its loop stands, so turning it would gain nothing.
+bool is_run_of_rows(const Tile& tile, const Use& use, const ir::Affine& position) {
+  return tile.row.copies > 1 && position.terms.size() > 1 &&
+         position.coefficient(tile.row.index) != 0 &&
+         std::abs(use.strides[tile.row.index]) ==
+             std::abs(static_cast<double>(position.coefficient(tile.row.index)));
+}
+
 /// The lanes' axis goes innermost, then the reduced ones in the order of their loops.
-std::vector<int> order_axes(const Stage& stage, const std::vector<ir::Subscript>& subscripts) {
+std::vector<int> order_axes(const Stage& stage, const Use& use,
+                            const std::vector<ir::Subscript>& subscripts) {
+  const auto in_window = [&](const ir::Subscript& subscript) {
+    return subscript.affine.terms.size() > 1 &&
+           subscript.affine.coefficient(stage.tile.inner.index) != 0;
+  };
+  const bool loops_in_window = std::ranges::any_of(subscripts, in_window);
   const auto depth = [&](int axis) {
     const ir::Affine& affine = subscripts[axis].affine;
-    if (affine.coefficient(stage.tile.vector_index()) != 0) return ir::kMostIndices;
+    if (affine.coefficient(stage.tile.vector_index()) != 0) return ir::kMostIndices + 1;
+    if (loops_in_window && is_run_of_rows(stage.tile, use, affine)) return ir::kMostIndices;
     int deepest = -1;
     for (int n = 0; n < std::ssize(stage.reduced); ++n) {
       if (affine.coefficient(stage.reduced[n]) != 0) deepest = n;
@@ -113,7 +129,7 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     pack.statement.target.tensor = tensor;
 
     Stage& filler = stages.emplace_back(Stage{std::move(pack.statement), true});
-    filler.axis_order = order_axes(stage, pack.subscripts);
+    filler.axis_order = order_axes(stage, use, pack.subscripts);
     const ir::IndexSet own = use.indices & kept;
     const bool is_panel = is_by_index && !splits_lines(stage, use, own) &&
                           ir::contains(own, stage.tile.vector_index()) &&
