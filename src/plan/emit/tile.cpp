@@ -30,11 +30,6 @@ Value restore(Value offset, loop::Type type) {
   return type.element == Element::Bool ? not_equal(saved, 0) : saved;
 }
 
-bool reads_target(const StageFacts& facts) {
-  const ir::Statement& statement = facts.stage.statement;
-  return overwrites(facts.frame.nest().tensors, statement, reads_of(statement));
-}
-
 class TileWriter {
  public:
   TileWriter(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh)
@@ -45,7 +40,7 @@ class TileWriter {
         box_(box),
         fresh_(fresh),
         elements_(elements_of(tile_)),
-        writes_once_(reads_target(facts)),
+        writes_once_(reads_target(facts.frame.nest().tensors, facts.stage.statement)),
         caching_(streaming_of(facts) == Streaming::No ? Caching::Keep : Caching::Bypass) {
     site_.positions.resize(box.size());
     for (const int index : facts.stage.kept) site_.positions[index] = box[index].begin;
@@ -291,7 +286,8 @@ Streaming streaming_of(const StageFacts& facts) {
   // What the next kernel could find in the cache should stay there.
   const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
   if (stage.parent >= 0 || tensor.argument >= 0 || tensor.is_rewritten || stage.tile.lanes_reduce ||
-      bytes_of(tensor) <= cache / 3 || reads_target(facts)) {
+      bytes_of(tensor) <= cache / 3 ||
+      reads_target(facts.frame.nest().tensors, facts.stage.statement)) {
     return Streaming::No;
   }
   // So should a line that is written in parts.

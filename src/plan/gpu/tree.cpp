@@ -91,8 +91,7 @@ void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& 
   const Slots slots(builder, states[0], threads * count);
   for (int n = 0; n < count; ++n) slots.store(slot + n * threads, states[n], tile.is_active);
   // The others may have read the element that the first will write.
-  builder.barrier(facts.stage.role == Role::Root &&
-                  overwrites(frame.nest().tensors, statement, reads_of(statement)));
+  builder.barrier(facts.stage.role == Role::Root && reads_target(frame.nest().tensors, statement));
   const int levels = std::countr_zero(static_cast<unsigned>(sharers));
   builder.loop(frame.constant(0), frame.constant(levels), frame.constant(1), [&](Value level) {
     const Value half = frame.constant(sharers / 2) >> level;

@@ -116,7 +116,7 @@ Workload workload_of(const Nest& nest, int stage) {
   work.kept = all_indices(statement) & ~work.reduced;
   work.parallel = parallel_indices(statement) & ~partitioning_indices(statement);
   work.target = use_of(nest, statement, statement.target);
-  work.reads_target = overwrites(nest.tensors, statement, reads_of(statement));
+  work.reads_target = reads_target(nest.tensors, statement);
   // A plain copy is only there for the layout that it gives.
   const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;
   work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy;

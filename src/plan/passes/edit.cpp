@@ -101,4 +101,8 @@ bool overwrites(const std::vector<ir::TensorInfo>& tensors, const ir::Statement&
   });
 }
 
+bool reads_target(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement) {
+  return overwrites(tensors, statement, reads_of(statement));
+}
+
 }  // namespace ricci::plan

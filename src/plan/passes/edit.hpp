@@ -46,4 +46,7 @@ std::vector<bool> find_intermediates(const ir::Program& program);
 bool overwrites(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& writer,
                 const std::vector<ir::ExprPtr>& reads);
 
+/// Whether an element's new value may depend on an old one of the target.
+bool reads_target(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement);
+
 }  // namespace ricci::plan

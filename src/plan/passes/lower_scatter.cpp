@@ -43,7 +43,7 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
   if (statement.write == Write::Define || statement.reducer != Reducer::Sum ||
       statement.finaliser || statement.body->type != ir::compute_type(target.dtype) ||
       target.dtype == DType::F16 || target.dtype == DType::BF16 ||
-      overwrites(program.tensors, statement, reads_of(statement))) {
+      reads_target(program.tensors, statement)) {
     return false;
   }
   const double points = count_points(statement, all_indices(statement));
@@ -225,7 +225,7 @@ int sparsely_hit_axis(const ir::Program& program, const ir::Statement& statement
       std::ranges::find_if(subscripts, [](const auto& each) { return each.general != nullptr; });
   if (found == subscripts.end() || found->edge != ir::Edge::None || !accumulates(statement) ||
       statement.filter || target.dtype != DType::F32 || statement.body->type != DType::F32 ||
-      overwrites(program.tensors, statement, reads_of(statement))) {
+      reads_target(program.tensors, statement)) {
     return -1;
   }
   const auto axis = static_cast<int>(found - subscripts.begin());

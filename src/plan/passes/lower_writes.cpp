@@ -144,7 +144,7 @@ bool covers(const ir::Program& program, const Statement& next, const Statement& 
          !next.scatters && is_affine(next.target) &&
          count_points(next, kept_indices(next)) ==
              static_cast<double>(program.tensors[tensor].layout.size()) &&
-         !overwrites(program.tensors, next, reads_of(next));
+         !reads_target(program.tensors, next);
 }
 
 }  // namespace
