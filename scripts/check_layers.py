@@ -22,6 +22,10 @@ LAYERS = [
     ["capi"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
+# The folders of src/plan, likewise. Its own files come last, but for these two headers.
+PLAN_LAYERS = [["loop"], ["passes"], ["fusion"], ["codegen"], ["cpu", "gpu"], [""]]
+PLAN_DEPTH = {folder: depth for depth, folders in enumerate(PLAN_LAYERS) for folder in folders}
+PLAN_VOCABULARY = {"plan/target.hpp": "loop", "plan/plan.hpp": "codegen"}
 # These see only the public headers.
 USERS = ["cli", "python", "examples", "bench"]
 # So do these, although they are part of the library.
@@ -32,6 +36,21 @@ ADAPTED = {"include/ricci/adapt/eigen.hpp": "Eigen"}
 VOCABULARY = {f"ricci/{name}.hpp" for name in ("dtype", "error", "export", "number", "shape")}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+
+
+def plan_folder(path: str) -> str:
+    """The folder of src/plan that a path under src/ counts in."""
+    parts = path.split("/")
+    return PLAN_VOCABULARY.get(path, parts[1] if len(parts) > 2 else "")
+
+
+def plan_fault(file: str, header: str) -> str | None:
+    own, other = plan_folder(file), plan_folder(header)
+    if own not in PLAN_DEPTH:
+        return f"src/plan/{own} has no layer"
+    if other != own and PLAN_DEPTH.get(other, len(PLAN_LAYERS)) >= PLAN_DEPTH[own]:
+        return f"src/plan/{other} is not above src/plan/{own}"
+    return None
 
 
 def fault(file: Path, header: str) -> str | None:
@@ -59,6 +78,8 @@ def fault(file: Path, header: str) -> str | None:
         return "nothing above src/api knows the public classes"
     if folder in DEPTH and folder != own and DEPTH[folder] >= DEPTH[own]:
         return f"src/{folder} is not above src/{own}"
+    if folder == own == "plan":
+        return plan_fault(file.relative_to("src").as_posix(), header)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Fits the polynomials of the vector maths, and writes src/plan/scalar/coefficients.hpp.
+"""Fits the polynomials of the vector maths, and writes src/plan/loop/scalar/coefficients.hpp.
 
 Run it from the repository's root, with NumPy and mpmath installed, and then run clang-format on
 the header. Each fit minimises the largest weighted error. The coefficients are rounded one at a
@@ -24,7 +24,7 @@ HEADER = """\
 
 #include <array>
 
-#include "plan/scalar/floats.hpp"
+#include "plan/loop/scalar/floats.hpp"
 
 namespace ricci::plan::scalar {
 """
@@ -264,7 +264,7 @@ def main() -> None:
     text += "".join(declare(name, *constant) for name, constant in CONSTANTS.items())
     text += "".join(declare_fit(name, *fit) for name, fit in FITS.items())
     text += "\n}  // namespace ricci::plan::scalar\n"
-    Path("src/plan/scalar/coefficients.hpp").write_text(text, encoding="utf-8")
+    Path("src/plan/loop/scalar/coefficients.hpp").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

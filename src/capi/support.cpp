@@ -1,5 +1,6 @@
 #include "capi/support.hpp"
 
+#include <fmt/ranges.h>
 #include <array>
 #include <memory>
 #include <new>

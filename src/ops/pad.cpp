@@ -3,6 +3,7 @@
 //   y[i0,i1] := x[i0,reflect(i1-before1)] (i1 in 0:size1)
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <deque>
 #include <string>
 

@@ -1,1 +1,1 @@
-ricci_sources(describe.cpp plan.cpp)
+ricci_sources(plan.cpp scans_and_sorts.cpp)

@@ -2,6 +2,7 @@
 // bits.
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <bit>
 #include <cmath>
 #include <numeric>

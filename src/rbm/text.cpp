@@ -1,5 +1,6 @@
 #include "rbm/text.hpp"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cctype>
 #include <set>

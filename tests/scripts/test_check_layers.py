@@ -11,6 +11,13 @@ faults = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "check_layer
     [
         ("src/plan/loop/a.cpp", '"ir/expr.hpp"', True),
         ("src/plan/loop/a.cpp", '"ricci/dtype.hpp"', True),
+        ("src/plan/gpu/emit/a.cpp", '"plan/codegen/nodes.hpp"', True),
+        ("src/plan/gpu/a.cpp", '"plan/plan.hpp"', True),
+        ("src/plan/a.cpp", '"plan/cpu/nest.hpp"', True),
+        ("src/plan/gpu/a.cpp", '"plan/cpu/nest.hpp"', False),
+        ("src/plan/passes/a.cpp", '"plan/fusion/rules.hpp"', False),
+        ("src/plan/loop/a.cpp", '"plan/plan.hpp"', False),
+        ("src/plan/misc/a.cpp", '"plan/target.hpp"', False),
         ("src/io/a.cpp", '"ricci/tensor.hpp"', True),
         ("src/ir/a.hpp", '"plan/target.hpp"', False),
         ("src/ir/a.hpp", '"../plan/target.hpp"', False),

@@ -1,6 +1,7 @@
 // The devices of all OpenCL platforms, and their limits.
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
 #include <limits>

@@ -2,7 +2,7 @@
 // a warp, and threads that want different words of one bank take turns.
 #pragma once
 
-#include "plan/gpu/workload.hpp"
+#include "plan/gpu/stage_work.hpp"
 
 namespace ricci::plan::gpu {
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "plan/nest/reach.hpp"
+#include "plan/fusion/reach.hpp"
 
 namespace ricci::plan::gpu {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "ir/rewrite/edit.hpp"
 #include "ir/rewrite/rewrite.hpp"
-#include "plan/nest/merge_indices.hpp"
-#include "plan/nest/reach.hpp"
+#include "plan/fusion/merge_indices.hpp"
+#include "plan/fusion/reach.hpp"
 #include "plan/passes/ragged.hpp"
 
 namespace ricci::plan::gpu {

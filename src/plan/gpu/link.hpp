@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "plan/gpu/nest.hpp"
+#include "plan/gpu/group_nest.hpp"
 
 namespace ricci::plan::gpu {
 

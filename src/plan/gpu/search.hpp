@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "plan/gpu/workload.hpp"
+#include "plan/gpu/stage_work.hpp"
 
 namespace ricci::plan::gpu {
 

@@ -1,2 +1,2 @@
-ricci_sources(banks.cpp cost.cpp describe.cpp emit.cpp evaluator.cpp frame.cpp fuse.cpp link.cpp
-              plan.cpp reduce.cpp schedule.cpp search.cpp tree.cpp window.cpp workload.cpp)
+ricci_sources(banks.cpp cost.cpp describe_groups.cpp group_scan.cpp group_sort.cpp hold.cpp link.cpp
+              plan_gpu.cpp scheduler.cpp search.cpp stage_work.cpp)

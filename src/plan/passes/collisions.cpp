@@ -7,7 +7,7 @@
 #include "ir/integer.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
-#include "plan/passes/sort.hpp"
+#include "plan/passes/sort_points.hpp"
 #include "plan/passes/targets.hpp"
 
 namespace ricci::plan {

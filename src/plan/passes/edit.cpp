@@ -8,7 +8,7 @@
 
 #include "core/check.hpp"
 #include "ir/rewrite/rewrite.hpp"
-#include "plan/scalar/operations.hpp"
+#include "plan/loop/scalar/operations.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -67,6 +67,11 @@ bool rounds_by_order(const ir::Statement& statement) {
   const ir::Reducer reducer = statement.reducer;
   return reduces(statement) && is_float(statement.body->type) &&
          (reducer <= ir::Reducer::Product || reducer == ir::Reducer::LogSumExp);
+}
+
+bool fuses_product(const ir::Statement& statement) {
+  return reduces(statement) && statement.reducer == ir::Reducer::Sum &&
+         statement.body->op == ir::Op::Mul && is_float(statement.body->type);
 }
 
 int node_cost(const ir::Expr& node) {

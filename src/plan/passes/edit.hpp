@@ -34,6 +34,9 @@ ir::ExprPtr combine(ir::Reducer reducer, ir::ExprPtr a, ir::ExprPtr b);
 /// Whether its result depends on the order of its terms.
 bool rounds_by_order(const ir::Statement& statement);
 
+/// Whether the body is a product that the sum takes in with one fused instruction.
+bool fuses_product(const ir::Statement& statement);
+
 /// About how many vector instructions the node takes, without its children.
 int node_cost(const ir::Expr& node);
 int total_cost(const ir::ExprPtr& expr);

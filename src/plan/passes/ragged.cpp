@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "plan/nest/constraints.hpp"
+#include "plan/passes/constraints.hpp"
 
 namespace ricci::plan {
 

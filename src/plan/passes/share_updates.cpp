@@ -15,8 +15,8 @@
 #include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
-#include "plan/nest/nest.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/number.hpp"
-#include "plan/scalar/operations.hpp"
+#include "plan/loop/scalar/operations.hpp"
 
 namespace ricci::harness {
 namespace {

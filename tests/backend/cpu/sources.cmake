@@ -8,8 +8,8 @@ ricci_internal_test(
           threads_test.cpp
           ../available_memory_test.cpp
           ../../plan/loop/builder_test.cpp
-          ../../plan/scalar/casts_test.cpp
-          ../../plan/scalar/functions_test.cpp
-          ../../plan/scalar/operations_test.cpp
-  USES core notation ir plan_loop plan_scalar backend backend_cpu backend_reference
+          ../../plan/loop/scalar/casts_test.cpp
+          ../../plan/loop/scalar/functions_test.cpp
+          ../../plan/loop/scalar/operations_test.cpp
+  USES core notation ir plan_loop plan_loop_scalar backend backend_cpu backend_reference
   ENVIRONMENT RICCI_CPU=avx2 RICCI_CPU=sse)

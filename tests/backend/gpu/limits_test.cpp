@@ -4,7 +4,7 @@
 
 #include "backend/gpu/source.hpp"
 #include "backend/gpu/workloads.hpp"
-#include "plan/gpu/emit.hpp"
+#include "plan/gpu/emit/groups.hpp"
 
 namespace ricci::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "backend/gpu/workloads.hpp"
-#include "plan/gpu/emit.hpp"
+#include "plan/gpu/emit/groups.hpp"
 
 namespace ricci::test {
 namespace {

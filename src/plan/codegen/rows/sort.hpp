@@ -1,0 +1,76 @@
+// A sort. Elements become integer keys. One kernel sorts stretches of each row into runs of keys
+// and positions, and further kernels merge pairs of runs until a row has one.
+//
+// Where only the first k positions are wanted, no run keeps more than k.
+#pragma once
+
+#include <cstdint>
+
+#include "plan/codegen/rows/writer.hpp"
+
+namespace ricci::plan::rows {
+
+void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort);
+
+struct Sorting {
+  Rows rows;
+  Operand source;
+  Operand target;
+  bool descending = false;
+  /// How many positions of each row the target takes.
+  std::int64_t wanted = 0;
+  /// I32 or I64.
+  DType key = DType::I32;
+  DType position = DType::I32;
+};
+
+/// Run r of a row has the first `kept` of its elements from `r * span` to `(r + 1) * span`.
+struct Runs {
+  std::int64_t span = 0;
+  std::int64_t kept = 0;
+  /// In each row. A single one goes to the target.
+  std::int64_t count = 0;
+  /// Tensors, or -1 with a single run. One spare element follows their last run.
+  int keys = -1;
+  int positions = -1;
+};
+
+/// One run, by the number of its row and its own number there.
+struct Run {
+  Value row;
+  Value number;
+};
+
+/// Keys ascend in the order of the sort, and those of equal values are equal.
+Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value position, int lanes,
+                Value mask);
+
+/// Where a run starts in its tensors.
+Value start_of(Writer& writer, const Runs& runs, const Run& run);
+/// How many elements it keeps; 0 for a run past the end of the row.
+Value length_of(Writer& writer, const Sorting& sorting, const Runs& runs, Value number);
+
+/// Stores elements of one run.
+class RunOutput {
+ public:
+  RunOutput(Writer& writer, const Sorting& sorting, const Runs& runs, const Run& run);
+  void store(Value place, Value keys, Value positions, Value mask = {}) const;
+
+ private:
+  Writer& writer_;
+  const Operand& target_;
+  const Runs& runs_;
+  Row row_;
+  Value start_;
+};
+
+/// What a target supplies.
+struct SortKernels {
+  std::int64_t (*span)(const Draft&, const Sorting&);
+  void (*write_runs)(const Draft&, Writer&, const Sorting&, const Runs&);
+};
+
+void write_merge(const Draft& draft, Writer& writer, const Sorting& sorting, const Runs& from,
+                 const Runs& to);
+
+}  // namespace ricci::plan::rows

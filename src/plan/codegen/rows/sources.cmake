@@ -1,0 +1,1 @@
+ricci_sources(merge.cpp monoid.cpp rows.cpp scan.cpp sort.cpp writer.cpp)

@@ -1,0 +1,255 @@
+#include "plan/cpu/emit/evaluator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "ir/rewrite/edit.hpp"
+#include "plan/cpu/skipping.hpp"
+#include "plan/cpu/tile_cost.hpp"
+#include "plan/loop/operators.hpp"
+#include "plan/loop/scalar/operations.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::Edge;
+using ir::Op;
+using loop::Element;
+
+/// Whether a subscript's positions, and twice the size of its axis, surely fit I32.
+bool is_short(const ir::Subscript& subscript, const ir::Statement& statement, std::int64_t size) {
+  double bound =
+      static_cast<double>(size) + std::abs(static_cast<double>(subscript.affine.constant));
+  for (const auto& [index, coefficient] : subscript.affine.terms) {
+    const auto extent = static_cast<double>(statement.indices[index].extent);
+    bound += std::abs(static_cast<double>(coefficient)) * extent;
+  }
+  return !subscript.general && bound < 0x1p29;
+}
+
+/// Whether `mod` or `reflect` never leads further out than the axis is long, as in any stencil.
+bool turns_once(const ir::Subscript& subscript, const ir::Statement& statement, std::int64_t size) {
+  if (subscript.general || (subscript.edge != Edge::Mod && subscript.edge != Edge::Reflect))
+    return false;
+  const auto [low, high] = bounds_in(statement, subscript.affine);
+  return low > -size && high - (size - 1) < size;
+}
+
+/// It needs no division, which a vector would do lane by lane.
+Value after_one_turn(Value position, Value size, Edge edge) {
+  if (edge == Edge::Mod) {
+    return select(position < 0, position + size,
+                  select(position < size, position, position - size));
+  }
+  const Value distance = max(position, -position);
+  return min(distance, size * 2 - 2 - distance);
+}
+
+/// Whether a padded subscript may lead well beyond the ends of its tensor.
+bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
+  constexpr double kNearElements = 256;
+  const Layout& layout = facts.frame.nest().tensors[access.tensor].layout;
+  const auto [low, high] = bounds_in(facts.stage.statement, access.subscripts[axis].affine);
+  const double beyond =
+      std::max(-static_cast<double>(low),
+               static_cast<double>(high) - static_cast<double>(layout.shape[axis] - 1));
+  return beyond * std::abs(static_cast<double>(layout.strides[axis])) > kNearElements &&
+         8 * beyond > static_cast<double>(layout.shape[axis]);
+}
+
+}  // namespace
+
+StageFacts::StageFacts(Frame& frame, const Stage& stage)
+    : frame(frame),
+      stage(stage),
+      widths(stage.statement),
+      indices(indices_by_node(stage.statement)),
+      constraints(stage.unpadded),
+      guard(guard_of(stage.statement)),
+      guard_constraints(conditions_of(guard).constraints) {
+  if (stage.reduced.empty()) return;
+  Conditions filter = conditions_of(stage.statement.filter);
+  conditions = std::move(filter.others);
+  for (const ir::Affine& constraint : filter.constraints) {
+    if (std::ranges::count(constraints, constraint) == 0) constraints.push_back(constraint);
+    if (!is_exact(constraint, stage.tile, reduced_indices(stage.statement)))
+      inexact.push_back(constraint);
+  }
+}
+
+bool StageFacts::keeps_inside(const ir::Affine& position, std::int64_t size) const {
+  const auto is_kept = [&](const ir::Affine& constraint) {
+    return std::ranges::count(constraints, constraint) > std::ranges::count(inexact, constraint);
+  };
+  return is_kept(position) && is_kept(within(position, size)[1]);
+}
+
+Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
+    : facts_(facts),
+      builder_(facts.frame.builder()),
+      tile_(facts.stage.tile),
+      site_(std::move(site)),
+      outer_(outer) {}
+
+Value Evaluator::at(const ir::ExprPtr& expr, Point point) {
+  const ir::IndexSet indices = facts_.indices.at(expr.get());
+  const Key key = {expr.get(),
+                   {ir::contains(indices, tile_.column.index) ? point.column : 0,
+                    ir::contains(indices, tile_.row.index) ? point.row : 0,
+                    ir::contains(indices, tile_.inner.index) ? point.inner : 0}};
+  for (const Evaluator* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (const auto known = scope->values_.find(key); known != scope->values_.end())
+      return known->second;
+  }
+  const Value value = convert(compute(*expr, point), facts_.widths.of(*expr));
+  return values_[key] = value;
+}
+
+Value Evaluator::finalise(const ir::ExprPtr& finaliser, Point point, Value reduced) {
+  reduced_ = reduced;
+  return finaliser ? at(finaliser, point) : reduced;
+}
+
+std::int64_t Evaluator::shift_of(int index, Point point) const {
+  if (index == tile_.column.index) return std::int64_t{point.column} * tile_.column.spacing;
+  if (index == tile_.row.index) return point.row;
+  return index == tile_.inner.index ? std::int64_t{point.inner} * tile_.inner.spacing : 0;
+}
+
+Value Evaluator::index_at(int index, Point point, Element type) {
+  const Value first = convert(site_.positions[index] + shift_of(index, point), type);
+  return index == tile_.vector_index() ? first + builder_.iota({type, tile_.lanes}) : first;
+}
+
+Value Evaluator::compute(const ir::Expr& node, Point point) {
+  if (node.op == Op::Select && node.operands[0].get() == ruled_out_)
+    return at(node.operands[2], point);
+  if (node.op == Op::Read) return read(node, point);
+  if (node.op == Op::Index) return index_at(node.id, point, facts_.widths.of(node));
+  if (node.op == Op::Reduced) return reduced_;
+  return emit_node(facts_.frame, facts_.widths, node,
+                   [&](const ir::ExprPtr& operand) { return at(operand, point); });
+}
+
+void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, Point point) {
+  Frame& frame = facts_.frame;
+  const ir::Subscript& subscript = access.subscripts[axis];
+  const auto& [affine, general, edge] = subscript;
+  const Value stride = address.place->strides[axis];
+  const std::int64_t per_lane = affine.coefficient(tile_.vector_index());
+  // The tile's own shift stays apart, so that its points share the rest of the arithmetic.
+  Value start = frame.number(affine.constant);
+  Value shift = builder_.integer(0);
+  for (const auto& [index, coefficient] : affine.terms) {
+    start = start + site_.positions[index] * coefficient;
+    shift = shift + builder_.integer(shift_of(index, point)) * coefficient;
+  }
+
+  const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
+  if (general || (edge != Edge::None && !site_.is_interior && !facts_.keeps_inside(affine, size))) {
+    const Element type =
+        is_short(subscript, facts_.stage.statement, size) ? Element::I32 : Element::I64;
+    const Value limit = convert(frame.number(size), type);
+    Value position = convert(start + shift, type);
+    if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
+    if (general) position = position + convert(at(general, point), type);
+    if (edge == Edge::Pad) {
+      address.mask = both(address.mask, less_unsigned(position, limit));
+      address.may_stray = address.may_stray || strays_far(facts_, access, axis);
+    }
+    if (edge != Edge::Pad || general) {
+      // A checked subscript is bounded too: its data may have changed since, or be another lane's.
+      position = turns_once(subscript, facts_.stage.statement, size)
+                     ? inside_axis(after_one_turn(position, limit, edge), limit, Edge::None)
+                     : inside_axis(position, limit, edge);
+      if (position.lanes() == 1) {
+        address.offset = address.offset + convert(position, Element::I64) * stride;
+        return;
+      }
+      const Element offset_type = address.place->offset_type;
+      const Value offsets = convert(position, offset_type) * convert(stride, offset_type);
+      address.scattered = address.scattered ? address.scattered + offsets : offsets;
+      return;
+    }
+  }
+  address.offset = address.offset + start * stride;
+  address.shift = address.shift + shift * stride;
+  address.stride = address.stride + stride * per_lane;
+}
+
+Address Evaluator::address(const ir::Access& access, Point point) {
+  const Place& place = facts_.frame.place(access.tensor);
+  const Value zero = builder_.integer(0);
+  Address address{.place = &place, .offset = place.offset, .shift = zero, .stride = zero};
+  for (int axis = 0; axis < std::ssize(access.subscripts); ++axis)
+    add_axis(address, access, axis, point);
+  if (ir::contains(indices_of(access), tile_.vector_index())) address.lanes = tile_.lanes;
+  return address;
+}
+
+Value Evaluator::fetch(const ir::Access& access, const Address& address, Point point) {
+  const auto cached = [&](const Address& at, int count, int step) -> const std::vector<Value>& {
+    std::vector<Value>& loaded = loads_[{access.tensor, count, step, at.offset.id, at.shift.id,
+                                         at.stride.id, at.scattered.id, at.mask.id}];
+    if (loaded.empty()) {
+      loaded = count == 1 ? std::vector{load(at)} : load_transposed(at, count, step);
+    }
+    return loaded;
+  };
+  const bool is_regular =
+      !address.scattered && !address.mask && (site_.is_interior || is_affine(access));
+  if (address.needs_gather() && is_regular && site_.has_all_rows && can_transpose(tile_)) {
+    const int last = tile_.row.copies - 1;
+    const Address top = this->address(access, {point.column, 0, point.inner});
+    const Address bottom = this->address(access, {point.column, last, point.inner});
+    const std::int64_t step = (bottom.shift - top.shift).as_integer().value_or(0) / last;
+    if (top.offset.id == bottom.offset.id && is_shuffled(static_cast<double>(step))) {
+      const auto& rows =
+          cached(step > 0 ? top : bottom, last + 1, static_cast<int>(std::abs(step)));
+      return rows[step > 0 ? point.row : last - point.row];
+    }
+  }
+  return cached(address, 1, 0)[0];
+}
+
+Value Evaluator::read(const ir::Expr& node, Point point) {
+  Address from = address(node.access, point);
+  const Value inside = from.mask;
+  const bool is_uniform = !from.scattered && from.stride.as_integer() == 0 && !inside;
+  if (from.lanes > 1 && !is_uniform) from.mask = both(inside, site_.mask);
+  const Value stored = fetch(node.access, from, point);
+  const bool is_ready = from.place->is_decoded && node.dtype != DType::Bool;
+  const Value value =
+      convert(is_ready ? stored : decode(stored, node.dtype), facts_.widths.of(node));
+  if (!inside) return value;
+  return padded(value, inside, at(node.operands[0], point));
+}
+
+Value is_interior(const StageFacts& facts, const Box& box) {
+  Frame& frame = facts.frame;
+  const ir::Statement& statement = facts.stage.statement;
+  Value inside;
+  const auto require_inside = [&](const ir::Access& access) {
+    const Dims& shape = frame.nest().tensors[access.tensor].layout.shape;
+    for (std::size_t axis = 0; axis < access.subscripts.size(); ++axis) {
+      const auto& [affine, general, edge] = access.subscripts[axis];
+      if (general || edge == ir::Edge::None || facts.keeps_inside(affine, shape[axis])) continue;
+      const Range range = range_over(frame.builder(), affine.terms, box);
+      const Value shift = frame.number(affine.constant);
+      inside = both(
+          inside, (range.begin + shift >= 0) & (range.end - 1 + shift < frame.number(shape[axis])));
+    }
+  };
+  require_inside(statement.target);
+  std::vector<ir::ExprPtr> roots = {statement.body, statement.filter};
+  for (const ir::Subscript& subscript : statement.target.subscripts)
+    roots.push_back(subscript.general);
+  for (const ir::ExprPtr& node : ir::nodes_of(roots)) {
+    if (node->op == Op::Read) require_inside(node->access);
+  }
+  if (!inside) return inside;
+  return inside & holds(frame.builder(), facts.inexact, box, Where::Throughout);
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,172 @@
+#include "plan/cpu/emit/memory.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "plan/cpu/tile_cost.hpp"
+#include "plan/loop/operators.hpp"
+
+namespace ricci::plan {
+namespace {
+
+template <typename Pick>
+Value shuffled(Value a, Value b, int lanes, const Pick& pick) {
+  std::vector<int> pattern(lanes);
+  for (int lane = 0; lane < lanes; ++lane) pattern[lane] = pick(lane);
+  return a.builder->shuffle(a, b, pattern);
+}
+
+Value reversed(Value value) {
+  if (!value) return value;
+  return shuffled(value, {}, value.lanes(), [&](int lane) { return value.lanes() - 1 - lane; });
+}
+
+Value load_run(const Address& address, Value offset, int lanes, Value mask = {}) {
+  return offset.builder->load(address.place->buffer, {address.place->element, lanes}, offset, mask);
+}
+
+/// A masked load from a page that is not mapped takes hundreds of cycles, even with every lane off.
+Value near_tensor(const Address& address, Value offset) {
+  if (!address.may_stray) return offset;
+  const Value mask = address.mask;
+  return select(mask.lanes() > 1 ? mask.builder->apply(loop::Op::Any, mask) : mask, offset, 0);
+}
+
+Value lane_offsets(const Address& address) {
+  const loop::Element type = address.place->offset_type;
+  const Value lanes = address.stride.builder->iota({type, address.lanes});
+  const Value offsets = convert(address.first(), type) + lanes * convert(address.stride, type);
+  return address.scattered ? offsets + convert(address.scattered, type) : offsets;
+}
+
+/// Loads the run from the first lane to the last, and no further, and picks from it.
+Value load_strided(const Address& address, int stride) {
+  const int lanes = address.lanes;
+  const int low = std::min(stride * (lanes - 1), 0);
+  const int last_start = low + (std::abs(stride) - 1) * (lanes - 1);
+  Value result;
+  for (int piece = 0; piece < std::abs(stride); ++piece) {
+    const int start = std::min(low + piece * lanes, last_start);
+    const Value run = load_run(address, address.first() + start, lanes);
+    result = shuffled(result ? result : run, run, lanes, [&](int lane) {
+      const int place = lane * stride - start;
+      return place >= 0 && place < lanes ? lanes + place : lane;
+    });
+  }
+  return result;
+}
+
+Value joined(std::vector<Value> parts) {
+  for (; parts.size() > 1; parts.resize(parts.size() / 2)) {
+    for (std::size_t n = 0; 2 * n < parts.size(); ++n) {
+      const Value low = parts[2 * n];
+      parts[n] = shuffled(low, parts[2 * n + 1], 2 * low.lanes(), [](int lane) { return lane; });
+    }
+  }
+  return parts[0];
+}
+
+/// Turns each square of as many lanes as there are vectors.
+std::vector<Value> transposed(std::vector<Value> vectors) {
+  const int count = static_cast<int>(vectors.size());
+  const int lanes = vectors[0].lanes();
+  // Each round swaps the off-diagonal quarters of ever smaller squares.
+  for (int half = count / 2; half > 0; half /= 2) {
+    for (int n = 0; n < count; ++n) {
+      if ((n & half) != 0) continue;
+      const Value a = vectors[n];
+      const Value b = vectors[n + half];
+      const auto is_upper = [&](int lane) { return (lane & half) != 0; };
+      vectors[n] = shuffled(a, b, lanes,
+                            [&](int lane) { return is_upper(lane) ? lanes + lane - half : lane; });
+      vectors[n + half] =
+          shuffled(a, b, lanes, [&](int lane) { return lane + (is_upper(lane) ? lanes : half); });
+    }
+  }
+  return vectors;
+}
+
+}  // namespace
+
+Value Address::first() const { return offset + shift; }
+
+bool Address::needs_gather() const {
+  if (lanes == 1) return false;
+  const auto step = stride.as_integer();
+  if (scattered || !step) return true;
+  if (*step == 0) return mask && mask.lanes() > 1;
+  return mask ? *step != 1 && *step != -1
+              : *step < -kLargestShuffledStride || *step > kLargestShuffledStride;
+}
+
+Value load(const Address& address) {
+  const int lanes = address.lanes;
+  if (address.needs_gather()) return load_run(address, lane_offsets(address), lanes, address.mask);
+  const int stride = lanes == 1 ? 0 : static_cast<int>(*address.stride.as_integer());
+  if (stride == 0) return load_run(address, address.first(), 1, address.mask);
+  if (stride == 1)
+    return load_run(address, near_tensor(address, address.first()), lanes, address.mask);
+  if (stride != -1) return load_strided(address, stride);
+  return reversed(load_run(address, near_tensor(address, address.first() - (lanes - 1)), lanes,
+                           reversed(address.mask)));
+}
+
+std::vector<Value> load_transposed(const Address& address, int count, int step) {
+  const int lanes = address.lanes;
+  std::vector<Value> vectors;
+  for (int first = 0; first < count; ++first) {
+    std::vector<Value> runs;
+    for (int lane = first; lane < lanes; lane += count) {
+      runs.push_back(load({.place = address.place,
+                           .lanes = count,
+                           .offset = address.offset,
+                           .shift = address.shift + address.stride * lane,
+                           .stride = address.offset.builder->integer(step)}));
+    }
+    vectors.push_back(joined(std::move(runs)));
+  }
+  return transposed(std::move(vectors));
+}
+
+void store(const Address& address, Value value, Caching caching) {
+  loop::Builder& builder = *value.builder;
+  const int buffer = address.place->buffer;
+  value = builder.broadcast(value, address.lanes);
+  const std::int64_t stride = address.scattered ? 0 : address.stride.as_integer().value_or(0);
+  if (stride == 1 && !address.mask && caching == Caching::Bypass) {
+    builder.stream_store(buffer, address.first(), value);
+  } else if (stride == 1 || address.lanes == 1) {
+    builder.store(buffer, address.first(), value, address.mask);
+  } else if (stride == -1) {
+    builder.store(buffer, address.first() - (address.lanes - 1), reversed(value),
+                  reversed(address.mask));
+  } else {
+    builder.store(buffer, lane_offsets(address), value, address.mask);
+  }
+}
+
+void store_transposed(const Address& address, std::vector<Value> vectors) {
+  loop::Builder& builder = *address.offset.builder;
+  const int count = static_cast<int>(vectors.size());
+  for (Value& vector : vectors) vector = builder.broadcast(vector, address.lanes);
+  vectors = transposed(std::move(vectors));
+  for (int lane = 0; lane < address.lanes; ++lane) {
+    const int start = lane - lane % count;
+    builder.store(address.place->buffer, address.offset + (address.shift + address.stride * lane),
+                  shuffled(vectors[lane % count], {}, count, [&](int n) { return start + n; }));
+  }
+}
+
+void store_first(const Address& address, Value value, int count) {
+  value = value.builder->broadcast(value, address.lanes);
+  const auto run = static_cast<int>(std::bit_floor(static_cast<unsigned>(count)));
+  const auto store_from = [&](int start) {
+    value.builder->store(address.place->buffer, address.first() + start,
+                         shuffled(value, {}, run, [&](int lane) { return start + lane; }));
+  };
+  store_from(0);
+  if (count > run) store_from(count - run);
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,66 @@
+#include "plan/cpu/emit/prefetch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "plan/loop/operators.hpp"
+
+namespace ricci::plan {
+namespace {
+
+/// Positions of a run of `count`, one in each line. They count down from the last, since the line
+/// of the first is often the last of the tile before.
+std::vector<int> one_for_each_line(std::int64_t count, Value stride, loop::Element element) {
+  const std::int64_t bytes =
+      std::abs(stride.as_integer().value_or(kLineBytes)) * std::max(bits_of(element) / 8, 1);
+  const std::int64_t step = bytes == 0 ? count : std::max<std::int64_t>(kLineBytes / bytes, 1);
+  std::vector<int> positions;
+  for (std::int64_t n = (count - 1) % step; n < count; n += step) {
+    positions.push_back(static_cast<int>(n));
+  }
+  return positions;
+}
+
+/// Whether `reduced` moves through the tensor in the same direction as the kept indices.
+bool leads_onward(const ir::Access& access, int reduced, ir::IndexSet kept) {
+  return std::ranges::none_of(access.subscripts, [&](const ir::Subscript& subscript) {
+    const std::int64_t own = subscript.affine.coefficient(reduced);
+    return std::ranges::any_of(subscript.affine.terms, [&](const ir::Affine::Term& term) {
+      return own != 0 && ir::contains(kept, term.index) && (term.coefficient < 0) != (own < 0);
+    });
+  });
+}
+
+}  // namespace
+
+void emit_prefetches(const StageFacts& facts, const Box& box) {
+  const auto& [index, distance, reads] = facts.stage.lookahead;
+  if (reads.empty()) return;
+  const Tile& tile = facts.stage.tile;
+  Site site{.positions = {}, .is_interior = true};
+  for (const Range& range : box) site.positions.push_back(range.begin);
+  site.positions[index] = site.positions[index] + facts.frame.argument(&distance, distance);
+
+  std::set<std::pair<int, int>> asked;
+  for (const ir::Access& access : reads) {
+    // Earlier tiles have read all of a window but its far corner.
+    for (const int reduced : facts.stage.reduced) {
+      const bool leads = leads_onward(access, reduced, kept_indices(facts.stage.statement));
+      site.positions[reduced] = leads ? box[reduced].end - 1 : box[reduced].begin;
+    }
+    Evaluator evaluator(facts, site);
+    const Address first = evaluator.address(access, {});
+    const Place& place = *first.place;
+    const Value row_stride = evaluator.address(access, {.row = 1}).shift - first.shift;
+    for (const int row : one_for_each_line(tile.row.span(), row_stride, place.element)) {
+      for (const int lane : one_for_each_line(tile.column.span(), first.stride, place.element)) {
+        const Value offset = first.offset + (row_stride * row + first.stride * lane);
+        if (!asked.emplace(place.buffer, offset.id).second) continue;
+        facts.frame.builder().prefetch(place.buffer, place.element, offset);
+      }
+    }
+  }
+}
+
+}  // namespace ricci::plan

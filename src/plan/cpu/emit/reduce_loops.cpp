@@ -1,0 +1,249 @@
+#include "plan/cpu/emit/reduce_loops.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <unordered_set>
+#include <utility>
+
+#include "plan/codegen/bounds.hpp"
+#include "plan/cpu/workload.hpp"
+#include "plan/loop/operators.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using loop::Element;
+
+/// A batch of terms for one element: those from `point.inner` on.
+struct Step {
+  Point point;
+  int terms = 1;
+  int accumulator = 0;
+};
+
+/// Whether a loop tests edges and constraints. Such a loop is seldom run, and so is not unrolled.
+enum class Checks : bool { No, Yes };
+
+class ReduceLoops {
+ public:
+  ReduceLoops(const StageFacts& facts, const Site& site)
+      : facts_(facts),
+        builder_(facts.frame.builder()),
+        statement_(facts.stage.statement),
+        tile_(facts.stage.tile),
+        elements_(elements_of(tile_)),
+        accumulator_(accumulator_of(facts)),
+        invariants_(facts, site) {}
+
+  std::vector<State> emit(const Box& box) {
+    const State identity = accumulator_.identity(tile_.lanes);
+    for (int n = 0; n < tile_.elements() * tile_.chains; ++n) {
+      variables_.push_back({builder_.variable(identity.value),
+                            identity.extra ? builder_.variable(identity.extra) : Value{}});
+    }
+    if (builder_.target().has_fma && adds_on_multipliers(statement_)) {
+      // An argument, or LLVM would make an addition of it again.
+      one_ = convert(builder_.parameter(1), facts_.widths.accumulator());
+    }
+    hoist(statement_.body);
+    hoist(statement_.filter);
+
+    builder_.branch(holds(builder_, facts_.guard_constraints, box, Where::Somewhere),
+                    [&] { reduce(box); });
+
+    std::vector<State> states;
+    for (int element = 0; element < tile_.elements(); ++element) {
+      State state = get(element);
+      for (int chain = 1; chain < tile_.chains; ++chain) {
+        state = accumulator_.merge(state, get(chain * tile_.elements() + element));
+      }
+      states.push_back(tile_.lanes_reduce ? accumulator_.merge_lanes(state) : state);
+    }
+    return states;
+  }
+
+ private:
+  State get(int number) {
+    const auto& [value, extra] = variables_[number];
+    return {builder_.get(value), extra ? builder_.get(extra) : Value{}};
+  }
+
+  /// Computes ahead of the loops what they would compute again each round.
+  void hoist(const ir::ExprPtr& expr) {
+    if (!expr || !hoisted_.insert(expr.get()).second) return;
+    if ((facts_.indices.at(expr.get()) & reduced_indices(statement_)) == 0) {
+      for (const Point point : elements_) invariants_.at(expr, point);
+      return;
+    }
+    for (const ir::ExprPtr& child : children_of(*expr)) hoist(child);
+  }
+
+  void reduce(const Box& box) {
+    const Site& site = invariants_.site();
+    const Value inside = is_interior(facts_, box);
+    if (!inside) {
+      return outer_loops(site, box, 0, [&](const Site& at, const Box& line) {
+        facts_.inexact.empty() ? inner_loops(at, line[tile_.inner.index], Checks::No)
+                               : loops_with_fringes(at, line);
+      });
+    }
+    const auto run = [&](Site start, Checks checks) {
+      start.is_interior = checks == Checks::No;
+      outer_loops(start, box, 0, [&](const Site& at, const Box& line) {
+        inner_loops(at, line[tile_.inner.index], checks);
+      });
+    };
+    builder_.branch(inside, [&] { run(site, Checks::No); }, [&] { run(site, Checks::Yes); });
+  }
+
+  /// Calls `body` with the innermost loop's range, narrowed.
+  void outer_loops(Site site, Box box, std::size_t depth,
+                   const std::function<void(const Site&, const Box&)>& body) {
+    const int index = facts_.stage.reduced[depth];
+    const Range range = box[index] = narrowed(builder_, facts_.constraints, index, box);
+    if (index == tile_.inner.index) return body(site, box);
+    builder_.loop(range.begin, range.end, builder_.integer(1), [&](Value position) {
+      site.positions[index] = position;
+      box[index] = {position, position + 1};
+      outer_loops(site, box, depth + 1, body);
+    });
+  }
+
+  /// Only the terms at which the filter cuts through the tile are masked.
+  void loops_with_fringes(const Site& site, const Box& box) {
+    const int index = tile_.inner.index;
+    const Range all = box[index];
+    std::vector<ir::Affine> fixed = facts_.inexact;
+    std::erase_if(fixed, [&](const ir::Affine& each) { return each.coefficient(index) != 0; });
+    const auto has_sign = [&](int sign) {
+      return std::ranges::any_of(facts_.inexact, [&](const ir::Affine& each) {
+        return each.coefficient(index) * sign > 0;
+      });
+    };
+    Range middle = narrowed(builder_, facts_.inexact, index, box, Where::Throughout);
+    middle.end = select(holds(builder_, fixed, box, Where::Throughout), middle.end, middle.begin);
+    if (has_sign(1)) inner_loops(site, {all.begin, middle.begin}, Checks::Yes);
+    inner_loops(site, middle, Checks::No);
+    if (has_sign(-1) || !fixed.empty()) inner_loops(site, {middle.end, all.end}, Checks::Yes);
+  }
+
+  void inner_loops(Site site, Range range, Checks checks) {
+    checks_ = checks;
+    const Unroll& inner = tile_.inner;
+    Value& position = site.positions[inner.index];
+    const auto length = (range.end - range.begin).as_integer();
+    Value rest = range.begin;
+    if (checks == Checks::No) {
+      rest = length ? range.begin + *length / inner.span() * inner.span()
+                    : range.end - (range.end - range.begin) % inner.span();
+      const std::int64_t phases = tile_.lanes_reduce ? 1 : inner.spacing;
+      builder_.loop(range.begin, rest, builder_.integer(inner.span()), [&](Value start) {
+        builder_.loop(start, start + phases, builder_.integer(1), [&](Value at) {
+          position = at;
+          round(site, inner.copies);
+        });
+      });
+    }
+    builder_.loop(rest, range.end, builder_.integer(tile_.lanes_reduce ? tile_.lanes : 1),
+                  [&](Value at) {
+                    position = at;
+                    if (tile_.lanes_reduce) {
+                      const Value left = convert(min(range.end - at, tile_.lanes), Element::I32);
+                      site.mask = builder_.iota({Element::I32, tile_.lanes}) < left;
+                    }
+                    round(site, 1);
+                  });
+  }
+
+  std::vector<Step> steps_of(int copies) const {
+    std::vector<Step> steps;
+    for (int first = 0; first < copies; first += tile_.batch) {
+      const int chain = first / tile_.batch % tile_.chains;
+      for (int element = 0; element < tile_.elements(); ++element) {
+        steps.push_back({{elements_[element].column, elements_[element].row, first},
+                         std::min(tile_.batch, copies - first),
+                         chain * tile_.elements() + element});
+      }
+    }
+    if (tile_.window.terms.empty()) return steps;
+    // Steps that share a load come together, so that it needs its register only briefly.
+    const auto pull = [&](const Unroll& unroll) {
+      return static_cast<double>(tile_.window.coefficient(unroll.index)) * unroll.spacing;
+    };
+    std::ranges::stable_sort(steps, {}, [&](const Step& step) {
+      const auto [column, row, inner] = step.point;
+      return inner + (column * pull(tile_.column) + row * pull(tile_.row)) / pull(tile_.inner);
+    });
+    return steps;
+  }
+
+  Term term_at(Evaluator& evaluator, Point point) const {
+    Term term;
+    if (fuses_product(statement_)) {
+      term.value = evaluator.at(statement_.body->operands[0], point);
+      term.factor = evaluator.at(statement_.body->operands[1], point);
+    } else {
+      term.value = evaluator.at(statement_.body, point);
+      term.factor = one_;
+    }
+    if (checks_ == Checks::No || facts_.inexact.empty()) {
+      for (const ir::ExprPtr& condition : facts_.conditions)
+        term.mask = both(term.mask, evaluator.at(condition, point));
+    } else {
+      term.mask = evaluator.at(statement_.filter, point);
+    }
+    if (tile_.lanes_reduce) term.mask = both(term.mask, evaluator.site().mask);
+    if (ir::finds_position(statement_.reducer)) {
+      term.position = evaluator.index_at(tile_.inner.index, point, facts_.widths.position());
+    }
+    return term;
+  }
+
+  void round(const Site& site, int copies) {
+    Evaluator evaluator(facts_, site, &invariants_);
+    for (const Step& step : steps_of(copies)) {
+      std::vector<Term> terms;
+      for (Point point = step.point; point.inner < step.point.inner + step.terms; ++point.inner) {
+        terms.push_back(term_at(evaluator, point));
+      }
+      const State state = accumulator_.add(get(step.accumulator), terms);
+      builder_.set(variables_[step.accumulator].value, state.value);
+      if (state.extra) builder_.set(variables_[step.accumulator].extra, state.extra);
+    }
+  }
+
+  const StageFacts& facts_;
+  loop::Builder& builder_;
+  const ir::Statement& statement_;
+  const Tile& tile_;
+  std::vector<Point> elements_;
+  Accumulator accumulator_;
+  Evaluator invariants_;
+  Value one_;
+  /// Of the loop that is being written.
+  Checks checks_ = Checks::No;
+  std::unordered_set<const ir::Expr*> hoisted_;
+  std::vector<State> variables_;
+};
+
+}  // namespace
+
+std::vector<Point> elements_of(const Tile& tile) {
+  std::vector<Point> points;
+  for (int row = 0; row < tile.row.copies; ++row) {
+    for (int column = 0; column < tile.column.copies; ++column) points.push_back({column, row});
+  }
+  return points;
+}
+
+Accumulator accumulator_of(const StageFacts& facts) {
+  return {facts.frame.builder(), facts.stage.statement.reducer, facts.widths.accumulator(),
+          facts.widths.position()};
+}
+
+std::vector<State> emit_reduction(const StageFacts& facts, const Site& site, const Box& box) {
+  return ReduceLoops(facts, site).emit(box);
+}
+
+}  // namespace ricci::plan

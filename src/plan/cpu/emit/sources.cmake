@@ -1,0 +1,1 @@
+ricci_sources(emit.cpp evaluator.cpp frame.cpp memory.cpp prefetch.cpp reduce_loops.cpp tile.cpp)

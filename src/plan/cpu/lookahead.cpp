@@ -1,0 +1,101 @@
+#include "plan/cpu/lookahead.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/cpu/workload.hpp"
+
+namespace ricci::plan {
+namespace {
+
+// In bytes. A run shorter than this is over before the hardware has got ahead of it.
+constexpr double kLongRun = 4096;
+/// Enough in flight to hide the latency of memory, and little enough to stay in the cache.
+constexpr double kLeastAhead = 4096;
+constexpr double kMostAhead = 128 << 10;
+
+/// The kept indices that take several tiles in a block, innermost first.
+std::vector<int> running_loops(const Stage& stage) {
+  std::vector<int> loops(stage.kept.rbegin(), stage.kept.rend());
+  std::erase_if(loops,
+                [&](int index) { return stage.cuts[index].longest <= stage.tile.span(index); });
+  return loops;
+}
+
+/// Whether the stage goes through the read in one long run after another.
+bool is_sequential(const Stage& stage, const Use& use) {
+  if (ir::contains(use.indices, stage.tile.row.index) &&
+      std::abs(use.strides[stage.tile.row.index]) * use.element_bytes > kLineBytes) {
+    return false;
+  }
+  double run = use.element_bytes;
+  for (auto index = stage.kept.rbegin(); index != stage.kept.rend() && run < kLongRun; ++index) {
+    const double stride = std::abs(use.strides[*index]) * use.element_bytes;
+    const auto length = static_cast<double>(stage.cuts[*index].longest);
+    if (length > 1 && stride > run + kLineBytes) return false;
+    run += stride * (length - 1);
+  }
+  return true;
+}
+
+bool is_far_away(const Use& use, int index, const Target& target) {
+  return !use.is_held && use.irregular == 0 && use.strides[index] != 0 &&
+         2 * use.tensor_bytes > static_cast<double>(target.l2_bytes);
+}
+
+/// Where rows are reduced and then mapped, the reduction alone would wait for memory. So the map
+/// asks for the rows of the next block.
+Lookahead for_next_block(const Nest& nest, const Workload& work, const Target& target) {
+  const Stage& stage = work.stage;
+  Lookahead lookahead;
+  if (work.reduced != 0 || stage.is_pack) return lookahead;
+  for (const int index : stage.kept) {
+    if (index != stage.tile.column.index) lookahead = {index, stage.cuts[index].longest};
+  }
+  for (const Use& use : work.reads) {
+    const auto reduces_it = [&](const Stage& other) {
+      return other.tile.lanes_reduce &&
+             std::ranges::any_of(reads_of(other.statement), [&](const ir::ExprPtr& read) {
+               return read->access.tensor == use.access.tensor;
+             });
+    };
+    if (lookahead.index >= 0 && is_far_away(use, lookahead.index, target) &&
+        std::ranges::any_of(nest.stages, reduces_it)) {
+      lookahead.reads.push_back(use.access);
+    }
+  }
+  return lookahead;
+}
+
+}  // namespace
+
+Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
+  const Workload work = workload_of(nest, number);
+  const Stage& stage = work.stage;
+  const std::vector<int> loops = running_loops(stage);
+  if (Lookahead next = for_next_block(nest, work, target); !next.reads.empty()) return next;
+  // A reduction that reads each element many times has no time to lose to a miss.
+  if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
+
+  const Tile& tile = stage.tile;
+  double round = static_cast<double>(tile.column.span() * tile.row.span()) * work.lane_bytes;
+  const double sweep =
+      round * static_cast<double>(divide_up(stage.cuts[loops[0]].longest, tile.span(loops[0])));
+  Lookahead lookahead{.index = loops[0]};
+  if (loops.size() > 1 && sweep <= kMostAhead) {
+    lookahead.index = loops[1];
+    round = sweep;
+  }
+  const auto tiles = static_cast<std::int64_t>(std::ceil(kLeastAhead / round));
+  lookahead.distance = tiles * tile.span(lookahead.index);
+  for (const Use& use : work.reads) {
+    if (!is_far_away(use, lookahead.index, target) || is_sequential(stage, use)) continue;
+    const double stride = std::abs(use.strides[lookahead.index]) * use.element_bytes;
+    lookahead.distance =
+        std::max(lookahead.distance, static_cast<std::int64_t>(kLineBytes / stride));
+    lookahead.reads.push_back(use.access);
+  }
+  return lookahead;
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,154 @@
+// A nest is one kernel: a root statement, and the statements that it computes block by block into
+// scratch memory as it needs them. Every stage of it loops the same way:
+//
+//   for each block of the kept indices:         the root's blocks are the launch's tasks
+//     compute the children of level Block
+//     for each slice of the reduced indices:
+//       compute the children of level Slice
+//       for each panel of tiles:
+//         compute the children of level Panel
+//         for each tile of the panel:           in registers
+//           reduce over the slice, then carry the result to the next slice, or store it
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/program.hpp"
+#include "ir/rewrite/walk.hpp"
+#include "plan/fusion/reach.hpp"
+#include "plan/passes/sizes.hpp"
+
+namespace ricci::plan {
+
+/// Of the caches.
+constexpr int kLineBytes = 64;
+
+/// Copies of the loop's body, `spacing` positions apart along one index.
+struct Unroll {
+  int index = -1;
+  int copies = 1;
+  int spacing = 1;
+
+  std::int64_t span() const { return std::int64_t{copies} * spacing; }
+};
+
+/// The points that one round of the innermost loop takes.
+struct Tile {
+  /// The lanes run along `column` or, if this is set, along `inner`.
+  bool lanes_reduce = false;
+  int lanes = 1;
+  /// Two kept indices, and the reduced one of the innermost loop.
+  Unroll column = {};
+  Unroll row = {};
+  Unroll inner = {};
+  /// The copies of `inner` are reduced `batch` at a time, into `chains` accumulators in turn.
+  int batch = 1;
+  int chains = 1;
+  /// A subscript in which `inner` meets `row` or `column`. Points at which it is equal share a
+  /// load.
+  ir::Affine window = {};
+
+  int vector_index() const { return lanes_reduce ? inner.index : column.index; }
+  int elements() const { return column.copies * row.copies; }
+
+  std::int64_t span(int index) const {
+    for (const Unroll* unroll : {&column, &row, &inner}) {
+      if (unroll->index == index) return unroll->span();
+    }
+    return 1;
+  }
+};
+
+enum class Level : std::uint8_t { Block, Slice, Panel };
+
+/// How the range of one index is cut. Every piece has `unit` positions at least, and starts at a
+/// multiple of that, so a last tile can always move back to end with its piece.
+struct Cut {
+  std::int64_t unit = 1;
+  /// For the largest box.
+  std::int64_t pieces = 1;
+  /// The units in a piece, and a bound on its positions for any box.
+  std::int64_t units = 1;
+  std::int64_t longest = 1;
+};
+
+/// Each tile prefetches what these reads will need `distance` positions further along `index`.
+struct Lookahead {
+  int index = -1;
+  std::int64_t distance = 0;
+  std::vector<ir::Access> reads = {};
+};
+
+struct Stage {
+  ir::Statement statement;
+  /// A copy of something that the parent reads, in the type and order that its tile wants.
+  bool is_pack = false;
+  /// For a sum that rides on the root (see riders.hpp): the root's index for each of its own.
+  std::vector<int> partners = {};
+  /// Whether others need its target too. Each task then computes its own part straight into memory.
+  bool is_stored = false;
+
+  int parent = -1;
+  Level level = Level::Block;
+  /// By index: what the parent's box needs of it, and the most positions that this can be.
+  std::vector<Reach> reach = {};
+  Dims extents = {};
+  /// The axes of the target in scratch memory, outermost first.
+  std::vector<int> axis_order = {};
+
+  Tile tile = {};
+  /// Whether the tile is transposed, so that it stores a run for each lane.
+  bool turns_stores = false;
+  /// Constraints (see constraints.hpp) outside which the reducing loops would only read padding.
+  std::vector<ir::Affine> unpadded = {};
+  double cycles_per_point = 1;
+  /// The loops, outermost first. Those over `panel` enclose the children of that level.
+  std::vector<int> kept = {};
+  std::vector<int> reduced = {};
+  ir::IndexSet panel = 0;
+  /// The most terms in a slice.
+  double slice_terms = 1;
+  std::vector<Cut> cuts = {};
+  Lookahead lookahead = {};
+
+  bool rides() const { return !partners.empty(); }
+};
+
+/// The root's tasks share out a reduced index, and each stores its result under an extra kept one.
+struct Split {
+  int reduced = -1;
+  int kept = -1;
+  std::int64_t parts = 1;
+};
+
+struct Nest {
+  /// The program's tensors, then the packs.
+  std::vector<ir::TensorInfo> tensors;
+  /// A stage comes after those that it reads, and so the root comes last.
+  std::vector<Stage> stages = {};
+  Split split = {};
+  /// Whether the task of each block follows that of its mirror image, which reads the same memory.
+  /// The root's last two kept indices then have equally many pieces.
+  bool pairs_mirror_blocks = false;
+  /// An estimate of the time that the launch takes; infinite if the stages cannot share one.
+  double cycles = 0;
+
+  int root() const { return static_cast<int>(stages.size()) - 1; }
+
+  /// The stage that computes `tensor` for later ones, or -1.
+  int maker_of(int tensor) const {
+    for (int n = 0; n < root(); ++n) {
+      if (stages[n].statement.target.tensor == tensor && !stages[n].rides()) return n;
+    }
+    return -1;
+  }
+
+  /// The stage that holds `tensor` in scratch memory, or -1 if it is stored.
+  int holder_of(int tensor) const {
+    const int maker = maker_of(tensor);
+    return maker >= 0 && stages[maker].is_stored ? -1 : maker;
+  }
+};
+
+}  // namespace ricci::plan

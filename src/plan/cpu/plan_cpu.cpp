@@ -1,0 +1,93 @@
+#include "plan/cpu/plan_cpu.hpp"
+
+#include <utility>
+
+#include "plan/codegen/describe.hpp"
+#include "plan/cpu/describe_nests.hpp"
+#include "plan/cpu/emit/emit.hpp"
+#include "plan/cpu/fuse.hpp"
+#include "plan/cpu/lane_layouts.hpp"
+#include "plan/cpu/schedule.hpp"
+#include "plan/passes/edit.hpp"
+#include "plan/passes/passes.hpp"
+
+namespace ricci::plan {
+namespace {
+
+/// Cycles, and a charge for the memory that the kernels write.
+double cost_of(const std::vector<Nest>& nests) {
+  constexpr double kPerByte = 0.25;
+  double cost = 0;
+  for (const Nest& nest : nests) {
+    cost +=
+        nest.cycles + kPerByte * bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
+  }
+  return cost;
+}
+
+/// Fuses the program. A large intermediate of an element-wise statement that this would store is
+/// computed again by each of its readers instead, unless that takes far longer.
+std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) {
+  constexpr double kMostSlower = 1.25;
+  std::vector<Nest> nests = fuse(program, target);
+  const std::vector<bool> is_intermediate = find_intermediates(program);
+  std::vector<int> stored;
+  for (const Nest& nest : nests) {
+    const ir::Statement& root = nest.stages.back().statement;
+    const int tensor = root.target.tensor;
+    if (is_intermediate[tensor] && !reduces(root) && root.body->op != ir::Op::Read &&
+        bytes_of(program.tensors[tensor]) > static_cast<double>(target.l2_bytes)) {
+      stored.push_back(tensor);
+    }
+  }
+  if (stored.empty()) return nests;
+  ir::Program lean = inline_maps(program, stored);
+  std::vector<Nest> others = fuse(lean, target);
+  if (cost_of(others) > kMostSlower * cost_of(nests)) return nests;
+  program = std::move(lean);
+  return others;
+}
+
+/// Adds `nest`, and after it whatever joins the parts of its reductions.
+void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
+                  const Target& target) {
+  std::vector<ir::Statement> totals = store_parts(nest, tensors);
+  nests.push_back(std::move(nest));
+  for (ir::Statement& total : totals) {
+    add_launches(schedule(tensors, {std::move(total)}, target), tensors, nests, target);
+  }
+}
+
+}  // namespace
+
+Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& target,
+                  Describe wanted) {
+  std::vector<Nest> fused = fuse_or_recompute(simple, target);
+  const auto take_if_under = [&](double share, std::optional<ir::Program> variant) {
+    if (!variant) return;
+    std::vector<Nest> other = fuse_or_recompute(*variant, target);
+    if (cost_of(other) >= share * cost_of(fused)) return;
+    simple = std::move(*variant);
+    fused = std::move(other);
+  };
+  constexpr double kClearGain = 0.93;
+  constexpr double kSomeGain = 0.98;
+  // The estimate is kinder to nests of short loops than the processor is.
+  constexpr double kAboutEven = 1.1;
+  take_if_under(kClearGain, straighten_views(simple, target.l1_bytes));
+  take_if_under(kAboutEven, arrange_operands(simple, target.l1_bytes));
+  take_if_under(kSomeGain, lay_out_for_lanes(simple, fused));
+  Plan plan{simple.tensors};
+  std::vector<Nest> nests;
+  for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);
+  for (const Nest& nest : nests) {
+    Step& step = plan.steps.emplace_back(emit(nest, target));
+    for (const Stage& stage : nest.stages) {
+      if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
+    }
+  }
+  if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
+  return plan;
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,551 @@
+#include "plan/cpu/tile_cost.hpp"
+#include "plan/cpu/skipping.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace ricci::plan {
+namespace {
+
+using ir::contains;
+using ir::IndexSet;
+using ir::Reducer;
+
+// In load slots, of which a cycle has two.
+constexpr double kBroadcast = 0.6;
+constexpr double kUnaligned = 1.9;
+constexpr double kGatherPerLane = 2.5;
+constexpr double kFarStride = 3;
+constexpr double kEdgeTest = 4;
+// In cycles.
+constexpr double kLatency = 4;
+constexpr double kRoundOverhead = 0.5;
+constexpr double kTileOverhead = 2;
+constexpr double kLoopExit = 10;
+constexpr double kNarrowing = 6;
+constexpr double kMasking = 1.2;
+constexpr double kScatterPerLane = 2;
+constexpr double kFarScatterPerLane = 5;
+constexpr double kTurnedRun = 4;
+constexpr double kPackOverhead = 300;
+/// 3×3 over 64 channels on Zen 3: 21.6 ms with rows along the batch, and 20.2 along the width.
+constexpr double kRemoteWindows = 1.04;
+/// Bounds the error of an estimate of the points that a constraint leaves.
+constexpr double kLeastShare = 0.05;
+
+double copies_of(const Tile& tile, IndexSet indices) {
+  double copies = 1;
+  for (const Unroll* unroll : {&tile.column, &tile.row, &tile.inner}) {
+    if (contains(indices, unroll->index)) copies *= unroll->copies;
+  }
+  return copies;
+}
+
+int state_words(Reducer reducer) {
+  return reducer == Reducer::LogSumExp || ir::finds_position(reducer) ? 2 : 1;
+}
+
+/// Instructions to take in one term.
+double reducing_cost(const Workload& work, int batch) {
+  constexpr double kExp = 12;
+  const ir::Statement& statement = work.stage.statement;
+  const Reducer reducer = statement.reducer;
+  const double filter = work.masks_terms ? 1 : 0;
+  if (reducer == Reducer::LogSumExp) return filter + kExp + (kExp + 2) / batch;
+  if (ir::finds_position(reducer)) return filter + 5;
+  const bool minds_nan =
+      (reducer == Reducer::Max || reducer == Reducer::Min) && is_float(statement.body->type);
+  return filter + (minds_nan ? 1 + 2.0 / batch : 1);
+}
+
+class Estimate {
+ public:
+  Estimate(const Workload& work, const Tile& tile, const Target& target)
+      : work_(work), tile_(tile), target_(target), vector_(tile.vector_index()) {
+    for (const int index : ir::members(work.kept)) {
+      tiles_ *= static_cast<double>(divide_up(work.stage.extents[index], tile.span(index)));
+    }
+    const double outer = points(work.reduced & ~ir::only(tile.inner.index));
+    const std::int64_t length = tile.inner.index >= 0 ? work.stage.extents[tile.inner.index] : 1;
+    const int per_copy = tile.lanes_reduce ? tile.lanes : 1;
+    const std::int64_t whole = length / tile.inner.span() * tile.inner.spacing / per_copy;
+    loops_ = outer;
+    rounds_ = outer * static_cast<double>(whole);
+    leftover_ = outer * static_cast<double>(divide_up(length % tile.inner.span(), per_copy));
+    count_skipped();
+  }
+
+  TileCost cost() const {
+    TileCost result;
+    double loads = 0;
+    double invariant = 0;
+    for (const Use& use : work_.reads) {
+      const Choice choice = best_way_to_read(use);
+      result.packing.push_back(choice.packing);
+      result.cycles += choice.pack_cycles;
+      (is_invariant(use.indices) ? invariant : loads) += choice.slots;
+    }
+    double arithmetic = 0;
+    for (const auto& [indices, instructions] : work_.arithmetic) {
+      (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
+    }
+    result.own_cycles =
+        tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
+    if (has_remote_windows()) result.own_cycles *= kRemoteWindows;
+    // Of two tiles that are about as fast, the smaller compiles sooner.
+    constexpr double kPerInstruction = 0.0003;
+    const double code = arithmetic + tile_.elements() * tile_.inner.copies;
+    result.cycles += result.own_cycles * (1 + kPerInstruction * code);
+    return result;
+  }
+
+ private:
+  struct Choice {
+    Packing packing = Packing::None;
+    /// For one round.
+    double slots = 0;
+    double pack_cycles = 0;
+  };
+
+  void count_skipped() {
+    const ir::Statement& statement = work_.stage.statement;
+    double unmasked = 1;
+    const auto narrow = [&](const ir::Affine& constraint) {
+      const auto [somewhere, throughout] = shares_of(constraint, statement, tile_);
+      visited_ *= std::max(somewhere, kLeastShare);
+      unmasked *= throughout / std::max(somewhere, kLeastShare);
+      if (is_exact(constraint, tile_, work_.reduced)) exact_.push_back(&constraint);
+      is_narrowed_ = true;
+    };
+    for (const ir::Affine& constraint : work_.filtering) narrow(constraint);
+    masked_ = 1 - unmasked;
+    for (const ir::Affine& constraint : work_.unpadded) {
+      if (skips_padding(constraint, tile_, work_.reduced) &&
+          std::ranges::count(work_.filtering, constraint) == 0) {
+        narrow(constraint);
+      }
+    }
+    for (const ir::Affine& constraint : work_.guarding)
+      visited_ *= std::max(shares_of(constraint, statement, tile_).somewhere, kLeastShare);
+  }
+
+  double extent(int index) const { return static_cast<double>(work_.stage.extents[index]); }
+
+  /// How many positions of an index one tile goes through.
+  double in_one_tile(int index) const {
+    return contains(work_.kept, index) ? static_cast<double>(tile_.span(index)) : extent(index);
+  }
+
+  double points(IndexSet indices) const {
+    double product = 1;
+    for (; indices != 0; indices &= indices - 1) product *= extent(std::countr_zero(indices));
+    return product;
+  }
+
+  bool is_invariant(IndexSet indices) const {
+    return work_.reduced != 0 && (indices & work_.reduced) == 0;
+  }
+
+  bool is_masked() const { return vector_ >= 0 && extent(vector_) < tile_.lanes; }
+
+  double loop_cycles(double arithmetic, double loads) const {
+    if (work_.reduced == 0) return (arithmetic + loads) / 2;
+    const double copies = tile_.inner.copies;
+    const double terms = tile_.elements() * copies;
+    const auto round = [&](double share, int batch, double steps) {
+      const double work = share * (arithmetic + terms * reducing_cost(work_, batch));
+      return std::max({work / 2, share * loads / 2, steps * kLatency}) + 0.15 * share * loads +
+             kRoundOverhead;
+    };
+    const double unshared = tile_.window.terms.empty() ? 1 : 1.5;
+    const double masking = masked_ * (rounds_ * copies + leftover_) * kMasking * tile_.elements();
+    return rounds_ * round(1, tile_.batch, copies / tile_.batch / tile_.chains) +
+           leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? 2 : 0)) +
+           loops_ * (is_narrowed_ ? kNarrowing : kRoundOverhead * 2) + masking +
+           (rounds_ > 16 ? kLoopExit : 0);
+  }
+
+  double store_cycles() const {
+    const Use& target = work_.target;
+    if (tile_.lanes_reduce || tile_.lanes == 1) return 1;
+    const double masking = is_masked() && !target_.has_masks ? 1.5 : 0;
+    if (work_.chooses_layout) return masking + (target.strides[vector_] == 1 ? 1 : 1.2);
+    const bool contiguous =
+        std::abs(target.strides[vector_]) == 1 && !contains(target.irregular, vector_);
+    // Memory keeps up badly with many rows that each get a single line at a time.
+    const bool trickles = work_.reduced != 0 && tile_.row.copies > 2 &&
+                          tile_.column.span() * target.element_bytes <= kLineBytes &&
+                          target.tensor_bytes > 4 * static_cast<double>(target_.l2_bytes) &&
+                          std::abs(target.strides[tile_.row.index]) > 64;
+    if (contiguous) return (trickles ? 4 : 1) + masking;
+    if (turns_stores(work_, tile_))
+      return std::log2(tile_.row.copies) + kTurnedRun * tile_.lanes / tile_.row.copies;
+    // Lanes that go to lines of their own should at least fill them with the tile's other rows.
+    const bool fills_lines = is_shuffled(target.strides[vector_]) || target.is_held ||
+                             target.tensor_bytes <= static_cast<double>(target_.l2_bytes) ||
+                             (tile_.row.copies > 1 && is_shuffled(target.strides[tile_.row.index]));
+    return (fills_lines ? kScatterPerLane : kFarScatterPerLane) * tile_.lanes;
+  }
+
+  double final_cycles() const {
+    const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? 3 * std::log2(tile_.lanes) : 0);
+    return kTileOverhead + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
+                                               work_.final_instructions / 2 + store_cycles());
+  }
+
+  /// The subscript in which `index` meets a reduced index, if any.
+  const ir::Subscript* window_along(const Use& use, int index) const {
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      const IndexSet named = indices_of(subscript.affine);
+      if (contains(named, index) && (named & work_.reduced & ~ir::only(index)) != 0)
+        return &subscript;
+    }
+    return nullptr;
+  }
+
+  /// How many different loads the copies of a round come to.
+  double shared_copies(const Use& use) const {
+    const auto in_window = [&](const ir::Subscript& subscript) {
+      return !subscript.general && subscript.affine.terms == tile_.window.terms;
+    };
+    const double copies = copies_of(tile_, use.indices);
+    if (tile_.window.terms.empty() || std::ranges::none_of(use.access.subscripts, in_window))
+      return copies;
+    double positions = 1;
+    for (const Unroll* unroll : {&tile_.column, &tile_.row, &tile_.inner}) {
+      const auto coefficient = static_cast<double>(tile_.window.coefficient(unroll->index));
+      positions +=
+          std::abs(coefficient) * (unroll->copies - 1) * unroll->spacing / tile_.inner.spacing;
+    }
+    return copies * std::min(1.0, positions / copies_of(tile_, indices_of(tile_.window)));
+  }
+
+  /// Slots for one vector whose lanes are `stride` apart.
+  double vector_slots(const Use& use, double stride, bool turns) const {
+    if (stride == 0) return kBroadcast;
+    const double whole = window_along(use, vector_) != nullptr ? kUnaligned : 1;
+    if (std::abs(stride) == 1) return whole + (stride < 0 ? 1 : 0);
+    if (is_masked()) return kGatherPerLane * tile_.lanes;
+    if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
+    if (!turns) return kGatherPerLane * tile_.lanes;
+    const double runs = static_cast<double>(tile_.lanes) / tile_.row.copies;
+    return 2 * runs * std::abs(use.strides[tile_.row.index]) + std::log2(tile_.row.copies);
+  }
+
+  bool is_kept_inside(const ir::Affine& position, std::int64_t size) const {
+    const auto is_exact = [&](const ir::Affine& constraint) {
+      return std::ranges::any_of(exact_, [&](const auto* each) { return *each == constraint; });
+    };
+    return is_exact(position) && is_exact(within(position, size)[1]);
+  }
+
+  /// The share of tiles that touch an edge.
+  double edge_share(const Use& use) const {
+    double share = 0;
+    for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+      const auto& [affine, general, edge] = use.access.subscripts[axis];
+      if (edge == ir::Edge::None || (!general && is_kept_inside(affine, use.sizes[axis]))) continue;
+      double all = 1;
+      double one_tile = 1;
+      for (const auto& [index, coefficient] : affine.terms) {
+        const double step = std::abs(static_cast<double>(coefficient));
+        all += step * (extent(index) - 1);
+        one_tile += step * (in_one_tile(index) - 1);
+      }
+      share += general ? 1 : 2 * one_tile / all;
+    }
+    return std::min(share, 1.0);
+  }
+
+  /// Whether a tile takes small parts of more lines than one set of the first cache can keep.
+  bool crowds_one_set(const Use& use) const {
+    constexpr double kSetBytes = 2048;
+    constexpr double kWays = 16;
+    if (use.is_held || work_.reduced == 0 || contains(use.indices, vector_)) return false;
+    // What one run of the innermost loop leaves of each line is for a later run.
+    const int inner = tile_.inner.index;
+    const double jump = std::abs(use.strides[inner]) * use.element_bytes;
+    if (jump != 0 && std::fmod(jump, kSetBytes) == 0 && extent(inner) > kWays / 2) return true;
+    double lines = 1;
+    for (const int index : ir::members(use.indices)) {
+      const double stride = std::abs(use.strides[index]) * use.element_bytes;
+      if (contains(work_.reduced, index) && stride < kLineBytes) return false;
+      if (stride == 0 || std::fmod(stride, kSetBytes) != 0) continue;
+      lines *= in_one_tile(index);
+    }
+    return lines > kWays;
+  }
+
+  /// Whether the rows of a window evict each other from the first cache before the tile has slid
+  /// along them, as they do when they are a multiple of a page apart.
+  bool window_crowds_one_set(const Use& use) const {
+    constexpr double kWayBytes = 4096;
+    if (use.is_held || use.irregular != 0 || window_along(use, vector_) == nullptr) return false;
+    double lines = 1;
+    for (const ir::Subscript& subscript : use.access.subscripts) {
+      const ir::Affine& affine = subscript.affine;
+      if (affine.terms.size() < 2 || affine.coefficient(vector_) != 0) continue;
+      double rows = 1;
+      double drift = 0;
+      for (const auto& [index, coefficient] : affine.terms) {
+        rows += in_one_tile(index) - 1;
+        const double stride = use.strides[index] * use.element_bytes;
+        drift = std::max(drift, std::abs(std::remainder(stride, kWayBytes)));
+      }
+      lines *= std::clamp(kLineBytes / std::max(drift, 1.0), 1.0, rows);
+    }
+    // A set that is only just too full costs less than a pack does.
+    return lines >= 1.25 * static_cast<double>(target_.l1_bytes) / kWayBytes;
+  }
+
+  /// Whether neighbours lie so far apart that a block of them leaves little room for the rest of
+  /// each, as with the images of a batch.
+  bool is_remote(const Use& use, int index) const {
+    constexpr double kRemoteBytes = 32 << 10;
+    return index >= 0 && !use.is_held && std::popcount(work_.reduced) > 1 &&
+           std::abs(use.strides[index]) * use.element_bytes >= kRemoteBytes;
+  }
+
+  /// A block then holds a small piece of each of several images, and much of that is halo. Images
+  /// that are small enough for their padding to count lose nothing.
+  bool has_remote_windows() const {
+    constexpr double kFewSkipped = 0.96;
+    if (visited_ < kFewSkipped) return false;
+    return std::ranges::any_of(work_.reads, [&](const Use& use) {
+      const auto spans_images = [&](const Unroll& unroll) {
+        return unroll.span() > 1 && is_remote(use, unroll.index) &&
+               window_along(use, unroll.index) == nullptr;
+      };
+      return (spans_images(tile_.row) || spans_images(tile_.column)) &&
+             axis_points(use) < points(use.indices);
+    });
+  }
+
+  /// Whether lanes go their own ways at an edge. Under a mask, only a plain run loads at once.
+  bool gathers_edges(const Use& use) const {
+    const bool has_gaps =
+        vector_ >= 0 && is_shuffled(use.strides[vector_]) && std::abs(use.strides[vector_]) > 1;
+    return std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
+      return subscript.edge == ir::Edge::Pad
+                 ? has_gaps
+                 : subscript.edge != ir::Edge::None && subscript.affine.coefficient(vector_) != 0;
+    });
+  }
+
+  /// Whether the tile's rows and terms read from more places than the prefetcher follows.
+  bool opens_many_streams(const Use& use) const {
+    if (tile_.row.copies == 1 || tile_.inner.index < 0 || tile_.lanes_reduce ||
+        use.tensor_bytes <= static_cast<double>(target_.l2_bytes)) {
+      return false;
+    }
+    const auto is_apart = [&](int index) {
+      return std::abs(use.strides[index]) * use.element_bytes > 8 * kLineBytes;
+    };
+    return is_apart(tile_.row.index) && is_apart(tile_.inner.index) &&
+           tile_.row.copies * extent(tile_.inner.index) > kFollowedStreams;
+  }
+
+  double direct_slots(const Use& use) const {
+    const bool varies = contains(use.indices, vector_);
+    const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
+    double slots = varies ? vector_slots(use, use.strides[vector_], turns) : kBroadcast;
+    if (contains(use.irregular, vector_)) slots = kGatherPerLane * tile_.lanes;
+    if (use.irregular != 0) slots += 2;
+    if (tile_.row.copies > 1 && !varies && is_remote(use, tile_.row.index) &&
+        (use.indices & work_.kept) != ir::only(tile_.row.index)) {
+      slots += 1;
+    }
+    if (use.is_narrow) slots += varies ? 1 : 2;
+    const bool is_read_again = tiles_ * (rounds_ + leftover_) * copies_of(tile_, use.indices) *
+                                   (varies ? tile_.lanes : 1) >
+                               2.5 * axis_points(use);
+    // A vector that is read once takes short slices instead of a pack.
+    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
+    if (!is_read_again && varies && opens_many_streams(use)) slots += 1;
+    if (crowds_one_set(use) || window_crowds_one_set(use)) slots += kFarStride;
+    const double at_edge = kEdgeTest + (gathers_edges(use) ? kGatherPerLane * tile_.lanes : 0);
+    return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
+  }
+
+  double span_of(const ir::Affine& position) const {
+    double span = 1;
+    for (const auto& [index, coefficient] : position.terms) {
+      span += std::abs(static_cast<double>(coefficient)) * (extent(index) - 1);
+    }
+    return span;
+  }
+
+  /// The positions that the subscripts span, or the points where they are irregular.
+  double axis_points(const Use& use) const {
+    if (use.irregular != 0) return points(use.indices);
+    double product = 1;
+    for (const ir::Subscript& subscript : use.access.subscripts)
+      product *= span_of(subscript.affine);
+    return product;
+  }
+
+  double cycles_to_pack(const Use& use, double elements) const {
+    const int along = contains(use.indices, vector_) ? vector_ : tile_.inner.index;
+    const bool is_regular = use.irregular == 0 || !contains(use.irregular, along);
+    double per_vector = kGatherPerLane * tile_.lanes / 2;
+    if (use.irregular == 0 && std::ranges::any_of(use.strides, is_shuffled))
+      per_vector = is_remote(use, along) ? 24 : 6;
+    if (is_regular && is_shuffled(use.strides[along]))
+      per_vector = 2 + std::abs(use.strides[along]);
+    return kPackOverhead + elements * (per_vector + edge_share(use) * kEdgeTest) / tile_.lanes;
+  }
+
+  Choice best_way_to_read(const Use& use) const {
+    Choice best{Packing::None, direct_slots(use)};
+    if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
+    // A load is seldom the only limit, so a slot is worth less than half a cycle.
+    const double cycles_per_slot =
+        0.35 * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
+    const auto consider = [&](const Choice& choice) {
+      const double saved = (best.slots - choice.slots) * cycles_per_slot;
+      if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
+    };
+    const bool varies = contains(use.indices, vector_);
+    const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
+    consider({Packing::ByIndex, (varies ? 1 : kBroadcast) * copies_of(tile_, use.indices),
+              cycles_to_pack(use, points(use.indices)) + gathered * kGatherPerLane / 2});
+    if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
+
+    double stride = 0;
+    double elements = 1;
+    IndexSet seen = 0;
+    for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+      const ir::Subscript& subscript = use.access.subscripts[axis];
+      // The box around a diagonal holds elements that the statement does not read.
+      if ((seen & indices_of(subscript.affine)) != 0) return best;
+      seen |= indices_of(subscript.affine);
+      stride += static_cast<double>(subscript.affine.coefficient(vector_));
+      elements *= packs_bare(work_, tile_, use, axis) ? static_cast<double>(use.sizes[axis])
+                                                      : span_of(subscript.affine);
+    }
+    consider({Packing::ByAxis, vector_slots(use, stride, false) * shared_copies(use),
+              cycles_to_pack(use, elements)});
+    return best;
+  }
+
+  const Workload& work_;
+  const Tile& tile_;
+  const Target& target_;
+  int vector_;
+  double tiles_ = 1;
+  /// For one tile: runs of the innermost loop, its unrolled rounds, and its single ones.
+  double loops_ = 1;
+  double rounds_ = 1;
+  double leftover_ = 0;
+  /// The share of the rounds that constraints leave, and of those the share that needs masks.
+  double visited_ = 1;
+  double masked_ = 0;
+  bool is_narrowed_ = false;
+  std::vector<const ir::Affine*> exact_;
+};
+
+}  // namespace
+
+bool can_transpose(const Tile& tile) {
+  const auto rows = static_cast<unsigned>(tile.row.copies);
+  return !tile.lanes_reduce && rows > 1 && std::has_single_bit(rows) &&
+         tile.row.copies <= tile.lanes;
+}
+
+bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis) {
+  const auto& [affine, general, edge] = use.access.subscripts[axis];
+  if (general || edge != ir::Edge::Pad || use.sizes[axis] == 0) return false;
+  // Blocks cut the longest index, even a reduced one, and the others make the halo.
+  double halo = 0;
+  double longest = 0;
+  for (const auto& [index, coefficient] : affine.terms) {
+    const double reach = std::abs(static_cast<double>(coefficient)) *
+                         static_cast<double>(work.stage.extents[index] - 1);
+    halo += std::min(reach, longest);
+    longest = std::max(reach, longest);
+  }
+  const auto is_skipped = [&](const ir::Affine& constraint) {
+    return skips_padding(constraint, tile, work.reduced) &&
+           std::ranges::count(work.unpadded, constraint) > 0;
+  };
+  return static_cast<double>(use.sizes[axis]) <= 2 * halo + 3 &&
+         std::ranges::all_of(within(affine, use.sizes[axis]), is_skipped);
+}
+
+bool turns_stores(const Workload& work, const Tile& tile) {
+  // A longer finaliser runs in a loop, which is sooner compiled.
+  constexpr double kLongestFinaliser = 8;
+  const Use& target = work.target;
+  return work.reduced != 0 && can_transpose(tile) && !target.is_held && !work.reads_target &&
+         is_affine(target.access) && work.final_instructions <= kLongestFinaliser &&
+         target.strides[tile.row.index] == 1 &&
+         std::abs(target.strides[tile.column.index]) >= tile.row.copies &&
+         work.stage.extents[tile.column.index] >= tile.lanes;
+}
+
+bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target) {
+  const int inner = tile.inner.index;
+  if (inner < 0 || use.is_held || tile.lanes_reduce) return false;
+  const double jump = std::abs(use.strides[inner]) * use.element_bytes;
+  const bool varies = contains(use.indices, tile.column.index);
+  const double run = varies ? static_cast<double>(tile.column.span()) * use.element_bytes : 0;
+  auto length = static_cast<double>(work.stage.extents[inner]);
+  // The outer loops of a long sum carry the walk on.
+  constexpr double kLongSum = 512;
+  if (2 * length >= kLargestConstant &&
+      count_points(work.stage.statement, use.indices & work.reduced) >= kLongSum) {
+    length = std::max(length, kLongSum);
+  }
+  // Rows that share no line each make such a walk.
+  const bool has_own_rows = !varies && tile.row.index >= 0 &&
+                            std::abs(use.strides[tile.row.index]) * use.element_bytes > jump;
+  return jump > std::max<double>(run, kLineBytes) && length > kLargestConstant &&
+         jump * length * (has_own_rows ? tile.row.copies : 1) >
+             static_cast<double>(target.l1_bytes);
+}
+
+bool fits_registers(const Workload& work, const Tile& tile, const Target& target) {
+  if (work.reduced == 0 || tile.elements() == 1) return true;
+  const ir::Statement& statement = work.stage.statement;
+  double live = tile.elements() * tile.chains * state_words(statement.reducer);
+  const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
+  const bool is_short = instructions <= 4;
+  // A longer term has more constants, and more values in flight.
+  live += instructions > 10 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
+  if (!target.has_fma) live += 1;
+  // The tail of a reduced index is loaded lane by lane, under a mask.
+  if (tile.lanes_reduce && target.vector_bytes == 16) live += 4;
+  if (!tile.window.terms.empty()) {
+    const bool along_rows = tile.window.coefficient(tile.row.index) != 0;
+    const int sliding = std::min((along_rows ? tile.row : tile.column).copies, tile.inner.copies);
+    live += sliding * (along_rows ? 1 : tile.row.copies) + (along_rows ? tile.column.copies : 1);
+    return live <= target.vector_registers;
+  }
+  // Rows are the outer copies, so what they share stays in registers.
+  for (const Use& use : work.reads) {
+    // Unrolled terms that meet the rows in a subscript share loads, which wait in registers.
+    const auto meets = [&](const auto& subscript) {
+      return subscript.affine.coefficient(tile.row.index) != 0 &&
+             subscript.affine.coefficient(tile.inner.index) != 0;
+    };
+    if (tile.inner.copies > 1 && std::ranges::any_of(use.access.subscripts, meets)) {
+      live += tile.row.copies - 1;
+    }
+    if ((use.indices & work.reduced) == 0) {
+      // Only a short term gains enough from a larger tile to pay for reloading some.
+      live += copies_of(tile, use.indices) / (is_short ? 2 : 1);
+    } else if (tile.row.copies > 1 && !contains(use.indices, tile.row.index)) {
+      live += tile.batch * (contains(use.indices, tile.column.index) ? tile.column.copies : 1);
+    } else {
+      live += tile.batch;
+    }
+  }
+  return live <= target.vector_registers;
+}
+
+TileCost cost_of(const Workload& work, const Tile& tile, const Target& target) {
+  return Estimate(work, tile, target).cost();
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,278 @@
+#include "plan/cpu/tile_search.hpp"
+#include "plan/passes/edit.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace ricci::plan {
+namespace {
+
+using ir::contains;
+using ir::IndexSet;
+using ir::Reducer;
+
+constexpr int kMostLanes = 16;
+constexpr int kMostCopies = 8;
+/// Independent operations that hide the latency of one.
+constexpr int kInFlight = 8;
+/// Bounds the search where a statement has many indices.
+constexpr std::size_t kMostCandidates = 5;
+/// A sum over several indices with so many points repays a wider search.
+constexpr double kHeavyPoints = 1 << 22;
+
+class Search {
+ public:
+  Search(const Workload& work, const Target& target)
+      : work_(work),
+        target_(target),
+        is_heavy_(std::popcount(work.reduced) > 1 &&
+                  count_points(work.stage.statement, work.kept | work.reduced) >= kHeavyPoints) {}
+
+  TileChoice run() {
+    best_.cost.cycles = std::numeric_limits<double>::infinity();
+    try_inner_loops({});
+    const int widest =
+        std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes, work_.widest});
+    for (const int index : nearest(work_.parallel | work_.reduced)) {
+      for (int lanes = widest; lanes > 1; lanes /= 2) {
+        if (lanes >= 2 * extent(index)) continue;
+        contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);
+        if (extent(index) >= 4 * lanes) break;
+      }
+    }
+    interleave(best_.tile);
+    unroll(best_.tile);
+    return std::move(best_);
+  }
+
+ private:
+  std::int64_t extent(int index) const { return work_.stage.extents[index]; }
+  int at_most(int copies, std::int64_t room) const {
+    return static_cast<int>(std::clamp<std::int64_t>(room, 1, copies));
+  }
+
+  /// The indices that some access steps through most closely, nearest first.
+  std::vector<int> nearest(IndexSet among) const {
+    const auto distance = [&](int index) {
+      double least = std::numeric_limits<double>::infinity();
+      const auto meet = [&](const Use& use) {
+        if (use.strides[index] != 0) least = std::min(least, std::abs(use.strides[index]));
+      };
+      std::ranges::for_each(work_.reads, meet);
+      meet(work_.target);
+      return least;
+    };
+    std::vector<int> indices = ir::members(among);
+    std::erase_if(indices, [&](int index) { return extent(index) == 1; });
+    std::ranges::stable_sort(indices, {}, distance);
+    indices.resize(std::min(indices.size(), kMostCandidates * (is_heavy_ ? 2 : 1)));
+    return indices;
+  }
+
+  void consider(const Tile& tile) {
+    if (!fits_registers(work_, tile, target_)) return;
+    TileCost cost = cost_of(work_, tile, target_);
+    if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
+  }
+
+  /// A long function is one chain of dependent instructions, and a core looks too short a way ahead
+  /// to overlap several. A vector of several registers interleaves them. It gains a quarter with
+  /// AVX2, and nothing with AVX-512, whose functions are shorter.
+  void interleave(Tile& tile) const {
+    constexpr int kRegisters = 4;
+    constexpr double kLongChain = 16;
+    const int lanes = kRegisters * tile.lanes;
+    if (target_.has_scale || work_.body_instructions < kLongChain || tile.column.index < 0 ||
+        tile.lanes_reduce || tile.row.copies > 1 || tile.batch > 1 || !tile.window.terms.empty() ||
+        lanes > work_.widest || extent(tile.column.index) < 4 * lanes) {
+      return;
+    }
+    tile.lanes = lanes;
+    tile.column = {tile.column.index, 1, lanes};
+    tile.inner.copies = tile.chains = 1;
+  }
+
+  /// A round of so few multiply-adds leaves the loop's own instructions no slack. Only long work
+  /// repays the compiling.
+  void unroll(Tile& tile) const {
+    constexpr double kLongWork = 1 << 26;
+    constexpr int kRounds = 4;
+    constexpr int kMostElements = 10;
+    if (work_.reduced == 0 || work_.body_instructions > 0 || tile.lanes_reduce ||
+        tile.inner.copies > 1 || !fuses_product(work_.stage.statement) ||
+        tile.elements() > kMostElements || extent(tile.inner.index) < 4 * kRounds ||
+        count_points(work_.stage.statement, work_.kept | work_.reduced) < kLongWork) {
+      return;
+    }
+    tile.inner.copies = kRounds;
+    if (!fits_registers(work_, tile, target_)) tile.inner.copies = 1;
+  }
+
+  /// Terms that the reducer takes more cheaply together than one by one.
+  int best_batch(const Tile& tile) const {
+    const ir::Statement& statement = work_.stage.statement;
+    if (statement.reducer == Reducer::LogSumExp) {
+      return std::max(4 / tile.elements(), 2);
+    }
+    const bool compares = statement.reducer == Reducer::Max || statement.reducer == Reducer::Min;
+    return compares && is_float(statement.body->type) ? 2 : 1;
+  }
+
+  Tile with_inner(Tile tile, int index, int spacing) const {
+    constexpr double kBusyBody = 8;
+    const std::int64_t room = extent(index) / spacing;
+    tile.batch = at_most(best_batch(tile), room);
+    const bool is_busy = work_.body_instructions >= kBusyBody || tile.batch > 2;
+    const int wanted = std::min((is_busy ? 2 : kInFlight) / tile.elements(), 4);
+    tile.chains = at_most(std::max(wanted, 1), room / tile.batch);
+    tile.inner = {index, tile.batch * tile.chains, spacing};
+    return tile;
+  }
+
+  /// Lets `inner` slide along `outer` wherever they meet in a subscript.
+  void try_windows(Tile tile, const Unroll& outer) {
+    constexpr int kLongestWindow = 11;
+    // A window along the lanes takes the terms out of order, and the first of equal ones must win.
+    if (outer.copies == 1 || (outer.spacing > 1 && finds_position(work_.stage.statement.reducer)))
+      return;
+    for (const Use& use : work_.reads) {
+      for (const auto& [affine, general, edge] : use.access.subscripts) {
+        const IndexSet others = indices_of(affine) & ~ir::only(outer.index);
+        if (general || affine.terms.size() != 2 || !std::has_single_bit(others) ||
+            (others & work_.reduced) == 0 || !contains(use.indices, tile.column.index)) {
+          continue;
+        }
+        const int index = std::countr_zero(others);
+        const std::int64_t room = extent(index) / outer.spacing;
+        const int most = outer.spacing > 1        ? 4
+                         : room <= kLongestWindow ? kLongestWindow
+                                                  : kMostCopies;
+        tile.window = {affine.terms};
+        tile.inner = {index, at_most(most, room), outer.spacing};
+        if (room > 1) consider(tile);
+      }
+    }
+  }
+
+  void try_inner_loops(const Tile& tile) {
+    if (work_.reduced == 0) return consider(tile);
+    if (work_.stage.statement.has_fixed_order) {
+      Tile in_turn = tile;
+      in_turn.inner = {ir::members(work_.reduced).back()};
+      return consider(in_turn);
+    }
+    std::vector<int> indices = nearest(work_.reduced);
+    if (indices.size() > 2) {
+      const auto longest = std::ranges::max_element(indices, {}, [&](int n) { return extent(n); });
+      const bool is_another = longest - indices.begin() >= 2;
+      indices[2] = *longest;
+      indices.resize(is_another ? 3 : 2);
+    }
+    for (const int index : indices) {
+      Tile looped = with_inner(tile, index, 1);
+      consider(looped);
+      if (extent(index) > kMostCopies) continue;
+      looped.inner.copies = static_cast<int>(extent(index));
+      consider(looped);
+    }
+    try_windows(tile, tile.row);
+    try_windows(tile, tile.column);
+  }
+
+  /// Few heights, so that few kernels serve all sizes: powers of two, the tallest that fits, and
+  /// those that divide a short index evenly.
+  std::vector<int> heights(Tile tile, int row) const {
+    std::vector<int> rows = {2, 4, kMostCopies};
+    if (work_.reduced == 0) {
+      rows.push_back(tile.lanes);
+    } else {
+      tile.batch = best_batch(tile);
+      tile.row = {row, kMostCopies};
+      while (tile.row.copies > 1 && !fits_registers(work_, tile, target_)) --tile.row.copies;
+      rows.push_back(tile.row.copies);
+      if (is_heavy_ && tile.row.copies > 2) rows.push_back(tile.row.copies - 1);
+      if (extent(row) <= kLargestConstant) {
+        rows.push_back(
+            static_cast<int>(divide_up(extent(row), divide_up(extent(row), tile.row.copies))));
+      }
+    }
+    std::ranges::sort(rows);
+    rows.erase(std::ranges::unique(rows).begin(), rows.end());
+    std::erase_if(rows, [&](int height) { return height == 1 || height > extent(row); });
+    return rows;
+  }
+
+  /// Whether copies along `row` share a load or a transposition. Others only add code.
+  bool rows_share(int vector, int row) const {
+    return std::ranges::any_of(work_.reads, [&](const Use& use) {
+      if (!contains(use.indices, vector)) return false;
+      const bool turns = is_shuffled(use.strides[row]) && !is_shuffled(use.strides[vector]);
+      return turns || work_.reduced != 0;
+    });
+  }
+
+  void try_along(int index, int lanes) {
+    const int most = at_most(work_.reduced != 0 ? kMostCopies : 4, extent(index) / lanes);
+    const std::vector<int> rows =
+        nearest(work_.stage.statement.scatters ? 0 : work_.kept & ~ir::only(index));
+    for (const int vectors : {1, 2, 3, 4, kMostCopies}) {
+      if (vectors > most || vectors * lanes > work_.widest) break;
+      Tile tile{.lanes = lanes, .column = {index, vectors, lanes}};
+      try_inner_loops(tile);
+      for (const int row : rows) {
+        // Turning one square keeps the processor busy, and a second is slow to compile.
+        if (!rows_share(index, row) || (work_.reduced == 0 && vectors > 1)) continue;
+        for (const int height : heights(tile, row)) {
+          tile.row = {row, height};
+          try_inner_loops(tile);
+        }
+      }
+    }
+  }
+
+  void try_across(int index, int lanes) {
+    if (work_.stage.statement.has_fixed_order) return;
+    const Tile plain{.lanes_reduce = true, .lanes = lanes};
+    consider(with_inner(plain, index, lanes));
+    const auto is_shared_along = [&](int kept) {
+      return std::ranges::any_of(work_.reads, [&](const Use& use) {
+        return contains(use.indices, index) && !contains(use.indices, kept);
+      });
+    };
+    std::vector<int> kept = nearest(work_.kept);
+    std::erase_if(kept, [&](int candidate) { return !is_shared_along(candidate); });
+    for (const int row : kept) {
+      try_rows_across(plain, index, {row, at_most(4, extent(row))}, kept);
+      if (extent(row) > 4 && extent(row) < kMostCopies) {
+        try_rows_across(plain, index, {row, static_cast<int>(extent(row))}, kept);
+      }
+    }
+  }
+
+  void try_rows_across(Tile tile, int index, Unroll row, const std::vector<int>& columns) {
+    tile.row = row;
+    consider(with_inner(tile, index, tile.lanes));
+    for (const int column : columns) {
+      for (const int width : {2, 4}) {
+        tile.column = {column, at_most(width, extent(column))};
+        if (column != row.index) consider(with_inner(tile, index, tile.lanes));
+      }
+    }
+  }
+
+  const Workload& work_;
+  const Target& target_;
+  bool is_heavy_;
+  TileChoice best_;
+};
+
+}  // namespace
+
+TileChoice choose_tile(const Workload& work, const Target& target) {
+  return Search(work, target).run();
+}
+
+}  // namespace ricci::plan

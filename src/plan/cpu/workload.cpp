@@ -1,0 +1,129 @@
+#include "plan/cpu/workload.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "plan/codegen/widths.hpp"
+#include "plan/passes/constraints.hpp"
+#include "plan/passes/edit.hpp"
+#include "plan/passes/share_updates.hpp"
+
+namespace ricci::plan {
+namespace {
+
+Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& access) {
+  const ir::TensorInfo& tensor = nest.tensors[access.tensor];
+  Use use{nullptr, access, indices_of(access)};
+  use.strides.resize(statement.indices.size());
+  use.is_held = nest.holder_of(access.tensor) >= 0;
+  use.is_narrow = size_of(tensor.dtype) < 4 && !use.is_held;
+  use.element_bytes = std::max(size_of(tensor.dtype), use.is_held ? 4 : 1);
+  use.tensor_bytes = bytes_of(tensor);
+  for (int axis = 0; axis < tensor.layout.rank(); ++axis) {
+    const auto& [affine, general, edge] = access.subscripts[axis];
+    if (general) use.irregular |= ir::indices_of(general) | indices_of(affine);
+    for (const auto& [index, coefficient] : affine.terms) {
+      use.strides[index] +=
+          static_cast<double>(coefficient) * static_cast<double>(tensor.layout.strides[axis]);
+    }
+  }
+  return use;
+}
+
+void add_arithmetic(Workload& work, ir::IndexSet indices, double instructions) {
+  if (instructions == 0 || indices == 0) return;
+  auto group = std::ranges::find(work.arithmetic, indices, &Arithmetic::indices);
+  if (group == work.arithmetic.end()) group = work.arithmetic.insert(group, {indices, 0});
+  group->instructions += instructions;
+  work.body_instructions += instructions;
+}
+
+void add_body(const Nest& nest, Workload& work) {
+  const ir::Statement& statement = work.stage.statement;
+  const Widths widths(statement);
+  Conditions filter = conditions_of(statement.filter);
+  if (work.reduced == 0 && statement.filter) filter = {{}, {statement.filter}};
+  work.filtering = std::move(filter.constraints);
+  work.masks_terms = !filter.others.empty();
+  filter.others.insert(filter.others.begin(), statement.body);
+  const std::vector<ir::ExprPtr> nodes = ir::nodes_of(filter.others);
+  std::unordered_set<const ir::Expr*> in_subscripts;
+  for (const ir::ExprPtr& node : nodes) {
+    if (node->op != ir::Op::Read) continue;
+    for (const auto& part : ir::nodes_of(children_of(*node))) in_subscripts.insert(part.get());
+  }
+
+  std::unordered_map<const ir::Expr*, ir::IndexSet> indices;
+  for (const ir::ExprPtr& node : nodes) {
+    ir::IndexSet own = own_indices(*node);
+    for (const ir::ExprPtr& child : children_of(*node)) own |= indices[child.get()];
+    indices[node.get()] = own;
+    const bool is_address = in_subscripts.contains(node.get());
+    if (own != 0 && !is_address)
+      work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.of(*node)) / 8);
+    if (node != statement.body || !fuses_product(statement))
+      add_arithmetic(work, own, node_cost(*node));
+    if (node->op != ir::Op::Read || own == 0) continue;
+    Use& use = work.reads.emplace_back(use_of(nest, statement, node->access));
+    use.read = node;
+    use.sizes = nest.tensors[node->access.tensor].layout.shape;
+    use.may_pack = !is_address && (own & work.reduced) != 0;
+  }
+  if (work.reduced != 0) {
+    work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.accumulator()) / 8);
+  }
+}
+
+/// A step after a reduction of rows would make every block as many rows tall as its tile is wide.
+void keep_blocks_short(const Nest& nest, Workload& work) {
+  constexpr double kBlockPoints = 4096;
+  for (const Use& use : work.reads) {
+    if (!use.is_held) continue;
+    const Stage& source = nest.stages[nest.holder_of(use.access.tensor)];
+    if (!source.tile.lanes_reduce) continue;
+    const double terms = count_points(source.statement, reduced_indices(source.statement));
+    const auto rows = static_cast<unsigned>(std::max(kBlockPoints / terms, 2.0));
+    work.widest = std::min(work.widest, static_cast<int>(std::bit_ceil(rows)));
+  }
+}
+
+}  // namespace
+
+bool adds_on_multipliers(const ir::Statement& statement) {
+  if (!reduces(statement) || statement.reducer != ir::Reducer::Sum ||
+      !is_float(statement.body->type)) {
+    return false;
+  }
+  bool adds = false;
+  for (const ir::ExprPtr& node : ir::nodes_of({statement.body})) {
+    if (node->op == ir::Op::Mul || node->op >= ir::Op::Div) return false;
+    adds = adds || node->op == ir::Op::Add || node->op == ir::Op::Sub;
+  }
+  return adds;
+}
+
+Workload workload_of(const Nest& nest, int stage) {
+  Workload work{nest.stages[stage]};
+  const ir::Statement& statement = work.stage.statement;
+  work.reduced = reduces(statement) ? reduced_indices(statement) : 0;
+  work.kept = all_indices(statement) & ~work.reduced;
+  work.parallel = parallel_indices(statement) & ~partitioning_indices(statement);
+  work.target = use_of(nest, statement, statement.target);
+  work.reads_target = reads_target(nest.tensors, statement);
+  // A plain copy is only there for the layout that it gives.
+  const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;
+  work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy;
+  if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
+  add_body(nest, work);
+  work.unpadded = padding_constraints(nest.tensors, statement);
+  work.guarding = conditions_of(guard_of(statement)).constraints;
+  const auto is_as_small = [&](const Use& use) { return use.indices == work.kept; };
+  if (work.chooses_layout && work.reduced == 0 && std::ranges::all_of(work.reads, is_as_small)) {
+    keep_blocks_short(nest, work);
+  }
+  return work;
+}
+
+}  // namespace ricci::plan

@@ -1,0 +1,1 @@
+ricci_sources(merge_indices.cpp reach.cpp rules.cpp)

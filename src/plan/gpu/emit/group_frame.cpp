@@ -1,0 +1,117 @@
+#include "plan/gpu/emit/group_frame.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "plan/loop/operators.hpp"
+#include "plan/loop/scalar/operations.hpp"
+
+namespace ricci::plan::gpu {
+namespace {
+
+using loop::Element;
+
+/// Leaves room for a tile that hangs over the end, and for twice the size of a reflected axis.
+constexpr double kShort = 0x1p30 - 0x1p20;
+
+double magnitude(std::int64_t value) { return std::abs(static_cast<double>(value)); }
+
+bool is_short(const Nest& nest, const ir::Statement& statement, const ir::Access& access) {
+  const Layout& layout = nest.tensors[access.tensor].layout;
+  const bool is_stored = nest.holder_of(access.tensor) < 0;
+  double furthest = 0;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const ir::Affine& affine = access.subscripts[axis].affine;
+    double position = magnitude(affine.constant);
+    for (const auto& [index, coefficient] : affine.terms) {
+      position += magnitude(coefficient) * magnitude(statement.indices[index].extent - 1);
+    }
+    if (std::max(position, magnitude(layout.shape[axis])) >= kShort) return false;
+    if (is_stored)
+      furthest +=
+          magnitude(layout.strides[axis]) * std::max(position, magnitude(layout.shape[axis] - 1));
+  }
+  return furthest < kShort;
+}
+
+bool is_short(const Nest& nest, const Stage& stage) {
+  const ir::Statement& statement = stage.statement;
+  const auto is_short_index = [](const ir::Index& index) {
+    return magnitude(index.extent) < kShort;
+  };
+  const auto is_short_read = [&](const ir::ExprPtr& read) {
+    return is_short(nest, statement, read->access);
+  };
+  const bool has_few_groups =
+      stage.role != Role::Root || count_points(statement, kept_indices(statement)) < 2 * kShort;
+  return has_few_groups && std::ranges::all_of(statement.indices, is_short_index) &&
+         is_short(nest, statement, statement.target) &&
+         std::ranges::all_of(reads_of(statement), is_short_read);
+}
+
+}  // namespace
+
+Frame::Frame(const Nest& nest, const Target& target)
+    : Arguments(target),
+      nest_(nest),
+      index_type_(
+          std::ranges::all_of(nest.stages, [&](const Stage& each) { return is_short(nest, each); })
+              ? Element::I32
+              : Element::I64) {}
+
+Value Frame::constant(std::int64_t value) { return builder().integer(value, {index_type_}); }
+
+Value Frame::size(const std::int64_t& source) { return convert(number(source), index_type_); }
+
+Value Frame::variable_size(const std::int64_t& source) {
+  return convert(argument(&source, source), index_type_);
+}
+
+Value Frame::thread() { return convert(builder().thread(), index_type_); }
+
+Value Frame::extent(const Stage& stage, int index) {
+  const std::int64_t& extent = stage.statement.indices[index].extent;
+  const bool is_fixed = !ir::contains(kept_indices(stage.statement), index) &&
+                        extent <= stage.schedule.spreads[index].span();
+  return is_fixed ? size(extent) : variable_size(extent);
+}
+
+int Frame::buffer_of(int tensor) {
+  auto known = std::ranges::find(tensors_, tensor);
+  if (known == tensors_.end()) known = tensors_.insert(known, tensor);
+  return static_cast<int>(known - tensors_.begin());
+}
+
+Value Frame::stride(int tensor, int axis) {
+  const std::int64_t& stride = nest_.tensors[tensor].layout.strides[axis];
+  // Kernels are slow to compile here, and a constant stride saves little.
+  return magnitude(stride) <= 1 ? constant(stride) : variable_size(stride);
+}
+
+const Held& Frame::hold(int stage, std::vector<Value> begins) {
+  const auto [held, is_new] = held_.try_emplace(stage);
+  if (is_new) {
+    const Stage& own = nest_.stages[stage];
+    const Element element = decoded_element(nest_.tensors[own.statement.target.tensor].dtype);
+    held->second.buffer = builder().shared_array(element, static_cast<int>(own.elements));
+  }
+  held->second.begins = std::move(begins);
+  return held->second;
+}
+
+void Frame::store_held(int stage, Value offset, Value value, Value mask) {
+  const DType dtype = nest_.tensors[nest_.stages[stage].statement.target.tensor].dtype;
+  builder().store(held(stage).buffer, offset,
+                  convert(emit_cast(value, dtype), decoded_element(dtype)), mask);
+}
+
+Value take_digit(Value& number, std::int64_t base) {
+  const auto bits = static_cast<std::uint64_t>(base);
+  // A compiler cannot always tell that it is not negative.
+  if (!std::has_single_bit(bits)) return std::exchange(number, number / base) % base;
+  return std::exchange(number, number >> std::countr_zero(bits)) & (base - 1);
+}
+
+}  // namespace ricci::plan::gpu

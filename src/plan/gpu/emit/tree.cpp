@@ -1,0 +1,114 @@
+#include "plan/gpu/emit/tree.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "plan/loop/operators.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan::gpu {
+namespace {
+
+using loop::Element;
+
+/// States in shared memory.
+class Slots {
+ public:
+  Slots(loop::Builder& builder, State model, int count)
+      : builder_(builder),
+        value_(field_of(model.value, count)),
+        extra_(field_of(model.extra, count)) {}
+
+  State load(Value slot) const { return {load(value_, slot), load(extra_, slot)}; }
+
+  void store(Value slot, State state, Value mask = {}) const {
+    builder_.store(value_.buffer, slot, convert(state.value, in_memory(value_.element)), mask);
+    if (state.extra) builder_.store(extra_.buffer, slot, state.extra, mask);
+  }
+
+ private:
+  struct Field {
+    int buffer = 0;
+    Element element = Element::F32;
+  };
+
+  static Element in_memory(Element element) {
+    return element == Element::Bool ? Element::I32 : element;
+  }
+
+  Field field_of(Value model, int count) const {
+    if (!model) return {};
+    return {builder_.shared_array(in_memory(model.element()), count), model.element()};
+  }
+
+  Value load(Field field, Value slot) const {
+    if (field.buffer == 0) return {};
+    const Value value = builder_.load(field.buffer, {in_memory(field.element)}, slot);
+    return field.element == Element::Bool ? not_equal(value, 0) : value;
+  }
+
+  loop::Builder& builder_;
+  Field value_;
+  Field extra_;
+};
+
+/// The thread's number among those that differ in these indices alone.
+Value lane_among(const StageFacts& facts, const Tile& tile, ir::IndexSet indices) {
+  const Schedule& schedule = facts.stage.schedule;
+  Value lane = facts.frame.constant(0);
+  int count = 1;
+  for (const int index : schedule.order) {
+    if (!ir::contains(indices, index)) continue;
+    lane = lane + tile.lanes[index] * count;
+    count *= schedule.spreads[index].threads;
+  }
+  return lane;
+}
+
+}  // namespace
+
+void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& accumulator,
+                  const std::vector<State>& states,
+                  const std::function<void(const std::vector<State>&)>& then) {
+  Frame& frame = facts.frame;
+  loop::Builder& builder = frame.builder();
+  const ir::Statement& statement = facts.stage.statement;
+  const Schedule& schedule = facts.stage.schedule;
+  const int sharers = schedule.threads(~facts.kept);
+  if (sharers == 1) return then(states);
+
+  const int threads = schedule.threads();
+  const auto is_spread = [&](int index) { return schedule.spreads[index].threads > 1; };
+  const bool sharers_lead =
+      !ir::contains(facts.kept, *std::ranges::find_if(schedule.order, is_spread));
+  const int apart = sharers_lead ? 1 : threads / sharers;
+  Value rank = lane_among(facts, tile, ~facts.kept);
+  const Value slot =
+      rank * apart + lane_among(facts, tile, facts.kept) * (sharers_lead ? sharers : 1);
+  if (tile.is_active) rank = select(tile.is_active, rank, sharers);
+
+  const int count = static_cast<int>(states.size());
+  const Slots slots(builder, states[0], threads * count);
+  for (int n = 0; n < count; ++n) slots.store(slot + n * threads, states[n], tile.is_active);
+  // The others may have read the element that the first will write.
+  builder.barrier(facts.stage.role == Role::Root && reads_target(frame.nest().tensors, statement));
+  const int levels = std::countr_zero(static_cast<unsigned>(sharers));
+  builder.loop(frame.constant(0), frame.constant(levels), frame.constant(1), [&](Value level) {
+    const Value half = frame.constant(sharers / 2) >> level;
+    builder.branch(rank < half, [&] {
+      for (int n = 0; n < count; ++n) {
+        const Value own = slot + n * threads;
+        const State mine = slots.load(own);
+        slots.store(own, accumulator.merge(mine, slots.load(own + half * apart)));
+      }
+    });
+    builder.barrier();
+  });
+  builder.branch(equal(rank, 0), [&] {
+    std::vector<State> joined(count);
+    for (int n = 0; n < count; ++n) joined[n] = slots.load(slot + n * threads);
+    then(joined);
+  });
+}
+
+}  // namespace ricci::plan::gpu

@@ -1,0 +1,138 @@
+#include "plan/loop/scalar/arithmetic.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "plan/loop/scalar/floats.hpp"
+
+namespace ricci::plan::scalar {
+namespace {
+
+struct Division {
+  Value quotient;
+  Value remainder;
+};
+
+/// From a truncated division to one that rounds down.
+Division round_down(const Division& cut, Value divisor) {
+  const Value overshot = not_equal(cut.remainder, 0) & ((cut.remainder < 0) ^ (divisor < 0));
+  return {select(overshot, cut.quotient - 1, cut.quotient),
+          select(overshot, cut.remainder + divisor, cut.remainder)};
+}
+
+/// Vectors have no integer division, but F64 gives the same quotient for operands of 32 bits.
+Value truncated_quotient(Value a, Value b) {
+  const bool goes_by_floats =
+      a.element() == Element::I32 && std::max(a.lanes(), b.lanes()) > 1 && !b.as_integer();
+  if (!goes_by_floats) return a / b;
+  return convert(convert(a, Element::F64) / convert(b, Element::F64), Element::I32);
+}
+
+Division divide_integers(Value a, Value b) {
+  if (const auto known = b.as_integer(); known > 0 && std::has_single_bit<std::uint64_t>(*known)) {
+    return {a >> std::countr_zero<std::uint64_t>(*known), a & (*known - 1)};
+  }
+  // 0 and -1 could trap. For both, the quotient is the product, and nothing remains.
+  const Value is_unsafe = less_unsigned(b + 1, 2);
+  const Value divisor = select(is_unsafe, 1, b);
+  const Value quotient = truncated_quotient(a, divisor);
+  const Division exact = round_down({quotient, a - quotient * divisor}, divisor);
+  return {select(is_unsafe, a * b, exact.quotient), exact.remainder};
+}
+
+Division divide_by_library(Value a, Value b) {
+  const Value remainder = a.builder->call(loop::Function::Fmod, a, b);
+  const Value quotient = a.builder->apply(loop::Op::Round, (a - remainder) / b);
+  const Division exact = round_down({quotient, remainder}, b);
+  return {select(equal(b, 0), a / b, exact.quotient), exact.remainder};
+}
+
+/// One part of the division. A fused multiply-add finds the remainder of a modest quotient.
+Value divide_floats(Value a, Value b, Value Division::* part) {
+  const auto slow = [&] { return divide_by_library(a, b).*part; };
+  if (!can_fuse(a)) return slow();
+  const Value quotient = floor(a / b);
+  const Value is_modest =
+      (abs(quotient) < std::ldexp(1.0, fraction_bits(a) - 2)) & (abs(b) < kInfinity);
+  return patch(round_down({quotient, fma(-quotient, b, a)}, b).*part, ~is_modest, slow);
+}
+
+/// Whether one instruction can compare with `x`: it has no NaN to keep, and no zero to order.
+bool is_plain_constant(Value x) {
+  const auto known = x.as_real();
+  return known && *known != 0 && !std::isnan(*known);
+}
+
+}  // namespace
+
+// Min and Max give their second operand on a tie or a NaN, so the two orders differ only there.
+// An OR of the bits then keeps the NaN, or the sign of -0.
+Value minimum(Value a, Value b) {
+  if (is_plain_constant(b)) std::swap(a, b);
+  if (!is_float(a.element()) || is_plain_constant(a)) return min(a, b);
+  return from_bits(to_bits(min(a, b)) | to_bits(min(b, a)));
+}
+
+Value maximum(Value a, Value b) {
+  if (b.as_real()) std::swap(a, b);
+  if (!is_float(a.element()) || is_plain_constant(a)) return max(a, b);
+  if (a.as_real() == 0 && !std::signbit(*a.as_real())) return select(b <= a, a, b);
+  const Value first = to_bits(max(a, b));
+  const Value second = to_bits(max(b, a));
+  return from_bits((first | second) ^ sign_bit(from_bits(first ^ second)));
+}
+
+Value sign(Value x) {
+  if (!is_float(x.element())) return max(min(x, 1), -1);
+  // AVX has one instruction for both comparisons.
+  const Target& target = x.builder->target();
+  const bool has_avx = !target.is_gpu() && target.vector_bytes >= 32;
+  return select(has_avx ? (x < 0) | (x > 0) : abs(x) > 0, copy_sign(like(x, 1), x), x);
+}
+
+Value floor_divide(Value a, Value b) {
+  if (!is_float(a.element())) return divide_integers(a, b).quotient;
+  const Value quotient = divide_floats(a, b, &Division::quotient);
+  return select(equal(quotient, 0), copy_sign(quotient, a / b), quotient);
+}
+
+Value floor_modulo(Value a, Value b) {
+  if (!is_float(a.element())) return divide_integers(a, b).remainder;
+  return copy_sign(divide_floats(a, b, &Division::remainder), b);
+}
+
+Value repeated_product(Value base, std::uint64_t count) {
+  if (count == 1) return base;
+  const Value half = repeated_product(base, count / 2);
+  return count % 2 == 0 ? half * half : half * half * base;
+}
+
+Value integer_power(Value base, Value exponent) {
+  if (const auto known = exponent.as_integer(); known > 0) return repeated_product(base, *known);
+  loop::Builder& builder = *base.builder;
+  const int lanes = std::max(base.lanes(), exponent.lanes());
+  const Value is_negative = exponent < 0;
+  const Value bits = select(is_negative, exponent & 1, exponent);
+  const Value product = builder.variable(builder.integer(1, {base.element(), lanes}));
+  const Value square = builder.variable(builder.broadcast(base, lanes));
+  // Exponents are nearly always small, which spares most rounds.
+  constexpr int kFewBits = 6;
+  const Value are_small = builder.apply(loop::Op::All, bits < (1 << kFewBits));
+  const Value rounds = select(are_small, kFewBits, builder.integer(63));
+  builder.loop(builder.integer(0), rounds, builder.integer(1), [&](Value bit) {
+    const Value factor = builder.get(square);
+    builder.set(product, builder.get(product) * select(equal((bits >> bit) & 1, 1), factor, 1));
+    builder.set(square, factor * factor);
+  });
+  return select(is_negative & not_equal(abs(base), 1), 0, builder.get(product));
+}
+
+Value shift_left(Value x, Value count) {
+  return select(less_unsigned(count, 64), x << (count & 63), 0);
+}
+
+Value shift_right(Value x, Value count) { return x >> select(less_unsigned(count, 64), count, 63); }
+
+}  // namespace ricci::plan::scalar
