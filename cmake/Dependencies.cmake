@@ -1,6 +1,13 @@
 # Defines ricci_dependencies. Every library in it is linked statically or lives in its headers, so
 # that libricci needs only the C and C++ run-time libraries.
 
+if(APPLE)
+  # Homebrew keeps what macOS also has out of its own prefix.
+  foreach(prefix $ENV{HOMEBREW_PREFIX} /opt/homebrew /usr/local)
+    list(APPEND CMAKE_PREFIX_PATH ${prefix}/opt/zlib ${prefix}/opt/opencl-headers)
+  endforeach()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)

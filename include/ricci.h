@@ -26,7 +26,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Grows with each release that adds to this file. Nothing in it is changed or removed. */
-#define RICCI_ABI_VERSION 1
+#define RICCI_ABI_VERSION 2
 int32_t ricci_abi_version(void);
 
 typedef int32_t ricci_status;
@@ -361,6 +361,8 @@ ricci_status ricci_get_stats(ricci_stats* stats);
 void ricci_reset_stats(void);
 /* Of the "cpu" device. Results do not depend on it. */
 ricci_status ricci_set_num_threads(int32_t count);
+/* Lets products on CUDA round their f32 factors to TF32, or with 0 forbids it, as at the start. */
+void ricci_set_tf32(int32_t is_allowed);
 /* Gives the memory that the pools keep for reuse back to the system. */
 void ricci_release_cached_memory(void);
 

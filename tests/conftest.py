@@ -11,6 +11,8 @@ import pytest
 # These need the onnx package. `make test-onnx` names them.
 collect_ignore = ["onnx_nodes"]
 
+os.environ.setdefault("RICCI_CACHE_DIR", "")
+
 
 @pytest.fixture(scope="session")
 def build() -> Path:

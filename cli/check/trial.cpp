@@ -73,6 +73,7 @@ class Trial {
   std::string refusal_on(const Device& device) const {
     try {
       run(dense, device);
+      device.synchronize();
     } catch (const Error& error) {
       return error.what();
     }

@@ -57,8 +57,13 @@ RICCI_API std::vector<AbsentDevice> absent_devices();
 RICCI_API void set_num_threads(int count);
 RICCI_API int num_threads();
 
+/// Lets products on CUDA round their `f32` factors to TF32, which keeps 11 of their 24 bits.
+RICCI_API void set_tf32(bool is_allowed);
+RICCI_API bool tf32();
+
 /// Counters since the start of the process, or the last `reset_stats`.
 struct Stats {
+  /// One that is loaded from the disk does not count.
   std::int64_t kernels_compiled = 0;
   std::int64_t launches = 0;
   /// Copied between the host and a device, or between devices.

@@ -58,6 +58,10 @@ RICCI_API void wait_for_stream(const Device& device, void* stream);
 /// use. Once the view is gone, Ricci waits for the stream before it reuses the memory.
 RICCI_API Tensor lend_to_stream(const Tensor& tensor, void* stream);
 
+/// Before a `release` runs on a GPU, its queue is waited for. `run` is then handed that wait, to
+/// make it without an interpreter's lock, say.
+RICCI_API void set_release_wait(void (*run)(const std::function<void()>&));
+
 // DLPack. These order no queues.
 
 struct DlpackOptions {

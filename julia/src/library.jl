@@ -12,7 +12,7 @@ Base.showerror(io::IO, error::RicciError) = print(io, "RicciError: ", error.mess
 refuse(parts...) = throw(RicciError(string(parts...), 1))
 
 const Pointer = Ptr{Cvoid}
-const ABI_VERSION = 1
+const ABI_VERSION = 2
 const LIBRARY = Ref(C_NULL)
 
 function open_library()

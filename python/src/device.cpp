@@ -66,6 +66,9 @@ void bind_device(nb::module_& module) {
       "set_num_threads", [](Int count) { set_num_threads(count); }, "count"_a, ReleasesGil(),
       "Sets how many threads the cpu device uses. Results do not depend on it.");
   module.def("num_threads", num_threads);
+  module.def("set_tf32", set_tf32, "allowed"_a,
+             "Lets products on CUDA round their f32 factors to TF32.");
+  module.def("tf32", tf32);
   module.def("stats", counters, "Counters since the start, or the last reset_stats().");
   module.def("reset_stats", reset_stats);
   module.def("release_cached_memory", release_cached_memory, ReleasesGil(),

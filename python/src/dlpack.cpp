@@ -13,6 +13,7 @@ namespace ricci::python {
 namespace {
 
 constexpr int kCuda = 2;
+constexpr int kMetal = 8;
 constexpr int kCudaManaged = 13;
 /// The stream by which a consumer asks for no ordering.
 constexpr std::int64_t kUnordered = -1;
@@ -73,6 +74,29 @@ nb::object ask_for_capsule(nb::handle producer, const std::optional<Device>& dev
     if (!error.matches(PyExc_TypeError)) throw;
     return method(**options);
   }
+}
+
+/// PyTorch exports only from its current CUDA device, and orders nothing on Apple's GPUs.
+nb::object ask_with_care(nb::handle producer, const std::optional<Device>& device) {
+  const nb::handle torch = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  const bool is_torch =
+      torch && nb::isinstance(producer, nb::getattr(torch, "Tensor", nb::tuple()));
+  const DlpackDevice place =
+      is_torch ? place_of(producer).value_or(DlpackDevice{}) : DlpackDevice{};
+  if (place.type == kMetal) torch.attr("mps").attr("synchronize")();
+  if (place.type != kCuda) return ask_for_capsule(producer, device);
+  const nb::object scope = torch.attr("cuda").attr("device")(place.id);
+  const auto leave = [&] { scope.attr("__exit__")(nb::none(), nb::none(), nb::none()); };
+  scope.attr("__enter__")();
+  nb::object capsule;
+  try {
+    capsule = ask_for_capsule(producer, device);
+  } catch (const nb::python_error&) {
+    leave();
+    throw;
+  }
+  leave();
+  return capsule;
 }
 
 /// A tensor's own, or `wanted` if that is a queue of the array's GPU. Else the capsule decides.
@@ -143,7 +167,7 @@ Tensor borrow_dlpack(nb::handle value, const std::optional<Device>& wanted) {
   if (!PyCapsule_CheckExact(value.ptr())) {
     try {
       device = device_for(value, wanted);
-      capsule = ask_for_capsule(value, device);
+      capsule = ask_with_care(value, device);
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_Exception)) throw;
       throw Error("the array does not share its memory: " + message_of(error));

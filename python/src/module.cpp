@@ -1,4 +1,6 @@
 #include "binding.hpp"
+#include "gil.hpp"
+#include "ricci/foreign.hpp"
 
 NB_MODULE(_core, module) {
   using namespace ricci::python;
@@ -13,6 +15,9 @@ NB_MODULE(_core, module) {
     } catch (const ricci::InternalError&) {
       set_python_error(exception);
     }
+  });
+  ricci::set_release_wait([](const std::function<void()>& wait) {
+    Py_IsInitialized() && PyGILState_Check() ? without_gil(std::cref(wait)) : wait();
   });
   module.attr("__version__") = RICCI_VERSION;
   bind_device(module);

@@ -10,6 +10,9 @@ import pytest
 
 import ricci as rc
 
+# Tests count the kernels that they compile.
+os.environ.setdefault("RICCI_CACHE_DIR", "")
+
 
 @pytest.fixture(params=(os.environ.get("RICCI_TEST_DEVICES") or "cpu,reference").split(","))
 def device(request: pytest.FixtureRequest) -> str:

@@ -1,7 +1,10 @@
 """DLPack's stream protocol and __cuda_array_interface__. The CUDA mock runs work as late as it may,
 so what is not ordered gives wrong values."""
 
+import contextlib
+import sys
 import weakref
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -62,6 +65,29 @@ def test_an_array_joins_a_chosen_stream_with_no_copy(x: rc.Tensor) -> None:
         assert (shared.device, rc.memory_of(shared)) == (x.device, rc.memory_of(x))
     assert producer.streams == [1, 1]
     assert rc.from_dlpack(producer, "cpu").tolist() == x.tolist()
+
+
+@pytest.mark.skipif("metal:0" not in rc.devices(), reason="it needs the mocks")
+def test_pytorch_is_asked_on_its_device_and_after_its_work(monkeypatch: pytest.MonkeyPatch) -> None:
+    events = []
+
+    @contextlib.contextmanager
+    def current(number):
+        events.append(f"enter {number}")
+        yield
+        events.append("leave")
+
+    class Tensor(Producer):
+        def __dlpack__(self, **options):
+            events.append("export")
+            return super().__dlpack__(**options)
+
+    mps = SimpleNamespace(synchronize=lambda: events.append("wait"))
+    torch = SimpleNamespace(Tensor=Tensor, cuda=SimpleNamespace(device=current), mps=mps)
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    for name in ("cuda:1", "metal"):
+        assert rc.asarray(Tensor(rc.ones(2, device=name))).tolist() == [1, 1]
+    assert events == ["enter 1", "export", "leave", "wait", "export"]
 
 
 @pytest.mark.parametrize("stream", [None, 1])

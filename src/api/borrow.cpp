@@ -9,6 +9,7 @@
 #include "core/check.hpp"
 #include "ricci/foreign.hpp"
 #include "ricci/grad.hpp"
+#include "runtime/checks.hpp"
 
 namespace ricci {
 namespace {
@@ -150,8 +151,14 @@ Tensor keep_alive(const Tensor& tensor, std::shared_ptr<const void> owner) {
   return holding(tensor, std::move(owner));
 }
 
+void set_release_wait(void (*run)(const std::function<void()>&)) {
+  runtime::around_release_wait = run;
+}
+
 Memory memory_of(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
+  // Whoever takes the memory may never wait through Ricci.
+  runtime::settle_checks(*impl.storage->device());
   return {impl.storage->native(), impl.layout.offset * size_of(impl.dtype)};
 }
 

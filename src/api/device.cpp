@@ -6,7 +6,9 @@
 #include "backend/device.hpp"
 #include "backend/registry/registry.hpp"
 #include "runtime/adopted.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/execute/planning.hpp"
 #include "runtime/memory_pool.hpp"
 
 namespace ricci {
@@ -27,7 +29,10 @@ bool Device::supports(DType dtype) const {
 
 bool Device::has_host_memory() const { return backend_->has_host_memory(); }
 
-void Device::synchronize() const { backend_->wait(); }
+void Device::synchronize() const {
+  runtime::settle_checks(*backend_);
+  backend_->wait();
+}
 
 std::vector<std::string> devices() { return backend::device_names(); }
 
@@ -42,6 +47,10 @@ std::vector<AbsentDevice> absent_devices() {
 void set_num_threads(int count) { backend::cpu::set_thread_count(count); }
 
 int num_threads() { return backend::cpu::thread_count(); }
+
+void set_tf32(bool is_allowed) { runtime::allows_tf32() = is_allowed; }
+
+bool tf32() { return runtime::allows_tf32(); }
 
 Stats stats() {
   const runtime::Counters& counters = runtime::counters;

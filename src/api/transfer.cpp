@@ -8,6 +8,7 @@
 #include "api/grad/trace.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
 
 namespace ricci {
@@ -28,6 +29,12 @@ std::int64_t bytes_for(std::string_view op, const Shape& shape, DType dtype) {
 
 backend::Device& backend_of(const Tensor& tensor) { return *tensor.impl().storage->device(); }
 
+/// Nothing leaves a device while a check of what it came from may yet fail.
+backend::Device& settled_backend_of(const Tensor& tensor) {
+  runtime::settle_checks(backend_of(tensor));
+  return backend_of(tensor);
+}
+
 backend::Address address_of(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
   return {impl.storage->buffer(), impl.layout.offset * size_of(impl.dtype)};
@@ -45,14 +52,14 @@ Tensor downloadable(const Tensor& tensor) {
 }
 
 void download(void* to, const Tensor& from, std::int64_t bytes) {
-  backend_of(from).copy_out(to, address_of(from), bytes);
+  settled_backend_of(from).copy_out(to, address_of(from), bytes);
   count_host_transfer(backend_of(from), bytes);
 }
 
 /// Between two queues of one context.
 Tensor copy_within_context(const Tensor& source, const Device& device) {
   const Tensor::Impl& impl = source.impl();
-  backend_of(source).wait();
+  settled_backend_of(source).wait();
   const auto same = std::make_shared<runtime::Storage>(device.backend(), impl.storage->lend());
   Tensor target = make_tensor(same, impl.dtype, impl.layout).copy();
   device.synchronize();
@@ -66,7 +73,7 @@ Tensor copy_with_host(const Tensor& tensor, const Device& device) {
   if (backend_of(source).has_host_memory()) {
     backend_of(target).copy_in(address_of(target), source.data(), bytes);
   } else {
-    backend_of(source).copy_out(target.data(), address_of(source), bytes);
+    settled_backend_of(source).copy_out(target.data(), address_of(source), bytes);
   }
   runtime::counters.bytes_transferred += bytes;
   return target;
@@ -154,8 +161,21 @@ Number read_element(const Tensor& tensor, std::int64_t distance) {
 
 bool read_verdict(const Tensor& tensor) {
   std::byte element = {};
-  backend_of(tensor).copy_out(&element, address_of(tensor), 1);
+  settled_backend_of(tensor).copy_out(&element, address_of(tensor), 1);
   return element != std::byte{0};
+}
+
+bool defers_checks(const Tensor& tensor) { return runtime::defers_checks(backend_of(tensor)); }
+
+void require_zero(const Tensor& words, std::string name,
+                  std::function<std::string(std::array<std::int64_t, 2>)> describe) {
+  backend::Device& device = backend_of(words);
+  if (runtime::defers_checks(device))
+    return runtime::defer_check(device,
+                                {address_of(words), 2, 0, 0, std::move(name), std::move(describe)});
+  std::array<std::int64_t, 2> found = {};
+  device.copy_out(found.data(), address_of(words), sizeof(found));
+  if (found[0] != 0) fail("{}", describe(found));
 }
 
 Number Tensor::item() const {

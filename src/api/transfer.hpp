@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "ricci/number.hpp"
@@ -19,5 +22,13 @@ Number read_element(const Tensor& tensor, std::int64_t distance);
 
 /// The one bool that a check has left. Like a status word, it counts as no transfer.
 bool read_verdict(const Tensor& tensor);
+
+/// Whether the tensor's device raises what a check finds only at its next wait.
+bool defers_checks(const Tensor& tensor);
+
+/// Refuses, now or at a GPU's next wait, unless the first of two dense I64s is 0. See
+/// `runtime::Check`.
+void require_zero(const Tensor& words, std::string name,
+                  std::function<std::string(std::array<std::int64_t, 2>)> describe);
 
 }  // namespace ricci

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "ir/program.hpp"
-#include "plan/loop/kernel.hpp"
-#include "plan/target.hpp"
+#include "plan/plan.hpp"
+#include "ricci/error.hpp"
 
 namespace ricci::backend {
 
@@ -50,12 +50,25 @@ struct InterpretedStatement {
   std::vector<ir::TensorInfo> tensors;
 };
 
-using KernelSource = std::variant<loop::Kernel, InterpretedStatement>;
+using KernelSource = std::variant<loop::Kernel, InterpretedStatement, plan::LibraryProduct>;
 
 /// Compiled code, freed with its last owner.
 class Kernel {
  public:
   virtual ~Kernel() = default;
+
+  /// False if it came from the disk, or needs no compiler.
+  bool was_compiled = true;
+};
+
+/// A kernel's registers allow fewer threads in a group than its plan has.
+struct GroupTooLarge : Error {
+  GroupTooLarge(const std::string& device, int wanted, int allowed)
+      : Error("device " + device + " allows a kernel " + std::to_string(allowed) +
+              " threads in a group, and it needs " + std::to_string(wanted)),
+        most_threads(allowed) {}
+
+  int most_threads;
 };
 
 struct Launch {
@@ -84,6 +97,11 @@ class Device {
   virtual bool has_host_memory() const = 0;
   /// How many tasks it would run at once now.
   virtual int workers() const = 0;
+
+  /// Of its own memory; 0 for the host's.
+  virtual std::int64_t memory_bytes() const { return 0; }
+  /// Whether it can in fact run a `LibraryProduct`. The first call may take long.
+  virtual bool loads_library_products() { return false; }
 
   /// Aligned to 64 bytes. The handle is null where memory has run out.
   virtual Buffer allocate(std::int64_t bytes) = 0;

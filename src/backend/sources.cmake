@@ -1,1 +1,1 @@
-ricci_sources(available_memory.cpp host_memory.cpp)
+ricci_sources(available_memory.cpp disk_cache.cpp host_memory.cpp)

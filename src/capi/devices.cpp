@@ -53,6 +53,8 @@ ricci_status ricci_get_stats(ricci_stats* stats) {
 
 void ricci_reset_stats() { reset_stats(); }
 
+void ricci_set_tf32(int32_t is_allowed) { set_tf32(is_allowed != 0); }
+
 ricci_status ricci_set_num_threads(int32_t count) {
   return guarded(__func__, [&] { set_num_threads(count); });
 }

@@ -9,7 +9,6 @@
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "nn/built_formula.hpp"
-#include "ricci/ops.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -25,22 +24,25 @@ Shape position_of(std::int64_t number, const Shape& shape) {
 }  // namespace
 
 void require_among(std::string_view op, Named argument, const Choices& choices) {
-  if (!argument.tensor) return;
-  const Tensor& values = *argument.tensor;
-  const auto run = [&](std::string_view target) {
-    const std::string text = fmt::format("{} := (0 <= x[...] && x[...] < count){}", target,
-                                         choices.ignored ? " || x[...] == ignored" : "");
-    return BuiltFormula(op, text)(
-        {{"x", values}, {"count", choices.count}, {"ignored", choices.ignored.value_or(0)}});
-  };
-  if (read_verdict(run("(&) fits"))) return;
-
-  const auto first = argmin(run("fits[...]").astype(DType::U8)).item<std::int64_t>();
-  const Shape position = position_of(first, values.shape());
-  const std::vector<Selector> selectors(position.begin(), position.end());
-  fail("{}: {} holds {} at {}, which is out of range\n  there are {} {}, counted from 0", op,
-       argument.name, values.index(selectors).item<std::int64_t>(), format_dims(position),
-       choices.count, choices.what);
+  if (!argument.tensor || argument.tensor->size() == 0) return;
+  // How far the first stray lies from the end, and its value.
+  const std::string text = fmt::format(R"(
+    (max) left := where((0 <= x[n] && x[n] < count){}, 0, total - n)
+    found[w] := where(w == 0, left, i64(x[clamp(total - left)])) (w in 0:2))",
+                                       choices.ignored ? " || x[n] == ignored" : "");
+  const Shape& shape = argument.tensor->shape();
+  const std::int64_t total = argument.tensor->size();
+  const Tensor found = BuiltFormula(op, text)({{"x", argument.tensor->reshape({total})},
+                                               {"count", choices.count},
+                                               {"ignored", choices.ignored.value_or(0)},
+                                               {"total", total}});
+  const std::string before = fmt::format("{}: {} holds", op, argument.name);
+  const std::string after = fmt::format("which is out of range\n  there are {} {}, counted from 0",
+                                        choices.count, choices.what);
+  require_zero(found, before + after + format_dims(shape), [=](std::array<std::int64_t, 2> words) {
+    return fmt::format("{} {} at {}, {}", before, words[1],
+                       format_dims(position_of(total - words[0], shape)), after);
+  });
 }
 
 void require_writable(std::string_view op, Named argument) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "api/transfer.hpp"
 #include "nn/checks.hpp"
 
 namespace ricci::nn {
@@ -18,12 +19,17 @@ struct Choices {
   std::optional<std::int64_t> ignored = {};
 };
 
-/// Refuses the first element that is none of `choices`. It waits for the device.
+/// Refuses the first element that is none of `choices`. A GPU does so at its next wait.
 void require_among(std::string_view op, Named argument, const Choices& choices);
 
 /// Runs a formula that checks `argument` itself, as a subscript, and words its refusal anew.
 template <typename Run>
 Tensor run_with_subscripts(std::string_view op, Named argument, const Choices& choices, Run run) {
+  if (argument.tensor && defers_checks(*argument.tensor)) {
+    // The first failure is the one that is raised.
+    require_among(op, argument, choices);
+    return run();
+  }
   try {
     return run();
   } catch (const Error&) {

@@ -1,5 +1,5 @@
 // Losses over classes. {P} stands for the indices of a position, and {C} for those with the class
-// c among them. The classes are checked first, so `clamp` only serves the ignored ones.
+// c among them. `clamp` serves the ignored classes, and strays that a GPU has yet to refuse.
 
 #include "core/check.hpp"
 #include "core/layout.hpp"

@@ -4,6 +4,7 @@
 
 #include "ir/rewrite/edit.hpp"
 #include "plan/cpu/plan_cpu.hpp"
+#include "plan/gpu/choices.hpp"
 #include "plan/gpu/plan_gpu.hpp"
 #include "plan/passes/passes.hpp"
 #include "plan/scans_and_sorts.hpp"
@@ -26,6 +27,8 @@ Plan statement_by_statement(const ir::Program& program, Describe wanted) {
   return plan;
 }
 
+}  // namespace
+
 ir::Program simplify(ir::Program program, const Target& target) {
   program = lower_writes(std::move(program), target);
   for (const auto pass : {ir::drop_unused, run_checks_first, inline_statements, order_products,
@@ -39,15 +42,21 @@ ir::Program simplify(ir::Program program, const Target& target) {
   return program;
 }
 
-}  // namespace
-
-Plan make_plan(const ir::Program& program, const Target& target, Describe wanted) {
+Plan make_plan(const ir::Program& program, const Target& target, Describe wanted,
+               std::string_view choice) {
   if (target.interprets) return statement_by_statement(program, wanted);
   gpu::require_types(program, target);
   if (rows::is_scan_or_sort(program)) return rows::make_plan(program, target, wanted);
-  ir::Program simple = simplify(program, target);
-  return (target.is_gpu() ? gpu::make_plan : plan_for_cpu)(program, std::move(simple), target,
-                                                           wanted);
+  if (!target.is_gpu()) return plan_for_cpu(program, simplify(program, target), target, wanted);
+  gpu::Partition kernels = gpu::partition(simplify(program, target), target);
+  gpu::make_choice(kernels, target, choice);
+  return gpu::make_plan(program, std::move(kernels), target, wanted);
+}
+
+std::vector<std::string> list_choices(const ir::Program& program, const Target& target, int most) {
+  if (!target.is_gpu() || rows::is_scan_or_sort(program)) return {};
+  gpu::require_types(program, target);
+  return gpu::list_choices(gpu::partition(simplify(program, target), target), target, most);
 }
 
 }  // namespace ricci::plan

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -13,10 +14,34 @@
 
 namespace ricci::plan {
 
+/// result = left × right for each of a batch, by a vendor's library. Those are the step's buffers.
+struct LibraryProduct {
+  /// Column-major, or row-major if it is turned. Distances count elements.
+  struct Matrix {
+    bool is_turned = false;
+    std::int64_t leading = 0;
+    std::int64_t apart = 0;
+  };
+  DType dtype = DType::F32;
+  bool uses_tf32 = false;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t depth = 0;
+  std::int64_t batch = 1;
+  Matrix left;
+  Matrix right;
+  Matrix result;
+};
+
+/// Among the buffers of a step on a GPU that writes an argument: one I64, the ticket of the last
+/// check that failed. The step does nothing if that is above the I64 which follows the program's
+/// scalars. Where that scalar is negative, the buffer is not read.
+constexpr int kLastFailure = -2;
+
 /// One launch.
 struct Step {
   /// A statement only for a target that interprets.
-  std::variant<loop::Kernel, ir::Statement> code;
+  std::variant<loop::Kernel, ir::Statement, LibraryProduct> code;
   /// For each buffer of the launch, the plan's buffer, or -1 if the step does not use it.
   std::vector<int> buffers = {};
   /// The plan's buffer that the step writes.
@@ -42,6 +67,14 @@ struct Plan {
 
 enum class Describe : bool { No, Yes };
 
-Plan make_plan(const ir::Program& program, const Target& target, Describe describe = Describe::No);
+/// `choice` is one that `list_choices` gave, or else the cost model chooses.
+Plan make_plan(const ir::Program& program, const Target& target, Describe describe = Describe::No,
+               std::string_view choice = {});
+
+/// The few plans that seem best, the cost model's own first. There are none but for a GPU.
+std::vector<std::string> list_choices(const ir::Program& program, const Target& target, int most);
+
+/// After the passes that every target takes.
+ir::Program simplify(ir::Program program, const Target& target);
 
 }  // namespace ricci::plan

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+
+#include "plan/matrix_instruction.hpp"
 
 namespace ricci::plan {
+
+struct GpuCosts;
 
 /// The limits of a GPU, whose threads run in groups that share a small memory.
 struct GroupLimits {
@@ -13,6 +18,13 @@ struct GroupLimits {
   std::int64_t memory_bytes = 32 << 10;
   /// The most tensors that a kernel takes; 8 at least.
   int buffers = 30;
+  /// What the groups that run on one core at a time have between them.
+  std::int64_t core_memory_bytes = 64 << 10;
+  /// Whether it has `loop::Op::Exchange`, and `loop::Op::CopyAhead`.
+  bool has_shuffles = false;
+  bool copies_ahead = false;
+  /// Null for those that the library was built with.
+  const GpuCosts* costs = nullptr;
   /// For tests: small cases get the plans of large ones.
   bool is_tiny = false;
 };
@@ -38,6 +50,12 @@ struct Target {
   /// Shared.
   std::int64_t l3_bytes = 8 << 20;
   GroupLimits group = {};
+  /// With them come `loop::Op::Vote`, `Factors` and `LoadFragments`.
+  std::span<const MatrixInstruction> matrices = {};
+  /// Whether the caller lets products round their F32 factors to TF32.
+  bool allows_tf32 = false;
+  /// Whether it runs a `LibraryProduct`.
+  bool has_library_products = false;
 
   bool is_gpu() const { return group.threads > 0; }
 };

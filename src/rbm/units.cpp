@@ -202,6 +202,7 @@ std::optional<std::int64_t> first_failure(std::string_view steps, std::string_vi
     // A failure makes a subscript leave its axis, which is checked though nothing needs the result.
     run(fmt::format("{}seen := x[b,s,where({}, c, -1)]\nnone[k] := 0 (k in 0:0)", steps, condition),
         {{"x", x}});
+    x.device().synchronize();
     return std::nullopt;
   } catch (const Error&) {
     const Tensor holds = run(fmt::format("{}y@ := u8({})", steps, condition), {{"x", x}});

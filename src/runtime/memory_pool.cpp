@@ -25,31 +25,53 @@ ForkSafeMutex& list_mutex() {
 
 /// Rounds up to one of eight sizes per power of two, so that requests of nearly one size share.
 std::int64_t capacity_for(std::int64_t bytes) {
-  if (bytes > MemoryPool::kBytesPerShelf) return bytes;  // It will never be shared.
+  if (bytes > MemoryPool::kBytesPerShelf) return bytes;  // An eighth more would be much.
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
   const std::int64_t unit = std::max(power / 8, kSmallestBlock);
   return std::max((bytes + unit - 1) & -unit, kSmallestBlock);
 }
 
-void count_allocation(std::int64_t bytes) {
-  const std::int64_t live = counters.live_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
-  std::int64_t peak = counters.peak_bytes.load(std::memory_order_relaxed);
-  while (peak < live && !counters.peak_bytes.compare_exchange_weak(peak, live)) {
+void count(std::atomic<std::int64_t>& used, std::atomic<std::int64_t>& most, std::int64_t bytes) {
+  const std::int64_t now = used.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  std::int64_t peak = most.load(std::memory_order_relaxed);
+  while (peak < now && !most.compare_exchange_weak(peak, now)) {
   }
 }
 
 [[noreturn]] void out_of_memory(const backend::Device& device, std::int64_t bytes) {
   const auto mebibytes = [](std::int64_t count) { return static_cast<double>(count) / (1 << 20); };
+  const std::int64_t total = device.memory_bytes();
   fail(
-      "out of memory: device {} cannot allocate {} bytes ({:.1f} MiB)\n"
+      "out of memory: device {} cannot allocate {} bytes ({:.1f} MiB){}\n"
       "  tensors hold {:.1f} MiB now; drop some, or work on smaller pieces",
-      device.name(), bytes, mebibytes(bytes), mebibytes(counters.live_bytes));
+      device.name(), bytes, mebibytes(bytes),
+      total > 0 ? fmt::format(" of its {:.1f} MiB", mebibytes(total)) : "",
+      mebibytes(counters.live_bytes));
+}
+
+/// The handle is null if there is no room even after all pools have been emptied.
+backend::Buffer insist(backend::Device& device, std::int64_t bytes, MemoryPool* own) {
+  const backend::Buffer buffer = device.allocate(bytes);
+  if (buffer.handle != nullptr) return buffer;
+  if (own != nullptr) own->release();
+  // Other devices may draw on the same memory.
+  MemoryPool::release_all();
+  // A block is free only once the kernels that use it have run.
+  device.wait();
+  return device.allocate(bytes);
 }
 
 }  // namespace
 
-MemoryPool::MemoryPool(const std::shared_ptr<backend::Device>& device)
-    : device_(device.get()), owner_(device) {}
+MemoryPool::MemoryPool(const std::shared_ptr<backend::Device>& device) { serve(device); }
+
+void MemoryPool::serve(const std::shared_ptr<backend::Device>& device) {
+  for (Shelf* shelf : {&small_, &large_})
+    shelf->resize(device->memory_bytes() > 0 ? kBlocksPerShelfOfGpu : kBlocksPerShelf);
+  peak_ = 0;
+  owner_ = device;
+  device_ = device.get();
+}
 
 MemoryPool::~MemoryPool() { release(); }
 
@@ -64,8 +86,7 @@ MemoryPool& MemoryPool::of(const std::shared_ptr<backend::Device>& device) {
   const std::scoped_lock lock(list_mutex());
   if (MemoryPool* pool = find(device.get())) return *pool;
   if (MemoryPool* retired = find(nullptr)) {
-    retired->owner_ = device;
-    retired->device_ = device.get();
+    retired->serve(device);
     return *retired;
   }
   auto* made = new MemoryPool(device);
@@ -94,20 +115,24 @@ backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
   if (bytes < 0) out_of_memory(device(), bytes);
   const std::int64_t capacity = capacity_for(bytes);
   backend::Buffer buffer = shelf_for(capacity).take(capacity);
-  if (buffer.handle == nullptr) buffer = allocate_fresh(capacity);
+  if (buffer.handle == nullptr) buffer = insist(device(), capacity, this);
   if (buffer.handle == nullptr) out_of_memory(device(), bytes);
-  count_allocation(bytes);
+  count(counters.live_bytes, counters.peak_bytes, bytes);
+  if (device().memory_bytes() > 0) count(used_, peak_, bytes);
   return buffer;
 }
 
 void MemoryPool::free(backend::Buffer buffer, std::int64_t bytes) noexcept {
   counters.live_bytes.fetch_sub(bytes, std::memory_order_relaxed);
   const Block block{buffer, capacity_for(bytes)};
-  if (block.capacity > kBytesPerShelf) {
+  const std::int64_t own_memory = device().memory_bytes();
+  if (own_memory > 0) used_ -= bytes;
+  const std::int64_t most = std::max(kBytesPerShelf, std::min(own_memory, 4 * peak_));
+  if (block.capacity > most) {
     device().free(block.buffer, block.capacity);
     return;
   }
-  while (const auto dropped = shelf_for(block.capacity).keep_or_make_room(block)) {
+  while (const auto dropped = shelf_for(block.capacity).keep_or_make_room(block, most)) {
     device().free(dropped->buffer, dropped->capacity);
   }
 }
@@ -122,16 +147,13 @@ MemoryPool::Shelf& MemoryPool::shelf_for(std::int64_t capacity) {
   return capacity <= kLargestSmallBlock ? small_ : large_;
 }
 
-backend::Buffer MemoryPool::allocate_fresh(std::int64_t capacity) {
-  const backend::Buffer buffer = device().allocate(capacity);
-  if (buffer.handle != nullptr) return buffer;
-  // Other devices may draw on the same memory.
-  release();
-  release_all();
-  // A block is free only once the kernels that use it have run.
-  device().wait();
-  return device().allocate(capacity);
+backend::Buffer MemoryPool::allocate_fresh(backend::Device& device, std::int64_t bytes) {
+  const backend::Buffer buffer = insist(device, bytes, nullptr);
+  if (buffer.handle == nullptr) out_of_memory(device, bytes);
+  return buffer;
 }
+
+void MemoryPool::Shelf::resize(std::size_t blocks) { blocks_.reserve(most_blocks_ = blocks); }
 
 backend::Buffer MemoryPool::Shelf::take(std::int64_t capacity) {
   const std::lock_guard lock(mutex_);
@@ -147,9 +169,10 @@ std::optional<MemoryPool::Block> MemoryPool::Shelf::take_oldest() {
   return remove(0);
 }
 
-std::optional<MemoryPool::Block> MemoryPool::Shelf::keep_or_make_room(Block block) {
+std::optional<MemoryPool::Block> MemoryPool::Shelf::keep_or_make_room(Block block,
+                                                                      std::int64_t most_bytes) {
   const std::lock_guard lock(mutex_);
-  if (blocks_.size() == kBlocksPerShelf || bytes_ + block.capacity > kBytesPerShelf) {
+  if (blocks_.size() == most_blocks_ || bytes_ + block.capacity > most_bytes) {
     return remove(0);
   }
   blocks_.push_back(block);

@@ -1,1 +1,1 @@
-ricci_sources(adopted.cpp launch_log.cpp memory_pool.cpp storage.cpp)
+ricci_sources(adopted.cpp checks.cpp launch_log.cpp memory_pool.cpp storage.cpp)

@@ -8,6 +8,7 @@
 #include "core/fork_safe_mutex.hpp"
 #include "core/lazy.hpp"
 #include "ricci/error.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/memory_pool.hpp"
 
 namespace ricci::runtime {
@@ -30,7 +31,9 @@ Watched& watched() {
 }  // namespace
 
 Storage::Storage(std::shared_ptr<backend::Device> device, std::int64_t bytes)
-    : device_(std::move(device)), memory_{{MemoryPool::of(device_).allocate(bytes)}, bytes} {}
+    : device_(std::move(device)),
+      memory_{{MemoryPool::of(device_).allocate(bytes)}, bytes},
+      birth_(latest_ticket()) {}
 
 Storage::Storage(std::shared_ptr<backend::Device> device, Loan loan)
     : device_(std::move(device)), memory_(std::move(loan)), borrowed_(true) {}
@@ -46,11 +49,15 @@ Storage::~Storage() {
     MemoryPool::of(device_).free(buffer(), bytes());
   } else if (memory_.release) {
     // Queued kernels may still use the memory. A destructor cannot refuse, so it reports.
-    try {
-      device_->wait();
-    } catch (const Error& error) {
-      std::fprintf(stderr, "ricci: %s\n", error.what());
-    }
+    const auto wait = [&] {
+      try {
+        device_->wait();
+      } catch (const Error& error) {
+        std::fprintf(stderr, "ricci: %s\n", error.what());
+      }
+    };
+    const auto around = device_->has_host_memory() ? nullptr : around_release_wait.load();
+    around != nullptr ? around(wait) : wait();
     memory_.owner.reset();
     memory_.release();
   }

@@ -21,6 +21,9 @@ struct Loan {
   std::function<void()> release = {};
 };
 
+/// If set, it is handed each wait that dropping a borrowed storage needs, and must run it.
+inline std::atomic<void (*)(const std::function<void()>&)> around_release_wait = nullptr;
+
 /// A buffer and its ownership: taken from the device's pool, or borrowed.
 class Storage {
  public:
@@ -51,12 +54,16 @@ class Storage {
   /// It must not outlive this storage.
   std::shared_ptr<Storage> unwatched_alias() const;
 
+  /// The latest check's ticket when its memory was allocated, and 0 if that is not known.
+  std::int64_t birth() const { return birth_; }
+
   bool is_borrowed() const { return borrowed_; }
   bool shares_memory(const Storage& other) const;
 
  private:
   std::shared_ptr<backend::Device> device_;
   Loan memory_;
+  std::int64_t birth_ = 0;
   bool borrowed_ = false;
   bool is_silent_ = false;
   std::atomic<std::uint64_t> version_ = 0;

@@ -79,6 +79,8 @@ testing::AssertionResult refuses(const std::function<void()>& call,
                                  const std::vector<std::string>& parts) {
   try {
     call();
+    // A GPU raises what data has done wrong at its next wait.
+    for (const std::string& name : gpu_devices()) Device(name).synchronize();
   } catch (const Error& error) {
     for (const std::string& part : parts) {
       if (std::string_view(error.what()).find(part) != std::string_view::npos) continue;

@@ -36,6 +36,11 @@ std::vector<std::string> host_devices() { return tested_devices_but(std::not_fn(
 
 std::vector<std::string> gpu_devices() { return tested_devices_but(is_host); }
 
+std::string data_file(const std::string& name) {
+  const char* folder = std::getenv("RICCI_TEST_DATA");
+  return std::string(folder != nullptr ? folder : RICCI_TEST_DATA) + "/" + name;
+}
+
 std::string as_test_name(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return text;

@@ -19,6 +19,9 @@ std::vector<std::string> gpu_devices();
 /// As a part of a test's name, which may hold only letters, digits and `_`.
 std::string as_test_name(std::string text);
 
+/// In tests/data, or in the folder that RICCI_TEST_DATA names.
+std::string data_file(const std::string& name);
+
 }  // namespace ricci::test
 
 /// Declares a suite whose tests run once on each of `devices`.

@@ -65,6 +65,31 @@ TEST_P(Errors, ASubscriptThatDataSendsOutOfBoundsWritesNothing) {
   EXPECT_THAT(Formula("y := x[k[n]]")({{"x", x}, {"k", places}}), Is(F32, {}, {5002}));
 }
 
+TEST_P(Errors, AStepWithAStraySubscriptChangesNoOlderTensor) {
+  const Tensor weights = ones({4}, F32, device);
+  const Tensor places = list({0, 7, 1}, I64);
+  const auto step = [&] {
+    const Tensor picked = Formula("y := w[k[n]]")({{"w", weights}, {"k", places}});
+    Formula("w[i] += 1 + y")({{"w", weights}, {"y", picked}});
+    weights.index({0}).fill(5);
+  };
+  EXPECT_REFUSED(step(), "subscript 7");
+  EXPECT_THAT(weights, Is(F32, {4}, {1, 1, 1, 1}));
+  places.index({1}).fill(3);
+  step();
+  EXPECT_THAT(weights, Is(F32, {4}, {5, 5, 5, 5}));
+}
+
+TEST_P(Errors, TheFirstStraySubscriptIsRaisedOnceByAnyRead) {
+  const Formula pick("y := x[k[n]]");
+  const auto work = [&] {
+    for (const double place : {1, 9, -4}) pick({{"x", x}, {"k", list({place}, I64)}});
+    return sum(x).item<float>();
+  };
+  EXPECT_THAT(work, testing::ThrowsMessage<Error>(testing::HasSubstr("subscript 9")));
+  EXPECT_NO_THROW(device.synchronize());
+}
+
 TEST_P(Errors, ExhaustedMemoryWritesNothing) {
   EXPECT_REFUSED(empty({1LL << 46}, F32, device), "out of memory", device.name());
   const Formula large("y[i, j] := x[i] + j (j in 0:2^44); x[i] = 0", {.outputs = {"y"}});

@@ -1,5 +1,6 @@
 ricci_test_support(choice.cpp)
-ricci_test(devices_test ../api/harness.cpp corners_test.cpp errors_test.cpp large_test.cpp residence_test.cpp)
+ricci_test(devices_test ../api/harness.cpp corners_test.cpp errors_test.cpp large_test.cpp
+           one_pass_test.cpp residence_test.cpp tiles_test.cpp)
 
 # The one body of tests on each GPU, under the usual plans and under the tiny ones, which are those
 # of large shapes. A plain run of CTest takes a sample, and `ctest -C devices -L devices` takes all.
@@ -8,6 +9,9 @@ string(REPLACE "," ";" settings_cuda ${RICCI_MOCK_CUDA})
 string(REPLACE "," ";" settings_metal ${RICCI_MOCK_METAL})
 set(settings_usual "")
 set(settings_tiny RICCI_TINY_CACHES=1)
+
+set(settings_turing RICCI_MOCK_ARCHITECTURE=75)
+set(settings_tf32 RICCI_TF32=1)
 
 # Runs every `shards`th test of those that pass the filter, starting at `shard`.
 function(ricci_gpu_test program gpu plans shard shards)
@@ -82,3 +86,13 @@ endforeach()
 ricci_gpu_test(devices_test cuda usual 0 5 FILTER Large.*:Corners.*)
 ricci_gpu_test(devices_test metal usual 2 5 FILTER Large.*:Corners.*)
 ricci_gpu_test(devices_test opencl usual 0 17 FILTER Large.*)
+
+set(tiled Tiles.*:Factors.*:OnePass.*:Attention.*)
+ricci_gpu_test(devices_test cuda usual 1 4 FILTER ${tiled})
+ricci_gpu_test(devices_test metal usual 3 11 FILTER ${tiled})
+ricci_gpu_test(devices_test opencl usual 5 23 FILTER ${tiled})
+ricci_gpu_test(devices_test cuda turing 0 7 FILTER Tiles.*_f16:OnePass.*_f16)
+ricci_gpu_test(devices_test cuda tf32 0 7 FILTER Tiles.*_f32:OnePass.*_f32)
+ricci_gpu_test(devices_test cuda turing 0 1 IS_EXHAUSTIVE FILTER Tiles.*_f16:OnePass.*_f16)
+ricci_gpu_test(devices_test cuda tf32 0 1 IS_EXHAUSTIVE FILTER Tiles.*_f32:OnePass.*_f32)
+ricci_gpu_test(devices_test cuda tiny 0 1 IS_EXHAUSTIVE FILTER Factors.*:OnePass.*)

@@ -22,7 +22,7 @@ using Json = nlohmann::json;
 
 const std::vector<Json>& cases() {
   static const std::vector<Json> all = [] {
-    std::ifstream file(RICCI_TEST_DATA "/formulas.jsonl");
+    std::ifstream file(data_file("formulas.jsonl"));
     std::vector<Json> lines;
     for (std::string line; std::getline(file, line);) lines.push_back(Json::parse(line));
     return lines;
@@ -157,6 +157,7 @@ void check(const Json& example, const Device& device, std::string_view layout) {
   try {
     const Formula formula(text, {.base = example["base"].get<int>(), .device = device});
     const Tensor result = formula(call.arguments());
+    device.synchronize();
     ASSERT_TRUE(example.contains("result")) << "it was not refused";
     EXPECT_EQ(result.device(), device);
     expect_result(Snapshot::of(result), example["result"]);

@@ -25,13 +25,19 @@ struct Settings {
   bool drops_last_group = false;
   /// As many GPUs do; on x86-64 only. RICCI_MOCK_FLUSHES gives the first value.
   bool flushes_subnormals = false;
+  /// For tests that only count: kernels and products compute nothing, and new memory is not
+  /// touched.
+  bool is_dry = false;
 
   int driver_version = 13000;
   int nvrtc_major = 13;
+  /// RICCI_MOCK_ARCHITECTURE gives the first value.
   int architecture = 90;
   int most_groups = 0x7fffffff;
 
   int macos = 15;
+  /// Otherwise it is a GPU of another maker, with narrower SIMD groups.
+  bool is_apple_gpu = true;
   int most_pipeline_threads = 1024;
   /// Whether a command buffer runs when it is committed. Otherwise it runs when it is waited for.
   bool runs_at_commit = false;

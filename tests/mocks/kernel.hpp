@@ -26,19 +26,24 @@ class Kernel {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   int most_threads() const { return most_threads_; }
   std::size_t words_bytes() const { return loaded_->words_bytes; }
-  std::size_t shared_bytes() const { return loaded_->shared_end - loaded_->shared_begin; }
+  /// What it declares.
+  std::size_t shared_bytes() const {
+    return has_launch_memory_ ? 0 : loaded_->shared_end - loaded_->shared_begin;
+  }
 
   /// Takes an argument for each parameter. Throws a Misuse.
   ///
-  /// A thread runs up to its next barrier before another starts, and shared memory starts poisoned.
+  /// A warp runs up to its next barrier before another starts, and shared memory starts poisoned.
   /// The order of threads is turned round from one group to the next, and that of groups from one
   /// launch to the next. So a missing barrier gives wrong values.
-  void run(const std::vector<Argument>& arguments, unsigned groups, unsigned threads) const;
+  void run(const std::vector<Argument>& arguments, unsigned groups, unsigned threads,
+           std::size_t launch_bytes = 0) const;
 
  private:
   std::vector<Parameter> parameters_;
   int most_threads_;
   bool has_barrier_;
+  bool has_launch_memory_;
   std::shared_ptr<void> library_;
   const MockKernel* loaded_ = nullptr;
 };

@@ -45,7 +45,7 @@ Memory::Memory(int device, std::size_t bytes)
       pages_(kFrontMargin + round_up(bytes, kAlignment)),
       data_(pages_.end() - round_up(bytes, kAlignment)) {
   std::fill(pages_.begin(), data_, kPattern);
-  std::memset(data_, kPoison, size_);
+  if (!settings().is_dry) std::memset(data_, kPoison, size_);
   std::fill(data_ + size_, pages_.end(), kPattern);
   control().used_bytes[device_] += static_cast<std::int64_t>(size_);
 }

@@ -23,6 +23,13 @@ std::optional<std::string> cut(std::string& text, const std::string& open,
   return inside;
 }
 
+bool replace_all(std::string& text, const std::string& old, const std::string& with) {
+  const std::size_t first = text.find(old);
+  for (std::size_t at = first; at != kNone; at = text.find(old, at + with.size()))
+    text.replace(at, old.size(), with);
+  return first != kNone;
+}
+
 std::string type_of(std::string declaration) {
   declaration.erase(declaration.find_last_not_of(" \n") + 1);
   const std::size_t mark = declaration.find_last_of("*&");
@@ -35,6 +42,10 @@ std::string add_parameter(std::string& declaration, Dialect dialect, HostSource&
   if (dialect == Dialect::Metal) {
     if (cut(declaration, "[[threadgroup_position_in_grid", "]]")) return "mock_thread.group.x";
     if (cut(declaration, "[[thread_position_in_threadgroup", "]]")) return "mock_thread.lane.x";
+    if (cut(declaration, "[[simdgroup_index_in_threadgroup", "]]"))
+      return "mock_thread.lane.x / 32";
+    if (cut(declaration, "[[thread_index_in_simdgroup", "]]")) return "mock_thread.lane.x % 32";
+    if (cut(declaration, "[[threads_per_simdgroup", "]]")) return "32";
     const auto index = cut(declaration, "[[buffer(", ")]]");
     if (!index || !(has(declaration, "device ") || has(declaration, "constant "))) {
       throw CompileError{"a parameter lacks a buffer or an address space:" + declaration};
@@ -73,7 +84,9 @@ HostSource translate(const std::string& text, Dialect dialect) {
   const auto bound = is_cuda ? cut(source.kernel, "__launch_bounds__(", ")")
                              : cut(source.kernel, "[[max_total_threads_per_threadgroup(", ")]]");
   if (bound) source.most_threads = std::atoi(bound->c_str());
-  source.has_barrier = has(text, is_cuda ? "__syncthreads" : "threadgroup_barrier");
+  for (const char* meeting : {"__syncthreads", "threadgroup_barrier", "_xor", "await_copies"}) {
+    source.has_barrier = source.has_barrier || has(text, meeting);
+  }
 
   std::istringstream list(text.substr(begin, end - begin));
   std::string arguments;
@@ -83,6 +96,13 @@ HostSource translate(const std::string& text, Dialect dialect) {
     source.kernel += separator + declaration;
   }
   source.kernel += text.substr(end);
+  // A host compiler needs one word for a declaration, and another for the address space of a
+  // pointer.
+  replace_all(source.kernel, "\n  threadgroup ", "\n  threadgroup_array ");
+  source.has_launch_memory =
+      replace_all(source.kernel, "extern __shared__ int4 shared[];",
+                  "__shared__ char memory[" + std::to_string(kMostLaunchBytes) +
+                      "] __attribute__((aligned(16))); int4* shared = (int4*)memory;");
   source.entry = entry_for(arguments);
   return source;
 }

@@ -20,6 +20,8 @@ struct Parameter {
   bool is_pointer = false;
 };
 
+constexpr int kMostLaunchBytes = 227 << 10;
+
 struct HostSource {
   /// The kernel, without the attributes that a host compiler does not know.
   std::string kernel;
@@ -28,7 +30,10 @@ struct HostSource {
   std::vector<Parameter> parameters;
   /// What the source promises.
   int most_threads = 1024;
+  /// Whether its threads ever meet.
   bool has_barrier = false;
+  /// Whether the launch says how much shared memory it has, up to `kMostLaunchBytes`.
+  bool has_launch_memory = false;
 };
 
 HostSource translate(const std::string& text, Dialect dialect);

@@ -11,7 +11,7 @@ find_program(RICCI_CLANG NAMES clang++-19 clang++ REQUIRED)
 function(ricci_mock_library name kind)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
   add_library(${name} ${kind} ${ARGN})
-  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
   # Like real drivers they have no sanitizer, which would also lose track of the fibres' stacks.
   target_compile_options(${name} PRIVATE -fno-sanitize=all)
   target_link_libraries(${name} PRIVATE Boost::context Threads::Threads ${CMAKE_DL_LIBS})
@@ -19,17 +19,19 @@ function(ricci_mock_library name kind)
   add_dependencies(ricci_tests ${name})
 endfunction()
 
-ricci_mock_library(mock_common OBJECT compiler.cpp kernel.cpp memory.cpp source.cpp state.cpp)
+ricci_mock_library(mock_common OBJECT compiler.cpp kernel.cpp memory.cpp source.cpp state.cpp warp.cpp)
 target_compile_definitions(
   mock_common
   PRIVATE MOCK_COMPILER="${RICCI_MOCK_COMPILER}" MOCK_CLANG="${RICCI_CLANG}"
           MOCK_STAND_INS="${CMAKE_CURRENT_LIST_DIR}/stand_ins"
           MOCK_CACHE="${CMAKE_CURRENT_BINARY_DIR}/mock_kernels")
 # These run for every thread and every launch.
-set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/kernel.cpp
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/kernel.cpp ${CMAKE_CURRENT_LIST_DIR}/warp.cpp
+                            ${CMAKE_CURRENT_LIST_DIR}/cuda/cublas.cpp
                             ${CMAKE_CURRENT_LIST_DIR}/memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-ricci_mock_library(mock_cuda MODULE cuda/context.cpp cuda/nvrtc.cpp cuda/streams.cpp cuda/work.cpp)
+ricci_mock_library(mock_cuda MODULE cuda/context.cpp cuda/cublas.cpp cuda/nvrtc.cpp cuda/streams.cpp
+                   cuda/work.cpp)
 ricci_mock_library(mock_metal MODULE metal/commands.cpp metal/device.cpp metal/runtime.cpp)
 target_link_libraries(mock_cuda PRIVATE mock_common)
 target_link_libraries(mock_metal PRIVATE mock_common)

@@ -18,6 +18,7 @@ Control* first_control() {
   read_variable("RICCI_MOCK_MEMORY", made->settings.memory_bytes);
   read_variable("RICCI_MOCK_DROPS_GROUP", made->settings.drops_last_group);
   read_variable("RICCI_MOCK_FLUSHES", made->settings.flushes_subnormals);
+  read_variable("RICCI_MOCK_ARCHITECTURE", made->settings.architecture);
   read_variable("RICCI_MOCK_SYNTAX_EVERY", made->settings.syntax_every);
   return made;
 }

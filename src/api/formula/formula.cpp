@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <utility>
 
 #include "api/formula/call.hpp"
@@ -18,6 +19,7 @@
 #include "notation/parse.hpp"
 #include "runtime/execute/bounded_cache.hpp"
 #include "runtime/execute/executable.hpp"
+#include "runtime/execute/planning.hpp"
 
 namespace ricci {
 namespace {
@@ -86,8 +88,10 @@ Tensor untracked(const Tensor& tensor) {
 void execute(const Executable& executable, std::span<const Argument> arguments, Workspace& work) {
   collect_operands(executable, arguments, work.addresses, work.scalars);
   std::vector<std::pair<Tensor, Tensor>> saved;
+  work.frame.birth = std::numeric_limits<std::int64_t>::max();
   for (const int position : work.written) {
     const Tensor& tensor = tensor_at(arguments, position);
+    work.frame.birth = std::min(work.frame.birth, tensor.impl().storage->birth());
     if (!executable.writes_early() || tensor.read_only() || overlaps_itself(tensor.impl().layout)) {
       continue;
     }
@@ -199,7 +203,7 @@ struct Formula::Impl {
       work.key.append(reinterpret_cast<const char*>(&word), sizeof(word));
     };
     work.key = device.context_key();
-    work.key += '\n';
+    work.key += runtime::allows_tf32() ? '\t' : '\n';
     if (!key_names.empty()) append(work.random_keys.size());
     for (const int position : work.random_keys) append(position);
     append(work.measured.size());
@@ -272,12 +276,9 @@ std::string Formula::explain(std::span<const Argument> arguments,
                              const std::vector<std::string>& grad) const {
   const Lease work;
   arguments = impl_->with_keys_as_scalars(arguments, *work);
-  const backend::Device& device = *device_of(arguments, impl_->options.device);
+  backend::Device& device = *device_of(arguments, impl_->options.device);
   const ir::Program program = impl_->complete_program(arguments, *work);
-  if (grad.empty()) {
-    return describe(program) +
-           runtime::plan_for(as_it_runs(program), device, plan::Describe::Yes).description;
-  }
+  if (grad.empty()) return describe(program) + runtime::describe_plan(as_it_runs(program), device);
   std::vector<int> positions;
   for (const std::string& name : grad) {
     const auto found = std::ranges::find(arguments, name, &Argument::name);
@@ -285,7 +286,7 @@ std::string Formula::explain(std::span<const Argument> arguments,
       fail("{} is no argument of the call, and so has no gradient", name);
     positions.push_back(static_cast<int>(found - arguments.begin()));
   }
-  return explain_gradient(program, arguments, positions, impl_->options.base, device.target());
+  return explain_gradient(program, arguments, positions, impl_->options.base, device);
 }
 
 Tensor Formula::operator()(std::initializer_list<Argument> arguments) const {

@@ -10,6 +10,7 @@
 #include "api/tensor_impl.hpp"
 #include "ir/rewrite/reverse_axes.hpp"
 #include "ir/rewrite/walk.hpp"
+#include "runtime/execute/planning.hpp"
 
 namespace ricci {
 
@@ -80,7 +81,7 @@ std::shared_ptr<const Routine> Derivative::routine_for(std::span<const Argument>
   const auto strides_of = [&](int tensor) -> const Shape& {
     return std::get<Tensor>(arguments[gradient_.program.tensors[tensor].argument].value).strides();
   };
-  std::string key;
+  std::string key = runtime::allows_tf32() ? "t" : "";
   for (const int tensor : needed_) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(strides_of(tensor)));
     key.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());

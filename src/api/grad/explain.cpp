@@ -11,7 +11,7 @@
 #include "diff/differentiate.hpp"
 #include "ir/notation_text.hpp"
 #include "ir/rewrite/edit.hpp"
-#include "plan/plan.hpp"
+#include "runtime/execute/executable.hpp"
 
 namespace ricci {
 namespace {
@@ -59,7 +59,7 @@ std::string as_comments(const std::string& text) {
 }  // namespace
 
 std::string explain_gradient(const ir::Program& program, std::span<const Argument> arguments,
-                             std::span<const int> positions, int base, const plan::Target& target) {
+                             std::span<const int> positions, int base, backend::Device& device) {
   diff::Request request = {.inputs = {},
                            .outputs = program.results,
                            .arguments = static_cast<int>(arguments.size()),
@@ -74,7 +74,7 @@ std::string explain_gradient(const ir::Program& program, std::span<const Argumen
   for (const auto& [tensor, name] : text.names) gradient.tensors[tensor].name = name;
   return fmt::format("# arguments: {}\n# results: {}\n{}{}", fmt::join(text.arguments, ", "),
                      fmt::join(text.results, ", "), text.statements,
-                     as_comments(make_plan(gradient, target, plan::Describe::Yes).description));
+                     as_comments(runtime::describe_plan(gradient, device)));
 }
 
 }  // namespace ricci

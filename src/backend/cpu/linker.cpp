@@ -50,7 +50,7 @@ void Linker::start() {
   jit_ = std::move(jit);
 }
 
-std::shared_ptr<const LoadedKernel> Linker::load(ObjectFile object, const char* name) {
+std::shared_ptr<LoadedKernel> Linker::load(ObjectFile object, const char* name) {
   // Made first, so that on an error it is destroyed after the lock.
   auto kernel = std::make_shared<LoadedKernel>(*this);
   const std::lock_guard lock(mutex_);

@@ -40,7 +40,7 @@ class Linker {
       : triple_(std::move(triple)), symbols_(std::move(symbols)) {}
 
   /// No other loaded kernel may have this `name`.
-  std::shared_ptr<const LoadedKernel> load(ObjectFile object, const char* name);
+  std::shared_ptr<LoadedKernel> load(ObjectFile object, const char* name);
 
  private:
   friend class LoadedKernel;

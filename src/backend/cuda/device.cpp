@@ -1,11 +1,15 @@
 // The `cuda` devices: kernels compiled by NVRTC, and run through NVIDIA's driver.
 #include "backend/gpu/device.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
 #include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/stream.hpp"
+#include "backend/cuda/toolkit.hpp"
+#include "backend/disk_cache.hpp"
 #include "backend/gpu/foreign.hpp"
 #include "core/check.hpp"
 
@@ -15,8 +19,6 @@ namespace {
 
 /// So many threads fit in a group however many registers each takes.
 constexpr int kThreadCap = 256;
-/// A kernel cannot declare more, whatever the card has.
-constexpr int kStaticSharedBytes = 48 << 10;
 constexpr int kArgumentBytes = 4096;
 constexpr int kMostBuffers = 128;
 
@@ -50,8 +52,11 @@ Card describe(const Driver& driver, int ordinal) {
   properties.target.l3_bytes = ask(kCacheBytes);
   properties.target.group = {.threads = std::min(ask(kMostThreads), kThreadCap),
                              .warp = ask(kWarpSize),
-                             .memory_bytes = std::min(ask(kSharedBytes), kStaticSharedBytes),
-                             .buffers = kMostBuffers};
+                             .memory_bytes = ask(kMostSharedBytes),
+                             .buffers = kMostBuffers,
+                             .core_memory_bytes = ask(kSharedBytesOfCore)};
+  properties.target.has_library_products = true;
+  properties.memory_bytes = static_cast<std::int64_t>(bytes);
   properties.description = fmt::format("{}, sm_{}, {} multiprocessors, {} MiB", name.data(),
                                        card.architecture, properties.target.cores, bytes >> 20);
   return card;
@@ -103,6 +108,7 @@ class CudaDevice final : public gpu::GpuDevice,
   }
 
   void wait() override { stream().wait(); }
+  bool loads_library_products() override { return stream().loads_cublas(); }
 
   const std::string& context_key() const override { return home_ ? home_->name() : name(); }
   NativeQueue native_queue() override { return {stream_->context(), stream_->handle()}; }
@@ -151,9 +157,22 @@ class CudaDevice final : public gpu::GpuDevice,
   std::shared_ptr<const Kernel> build(const gpu::Source& source) override {
     auto module = std::make_shared<Module>();
     module->device = home_ ? home_ : shared_from_this();
-    module->handle = stream().load(compiler_.compile(source.text, card_.architecture).image);
-    module->function = stream().function(module->handle, gpu::kKernelName);
+    const CacheEntry entry(
+        {"nvrtc", compiler_.version(),
+         fmt::to_string(fmt::join(compiler_.options_for(card_.architecture), " ")), source.text});
+    std::optional<std::string> image = entry.load();
+    module->was_compiled = !image;
+    if (!image)
+      entry.store(image.emplace(compiler_.compile(source.text, card_.architecture).image));
+    module->handle = stream().load(*image);
+    module->function =
+        stream().function(module->handle, gpu::kKernelName, source.launch_shared_bytes);
     return module;
+  }
+
+  void multiply(const plan::LibraryProduct& product, std::span<const Address> buffers) override {
+    stream().multiply(product,
+                      {pointer_to(buffers[0]), pointer_to(buffers[1]), pointer_to(buffers[2])});
   }
 
   void dispatch(const std::shared_ptr<const Kernel>& kernel,
@@ -167,7 +186,7 @@ class CudaDevice final : public gpu::GpuDevice,
       arguments.push_back(const_cast<std::int64_t*>(dispatch.words.data()));
     }
     stream().launch(static_cast<const Module&>(*kernel).function, dispatch.groups, dispatch.threads,
-                    arguments.data());
+                    dispatch.shared_bytes, arguments.data());
   }
 
   Stream& stream() {
@@ -204,6 +223,7 @@ gpu::Discovery::Entry entry_of(const std::shared_ptr<const Driver>& driver, int 
     }
     Card named = card;
     named.properties.name = name;
+    add_instructions(named.properties.target, compiler.nearest_to(card.architecture));
     return std::make_shared<CudaDevice>(driver, compiler, named);
   };
   return {card.properties.description, open};

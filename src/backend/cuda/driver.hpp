@@ -31,13 +31,17 @@ enum PointerAttribute : int {
 enum Attribute : int {
   kMostThreads = 1,
   kMostGroups = 5,
-  kSharedBytes = 8,
   kWarpSize = 10,
   kMultiprocessors = 16,
   kCacheBytes = 38,
   kCapabilityMajor = 75,
   kCapabilityMinor = 76,
+  kSharedBytesOfCore = 81,
+  kMostSharedBytes = 97,
 };
+
+/// The attribute of a function that allows it more shared memory than 48 KiB.
+constexpr int kLaunchSharedBytes = 8;
 
 /// With `int` for an enumeration and `void*` for a handle.
 struct DriverFunctions {
@@ -63,6 +67,7 @@ struct DriverFunctions {
   int (*destroy_event)(void* event);
   int (*record_event)(void* event, void* stream);
   int (*follow_event)(void* stream, void* event, unsigned flags);
+  int (*wait_for_event)(void* event);
   int (*pointer_attributes)(unsigned count, int* attributes, void** values, DevicePointer pointer);
   int (*allocate)(DevicePointer* pointer, std::size_t bytes);
   int (*free)(DevicePointer pointer);
@@ -73,6 +78,7 @@ struct DriverFunctions {
   int (*load_module)(void** module, const void* image);
   int (*unload_module)(void* module);
   int (*module_function)(void** function, void* module, const char* name);
+  int (*set_function_attribute)(void* function, int attribute, int value);
   int (*launch)(void* function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
                 unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                 void* stream, void** arguments, void** extra);
@@ -103,6 +109,7 @@ struct DriverFunctions {
   ENTRY(destroy_event, cuEventDestroy, cuEventDestroy_v2)                         \
   ENTRY(record_event, cuEventRecord, cuEventRecord)                               \
   ENTRY(follow_event, cuStreamWaitEvent, cuStreamWaitEvent)                       \
+  ENTRY(wait_for_event, cuEventSynchronize, cuEventSynchronize)                   \
   ENTRY(pointer_attributes, cuPointerGetAttributes, cuPointerGetAttributes)       \
   ENTRY(allocate, cuMemAlloc, cuMemAlloc_v2)                                      \
   ENTRY(free, cuMemFree, cuMemFree_v2)                                            \
@@ -113,6 +120,7 @@ struct DriverFunctions {
   ENTRY(load_module, cuModuleLoadData, cuModuleLoadData)                          \
   ENTRY(unload_module, cuModuleUnload, cuModuleUnload)                            \
   ENTRY(module_function, cuModuleGetFunction, cuModuleGetFunction)                \
+  ENTRY(set_function_attribute, cuFuncSetAttribute, cuFuncSetAttribute)           \
   ENTRY(launch, cuLaunchKernel, cuLaunchKernel)
 
 class Driver : public DriverFunctions {

@@ -3,49 +3,19 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 
+#include "backend/cuda/toolkit.hpp"
 #include "backend/gpu/library.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend::cuda {
-namespace {
-
-/// Of the library or program that holds this function.
-template <typename Function>
-std::string folder_of(Function* function) {
-  Dl_info info = {};
-  if (dladdr(reinterpret_cast<void*>(function), &info) == 0 || info.dli_fname == nullptr) return {};
-  const std::string path = info.dli_fname;
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "" : path.substr(0, slash);
-}
-
-/// The loader's own path, beside Ricci, the toolkit, and the packages of conda and pip.
-std::vector<std::string> places_of(int major) {
-  const std::string file = major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
-  std::vector<std::string> places = {file};
-  const auto add = [&](const std::string& root, std::initializer_list<std::string> folders) {
-    if (root.empty()) return;
-    for (const auto& folder : folders) places.push_back(root + folder + "/" + file);
-  };
-  const std::string own = folder_of(places_of);
-  add(own, {""});
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
-    if (const char* root = std::getenv(variable)) add(root, {"/lib64", "/lib"});
-  }
-  add("/usr/local/cuda", {"/lib64", fmt::format("-{}/lib64", major)});
-  add("/opt/cuda", {"/lib64"});
-  add(own, {"/../../nvidia/cuda_nvrtc/lib", fmt::format("/../../nvidia/cu{}/lib", major)});
-  return places;
-}
-
-}  // namespace
 
 Nvrtc::Nvrtc(int major) {
-  const gpu::Library library("RICCI_NVRTC_LIBRARY", places_of(major));
+  const gpu::Library library(
+      "RICCI_NVRTC_LIBRARY",
+      places_of("nvrtc", "cuda_nvrtc", major == 11 ? "11.2" : std::to_string(major)));
 #define RICCI_BIND(member, symbol) library.bind(call_.member, #symbol);
   RICCI_NVRTC_FUNCTIONS(RICCI_BIND)
 #undef RICCI_BIND
@@ -58,7 +28,8 @@ Nvrtc::Nvrtc(int major) {
   // NVRTC opens this by its bare name, which outside the loader's path works only if it is loaded
   // already. Where it is not in that folder NVRTC may still find it, and says so if it does not.
   const std::string builtins =
-      fmt::format("{}/libnvrtc-builtins.so.{}", folder_of(call_.version), version());
+      fmt::format("{}/libnvrtc-builtins.so.{}",
+                  gpu::folder_of(reinterpret_cast<const void*>(call_.version)), version());
   if (dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) dlerror();
 }
 
@@ -87,15 +58,26 @@ bool Nvrtc::serves(int architecture) const {
   return !architectures_.empty() && architectures_.front() <= architecture;
 }
 
+int Nvrtc::nearest_to(int architecture) const {
+  if (!serves(architecture)) fail("NVRTC {} cannot compile for sm_{}", version(), architecture);
+  return *std::prev(std::ranges::upper_bound(architectures_, architecture));
+}
+
+std::vector<std::string> Nvrtc::options_for(int architecture) const {
+  const int nearest = nearest_to(architecture);
+  // Fused multiply-add is explicit in the source. Division, roots and subnormals are exact anyway.
+  return {
+      fmt::format("--gpu-architecture={}_{}", nearest == architecture ? "sm" : "compute", nearest),
+      "--std=c++17", "--fmad=false"};
+}
+
 Compiled Nvrtc::compile(const std::string& text, int architecture,
                         const std::vector<std::string>& more_options) const {
-  if (!serves(architecture)) fail("NVRTC {} cannot compile for sm_{}", version(), architecture);
-  const int nearest = *std::prev(std::ranges::upper_bound(architectures_, architecture));
-  const bool is_known = nearest == architecture;
-  const std::string target =
-      fmt::format("--gpu-architecture={}_{}", is_known ? "sm" : "compute", nearest);
-  // Fused multiply-add is explicit in the source. Division, roots and subnormals are exact anyway.
-  std::vector<const char*> options = {target.c_str(), "--std=c++17", "--fmad=false"};
+  const std::vector<std::string> usual = options_for(architecture);
+  const bool is_known = std::ranges::count(architectures_, architecture) > 0;
+  std::vector<const char*> options;
+  options.reserve(usual.size() + more_options.size());
+  for (const std::string& option : usual) options.push_back(option.c_str());
   for (const std::string& option : more_options) options.push_back(option.c_str());
 
   void* program = nullptr;

@@ -65,6 +65,10 @@ class Nvrtc {
   /// Whether a card of that architecture can run anything that it makes.
   bool serves(int architecture) const;
 
+  /// The architecture whose instructions a kernel for that card may use.
+  int nearest_to(int architecture) const;
+  std::vector<std::string> options_for(int architecture) const;
+
   /// Makes a cubin. For a card that it does not know it makes PTX, which the driver finishes.
   Compiled compile(const std::string& text, int architecture,
                    const std::vector<std::string>& more_options = {}) const;

@@ -1,1 +1,1 @@
-ricci_sources(device.cpp driver.cpp nvrtc.cpp stream.cpp)
+ricci_sources(cublas.cpp device.cpp driver.cpp nvrtc.cpp stream.cpp toolkit.cpp)

@@ -1,17 +1,18 @@
 #include "backend/cuda/stream.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
 
 #include "backend/gpu/foreign.hpp"
+#include "backend/settings.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend::cuda {
 namespace {
 
-constexpr std::size_t kStagingBytes = 8 << 20;
-constexpr std::size_t kLargestStagedCopy = 1 << 20;
+constexpr std::size_t kHalfBytes = 16 << 20;
 constexpr std::size_t kStagingAlignment = 64;
 
 }  // namespace
@@ -72,8 +73,12 @@ Stream::Stream(std::shared_ptr<const Driver> driver, int device, std::string nam
 }
 
 Stream::~Stream() {
-  if (staging_ != nullptr || !is_foreign_) {
+  if (staging_ != nullptr || cublas_ || !is_foreign_) {
     after_queue([&] {
+      cublas_.reset();
+      for (void* event : staging_events_) {
+        if (event != nullptr) check(driver_->destroy_event(event), "cuEventDestroy");
+      }
       if (staging_ != nullptr) check(driver_->free_pinned(staging_), "cuMemFreeHost");
       if (!is_foreign_) check(driver_->destroy_stream(stream_), "cuStreamDestroy");
     });
@@ -129,27 +134,37 @@ DevicePointer Stream::allocate(std::size_t bytes) {
   return pointer;
 }
 
+/// It waits only where the host is a whole half ahead, and so never leaves the device idle.
+char* Stream::stage(std::size_t bytes) {
+  if (staging_ == nullptr) {
+    void* pinned = nullptr;
+    check(driver_->allocate_pinned(&pinned, 2 * kHalfBytes), "cuMemAllocHost");
+    staging_ = pinned;
+  }
+  if (staged_bytes_ + bytes > kHalfBytes) {
+    void*& event = staging_events_.at(half_);
+    if (event == nullptr) check(driver_->create_event(&event, kUntimedEvent), "cuEventCreate");
+    check(driver_->record_event(event, stream_), "cuEventRecord");
+    if (void* other = staging_events_.at(1 - half_))
+      check(driver_->wait_for_event(other), "cuEventSynchronize");
+    half_ = 1 - half_;
+    staged_bytes_ = 0;
+  }
+  const std::size_t taken = (bytes + kStagingAlignment - 1) / kStagingAlignment * kStagingAlignment;
+  return static_cast<char*>(staging_) + half_ * kHalfBytes +
+         std::exchange(staged_bytes_, staged_bytes_ + taken);
+}
+
 // The driver may read the source at any time until the copy has run, and does so late if another
-// library has pinned it. So a small one is set aside, and a large one is waited for.
+// library has pinned it. So the bytes are set aside.
 void Stream::copy_in(DevicePointer to, const void* from, std::size_t bytes) {
   in_context([&] {
-    if (bytes > kLargestStagedCopy) {
-      check(driver_->copy_in(to, from, bytes, stream_), "cuMemcpyHtoDAsync");
-      return drain();
-    }
     const std::scoped_lock lock(staging_mutex_);
-    if (staging_ == nullptr) {
-      void* pinned = nullptr;
-      check(driver_->allocate_pinned(&pinned, kStagingBytes), "cuMemAllocHost");
-      staging_ = pinned;
+    for (std::size_t done = 0; done < bytes; done += kHalfBytes) {
+      const std::size_t part = std::min(bytes - done, kHalfBytes);
+      const void* staged = std::memcpy(stage(part), static_cast<const char*>(from) + done, part);
+      check(driver_->copy_in(to + done, staged, part, stream_), "cuMemcpyHtoDAsync");
     }
-    if (staged_bytes_ + bytes > kStagingBytes) {
-      drain();
-      staged_bytes_ = 0;
-    }
-    void* staged = std::memcpy(static_cast<char*>(staging_) + staged_bytes_, from, bytes);
-    staged_bytes_ += (bytes + kStagingAlignment - 1) / kStagingAlignment * kStagingAlignment;
-    check(driver_->copy_in(to, staged, bytes, stream_), "cuMemcpyHtoDAsync");
   });
 }
 
@@ -167,17 +182,42 @@ void* Stream::load(const std::string& image) {
   return module;
 }
 
-void* Stream::function(void* module, const char* name) {
+void* Stream::function(void* module, const char* name, int shared_bytes) {
   void* found = nullptr;
-  in_context([&] { check(driver_->module_function(&found, module, name), "cuModuleGetFunction"); });
+  in_context([&] {
+    check(driver_->module_function(&found, module, name), "cuModuleGetFunction");
+    if (shared_bytes > 0)
+      check(driver_->set_function_attribute(found, kLaunchSharedBytes, shared_bytes),
+            "cuFuncSetAttribute");
+  });
   return found;
 }
 
-void Stream::launch(void* function, unsigned groups, unsigned threads, void** arguments) {
+void Stream::launch(void* function, unsigned groups, unsigned threads, unsigned shared_bytes,
+                    void** arguments) {
   in_context([&] {
-    check(driver_->launch(function, groups, 1, 1, threads, 1, 1, 0, stream_, arguments, nullptr),
+    check(driver_->launch(function, groups, 1, 1, threads, 1, 1, shared_bytes, stream_, arguments,
+                          nullptr),
           "cuLaunchKernel");
   });
+}
+
+bool Stream::loads_cublas() {
+  std::call_once(cublas_tried_, [&] {
+    try {
+      in_context([&] { cublas_ = std::make_unique<Cublas>(driver_->major_version(), stream_); });
+    } catch (const Error& error) {
+      if (debug_level() > 0) fmt::print(stderr, "{}: no cuBLAS: {}\n", name_, error.what());
+    }
+  });
+  return cublas_ != nullptr;
+}
+
+void Stream::multiply(const plan::LibraryProduct& product,
+                      const std::array<DevicePointer, 3>& matrices) {
+  if (!loads_cublas())
+    fail("device {}: cuBLAS does not start on this stream\n  free some memory", name_);
+  in_context([&] { cublas_->multiply(product, matrices); });
 }
 
 void Stream::wait() {

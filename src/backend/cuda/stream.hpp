@@ -1,11 +1,13 @@
 // A stream in the primary context, which Ricci shares with other libraries.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "backend/cuda/cublas.hpp"
 #include "backend/cuda/driver.hpp"
 
 namespace ricci::backend::cuda {
@@ -43,8 +45,13 @@ class Stream {
   void copy_out(void* to, DevicePointer from, std::size_t bytes);
 
   void* load(const std::string& image);
-  void* function(void* module, const char* name);
-  void launch(void* function, unsigned groups, unsigned threads, void** arguments);
+  /// Its launches will supply so much shared memory.
+  void* function(void* module, const char* name, int shared_bytes);
+  void launch(void* function, unsigned groups, unsigned threads, unsigned shared_bytes,
+              void** arguments);
+  /// Tries once.
+  bool loads_cublas();
+  void multiply(const plan::LibraryProduct& product, const std::array<DevicePointer, 3>& matrices);
   void wait();
 
   /// These wait first. Where they fail, the next `wait` or `copy_out` says so.
@@ -63,6 +70,7 @@ class Stream {
   void drain() const;
   void drain_context() const;
   void report_earlier_failure();
+  char* stage(std::size_t bytes);
 
   std::shared_ptr<const Driver> driver_;
   int device_;
@@ -71,10 +79,16 @@ class Stream {
   void* stream_ = nullptr;
   bool is_foreign_;
 
-  /// Pinned memory that holds small uploads until their turn, filled from the start.
+  /// Pinned memory that holds uploads until their turn. Its halves take turns, and each has an
+  /// event that follows the last upload from it.
   std::mutex staging_mutex_;
   void* staging_ = nullptr;
+  std::array<void*, 2> staging_events_ = {};
+  std::size_t half_ = 0;
   std::size_t staged_bytes_ = 0;
+
+  std::once_flag cublas_tried_;
+  std::unique_ptr<Cublas> cublas_;
 
   std::mutex failure_mutex_;
   std::string earlier_failure_;

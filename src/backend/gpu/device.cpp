@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -14,10 +16,8 @@
 namespace ricci::backend::gpu {
 namespace {
 
-struct BuiltKernel final : Kernel {
-  /// Without its text.
-  Source source;
-  std::shared_ptr<const Kernel> code;
+struct LibraryKernel final : Kernel {
+  plan::LibraryProduct product;
 };
 
 std::vector<std::int64_t> words_of(const Source& source, const Launch& launch) {
@@ -63,6 +63,20 @@ class WordBuffer {
 
 }  // namespace
 
+struct GpuDevice::Variant {
+  /// Without its text.
+  Source source;
+  std::shared_ptr<const Kernel> code;
+};
+
+struct GpuDevice::Built final : Kernel {
+  Variant usual;
+  /// For the buffers that some launch found unaligned. `loops` is kept only if there can be such.
+  loop::Kernel loops;
+  mutable std::mutex mutex;
+  mutable std::map<std::vector<int>, Variant> others;
+};
+
 void refuse_forked(std::string_view device) {
   fail(
       "device {} cannot be used after fork, since the parent process had loaded its driver\n"
@@ -81,22 +95,62 @@ void GpuDevice::require_own_process() const {
   if (is_forked()) refuse_forked(name());
 }
 
+void GpuDevice::multiply(const plan::LibraryProduct& /*product*/,
+                         std::span<const Address> /*buffers*/) {
+  broken("a device without a library of products is given one");
+}
+
+std::uintptr_t GpuDevice::address_of(Buffer buffer) const {
+  return has_pointers() ? reinterpret_cast<std::uintptr_t>(buffer.handle) : 0;
+}
+
+GpuDevice::Variant GpuDevice::build_variant(const loop::Kernel& kernel,
+                                            std::span<const int> unaligned) {
+  Source source = print_kernel(kernel, properties_.language, properties_.argument_bytes, unaligned);
+  if (debug_level() >= 3) fmt::print(stderr, "{}", source.text);
+  std::shared_ptr<const Kernel> code = build(source);
+  std::string().swap(source.text);
+  return {std::move(source), std::move(code)};
+}
+
 std::shared_ptr<const Kernel> GpuDevice::compile(const KernelSource& source) {
   require_own_process();
+  if (const auto* product = std::get_if<plan::LibraryProduct>(&source)) {
+    auto call = std::make_shared<LibraryKernel>();
+    call->product = *product;
+    call->was_compiled = false;
+    return call;
+  }
   const auto* kernel = std::get_if<loop::Kernel>(&source);
-  ensure(kernel != nullptr, "a GPU compiles only loop IR");
+  ensure(kernel != nullptr, "a GPU interprets no statement");
   ensure(kernel->threads <= target().group.threads, "a kernel has more threads than a group");
-  auto built = std::make_shared<BuiltKernel>();
-  built->source = print_kernel(*kernel, properties_.language, properties_.argument_bytes);
-  if (debug_level() >= 3) fmt::print(stderr, "{}", built->source.text);
-  built->code = build(built->source);
-  std::string().swap(built->source.text);
+  auto built = std::make_shared<Built>();
+  built->usual = build_variant(*kernel, {});
+  built->was_compiled = built->usual.code->was_compiled;
+  if (!built->usual.source.aligned_buffers.empty()) built->loops = *kernel;
   return built;
+}
+
+const GpuDevice::Variant& GpuDevice::variant_for(const Built& built, const Launch& launch) {
+  std::vector<int> unaligned;
+  for (const int buffer : built.usual.source.aligned_buffers) {
+    const Address& address = launch.buffers[buffer];
+    if ((address_of(address.buffer) + address.byte_offset) % loop::kWidestAccess != 0)
+      unaligned.push_back(buffer);
+  }
+  if (unaligned.empty()) return built.usual;
+  const std::scoped_lock lock(built.mutex);
+  auto known = built.others.find(unaligned);
+  if (known == built.others.end())
+    known = built.others.emplace(unaligned, build_variant(built.loops, unaligned)).first;
+  return known->second;
 }
 
 void GpuDevice::launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) {
   require_own_process();
-  const auto& built = static_cast<const BuiltKernel&>(*kernel);
+  if (const auto* call = dynamic_cast<const LibraryKernel*>(kernel.get()))
+    return multiply(call->product, launch.buffers);
+  const Variant& built = variant_for(static_cast<const Built&>(*kernel), launch);
   const Source& source = built.source;
   std::vector<std::int64_t> words = words_of(source, launch);
   std::vector<Buffer> buffers;
@@ -113,7 +167,8 @@ void GpuDevice::launch(const std::shared_ptr<const Kernel>& kernel, const Launch
     dispatch(built.code, {.buffers = buffers,
                           .words = std::span(words).first(spilled ? 0 : words.size()),
                           .groups = std::min(launch.tasks - first, properties_.most_groups),
-                          .threads = source.threads});
+                          .threads = source.threads,
+                          .shared_bytes = source.launch_shared_bytes});
   }
 }
 

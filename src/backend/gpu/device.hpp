@@ -23,6 +23,7 @@ struct Properties {
   /// Of one dispatch.
   std::int64_t most_groups = 65535;
   std::int64_t argument_bytes = 1024;
+  std::int64_t memory_bytes = 0;
 };
 
 /// The arguments of `ricci_kernel`.
@@ -32,6 +33,7 @@ struct Dispatch {
   std::span<const std::int64_t> words;
   std::int64_t groups = 1;
   int threads = 1;
+  int shared_bytes = 0;
 };
 
 /// A driver adds `allocate`, `free`, `copy_in`, `copy_out`, `wait` and the two functions below.
@@ -46,6 +48,7 @@ class GpuDevice : public Device {
   const plan::Target& target() const final { return properties_.target; }
   bool has_host_memory() const final { return false; }
   int workers() const final { return 1; }
+  std::int64_t memory_bytes() const final { return properties_.memory_bytes; }
 
   std::shared_ptr<const Kernel> compile(const KernelSource& source) final;
   void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) final;
@@ -54,6 +57,10 @@ class GpuDevice : public Device {
   virtual std::shared_ptr<const Kernel> build(const Source& source) = 0;
   /// Queues a kernel that `build` gave.
   virtual void dispatch(const std::shared_ptr<const Kernel>& kernel, const Dispatch& dispatch) = 0;
+  /// Queues it, on the three buffers of its step.
+  virtual void multiply(const plan::LibraryProduct& product, std::span<const Address> buffers);
+  /// What the host knows of a buffer's address, of which only the alignment matters.
+  virtual std::uintptr_t address_of(Buffer buffer) const;
 
   /// Drivers do not survive `fork`. In a child nothing may call them, not even to free.
   bool is_forked() const;
@@ -61,6 +68,11 @@ class GpuDevice : public Device {
   void require_own_process() const;
 
  private:
+  struct Variant;
+  struct Built;
+  Variant build_variant(const loop::Kernel& kernel, std::span<const int> unaligned);
+  const Variant& variant_for(const Built& built, const Launch& launch);
+
   Properties properties_;
   int process_;
 };

@@ -1,6 +1,8 @@
 // All that differs between the three languages. A `{}` stands for an operand.
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "backend/gpu/source.hpp"
@@ -17,8 +19,8 @@ struct Dialect {
 
   /// What precedes the kernel's name, for `{}` threads.
   std::string_view entry;
-  /// What follows that number in a kernel that holds a tile in registers.
-  std::string_view wants_registers = {};
+  /// What follows that number in a kernel that wants registers for `{}` groups.
+  std::string_view resident_groups = {};
   /// What follows argument number `{}`.
   std::string_view binding = {};
   std::string_view words_by_value;
@@ -29,6 +31,7 @@ struct Dialect {
 
   std::string_view global_space;
   std::string_view shared_space;
+  std::string_view shared_pointer_space = shared_space;
   std::string_view no_alias;
   /// Whether its compiler takes it for granted that no two arguments overlap.
   bool assumes_no_aliases = false;
@@ -37,6 +40,19 @@ struct Dialect {
   std::string_view thread;
   std::string_view shared_barrier;
   std::string_view full_barrier;
+
+  /// A vector of `{}` integers of 32 bits, which are the `{}`.
+  std::string_view make_words;
+  /// Above so many bytes, shared arrays are parts of one whose size the launch gives.
+  std::int64_t most_declared_bytes = std::numeric_limits<std::int64_t>::max();
+
+  /// The integer `{}` of the lane at distance `{}`.
+  std::string_view exchange = {};
+  /// In a kernel that exchanges, these follow the arguments and take the place of `thread`.
+  std::string_view warp_arguments = {};
+  std::string_view thread_by_warp = {};
+  /// Defines what the instructions for matrices and for copying ahead call.
+  std::string_view warp_functions = {};
 
   /// Of the C library's functions on floats.
   std::string_view single_suffix = {};

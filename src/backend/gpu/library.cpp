@@ -3,10 +3,17 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "core/check.hpp"
 
 namespace ricci::backend::gpu {
+
+std::string folder_of(const void* address) {
+  Dl_info info = {};
+  if (dladdr(address, &info) == 0 || info.dli_fname == nullptr) return {};
+  return std::filesystem::path(info.dli_fname).parent_path();
+}
 
 Library::Library(const char* variable, const std::vector<std::string>& names) {
   const char* chosen = std::getenv(variable);

@@ -6,6 +6,9 @@
 
 namespace ricci::backend::gpu {
 
+/// Of the library or program that holds an address; empty if none does.
+std::string folder_of(const void* address);
+
 /// It stays loaded for the life of the process.
 class Library {
  public:

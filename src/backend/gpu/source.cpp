@@ -1,14 +1,19 @@
 #include "backend/gpu/source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <bit>
 #include <iterator>
 #include <utility>
 
 #include "backend/gpu/dialect.hpp"
 #include "backend/gpu/expression.hpp"
 #include "backend/gpu/survey.hpp"
+#include "backend/gpu/words.hpp"
 #include "core/check.hpp"
+#include "plan/matrix_instruction.hpp"
 
 namespace ricci::backend::gpu {
 namespace {
@@ -25,11 +30,20 @@ constexpr const char* kIntegerTypes =
 /// Value n is `vn`, as it is `%n` in the loop IR's own text. Each is a statement of its own.
 class Printer {
  public:
-  Printer(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes)
-      : kernel_(kernel), dialect_(dialect_of(language)), survey_(survey(kernel)) {
+  Printer(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes,
+          std::span<const int> unaligned)
+      : kernel_(kernel),
+        dialect_(dialect_of(language)),
+        survey_(survey(kernel)),
+        lanes_(kernel.code.size()) {
     ensure(!survey_.has_f64 || dialect_.has_f64(), "a kernel has F64, which its language lacks");
     source_.threads = kernel.threads;
-    for (const auto& [buffer, use] : survey_.buffers) source_.buffers.push_back(buffer);
+    source_.exchanges = survey_.exchanges;
+    for (const auto& [buffer, use] : survey_.buffers) {
+      source_.buffers.push_back(buffer);
+      if (use.has_vectors && !hides_overlap(use) && std::ranges::count(unaligned, buffer) == 0)
+        source_.aligned_buffers.push_back(buffer);
+    }
     source_.parameters = survey_.parameters;
     source_.scalars = survey_.scalars;
     const std::size_t bytes = (source_.buffers.size() + source_.words()) * sizeof(std::int64_t);
@@ -63,6 +77,7 @@ class Printer {
     if (survey_.has_f16) {
       add("{}{}", dialect_.f16_functions, survey_.has_f64 ? dialect_.f16_from_f64 : "");
     }
+    if (survey_.calls_warp_functions) add("{}", dialect_.warp_functions);
   }
 
   /// `restrict` would let a compiler carry a value across a barrier.
@@ -72,8 +87,8 @@ class Printer {
 
   void write_signature() {
     std::string bounds = std::to_string(kernel_.threads);
-    // Left alone, ptxas spills accumulators to fit one more group. Maps do better with more groups.
-    if (survey_.variables > 0) bounds += dialect_.wants_registers;
+    if (kernel_.resident_groups > 0)
+      bounds += fmt::format(fmt::runtime(dialect_.resident_groups), kernel_.resident_groups);
     add("{} {}(\n", fmt::format(fmt::runtime(dialect_.entry), bounds), kKernelName);
     int position = 0;
     const auto binding = [&] { return fmt::format(fmt::runtime(dialect_.binding), position++); };
@@ -81,24 +96,35 @@ class Printer {
       add("    {}{}char* {}p{}{},\n", dialect_.global_space, use.is_written ? "" : "const ",
           is_alone(use) ? dialect_.no_alias : "", buffer, binding());
     }
-    add("    {}{}{}) {{\n",
+    add("    {}{}{}{}) {{\n",
         source_.has_words_in_buffer ? dialect_.words_in_buffer : dialect_.words_by_value, binding(),
-        dialect_.further_arguments);
+        dialect_.further_arguments, survey_.exchanges ? dialect_.warp_arguments : "");
   }
 
   /// `volatile` keeps the order of accesses that the language's rules would take to be unrelated.
+  bool hides_overlap(const BufferUse& use) const {
+    return (use.is_written && use.has_other_elements) ||
+           (kernel_.has_aliases && dialect_.assumes_no_aliases);
+  }
+
   std::string pointer_type(const BufferUse& use, Element element) const {
-    const bool hides_overlap = (use.is_written && use.has_other_elements) ||
-                               (kernel_.has_aliases && dialect_.assumes_no_aliases);
     return fmt::format("{}{}{}{}*", dialect_.global_space, use.is_written ? "" : "const ",
-                       hides_overlap ? "volatile " : "", type_name(element));
+                       hides_overlap(use) ? "volatile " : "", type_name(element));
   }
 
   void write_memories() {
+    const bool is_declared = shared_bytes(kernel_) <= dialect_.most_declared_bytes;
+    if (!is_declared) line("extern {}int4 shared[];", dialect_.shared_space);
     int number = 0;
     for (const auto& [element, count] : kernel_.shared) {
-      line("{}{} s{}[{}] __attribute__((aligned(16)));", dialect_.shared_space, type_name(element),
-           number++, count);
+      if (is_declared) {
+        line("{}{} s{}[{}] __attribute__((aligned(16)));", dialect_.shared_space,
+             type_name(element), number++, count);
+      } else {
+        line("{0}* s{1} = ({0}*)(shared + {2});", type_name(element), number++,
+             source_.launch_shared_bytes / 16);
+        source_.launch_shared_bytes += count * bits_of(element) / 8;
+      }
     }
     std::size_t position = 1;
     for (const auto& [buffer, use] : survey_.buffers) {
@@ -131,13 +157,123 @@ class Printer {
                                      : fmt::format("v{}", id);
   }
 
-  std::string place(const Instruction& access) const {
-    const auto buffer = static_cast<int>(access.immediate);
-    const std::string offset = name(access.operands[0]);
-    if (buffer < 0) return fmt::format("s{}[{}]", loop::shared_buffer(buffer), offset);
+  std::string start_of(int buffer, Element element) const {
+    if (buffer < 0) return fmt::format("s{}", loop::shared_buffer(buffer));
     const BufferUse& use = survey_.buffers.at(buffer);
-    if (use.element == access.type.element) return fmt::format("b{}[{}]", buffer, offset);
-    return fmt::format("(({})b{})[{}]", pointer_type(use, access.type.element), buffer, offset);
+    if (use.element == element) return fmt::format("b{}", buffer);
+    return fmt::format("(({})b{})", pointer_type(use, element), buffer);
+  }
+
+  std::string place(std::int64_t buffer, Element element, int offset, int lane = 0) const {
+    return fmt::format("{}[{}{}]", start_of(static_cast<int>(buffer), element), name(offset),
+                       lane == 0 ? "" : fmt::format(" + {}", lane));
+  }
+
+  std::string when(int mask) const { return mask < 0 ? "" : fmt::format("if ({}) ", name(mask)); }
+  std::string or_zero(int mask, const std::string& loaded, Element element) const {
+    if (mask < 0) return loaded;
+    return fmt::format("{} ? {} : {}", name(mask), loaded, literal(dialect_, element, 0));
+  }
+
+  bool is_aligned(std::int64_t buffer) const {
+    return buffer < 0 || std::ranges::count(source_.aligned_buffers, buffer) > 0;
+  }
+
+  std::string vector_place(const Instruction& access) const {
+    return fmt::format("*({}{}{}*)&{}",
+                       access.immediate < 0 ? dialect_.shared_pointer_space : dialect_.global_space,
+                       access.op == Op::Load ? "const " : "", words_type(access.type),
+                       place(access.immediate, access.type.element, access.operands[0]));
+  }
+
+  std::vector<std::string> lanes(int id) const {
+    return lanes_[id].empty() ? std::vector{name(id)} : lanes_[id];
+  }
+
+  /// Declares an array for the lanes of a vector.
+  void declare_lanes(int id, const std::vector<std::string>& initial = {}) {
+    const loop::Type type = kernel_.code[id].type;
+    line("{} {}[{}]{};", type_name(type.element), name(id), type.lanes,
+         initial.empty() ? "" : fmt::format(" = {{{}}}", fmt::join(initial, ", ")));
+    for (int lane = 0; lane < type.lanes; ++lane)
+      lanes_[id].push_back(fmt::format("{}[{}]", name(id), lane));
+  }
+
+  void write_vector_load(int id) {
+    const Instruction& load = kernel_.code[id];
+    const auto& [op, type, operands, buffer] = load;
+    if (!is_aligned(buffer)) {
+      std::vector<std::string> each(type.lanes);
+      for (int lane = 0; lane < type.lanes; ++lane) {
+        each[lane] =
+            or_zero(operands[1], place(buffer, type.element, operands[0], lane), type.element);
+      }
+      return declare_lanes(id, each);
+    }
+    const bool is_masked = operands[1] >= 0;
+    line("{} {} = {};", words_type(type), name(id),
+         is_masked ? zero_words(dialect_, type) : vector_place(load));
+    if (is_masked) line("{}{} = {};", when(operands[1]), name(id), vector_place(load));
+    lanes_[id] = lanes_in_words(dialect_, type, name(id));
+  }
+
+  void write_store(const Instruction& store) {
+    const auto& [op, type, operands, buffer] = store;
+    const std::vector<std::string> values = lanes(operands[1]);
+    if (type.lanes > 1 && is_aligned(buffer)) {
+      return line("{}{} = {};", when(operands[2]), vector_place(store),
+                  words_of_lanes(dialect_, type.element, values));
+    }
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      line("{}{} = {};", when(operands[2]), place(buffer, type.element, operands[0], lane),
+           values[lane]);
+    }
+  }
+
+  /// Only a copy of 16 bytes can pass the first cache by. One that is masked off reads nothing, but
+  /// is still given an address in its buffer.
+  void write_copy(const Instruction& copy) {
+    const auto& [op, type, operands, immediate] = copy;
+    const auto [to, from] = std::bit_cast<loop::Route>(immediate);
+    const auto [to_offset, from_offset, mask] = operands;
+    const int bytes = type.lanes * bits_of(type.element) / 8;
+    if (type.lanes == 1 || is_aligned(from)) {
+      return line("copy_ahead({}, {}, &{}, {} + ({}), {});", bytes == 16 ? "cg" : "ca", bytes,
+                  place(to, type.element, to_offset), start_of(from, type.element),
+                  or_zero(mask, name(from_offset), Element::I32), mask < 0 ? "true" : name(mask));
+    }
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      line("{} = {};", place(to, type.element, to_offset, lane),
+           or_zero(mask, place(from, type.element, from_offset, lane), type.element));
+    }
+  }
+
+  void write_matrix_step(int id) {
+    constexpr std::array kFactors = {"f16", "bf16", "tf32"};
+    const auto& [op, type, operands, immediate] = kernel_.code[id];
+    const auto [a, b, c] = operands;
+    if (op == Op::Factors) {
+      line("i32 {};", name(id));
+      line("factors_{}({}, {}{}{});", kFactors.at(immediate), name(id), name(a), b < 0 ? "" : ", ",
+           name(b));
+    } else if (op == Op::MatrixProduct) {
+      const auto words = lanes(a).size();
+      const bool is_tf32 = immediate == static_cast<int>(plan::Factor::TF32);
+      declare_lanes(id, lanes(c));
+      line("matrix_product_{}({}, {}, {}, {}, {});", words, words * (is_tf32 ? 2 : 4),
+           kFactors.at(immediate), name(id), fmt::join(lanes(a), ", "), fmt::join(lanes(b), ", "));
+    } else {
+      declare_lanes(id);
+      line(R"(load_fragments_{}("{}", {}, &{});)", type.lanes,
+           op == Op::LoadFragments ? "" : ".trans", name(id), place(immediate, Element::I16, a));
+    }
+  }
+
+  void shuffle(int id) {
+    const auto& [op, type, operands, pattern] = kernel_.code[id];
+    std::vector<std::string> both = lanes(operands[0]);
+    if (operands[1] >= 0) std::ranges::copy(lanes(operands[1]), std::back_inserter(both));
+    for (const int lane : kernel_.patterns[pattern]) lanes_[id].push_back(both[lane]);
   }
 
   std::string value(int id) {
@@ -151,14 +287,20 @@ class Printer {
       case Op::Task:
         return fmt::format("{} + (i64){}", word(0), dialect_.group);
       case Op::Thread:
-        return fmt::format("(i32){}", dialect_.thread);
+        return fmt::format("(i32){}", survey_.exchanges && !dialect_.thread_by_warp.empty()
+                                          ? dialect_.thread_by_warp
+                                          : dialect_.thread);
+      case Op::Extract:
+        return lanes(operands[0])[immediate];
+      case Op::Exchange:
+        return fmt::format(fmt::runtime(dialect_.exchange), name(operands[0]), immediate);
+      case Op::Vote:
+        return fmt::format("__any_sync(0xffffffffu, {})", name(operands[0]));
       case Op::Variable:
       case Op::Get:
         return name(operands[0]);
       case Op::Load:
-        if (operands[1] < 0) return place(instruction);
-        return fmt::format("{} ? {} : {}", name(operands[1]), place(instruction),
-                           literal(dialect_, type.element, 0));
+        return or_zero(operands[1], place(immediate, type.element, operands[0]), type.element);
       default:
         ensure(op >= Op::Add && op <= Op::Call, "a GPU kernel has an instruction for a CPU");
         return expression(dialect_, instruction,
@@ -176,9 +318,19 @@ class Printer {
     switch (op) {
       case Op::Constant:
         break;
+      case Op::Shuffle:
+        return shuffle(id);
+      case Op::MatrixProduct:
+      case Op::LoadFragments:
+      case Op::LoadFragmentsTurned:
+      case Op::Factors:
+        return write_matrix_step(id);
       case Op::Store:
-        line("{}{} = {};", c >= 0 ? "if (" + name(c) + ") " : "", place(instruction), name(b));
-        break;
+        return write_store(instruction);
+      case Op::CopyAhead:
+        return write_copy(instruction);
+      case Op::AwaitCopies:
+        return line("await_copies();");
       case Op::Barrier:
         line("{};", immediate != 0 ? dialect_.full_barrier : dialect_.shared_barrier);
         break;
@@ -199,6 +351,7 @@ class Printer {
         line("}}");
         break;
       default:
+        if (type.lanes > 1) return write_vector_load(id);
         line("{} {} = {};", type_name(type.element), name(id), value(id));
     }
     if (op == Op::Loop || op == Op::If || op == Op::Else) ++depth_;
@@ -207,6 +360,8 @@ class Printer {
   const loop::Kernel& kernel_;
   const Dialect& dialect_;
   Survey survey_;
+  /// By instruction: for a vector, the expression of each lane.
+  std::vector<std::vector<std::string>> lanes_;
   Source source_;
   int depth_ = 0;
   int scalars_read_ = 0;
@@ -214,8 +369,9 @@ class Printer {
 
 }  // namespace
 
-Source print_kernel(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes) {
-  return Printer(kernel, language, argument_bytes).print();
+Source print_kernel(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes,
+                    std::span<const int> unaligned) {
+  return Printer(kernel, language, argument_bytes, unaligned).print();
 }
 
 }  // namespace ricci::backend::gpu

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,11 +38,19 @@ struct Source {
   std::vector<ScalarWord> scalars = {};
   /// Whether the last argument points to the words.
   bool has_words_in_buffer = false;
+  /// Those of `buffers` that must start at a multiple of 16 bytes.
+  std::vector<int> aligned_buffers = {};
+  /// The shared memory that the launch must supply, beside what the text declares.
+  int launch_shared_bytes = 0;
+  /// Whether it counts on warps of 32 lanes at least.
+  bool exchanges = false;
 
   std::size_t words() const { return 1 + buffers.size() + parameters + scalars.size(); }
 };
 
-/// `argument_bytes` is the most that the pointers and the struct may take together.
-Source print_kernel(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes);
+/// `argument_bytes` is the most that the pointers and the struct may take together. Vectors in the
+/// `unaligned` buffers are moved element by element, which changes no result.
+Source print_kernel(const loop::Kernel& kernel, Language language, std::int64_t argument_bytes,
+                    std::span<const int> unaligned = {});
 
 }  // namespace ricci::backend::gpu

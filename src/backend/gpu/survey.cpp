@@ -1,6 +1,7 @@
 #include "backend/gpu/survey.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "core/check.hpp"
@@ -12,15 +13,22 @@ using loop::Element;
 using loop::Instruction;
 using loop::Op;
 
-bool is_access(Op op) { return op == Op::Load || op == Op::Store; }
+/// How many of its first operands are offsets.
+int offsets_of(Op op) {
+  if (op == Op::CopyAhead) return 2;
+  return op == Op::Load || op == Op::Store || op == Op::LoadFragments ||
+                 op == Op::LoadFragmentsTurned
+             ? 1
+             : 0;
+}
 
 std::vector<char> find_data_dependent(std::span<const Instruction> code) {
   std::vector<char> depends(code.size(), 0);
   for (std::size_t id = 0; id < code.size(); ++id) {
-    depends[id] = code[id].op == Op::Load || code[id].op == Op::Get ||
-                  std::ranges::any_of(code[id].operands, [&](int operand) {
-                    return operand >= 0 && depends[operand] != 0;
-                  });
+    depends[id] =
+        (code[id].op >= Op::Exchange && code[id].op <= Op::Load) || code[id].op == Op::Get ||
+        std::ranges::any_of(code[id].operands,
+                            [&](int operand) { return operand >= 0 && depends[operand] != 0; });
   }
   return depends;
 }
@@ -33,7 +41,7 @@ std::vector<char> find_addressing(std::span<const Instruction> code) {
     const bool is_affine = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Neg;
     if (!is_affine || depends_on_data[id] != 0) is_addressing[id] = 0;
     if (is_addressing[id] != 0) continue;
-    for (const int operand : std::span(operands).subspan(is_access(op) ? 1 : 0)) {
+    for (const int operand : std::span(operands).subspan(offsets_of(op))) {
       if (operand >= 0) is_addressing[operand] = 0;
     }
   }
@@ -41,7 +49,8 @@ std::vector<char> find_addressing(std::span<const Instruction> code) {
 }
 
 void note_access(const loop::Kernel& kernel, const Instruction& access, Survey& found) {
-  const auto buffer = static_cast<int>(access.immediate);
+  const int buffer = access.op == Op::CopyAhead ? std::bit_cast<loop::Route>(access.immediate).from
+                                                : static_cast<int>(access.immediate);
   const Element element = access.type.element;
   ensure(buffer != loop::kScratch, "a GPU kernel has no scratch memory");
   if (buffer < 0) {
@@ -51,6 +60,7 @@ void note_access(const loop::Kernel& kernel, const Instruction& access, Survey& 
   BufferUse& use = found.buffers.try_emplace(buffer, BufferUse{element}).first->second;
   use.has_other_elements = use.has_other_elements || use.element != element;
   use.is_written = use.is_written || access.op == Op::Store;
+  use.has_vectors = use.has_vectors || access.type.lanes > 1;
 }
 
 }  // namespace
@@ -61,10 +71,13 @@ Survey survey(const loop::Kernel& kernel) {
   for (const Instruction& instruction : kernel.code) {
     const auto& [op, type, operands, immediate] = instruction;
     const auto number = static_cast<int>(immediate);
-    ensure(type.lanes == 1, "a GPU kernel has no vectors");
-    if (is_access(op)) note_access(kernel, instruction, found);
+    ensure(type.lanes == 1 || op == Op::Shuffle || (op >= Op::MatrixProduct && op <= Op::CopyAhead),
+           "a GPU kernel has no arithmetic on vectors");
+    if (op == Op::Load || op == Op::Store || op == Op::CopyAhead)
+      note_access(kernel, instruction, found);
     if (op == Op::Parameter) found.parameters = std::max(found.parameters, number + 1);
-    if (op == Op::Variable) ++found.variables;
+    if (op == Op::Exchange) found.exchanges = true;
+    if (op == Op::MatrixProduct || op == Op::AwaitCopies) found.calls_warp_functions = true;
     if (op == Op::Scalar) found.scalars.push_back({number, type.element == Element::F32});
     if (op == Op::Barrier && immediate != 0) found.orders_buffers = true;
     if (type.element == Element::F16) found.has_f16 = true;

@@ -13,15 +13,17 @@ struct BufferUse {
   loop::Element element = loop::Element::F32;
   bool has_other_elements = false;
   bool is_written = false;
+  bool has_vectors = false;
 };
 
 struct Survey {
   std::map<int, BufferUse> buffers = {};
   int parameters = 0;
-  int variables = 0;
   std::vector<ScalarWord> scalars = {};
   bool has_f16 = false;
   bool has_f64 = false;
+  bool exchanges = false;
+  bool calls_warp_functions = false;
   /// Whether threads pass values to each other through buffers.
   bool orders_buffers = false;
   /// Per instruction: whether it is a sum or product that depends on no data and leads only to

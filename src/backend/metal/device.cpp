@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "backend/gpu/foreign.hpp"
 #include "backend/gpu/library.hpp"
@@ -24,6 +25,8 @@ constexpr std::int64_t kArgumentBytes = 4096;
 constexpr std::int64_t kMostGroups = (std::int64_t{1} << 31) / kThreadCap;
 /// Metal does not tell. Apple's GPUs have from 7 to 80.
 constexpr int kAssumedCores = 16;
+/// MTLGPUFamilyApple7.
+constexpr long kFamilyOfM1 = 1007;
 
 std::uint64_t memory_of(Id device) {
   return send<std::uint64_t>(device, "recommendedMaxWorkingSetSize");
@@ -44,6 +47,9 @@ gpu::Properties describe(Id device) {
   properties.target.group = {.threads = kThreadCap,
                              .memory_bytes = static_cast<std::int64_t>(shared_bytes),
                              .buffers = kMostBuffers};
+  // Apple's own GPUs have SIMD groups of 32. Those of other makers vary from kernel to kernel.
+  properties.target.group.has_shuffles = send<bool>(device, "supportsFamily:", kFamilyOfM1);
+  properties.memory_bytes = static_cast<std::int64_t>(memory_of(device));
   return properties;
 }
 
@@ -55,7 +61,6 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
         home_(std::move(home)),
         device_(Object::retain(device)),
         largest_buffer_(send<Count>(device, "maxBufferLength")),
-        memory_(memory_of(device)),
         queue_(std::make_unique<Queue>(device, name(), foreign_queue)) {}
 
   /// Whether it made a queue or a buffer.
@@ -150,7 +155,9 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
     const Pool pool = enter();
     auto pipeline = std::make_shared<Pipeline>();
     pipeline->device = home_ ? home_ : shared_from_this();
-    pipeline->state = build_pipeline(device_.get(), name(), source);
+    BuiltPipeline built = build_pipeline(device_.get(), name(), source);
+    pipeline->state = std::move(built.state);
+    pipeline->was_compiled = built.was_compiled;
     return pipeline;
   }
 
@@ -176,7 +183,9 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
 
   /// Beyond the working set Metal still allocates, and then pages or fails a later batch.
   Object new_buffer(Count length) const {
-    if (send<Count>(device_.get(), "currentAllocatedSize") + length > memory_) return {};
+    if (std::cmp_greater(send<Count>(device_.get(), "currentAllocatedSize") + length,
+                         memory_bytes()))
+      return {};
     return Object(send(device_.get(), "newBufferWithLength:options:", length, kSharedStorage));
   }
 
@@ -184,7 +193,6 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
   std::shared_ptr<MetalDevice> home_;
   Object device_;
   Count largest_buffer_;
-  std::uint64_t memory_;
   std::unique_ptr<Queue> queue_;
 };
 
@@ -210,9 +218,13 @@ gpu::Discovery::Entry entry_of(Id found) {
 
 gpu::Discovery find_devices() {
   Id (*copy_all_devices)() = nullptr;
-  open_framework().bind(copy_all_devices, "MTLCopyAllDevices");
+  Id (*create_default_device)() = nullptr;
+  const gpu::Library framework = open_framework();
+  framework.bind(copy_all_devices, "MTLCopyAllDevices");
+  framework.bind(create_default_device, "MTLCreateSystemDefaultDevice");
   const Pool pool;
-  // Unlike the system's default device, these need no window server.
+  // The list may be empty until this has been asked for. It is itself null with no window server.
+  const Object preferred(create_default_device());
   const Object all(copy_all_devices());
   const auto count = send<Count>(all.get(), "count");
   if (count == 0) return {.absence = "Metal finds no GPU, as is usual in a virtual machine"};

@@ -1,5 +1,12 @@
 #include "backend/metal/pipeline.hpp"
 
+#include <sys/utsname.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "backend/device.hpp"
+#include "backend/disk_cache.hpp"
 #include "core/check.hpp"
 
 namespace ricci::backend::metal {
@@ -9,7 +16,10 @@ namespace {
 constexpr Count kLanguageVersion = (2 << 16) + 3;
 constexpr long kSafeMath = 0;
 constexpr long kPreciseFunctions = 1;
-constexpr Count kNoReflection = 0;
+/// Two of MTLPipelineOption.
+constexpr Count kNoOption = 0;
+constexpr Count kOnlyFromArchive = 4;
+constexpr Count kWarp = 32;
 
 Object exact_options() {
   Object options = Object::make("MTLCompileOptions");
@@ -35,25 +45,98 @@ Object compile_function(Id device, const std::string& name, const std::string& t
   return function;
 }
 
+Object make_state(Id device, Id descriptor, Count option, Id* error) {
+  return Object(send(device, "newComputePipelineStateWithDescriptor:options:reflection:error:",
+                     descriptor, option, static_cast<Id*>(nullptr), error));
+}
+
+/// Metal reads and writes its archives of machine code only as files.
+class ArchiveFile {
+ public:
+  explicit ArchiveFile(const CacheEntry& entry) : path_(entry.draft()) {}
+  ~ArchiveFile() {
+    std::error_code ignored;
+    std::filesystem::remove(path_, ignored);
+  }
+  ArchiveFile(const ArchiveFile&) = delete;
+  ArchiveFile& operator=(const ArchiveFile&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  Id url() const {
+    return send(runtime().find_class("NSURL"), "fileURLWithPath:", make_string(path_.c_str()));
+  }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// An empty one if `url` is null. It is null itself where the device has no archives.
+Object open_archive(Id device, Id url) {
+  const Object descriptor = Object::make("MTLBinaryArchiveDescriptor");
+  if (url != nullptr) send<void>(descriptor.get(), "setUrl:", url);
+  Id error = nullptr;
+  return Object(send(device, "newBinaryArchiveWithDescriptor:error:", descriptor.get(), &error));
+}
+
+Object load_state(Id device, Id descriptor, const CacheEntry& entry) {
+  const std::optional<std::string> bytes = entry.load();
+  if (!bytes) return {};
+  const ArchiveFile file(entry);
+  if (!(std::ofstream(file.path(), std::ios::binary) << *bytes << std::flush)) return {};
+  const Object archive = open_archive(device, file.url());
+  if (!archive) return {};
+  send<void>(descriptor, "setBinaryArchives:",
+             send(runtime().find_class("NSArray"), "arrayWithObject:", archive.get()));
+  Id error = nullptr;
+  Object state = make_state(device, descriptor, kOnlyFromArchive, &error);
+  send<void>(descriptor, "setBinaryArchives:", Id{});
+  return state;
+}
+
+void keep_state(Id device, Id descriptor, const CacheEntry& entry) {
+  const Object archive = open_archive(device, nullptr);
+  const ArchiveFile file(entry);
+  Id error = nullptr;
+  if (!send<bool>(archive.get(), "addComputePipelineFunctionsWithDescriptor:error:", descriptor,
+                  &error) ||
+      !send<bool>(archive.get(), "serializeToURL:error:", file.url(), &error)) {
+    return;
+  }
+  std::ostringstream bytes;
+  if (bytes << std::ifstream(file.path(), std::ios::binary).rdbuf()) entry.store(bytes.str());
+}
+
+/// Metal's compiler comes with the system.
+std::string system_version() {
+  utsname names = {};
+  uname(&names);
+  return names.version;
+}
+
 }  // namespace
 
-Object build_pipeline(Id device, const std::string& name, const gpu::Source& source) {
+BuiltPipeline build_pipeline(Id device, const std::string& name, const gpu::Source& source) {
   const Object function = compile_function(device, name, source.text);
   const auto threads = static_cast<Count>(source.threads);
   const Object descriptor = Object::make("MTLComputePipelineDescriptor");
   send<void>(descriptor.get(), "setComputeFunction:", function.get());
   // Without this, a kernel that wants many registers is given fewer threads.
   send<void>(descriptor.get(), "setMaxTotalThreadsPerThreadgroup:", threads);
-  Id error = nullptr;
-  Object pipeline(send(device, "newComputePipelineStateWithDescriptor:options:reflection:error:",
-                       descriptor.get(), kNoReflection, static_cast<Id*>(nullptr), &error));
-  if (!pipeline) fail("device {}: Metal makes no pipeline: {}", name, reason_of(error));
-  const auto most = send<Count>(pipeline.get(), "maxTotalThreadsPerThreadgroup");
-  if (most < threads) {
-    fail("device {}: a kernel needs {} threads in a group, and Metal allows it {}", name, threads,
-         most);
+  const CacheEntry entry({system_version(), text_of(send(device, "name")), source.text});
+  BuiltPipeline built{load_state(device, descriptor.get(), entry)};
+  built.was_compiled = !built.state;
+  if (built.was_compiled) {
+    Id error = nullptr;
+    built.state = make_state(device, descriptor.get(), kNoOption, &error);
+    if (!built.state) fail("device {}: Metal makes no pipeline: {}", name, reason_of(error));
+    if (entry.is_enabled()) keep_state(device, descriptor.get(), entry);
   }
-  return pipeline;
+  const auto most = send<Count>(built.state.get(), "maxTotalThreadsPerThreadgroup");
+  if (most < threads) throw GroupTooLarge(name, source.threads, static_cast<int>(most));
+  if (source.exchanges && send<Count>(built.state.get(), "threadExecutionWidth") < kWarp)
+    fail("device {}: a kernel needs SIMD groups of {} threads, and Metal gives it fewer", name,
+         kWarp);
+  return built;
 }
 
 }  // namespace ricci::backend::metal

@@ -6,7 +6,13 @@
 
 namespace ricci::backend::metal {
 
+struct BuiltPipeline {
+  Object state;
+  /// False if its machine code came from the disk.
+  bool was_compiled = true;
+};
+
 /// Needs a `Pool`. `name` is the device's, for errors.
-Object build_pipeline(Id device, const std::string& name, const gpu::Source& source);
+BuiltPipeline build_pipeline(Id device, const std::string& name, const gpu::Source& source);
 
 }  // namespace ricci::backend::metal

@@ -22,7 +22,8 @@ namespace ricci::backend::opencl {
   X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clWaitForEvents)                \
   X(clReleaseEvent) X(clFlush) X(clFinish) X(clEnqueueBarrierWithWaitList)                   \
   X(clRetainContext) X(clRetainCommandQueue) X(clRetainMemObject)                            \
-  X(clGetCommandQueueInfo) X(clGetMemObjectInfo)
+  X(clGetCommandQueueInfo) X(clGetMemObjectInfo)                                             \
+  X(clCreateProgramWithBinary) X(clGetProgramInfo)
 // clang-format on
 
 struct Api {

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "backend/available_memory.hpp"
+#include "backend/disk_cache.hpp"
 #include "backend/opencl/queue.hpp"
 #include "core/check.hpp"
 
@@ -91,7 +92,7 @@ class OpenClDevice final : public gpu::GpuDevice {
   /// Drivers hand out more than the device has, and fail in some later call or not at all.
   bool has_room(std::int64_t bytes) {
     if (bytes < 0 || bytes > hardware_.largest_buffer) return false;
-    const std::int64_t spare = hardware_.memory_bytes - held_bytes_ - bytes;
+    const std::int64_t spare = memory_bytes() - held_bytes_ - bytes;
     if (spare < 0) return false;
     if (lingering_bytes_ > spare) wait();
     return (hardware_.type & CL_DEVICE_TYPE_CPU) == 0 || host_has_room(bytes);
@@ -99,7 +100,12 @@ class OpenClDevice final : public gpu::GpuDevice {
 
   std::shared_ptr<const Kernel> build(const gpu::Source& source) override {
     auto built = std::make_shared<BuiltKernel>();
-    built->program = build_program(source.text);
+    const CacheEntry entry({hardware_.compiler, options(), source.text});
+    if (const std::optional<std::string> binary = entry.load())
+      built->program = load_program(*binary);
+    built->was_compiled = !built->program;
+    if (built->was_compiled) built->program = build_program(source.text);
+    if (built->was_compiled && entry.is_enabled()) keep(built->program.get(), entry);
     cl_int status = CL_SUCCESS;
     built->kernel.handle.reset(
         api().clCreateKernel(built->program.get(), gpu::kKernelName, &status));
@@ -108,16 +114,56 @@ class OpenClDevice final : public gpu::GpuDevice {
     return built;
   }
 
+  std::string options() const {
+    return std::string("-cl-std=CL1.2 -w") +
+           (hardware_.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+  }
+
+  /// Null if the driver will not have it.
+  Owned<cl_program> load_program(const std::string& binary) const {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const std::size_t size = binary.size();
+    Owned<cl_program> program(api().clCreateProgramWithBinary(context_.get(), 1, &hardware_.id,
+                                                              &size, &bytes, nullptr, nullptr));
+    if (program && api().clBuildProgram(program.get(), 1, &hardware_.id, options().c_str(), nullptr,
+                                        nullptr) != CL_SUCCESS)
+      program.reset();
+    return program;
+  }
+
+  /// A program lists a binary for each device of its context, and only this device's has bytes.
+  static void keep(cl_program program, const CacheEntry& entry) {
+    std::vector<std::size_t> sizes(value_of<cl_uint>(api().clGetProgramInfo, "clGetProgramInfo",
+                                                     program, CL_PROGRAM_NUM_DEVICES));
+    const auto ask = [&](cl_program_info what, auto& answers) {
+      return api().clGetProgramInfo(program, what, std::span(answers).size_bytes(),
+                                    static_cast<void*>(answers.data()), nullptr) == CL_SUCCESS;
+    };
+    if (!ask(CL_PROGRAM_BINARY_SIZES, sizes)) return;
+    std::vector<std::string> binaries(sizes.size());
+    std::vector<char*> places(sizes.size());
+    for (std::size_t n = 0; n < sizes.size(); ++n)
+      places[n] = binaries[n].assign(sizes[n], '\0').data();
+    const auto is_made = [](const std::string& binary) { return !binary.empty(); };
+    if (std::ranges::count_if(binaries, is_made) == 1 && ask(CL_PROGRAM_BINARIES, places))
+      entry.store(*std::ranges::find_if(binaries, is_made));
+  }
+
+  /// A buffer over the host's memory is only as aligned as that.
+  std::uintptr_t address_of(Buffer buffer) const override {
+    return reinterpret_cast<std::uintptr_t>(
+        value_of<void*>(api().clGetMemObjectInfo, "clGetMemObjectInfo",
+                        static_cast<cl_mem>(buffer.handle), CL_MEM_HOST_PTR));
+  }
+
   Owned<cl_program> build_program(const std::string& source) const {
     const char* text = source.c_str();
     cl_int status = CL_SUCCESS;
     Owned<cl_program> program(
         api().clCreateProgramWithSource(context_.get(), 1, &text, nullptr, &status));
     check(status, "clCreateProgramWithSource", name());
-    std::string options = "-cl-std=CL1.2 -w";
-    if (hardware_.divides_exactly) options += " -cl-fp32-correctly-rounded-divide-sqrt";
     status =
-        api().clBuildProgram(program.get(), 1, &hardware_.id, options.c_str(), nullptr, nullptr);
+        api().clBuildProgram(program.get(), 1, &hardware_.id, options().c_str(), nullptr, nullptr);
     if (status == CL_BUILD_PROGRAM_FAILURE) {
       throw InternalError(
           fmt::format("the compiler of {} refused a kernel, which RICCI_DEBUG=3 prints\n{}", name(),
@@ -134,11 +180,8 @@ class OpenClDevice final : public gpu::GpuDevice {
     check(api().clGetKernelWorkGroupInfo(kernel, hardware_.id, CL_KERNEL_WORK_GROUP_SIZE,
                                          sizeof(most), &most, nullptr),
           "clGetKernelWorkGroupInfo", name());
-    if (threads <= most) return;
-    fail(
-        "device {} runs this formula's kernel in groups of at most {} threads, but it needs {}\n"
-        "  split the formula into several calls, or use another device",
-        name(), most, threads);
+    if (threads > most)
+      throw GroupTooLarge(name(), static_cast<int>(threads), static_cast<int>(most));
   }
 
   void dispatch(const std::shared_ptr<const Kernel>& kernel,

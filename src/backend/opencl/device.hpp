@@ -16,7 +16,8 @@ struct Hardware {
   cl_device_id id = nullptr;
   cl_device_type type = 0;
   gpu::Properties properties = {};
-  std::int64_t memory_bytes = 0;
+  /// All that decides what its compiler makes of a source.
+  std::string compiler = {};
   std::int64_t largest_buffer = 0;
   /// Whether it can round f32 quotients and square roots correctly.
   bool divides_exactly = false;

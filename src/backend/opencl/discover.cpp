@@ -64,12 +64,18 @@ Hardware describe(cl_platform_id platform, cl_device_id device) {
       .platform = platform,
       .id = device,
       .type = info<cl_device_type>(device, CL_DEVICE_TYPE),
-      .memory_bytes = static_cast<std::int64_t>(info<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
+      .compiler = fmt::format(
+          "{}\n{}\n{}\n{}",
+          text_of(api().clGetPlatformInfo, "clGetPlatformInfo", platform, CL_PLATFORM_VERSION),
+          text(device, CL_DEVICE_NAME), text(device, CL_DEVICE_VERSION),
+          text(device, CL_DRIVER_VERSION)),
       .largest_buffer =
           static_cast<std::int64_t>(info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .divides_exactly = (singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
 
   gpu::Properties& properties = hardware.properties;
+  properties.memory_bytes =
+      static_cast<std::int64_t>(info<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE));
   // Some drivers count a grid's threads in an int.
   properties.most_groups = std::numeric_limits<std::int32_t>::max() / kMostThreads;
   properties.argument_bytes =
@@ -90,7 +96,7 @@ Hardware describe(cl_platform_id platform, cl_device_id device) {
       "{} ({}), {} compute unit{}, {:.1f} GiB{}", text(device, CL_DEVICE_NAME),
       text_of(api().clGetPlatformInfo, "clGetPlatformInfo", platform, CL_PLATFORM_NAME),
       target.cores, target.cores == 1 ? "" : "s",
-      static_cast<double>(hardware.memory_bytes) / (1 << 30), target.has_f64 ? "" : ", no f64");
+      static_cast<double>(properties.memory_bytes) / (1 << 30), target.has_f64 ? "" : ", no f64");
   return hardware;
 }
 

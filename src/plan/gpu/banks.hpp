@@ -9,4 +9,7 @@ namespace ricci::plan::gpu {
 /// Sets the pitches of every stage but the root, and the box and order of each Window.
 void lay_out_shared(Nest& nest, const Machine& machine);
 
+/// For a nest that has been laid out.
+std::int64_t bound_on_shared_bytes(const Nest& nest, const Machine& machine);
+
 }  // namespace ricci::plan::gpu

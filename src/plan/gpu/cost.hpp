@@ -10,10 +10,14 @@ namespace ricci::plan::gpu {
 
 /// What one group asks of its core.
 struct Load {
-  /// Cycles of the arithmetic units, of the load and store units, and of the path to memory.
+  /// Cycles of the arithmetic units, of the matrix units, of the load and store units, and of the
+  /// path to memory.
   double issue = 0;
+  double matrix = 0;
   double access = 0;
   double traffic = 0;
+  /// Cycles in which none of those works.
+  double stalls = 0;
   /// Cycles from start to end, were the core otherwise idle.
   double latency = 0;
   /// These do not grow when the work is repeated.
@@ -25,9 +29,6 @@ struct Load {
   double busy() const;
 };
 
-/// The load of computing a child for a box.
-using ChildLoad = std::function<Load(int stage, const Dims& box)>;
-
 /// What a stage has to fit into.
 struct Room {
   int threads = 1;
@@ -35,12 +36,24 @@ struct Room {
   double memory_bytes = 0;
   /// By index: the positions that one group has.
   Dims box = {};
+  /// For a child of the root: how many chunks the root has, which of the child's indices move with
+  /// them, and whether it prefetches. Else there are no chunks.
+  double chunks = 0;
+  ir::IndexSet moving = 0;
+  bool prefetches = false;
 };
 
-double volume_of(const Dims& box, ir::IndexSet indices);
+using ChildLoad = std::function<Load(int stage, const Room& room)>;
 
-/// Sets what follows from the spreads and the order.
-void settle(Schedule& schedule, const Workload& work, const Machine& machine);
+/// All but its memory.
+Room room_of(const Stage& child, const Workload& parent, const Schedule& schedule,
+             const Room& room);
+
+/// Whether the root can load the windows of a child, which needs that to be a single tile and
+/// chunk.
+bool lifts_windows(const Schedule& schedule, const Room& room);
+
+double volume_of(const Dims& box, ir::IndexSet indices);
 
 /// `staged`, if not null, receives the clusters that should have a window.
 Load load_of(const Workload& work, const Schedule& schedule, const Room& room,

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <array>
 
 #include "ir/print.hpp"
 #include "plan/codegen/describe.hpp"
-#include "plan/gpu/emit/groups.hpp"
 #include "plan/gpu/scheduler.hpp"
 
 namespace ricci::plan::gpu {
@@ -25,10 +25,17 @@ std::string tile_of(const Stage& stage) {
                                    counted(spread.threads, "thread"));
     if (spread.copies > 1)
       part += fmt::format(" × {} {}", spread.copies, is_kept ? "copies" : "terms");
+    if (spread.run > 1 && spread.wants_runs) part += fmt::format(" in runs of {}", spread.run);
     if (stage.role == Role::Root && !is_kept && pieces_of(stage, index) > 1) {
       part += fmt::format(" in {} parts", pieces_of(stage, index));
     }
     if (!is_kept || spread.span() > 1) parts.push_back(std::move(part));
+  }
+  if (const MatrixInstruction* matrix = stage.schedule.matrix) {
+    constexpr std::array kFactors = {"f16", "bf16", "tf32"};
+    parts.push_back(fmt::format("on tensor cores, {} × {} × {} in {}", matrix->rows,
+                                matrix->columns, matrix->depth,
+                                kFactors.at(static_cast<int>(matrix->factor))));
   }
   return parts.empty() ? "one element" : fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -43,16 +50,23 @@ std::string box_of(const Stage& stage) {
 void describe_stage(std::string& text, const Nest& nest, int number, int indent) {
   const Stage& stage = nest.stages[number];
   if (stage.role == Role::Window) {
-    text += fmt::format("{:{}}window: {} of {}\n", "", indent, box_of(stage),
-                        nest.tensors[stage.statement.body->access.tensor].name);
+    text += fmt::format("{:{}}window: {} of {}{}\n", "", indent, box_of(stage),
+                        nest.tensors[stage.statement.body->access.tensor].name,
+                        is_prefetched(nest, number) ? ", double-buffered" : "");
     return;
   }
   const std::string when = stage.role == Role::Root
                                ? ""
                                : fmt::format("{} for each {}: ", box_of(stage),
-                                             stage.role == Role::Row ? "group" : "tile");
+                                             stage.role == Role::Row    ? "group"
+                                             : stage.role == Role::Tile ? "tile"
+                                                                        : "chunk, in registers");
   text += fmt::format("{0:{1}}{2}{3}\n{0:{1}}  tile: {4}\n", "", indent, when,
                       to_string(stage.statement, nest.tensors), tile_of(stage));
+  if (number == 0 && nest.running) {
+    text += fmt::format("{:{}}  one pass over {}, with a running maximum\n", "", indent,
+                        stage.statement.indices[nest.running->keys].name);
+  }
   for (int child = static_cast<int>(nest.stages.size()) - 1; child > number; --child) {
     if (nest.stages[child].parent == number) describe_stage(text, nest, child, indent + 2);
   }
@@ -69,6 +83,11 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
   });
   for (std::size_t n = 0; n < nests.size(); ++n) {
     const Step& step = plan.steps[n];
+    if (std::holds_alternative<LibraryProduct>(step.code)) {
+      text += fmt::format("kernel {}: by cuBLAS\n  {}\n", n + 1,
+                          to_string(nests[n].stages[0].statement, nests[n].tensors));
+      continue;
+    }
     text += fmt::format("kernel {}: {} of {}", n + 1, counted(step.tasks, "group"),
                         counted(nests[n].threads, "thread"));
     const auto bytes = static_cast<double>(shared_bytes(std::get<loop::Kernel>(step.code)));

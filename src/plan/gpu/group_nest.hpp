@@ -4,64 +4,23 @@
 //   for each tile of the stage's box:           the root's boxes are the launch's groups
 //     compute the children that all chunks share
 //     for each chunk of the reduced indices:
-//       compute the other children
+//       compute the other children, or start to load those of the next chunk
 //       each thread reduces its share of the chunk, for its copies, in registers
 //     the threads that share an element join their results in a tree, and one stores it
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ir/program.hpp"
 #include "ir/rewrite/walk.hpp"
 #include "plan/fusion/reach.hpp"
+#include "plan/gpu/group_schedule.hpp"
+#include "plan/loop/kernel.hpp"
 #include "plan/passes/sizes.hpp"
 
 namespace ricci::plan::gpu {
-
-/// How one index is shared out.
-struct Spread {
-  /// A power of two for a reduced index.
-  int threads = 1;
-  /// The positions that a thread has in one tile, or in one chunk.
-  int copies = 1;
-  /// How many groups share a reduced index of the root.
-  std::int64_t pieces = 1;
-  /// Whether one group has all of a kept index of the root, and not a single tile.
-  bool is_whole = false;
-
-  std::int64_t span() const { return std::int64_t{threads} * copies; }
-};
-
-struct Schedule {
-  /// By index.
-  std::vector<Spread> spreads = {};
-  /// All indices. Neighbouring threads differ in the first.
-  std::vector<int> order = {};
-
-  /// The kept indices along which a thread's copies are neighbours. Along the others, threads are.
-  ir::IndexSet adjacent = 0;
-  /// The reduced index of the innermost loop, and how many terms one round of it takes.
-  int inner = -1;
-  int unroll = 1;
-  /// After so many chunks an accumulator moves into a total and starts again; 0 for never.
-  std::int64_t chunks_per_total = 0;
-
-  /// The distances in an index between neighbouring threads, and between a thread's copies.
-  int thread_step(int index) const {
-    return ir::contains(adjacent, index) ? spreads[index].copies : 1;
-  }
-  int copy_step(int index) const {
-    return ir::contains(adjacent, index) ? 1 : spreads[index].threads;
-  }
-
-  int threads(ir::IndexSet indices = ~ir::IndexSet{0}) const {
-    int count = 1;
-    for (const int index : order)
-      count *= ir::contains(indices, index) ? spreads[index].threads : 1;
-    return count;
-  }
-};
 
 enum class Role : std::uint8_t {
   Root,
@@ -72,6 +31,8 @@ enum class Role : std::uint8_t {
   Tile,
   /// A Tile that only copies what the parent reads of a stored tensor, with its halo and padding.
   Window,
+  /// Computed for each chunk of the root, into the registers of the threads that weigh it.
+  Scores,
 };
 
 struct Stage {
@@ -85,7 +46,33 @@ struct Stage {
   Dims pitches = {};
   std::int64_t elements = 0;
   Schedule schedule = {};
+  /// Whether its elements keep their 16 bits there, as a matrix instruction wants them.
+  bool is_packed = false;
+  /// Whether the root loads this stage's windows along with its own.
+  bool lifts_windows = false;
 };
+
+/// A sum over `keys` of exp(score - maximum) × value, in one pass: whenever a chunk raises the
+/// maximum of a row, what has been summed for that row is scaled down. Stage 1 gives the scores.
+/// It has the indices of the root, but reduces the one in the place of `columns`.
+struct RunningMaximum {
+  int keys = -1;
+  /// The root's kept index that the scores lack.
+  int columns = -1;
+  /// Over the indices of the scores. It has the root's filter, and its finaliser makes a weight of
+  /// an exponential.
+  ir::Statement weighting = {};
+  /// Whether the weights may be rounded to the 16 bits of the values.
+  bool may_round = false;
+  /// Tensors that live in registers. For each row: the greatest score, the sum of the exponentials
+  /// of the scores less the finite number nearest to that, and whether any key passed the filter.
+  int peak = -1;
+  int mass = -1;
+  int seen = -1;
+  /// Maps of those, over the indices of the root, which the kernel stores too.
+  std::vector<ir::Statement> row_results = {};
+};
+constexpr int kScores = 1;
 
 struct Nest {
   /// The program's tensors, then those of Tile and Window stages.
@@ -99,8 +86,16 @@ struct Nest {
   /// and under ArgMax and ArgMin where each part leaves the value of its winner.
   int part = -1;
   ir::Access winners = {};
+  std::optional<RunningMaximum> running = {};
+  /// An estimate of the registers that a thread takes.
+  double registers = 0;
   /// An estimate of the time that the launch takes.
   double cycles = 0;
+
+  bool is_in_registers(int tensor) const {
+    return running &&
+           (tensor == running->peak || tensor == running->mass || tensor == running->seen);
+  }
 
   /// The stage that holds `tensor` in shared memory, or -1 if it is stored.
   int holder_of(int tensor) const {
@@ -127,6 +122,26 @@ inline ir::IndexSet chunked_indices(const ir::Statement& statement, ir::IndexSet
   }
   return chunked & reduced;
 }
+
+/// How many elements an access can take at once along the axis whose stride is 1, given that the
+/// tensor starts at a multiple of 16 bytes. Else it is 1, and the axis is -1.
+struct Vector {
+  int axis = -1;
+  int lanes = 1;
+};
+Vector vector_of(const ir::TensorInfo& tensor, const ir::Access& access);
+
+/// The type of a stage's elements in shared memory.
+loop::Element held_element(const Nest& nest, const Stage& stage);
+
+/// Whether a window has two slots.
+bool is_prefetched(const Nest& nest, int number);
+
+/// Whether a child, or a window that is lifted from one, changes from chunk to chunk of `stage`.
+bool moves_with_chunks(const Nest& nest, int number, int stage);
+
+/// The stage that computes this one: its parent, or the root for a lifted window.
+int maker_of(const Nest& nest, int number);
 
 /// The parent's indices with which a box moves.
 inline ir::IndexSet indices_of(const std::vector<Reach>& reaches) {

@@ -11,13 +11,21 @@ namespace ricci::plan::gpu {
 
 /// Inlines the element-wise intermediates that take less time to compute again than to store and
 /// load, which on a GPU is most.
-ir::Program recompute_maps(ir::Program program);
+ir::Program recompute_maps(ir::Program program, const Target& target);
+
+struct Kernel {
+  /// As `link` gave it, and as it is scheduled.
+  Nest linked;
+  Nest nest;
+  /// The statement, if it has only one.
+  std::optional<ir::Statement> lone = {};
+};
 
 /// The kernels, in order.
-std::vector<Nest> fuse(ir::Program program, const Target& target);
+std::vector<Kernel> fuse(ir::Program program, const Target& target);
 
 /// A kernel that holds nothing but windows.
-Nest schedule_alone(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement,
-                    const Target& target);
+Kernel schedule_alone(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement,
+                      const Target& target);
 
 }  // namespace ricci::plan::gpu

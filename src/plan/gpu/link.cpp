@@ -1,8 +1,9 @@
 #include "plan/gpu/link.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
-#include <numeric>
+#include <set>
 #include <utility>
 
 #include "ir/rewrite/edit.hpp"
@@ -36,15 +37,6 @@ bool can_join(const Cluster& cluster, const ir::Expr& read, const ir::Statement&
   return true;
 }
 
-/// Gives the reads that are keys their new values.
-ir::Statement redirect(const ir::Statement& statement,
-                       const std::map<const ir::Expr*, std::function<ir::ExprPtr(ir::Expr)>>& to) {
-  return rewrite(statement, [&](const ir::ExprPtr& original, const ir::ExprPtr& node) {
-    const auto found = to.find(original.get());
-    return found == to.end() ? node : found->second(*node);
-  });
-}
-
 std::vector<Reach> held_reach(const Nest& nest, const Cluster& cluster) {
   std::vector<Reach> reach = cluster.reach;
   const ir::Access& access = cluster.access();
@@ -53,17 +45,6 @@ std::vector<Reach> held_reach(const Nest& nest, const Cluster& cluster) {
       reach[axis] = whole(nest.tensors[access.tensor].layout.shape[axis]);
   }
   return reach;
-}
-
-void add_stage(Nest& nest, ir::Statement statement, Role role, int parent,
-               const std::vector<Reach>& by_axis) {
-  Stage stage{std::move(statement), role, parent};
-  for (const ir::Index& index : stage.statement.indices) stage.reach.push_back(whole(index.extent));
-  for (std::size_t axis = 0; axis < by_axis.size(); ++axis) {
-    const auto& terms = stage.statement.target.subscripts[axis].affine.terms;
-    if (!terms.empty()) stage.reach[terms[0].index] = by_axis[axis];
-  }
-  nest.stages.push_back(std::move(stage));
 }
 
 /// Reaches over the indices of a stage, as reaches over those of the root.
@@ -79,31 +60,48 @@ struct Reader {
   Cluster cluster;
 };
 
-/// What all the readers need, if one small box moves with the root's and serves much of it.
-std::optional<std::vector<Reach>> row_reach(const Nest& nest, const std::vector<Reader>& readers) {
-  constexpr double kMostFixed = 256;
+/// What all the readers need, over the indices of the root. Where they move differently along an
+/// axis of a `copy`, it is all of that axis, rounded up so that few kernels serve all lengths.
+std::optional<std::vector<Reach>> hull_of(const Nest& nest, const std::vector<Reader>& readers,
+                                          bool is_copy) {
   std::vector<Reach> hull;
   for (const auto& [stage, cluster] : readers) {
     const std::vector<Reach> needed = from_root(nest, stage, held_reach(nest, cluster));
     if (hull.empty()) hull = needed;
     for (std::size_t axis = 0; axis < hull.size(); ++axis) {
-      if (hull[axis].terms != needed[axis].terms) return {};
+      if (hull[axis].terms != needed[axis].terms && !is_copy) return {};
+      if (is_copy && (hull[axis].terms != needed[axis].terms || needed[axis].terms.empty())) {
+        const std::int64_t size = nest.tensors[cluster.access().tensor].layout.shape[axis];
+        const auto power =
+            static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(size)));
+        hull[axis] = whole(size <= kLargestConstant ? size : round_up(size, power / 4));
+        continue;
+      }
       hull[axis].low = std::min(hull[axis].low, needed[axis].low);
       hull[axis].high = std::max(hull[axis].high, needed[axis].high);
     }
   }
+  return hull;
+}
+
+/// What all the readers need, if one small box moves with the root's and serves much of it.
+std::optional<std::vector<Reach>> row_reach(const Nest& nest, const std::vector<Reader>& readers,
+                                            bool is_copy) {
+  const double most_fixed = is_copy ? 1 << 16 : 256;
+  std::optional<std::vector<Reach>> hull = hull_of(nest, readers, is_copy);
+  if (!hull) return {};
   double fixed = 1;
-  for (const Reach& reach : hull) fixed *= static_cast<double>(reach.high - reach.low + 1);
+  for (const Reach& reach : *hull) fixed *= static_cast<double>(reach.high - reach.low + 1);
   const ir::Statement& root = nest.stages[0].statement;
-  const ir::IndexSet moving = indices_of(hull);
+  const ir::IndexSet moving = indices_of(*hull);
   const bool is_shared = moving != all_indices(root) || readers.size() > 1;
-  if (fixed > kMostFixed || (moving & reduced_indices(root)) != 0 || !is_shared) return {};
+  if (fixed > most_fixed || (moving & reduced_indices(root)) != 0 || !is_shared) return {};
   return hull;
 }
 
 void add_tiles(Nest& nest, ir::Statement statement, const std::vector<Reader>& readers) {
   const ir::TensorInfo original = nest.tensors[statement.target.tensor];
-  std::map<int, std::map<const ir::Expr*, std::function<ir::ExprPtr(ir::Expr)>>> changes;
+  std::map<int, Redirections> changes;
   for (const auto& [stage, cluster] : readers) {
     const int copy = statement.target.tensor = static_cast<int>(nest.tensors.size());
     nest.tensors.push_back(original);
@@ -120,49 +118,9 @@ void add_tiles(Nest& nest, ir::Statement statement, const std::vector<Reader>& r
   }
 }
 
-/// The distance between the positions of a reach that are really read.
-std::int64_t step_of(const Reach& reach) {
-  std::int64_t step = 0;
-  for (const ir::Affine::Term& term : reach.terms) step = std::gcd(step, term.coefficient);
-  return reach.low == reach.high && step > 0 ? step : 1;
-}
-
-/// The least and greatest position over the statement's domain.
-ir::Interval bounds_of(const ir::Statement& statement, const Reach& reach) {
-  return {bounds_in(statement, {reach.terms, reach.low}).low,
-          bounds_in(statement, {reach.terms, reach.high}).high};
-}
-
-/// A position on the tensor's axis, as one on the window's.
-ir::Affine in_window(ir::Affine position, std::int64_t first, std::int64_t step) {
-  for (ir::Affine::Term& term : position.terms) term.coefficient /= step;
-  position.constant = (position.constant - first) / step;
-  return position;
-}
-
-}  // namespace
-
-std::vector<Cluster> clusters_of(const std::vector<ir::TensorInfo>& tensors,
-                                 const ir::Statement& statement) {
-  std::vector<Cluster> clusters;
-  for (const ir::ExprPtr& read : reads_of(statement)) {
-    auto cluster = std::ranges::find_if(clusters, [&](const Cluster& each) {
-      return can_join(each, *read, statement, tensors[read->access.tensor].layout.shape);
-    });
-    if (cluster == clusters.end()) cluster = clusters.insert(cluster, Cluster{});
-    cluster->reads.push_back(read);
-    for (std::size_t axis = 0; axis < read->access.subscripts.size(); ++axis) {
-      const auto& [terms, constant] = read->access.subscripts[axis].affine;
-      if (cluster->reach.size() == axis) cluster->reach.push_back({terms, constant, constant});
-      cluster->reach[axis].low = std::min(cluster->reach[axis].low, constant);
-      cluster->reach[axis].high = std::max(cluster->reach[axis].high, constant);
-    }
-  }
-  return clusters;
-}
-
-std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
-                         const std::vector<ir::Statement>& statements) {
+/// The first `copies` statements must become Rows.
+std::optional<Nest> link_after_copies(std::vector<ir::TensorInfo> tensors,
+                                      const std::vector<ir::Statement>& statements, int copies) {
   constexpr std::size_t kMostStages = 64;
   Nest nest{std::move(tensors)};
   const auto merged = [&](ir::Statement statement) {
@@ -186,8 +144,11 @@ std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
       }
     }
     if (readers.empty()) continue;
-    if (const auto row = row_reach(nest, readers)) {
+    const bool is_copy = statements.rend() - held <= copies;
+    if (const auto row = row_reach(nest, readers, is_copy)) {
       add_stage(nest, merged(*held), Role::Row, 0, *row);
+    } else if (is_copy) {
+      return {};
     } else {
       add_tiles(nest, merged(*held), readers);
     }
@@ -196,79 +157,96 @@ std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
   return nest;
 }
 
-std::optional<std::vector<Reach>> window_reach(const Nest& nest, const Cluster& cluster) {
-  const ir::Expr& read = *cluster.reads[0];
-  const ir::TensorInfo& written = nest.tensors[nest.stages[0].statement.target.tensor];
-  const auto is_plain = [](const ir::ExprPtr& padding) {
-    return std::ranges::none_of(ir::nodes_of({padding}), [](const ir::ExprPtr& node) {
-      return node->op >= ir::Op::Index && node->op <= ir::Op::Reduced;
+/// Those that the largest statements read once for each of their points, two of them at least.
+std::vector<int> tensors_read_again(const std::vector<ir::TensorInfo>& tensors,
+                                    const std::vector<ir::Statement>& statements) {
+  std::map<int, int> readers;
+  std::set<int> unfit;
+  for (const ir::Statement& statement : statements) {
+    unfit.insert(statement.target.tensor);
+    for (const Cluster& cluster : clusters_of(tensors, statement)) {
+      const ir::Access& access = cluster.access();
+      const ir::TensorInfo& tensor = tensors[access.tensor];
+      ir::Statement reader = statement;
+      reader.target = access;
+      ++readers[access.tensor];
+      if (!makes_whole_target(reader, tensor) || ir::indices_of(access) != all_indices(statement) ||
+          may_alias(tensor, tensors[statements.back().target.tensor])) {
+        unfit.insert(access.tensor);
+      }
+    }
+  }
+  std::vector<int> found;
+  for (const auto& [tensor, count] : readers) {
+    if (count > 1 && !unfit.contains(tensor)) found.push_back(tensor);
+  }
+  return found;
+}
+
+}  // namespace
+
+void add_stage(Nest& nest, ir::Statement statement, Role role, int parent,
+               const std::vector<Reach>& by_axis) {
+  Stage stage{std::move(statement), role, parent};
+  for (const ir::Index& index : stage.statement.indices) stage.reach.push_back(whole(index.extent));
+  for (std::size_t axis = 0; axis < by_axis.size(); ++axis) {
+    const auto& terms = stage.statement.target.subscripts[axis].affine.terms;
+    if (!terms.empty()) stage.reach[terms[0].index] = by_axis[axis];
+  }
+  nest.stages.push_back(std::move(stage));
+}
+
+ir::Statement redirect(const ir::Statement& statement, const Redirections& to) {
+  return rewrite(statement, [&](const ir::ExprPtr& original, const ir::ExprPtr& node) {
+    const auto found = to.find(original.get());
+    return found == to.end() ? node : found->second(*node);
+  });
+}
+
+std::vector<Cluster> clusters_of(const std::vector<ir::TensorInfo>& tensors,
+                                 const ir::Statement& statement) {
+  std::vector<Cluster> clusters;
+  for (const ir::ExprPtr& read : reads_of(statement)) {
+    auto cluster = std::ranges::find_if(clusters, [&](const Cluster& each) {
+      return can_join(each, *read, statement, tensors[read->access.tensor].layout.shape);
     });
-  };
-  if (nest.holder_of(read.access.tensor) >= 0 || has_general_part(read.access) ||
-      may_alias(nest.tensors[read.access.tensor], written) ||
-      !std::ranges::all_of(read.operands, is_plain)) {
-    return {};
-  }
-  constexpr std::int64_t kLargestStep = 1 << 12;
-  std::vector<Reach> reaches;
-  ir::IndexSet seen = 0;
-  for (Reach reach : cluster.reach) {
-    const std::int64_t step = step_of(reach);
-    for (ir::Affine::Term& term : reach.terms) {
-      term.coefficient /= step;
-      if (ir::contains(seen, term.index) || std::abs(term.coefficient) > kLargestStep) return {};
-      seen |= ir::only(term.index);
+    if (cluster == clusters.end()) cluster = clusters.insert(cluster, Cluster{});
+    cluster->reads.push_back(read);
+    for (std::size_t axis = 0; axis < read->access.subscripts.size(); ++axis) {
+      const auto& [terms, constant] = read->access.subscripts[axis].affine;
+      if (cluster->reach.size() == axis) cluster->reach.push_back({terms, constant, constant});
+      cluster->reach[axis].low = std::min(cluster->reach[axis].low, constant);
+      cluster->reach[axis].high = std::max(cluster->reach[axis].high, constant);
     }
-    reaches.push_back(std::move(reach));
   }
-  return seen == 0 ? std::nullopt : std::optional(reaches);
+  return clusters;
 }
 
-DType window_type(const ir::Expr& read) {
-  const bool is_narrow =
-      read.type == DType::I64 && ir::values_of(read.dtype).contains(ir::bounds_of(read, {}));
-  return is_narrow ? read.dtype : read.type;
+std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
+                         const std::vector<ir::Statement>& statements) {
+  return link_after_copies(std::move(tensors), statements, 0);
 }
 
-void add_windows(Nest& nest, int parent, const std::vector<Cluster>& clusters) {
-  std::map<const ir::Expr*, std::function<ir::ExprPtr(ir::Expr)>> changes;
-  const ir::Statement reader = nest.stages[parent].statement;
-  for (const Cluster& cluster : clusters) {
-    ir::Expr source = *cluster.reads[0];
-    ir::TensorInfo window{
-        nest.tensors[source.access.tensor].name + ".window", window_type(source), {}};
-    ir::Statement copy;
-    copy.target.tensor = static_cast<int>(nest.tensors.size());
-    std::vector<Reach> reaches;
-    Dims firsts;
-    Dims steps;
-    for (int axis = 0; axis < std::ssize(cluster.reach); ++axis) {
-      const Reach& reach = cluster.reach[axis];
-      const auto [first, last] = bounds_of(reader, reach);
-      const std::int64_t step = steps.emplace_back(step_of(reach));
-      firsts.push_back(first);
-      window.layout.shape.push_back((last - first) / step + 1);
-      copy.indices.push_back({"u" + std::to_string(axis), window.layout.shape.back()});
-      copy.target.subscripts.push_back({ir::Affine::of(axis)});
-      source.access.subscripts[axis].affine = {{{axis, step}}, first};
-      const ir::Affine low = in_window({reach.terms, reach.low}, first, step);
-      reaches.push_back({low.terms, low.constant, low.constant + (reach.high - reach.low)});
+std::optional<Nest> link_holding_rows(std::vector<ir::TensorInfo> tensors,
+                                      std::vector<ir::Statement> statements) {
+  const std::vector<int> sources = tensors_read_again(tensors, statements);
+  if (sources.empty()) return {};
+  for (const int source : sources) {
+    const ir::TensorInfo stored = tensors[source];
+    const int held = add_tensor(tensors, stored.name + ".rows", stored.dtype, stored.layout.shape);
+    tensors[held].buffer = -1;
+    for (ir::Statement& statement : statements) {
+      statement = rewrite(statement, [&](const ir::ExprPtr&, const ir::ExprPtr& node) {
+        return node->access.tensor == source
+                   ? ir::read({held, node->access.subscripts}, stored.dtype)
+                   : node;
+      });
     }
-    copy.body = std::make_shared<const ir::Expr>(std::move(source));
-    for (const ir::ExprPtr& read : cluster.reads) {
-      changes[read.get()] = [=, tensor = copy.target.tensor, dtype = window.dtype](ir::Expr node) {
-        node.access.tensor = tensor;
-        for (std::size_t axis = 0; axis < steps.size(); ++axis) {
-          ir::Subscript& subscript = node.access.subscripts[axis];
-          subscript = {in_window(subscript.affine, firsts[axis], steps[axis])};
-        }
-        return ir::read(std::move(node.access), dtype);
-      };
-    }
-    nest.tensors.push_back(std::move(window));
-    add_stage(nest, std::move(copy), Role::Window, parent, reaches);
+    ir::Statement copy = over_whole(tensors, held);
+    copy.body = ir::read({source, copy.target.subscripts}, stored.dtype);
+    statements.insert(statements.begin(), std::move(copy));
   }
-  nest.stages[parent].statement = redirect(reader, changes);
+  return link_after_copies(std::move(tensors), statements, static_cast<int>(sources.size()));
 }
 
 }  // namespace ricci::plan::gpu

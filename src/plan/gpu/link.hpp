@@ -1,6 +1,8 @@
 // Which stage computes which, and how much of it.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -24,18 +26,21 @@ inline bool is_followed(const ir::Subscript& subscript) {
   return !subscript.general && subscript.edge <= ir::Edge::Pad;
 }
 
+/// The same statements after a copy of each stored tensor that several of them read by rows, which
+/// they then read instead. Absent if there is no such tensor.
+std::optional<Nest> link_holding_rows(std::vector<ir::TensorInfo> tensors,
+                                      std::vector<ir::Statement> statements);
+
 /// A nest with no schedule yet, whose root is the last statement. Absent if it grows too large.
 std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
                          const std::vector<ir::Statement>& statements);
 
-/// By axis, what a Window for the cluster would hold; absent if there can be none. Along a strided
-/// subscript it holds only the elements that are read.
-std::optional<std::vector<Reach>> window_reach(const Nest& nest, const Cluster& cluster);
+/// `by_axis` is what the parent needs of the statement's target.
+void add_stage(Nest& nest, ir::Statement statement, Role role, int parent,
+               const std::vector<Reach>& by_axis);
 
-/// The narrowest type that holds the elements of a read, and its padding.
-DType window_type(const ir::Expr& read);
-
-/// Has stage `parent` read each of these clusters from a Window.
-void add_windows(Nest& nest, int parent, const std::vector<Cluster>& clusters);
+/// For some reads, what each becomes.
+using Redirections = std::map<const ir::Expr*, std::function<ir::ExprPtr(ir::Expr)>>;
+ir::Statement redirect(const ir::Statement& statement, const Redirections& to);
 
 }  // namespace ricci::plan::gpu

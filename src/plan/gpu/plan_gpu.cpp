@@ -7,9 +7,8 @@
 #include "plan/codegen/describe.hpp"
 #include "plan/gpu/describe_groups.hpp"
 #include "plan/gpu/emit/groups.hpp"
-#include "plan/gpu/hold.hpp"
+#include "plan/gpu/library_product.hpp"
 #include "plan/gpu/scheduler.hpp"
-#include "plan/passes/passes.hpp"
 
 namespace ricci::plan::gpu {
 
@@ -28,23 +27,27 @@ void require_types(const ir::Program& program, const Target& target) {
   }
 }
 
-Plan make_plan(const ir::Program& program, ir::Program simple, const Target& target,
+Plan make_plan(const ir::Program& program, Partition partition, const Target& target,
                Describe describe) {
-  simple = absorb_maps(recompute_maps(std::move(simple)));
-  // One buffer stays free for the winners of a split ArgMax.
-  simple = limit_tensors(std::move(simple), target.group.buffers - 1);
-  Plan plan{simple.tensors};
+  Plan plan{std::move(partition.tensors)};
   std::vector<Nest> nests;
-  for (Nest& nest : fuse(std::move(simple), target)) {
-    nests.push_back(std::move(nest));
-    while (const std::optional<ir::Statement> join = store_parts(nests.back(), plan.tensors)) {
-      nests.push_back(schedule_alone(plan.tensors, *join, target));
-    }
-  }
-  for (const Nest& nest : nests) {
-    Step& step = plan.steps.emplace_back(emit(nest, target));
+  const auto add_step = [&](Step step, const Nest& nest) {
     for (const Stage& stage : nest.stages) {
       if (stage.role != Role::Window) add_work(step, stage.statement, nest.tensors);
+    }
+    plan.steps.push_back(std::move(step));
+    if (describe == Describe::Yes) nests.push_back(nest);
+  };
+  for (Kernel& kernel : partition.kernels) {
+    if (auto step = kernel.lone ? library_step(plan.tensors, *kernel.lone, target) : std::nullopt) {
+      add_step(std::move(*step), kernel.linked);
+      continue;
+    }
+    for (Nest nest = std::move(kernel.nest);;) {
+      const std::optional<ir::Statement> join = store_parts(nest, plan.tensors);
+      add_step(emit(nest, target, static_cast<int>(program.scalars.size())), nest);
+      if (!join) break;
+      nest = schedule_alone(plan.tensors, *join, target).nest;
     }
   }
   if (describe == Describe::Yes) plan.description = gpu::describe(program, plan, nests);

@@ -9,10 +9,13 @@
 
 namespace ricci::plan::gpu {
 
-/// The last statement is the root, and the others are held. Absent if that does not fit the target,
-/// which a single statement always does.
-std::optional<Nest> schedule(const std::vector<ir::TensorInfo>& tensors,
-                             const std::vector<ir::Statement>& statements, const Target& target);
+/// Schedules a nest that `link` gave. Absent if it does not fit the target, which a single
+/// statement always does. `root`, if not null, is one of its `alternatives`.
+std::optional<Nest> schedule(const Nest& linked, const Target& target,
+                             const Schedule* root = nullptr);
+
+/// Up to so many schedules for the root, the best first.
+std::vector<Schedule> alternatives(Nest linked, const Target& target, int most);
 
 /// If groups share the root's reduced indices, has each store its part in a new one of `tensors`,
 /// and gives the statement that joins them.

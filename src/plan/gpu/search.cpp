@@ -1,11 +1,13 @@
 #include "plan/gpu/search.hpp"
 
+#include <array>
 #include <bit>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <utility>
 
-#include "plan/gpu/cost.hpp"
+#include "plan/gpu/settle.hpp"
 
 namespace ricci::plan::gpu {
 namespace {
@@ -15,8 +17,10 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kClearGain = 0.99;
 constexpr int kMostTileWords = 64;
 constexpr int kLongestChunk = 128;
+/// Wider rows of values are cut, and each part computes the scores again.
+constexpr std::int64_t kWidestRow = 256;
 
-enum class Field : std::uint8_t { Threads, Copies, Pieces, Whole };
+enum class Field : std::uint8_t { Threads, Copies, Pieces, Whole, Runs, Prefetch };
 
 struct Knob {
   int index = 0;
@@ -30,17 +34,22 @@ int more_than(int count, std::int64_t needed) {
 }
 
 template <typename Count>
-bool halve(Count& count) {
-  if (count == 1) return false;
-  count = static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(count - 1)));
+bool halve(Count& count, int unit = 1) {
+  if (count == unit) return false;
+  count = unit * static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(count / unit - 1)));
   return true;
 }
 
 class Search {
  public:
   Search(const Workload& work, const Dims& box, int threads, const Machine& machine,
-         const Judge& judge)
-      : work_(work), box_(box), threads_(threads), machine_(machine), judge_(judge) {
+         const Judge& judge, int wanted)
+      : work_(work),
+        box_(box),
+        threads_(threads),
+        machine_(machine),
+        judge_(judge),
+        wanted_(wanted) {
     const Stage& stage = work.stage();
     const bool is_root = stage.role == Role::Root;
     const auto is_row = [&](int child) { return work.nest.stages[child].role == Role::Row; };
@@ -48,43 +57,87 @@ class Search {
       const bool is_kept = ir::contains(work.kept, index);
       // In a fixed order, terms go by the last index first, and to one thread.
       const bool is_free = is_kept || !stage.statement.has_fixed_order;
-      if (is_free) knobs_.push_back({index, Field::Threads});
+      if (is_kept || (is_free && work.running() == nullptr))
+        knobs_.push_back({index, Field::Threads});
+      if (is_free && !work.is_ragged && may_gain_from_runs(index))
+        knobs_.push_back({index, Field::Runs});
       if (is_kept ? !work.is_ragged : is_free || work.reduced >> index == 1)
         knobs_.push_back({index, Field::Copies});
       if (is_root && is_kept && std::ranges::any_of(work.children, is_row))
         knobs_.push_back({index, Field::Whole});
     }
+    if (is_root && work.reduced != 0 && !work.is_ragged) knobs_.push_back({0, Field::Prefetch});
   }
 
-  std::optional<Schedule> run() {
-    std::optional<Schedule> best;
-    double least = kInfinity;
-    const auto climb_from = [&](Schedule schedule) {
-      if (const double cost = climb(schedule); cost < least) {
-        least = cost;
-        best = std::move(schedule);
-      }
-    };
+  std::vector<Schedule> run() {
     const std::vector<std::vector<int>> all = orders();
+    const double launch = machine_.costs.launch;
+    for (const Schedule& start : in_matrices(all.back())) climb_from(start);
+    // Tests want these instructions wherever they can serve.
+    if (machine_.target.group.is_tiny && !found_.empty()) return ranked();
+    if (const RunningMaximum* running = work_.running()) {
+      for (const int rows : {4, 1}) climb_from(in_passing(all.back(), *running, rows));
+      return ranked();
+    }
     for (const std::vector<int>& order : all) {
       climb_from(in_rows(order));
       // What takes less than its launch gains nothing from a better schedule.
-      if (least < 1.3 * machine_.launch && work_.stage().role == Role::Root) return best;
+      if (least() < 1.3 * launch && work_.stage().role == Role::Root) return ranked();
       if (order.size() > 1) climb_from(in_tiles(order));
     }
     // A split helps any poor schedule at once, so it comes in only when those without are known.
-    if (can_split() && least > 2 * machine_.launch) {
+    if (can_split() && least() > 2 * launch) {
       for (const int index : ir::members(work_.reduced)) knobs_.push_back({index, Field::Pieces});
+      for (const Schedule& start : in_matrices(all.back())) climb_from(start);
       for (const std::vector<int>& order : all) {
         climb_from(in_rows(order));
         if (order.size() > 1) climb_from(in_tiles(order));
       }
     }
-    if (!best) climb_from({std::vector<Spread>(box_.size()), all[0]});
-    return best;
+    if (found_.empty()) climb_from({std::vector<Spread>(box_.size()), all[0]});
+    return ranked();
   }
 
  private:
+  void climb_from(Schedule schedule) {
+    if (const double cost = climb(schedule); cost < kInfinity)
+      found_.emplace(cost, std::move(schedule));
+  }
+
+  double least() const { return found_.empty() ? kInfinity : found_.begin()->first; }
+
+  /// The bottom of each climb, and then the neighbours of the best.
+  std::vector<Schedule> ranked() {
+    std::vector<Schedule> all;
+    const auto add_found = [&] {
+      for (auto& [cost, schedule] : std::exchange(found_, {})) {
+        if (std::ssize(all) < wanted_ && std::ranges::count(all, schedule) == 0)
+          all.push_back(std::move(schedule));
+      }
+    };
+    add_found();
+    if (all.empty() || std::ssize(all) == wanted_) return all;
+    for_each_step(
+        all[0],
+        [&](Schedule& next) {
+          if (const double cost = cost_of(next); cost < kInfinity) found_.emplace(cost, next);
+        },
+        [] { return false; });
+    add_found();
+    return all;
+  }
+
+  /// In the device's memory, or in shared memory where a tile reads that.
+  bool may_gain_from_runs(int index) const {
+    const auto gains = [&](const Use& use) {
+      const bool is_reused =
+          work_.reduced != 0 && ir::contains(work_.kept, index) && (work_.kept & ~use.indices) != 0;
+      return ir::contains(use.along, index) ||
+             (ir::contains(use.indices, index) && (use.is_held || is_reused));
+    };
+    return gains(work_.target) || std::ranges::any_of(work_.reads, gains);
+  }
+
   /// The kernel that joins the parts applies the finaliser, and holds nothing.
   bool can_split() const {
     const ir::Statement& statement = work_.stage().statement;
@@ -92,7 +145,7 @@ class Search {
       return node->op == ir::Op::Read && work_.nest.holder_of(node->access.tensor) >= 0;
     };
     return work_.stage().role == Role::Root && work_.reduced != 0 && !work_.has_short_ranges &&
-           !statement.has_fixed_order &&
+           work_.running() == nullptr && !statement.has_fixed_order &&
            std::ranges::none_of(ir::nodes_of({statement.finaliser}), is_held);
   }
 
@@ -148,9 +201,24 @@ class Search {
     }
   }
 
+  Schedule blank(const std::vector<int>& order) const {
+    Schedule schedule{std::vector<Spread>(box_.size()), order};
+    const auto first_of = [&](ir::IndexSet among) {
+      const auto found =
+          std::ranges::find_if(order, [&](int index) { return ir::contains(among, index); });
+      return found == order.end() ? -1 : *found;
+    };
+    for (const int index : {order.empty() ? -1 : order[0], first_of(work_.kept)}) {
+      if (has({index, Field::Runs})) schedule.spreads[index].wants_runs = true;
+    }
+    return schedule;
+  }
+
   /// As many threads as can be along the first index.
   Schedule in_rows(const std::vector<int>& order) const {
-    Schedule schedule{std::vector<Spread>(box_.size()), order};
+    Schedule schedule = blank(order);
+    if (!order.empty() && schedule.spreads[order[0]].wants_runs)
+      fill(schedule, {order[0], Field::Copies}, 4);
     for (const int index : order) fill(schedule, {index, Field::Threads}, threads_);
     for (const int index : order) {
       if (ir::contains(work_.reduced, index)) fill(schedule, {index, Field::Copies}, 4);
@@ -160,13 +228,17 @@ class Search {
 
   /// A squarish tile of the kept indices, in threads and in registers.
   Schedule in_tiles(const std::vector<int>& order) const {
-    Schedule schedule{std::vector<Spread>(box_.size()), order};
+    Schedule schedule = blank(order);
     const int side = work_.reduced != 0 ? machine_.warp / 2 : machine_.warp;
     int tiled = 0;
     for (const int index : order) {
       if (!ir::contains(work_.kept, index)) continue;
-      fill(schedule, {index, Field::Threads}, side);
-      if (++tiled == 2 || (tiled == 1 && work_.reduced != 0))
+      // Runs of four then span the banks of shared memory once.
+      const bool has_runs = work_.reduced == 0 && schedule.spreads[index].wants_runs;
+      fill(schedule, {index, Field::Threads}, has_runs ? side / 4 : side);
+      if (++tiled == 1
+              ? has_runs || work_.reduced != 0
+              : tiled == 2 && (work_.reduced != 0 || !schedule.spreads[order[0]].wants_runs))
         fill(schedule, {index, Field::Copies}, 4);
     }
     for (const int index : order) {
@@ -175,18 +247,108 @@ class Search {
     return schedule;
   }
 
+  /// The columns lead, and their threads share out the keys when they compute scores.
+  Schedule in_passing(std::vector<int> order, const RunningMaximum& running, int rows) const {
+    std::ranges::stable_partition(order, [&](int index) { return index == running.columns; });
+    Schedule schedule = blank(order);
+    Spread& columns = schedule.spreads[running.columns];
+    const std::int64_t width = std::min(box_[running.columns], kWidestRow);
+    const auto wanted =
+        static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(divide_up(width, 4))));
+    columns.threads = std::min({wanted, machine_.warp / 2, machine_.threads});
+    columns.copies = static_cast<int>(
+        std::bit_ceil(static_cast<std::uint64_t>(divide_up(width, columns.threads))));
+    schedule.spreads[running.keys].copies = columns.threads;
+    for (const int index : longest_of(work_.kept & ~work_.reads.back().indices, 1)) {
+      fill(schedule, {index, Field::Threads}, 2 * rows);
+      fill(schedule, {index, Field::Copies}, rows);
+    }
+    return schedule;
+  }
+
+  std::vector<int> longest_of(ir::IndexSet indices, std::size_t most) const {
+    std::vector<int> all = ir::members(indices);
+    // Of two that are as long, the later is usually the nearer in memory.
+    std::ranges::reverse(all);
+    std::ranges::stable_sort(
+        all, {}, [&](int index) { return -std::min<std::int64_t>(box_[index], kLongestChunk); });
+    all.resize(std::min(all.size(), most));
+    return all;
+  }
+
+  /// For each way to lay a matrix instruction over the indices, a few warps with a few each.
+  std::vector<Schedule> in_matrices(const std::vector<int>& order) const {
+    std::vector<Schedule> starts;
+    if (!work_.product) return starts;
+    const Product& product = *work_.product;
+    for (const int left : {0, 1}) {
+      // A lane's two neighbouring sums should be neighbours in memory, and weights are on the left.
+      if (work_.running() != nullptr ? left == 1 : (work_.target.along & product.own[left]) != 0)
+        continue;
+      for (const int inner : longest_of(product.depth, 2)) {
+        const auto lanes_of = [&](int side) {
+          return longest_of(
+              product.own[side] &
+                  (ir::contains(product.alone[side], inner) ? work_.kept : product.alone[side]),
+              2);
+        };
+        for (const int row : lanes_of(left)) {
+          for (const int column : lanes_of(1 - left))
+            starts.push_back(grown({std::vector<Spread>(box_.size()), order, row, column,
+                                    product.instruction, false, inner}));
+        }
+      }
+    }
+    return starts;
+  }
+
+  Schedule grown(Schedule schedule) const {
+    const MatrixInstruction& instruction = *schedule.matrix;
+    schedule.spreads[schedule.row] = {kLanesDown, instruction.rows / kLanesDown};
+    Spread& column = schedule.spreads[schedule.column] = {kLanesAcross, kSumsInRun};
+    schedule.spreads[schedule.inner].copies = instruction.depth;
+    if (work_.running() != nullptr) {
+      column.copies = static_cast<int>(round_up(std::min(box_[schedule.column], kWidestRow),
+                                                instruction.columns)) /
+                      kLanesAcross;
+    }
+    fill(schedule, {schedule.row, Field::Threads}, 2 * kLanesDown);
+    fill(schedule, {schedule.column, Field::Copies}, 8);
+    fill(schedule, {schedule.row, Field::Copies}, 4);
+    fill(schedule, {schedule.inner, Field::Copies}, 2 * instruction.depth);
+    for (const int index : ir::members(work_.reduced)) {
+      if (box_[index] <= kLargestConstant / 2)
+        fill(schedule, {index, Field::Copies}, kLargestConstant);
+    }
+    return schedule;
+  }
+
+  /// What the threads and the copies along an index must be multiples of.
+  static std::array<int, 2> units_of(const Schedule& schedule, int index) {
+    if (schedule.matrix == nullptr) return {1, 1};
+    if (index == schedule.inner) return {1, schedule.matrix->depth};
+    return {schedule.lanes_along(index), schedule.lanes_along(index) > 1 ? 2 : 1};
+  }
+
   bool turn_up(Schedule& schedule, Knob knob) const {
+    if (knob.field == Field::Prefetch) return !std::exchange(schedule.prefetches, true);
     Spread& spread = schedule.spreads[knob.index];
+    if (knob.field == Field::Runs)
+      return schedule.matrix == nullptr && !std::exchange(spread.wants_runs, true);
     const bool is_kept = ir::contains(work_.kept, knob.index);
     const std::int64_t length = is_kept ? box_[knob.index] : work_.lengths[knob.index];
     if (spread.span() * spread.pieces >= length) return false;
+    const auto [lanes, unit] = units_of(schedule, knob.index);
     switch (knob.field) {
       case Field::Threads:
-        spread.threads = is_kept ? more_than(spread.threads, divide_up(length, spread.copies))
-                                 : 2 * spread.threads;
+        spread.threads =
+            is_kept ? lanes * more_than(spread.threads / lanes,
+                                        divide_up(length, std::int64_t{lanes} * spread.copies))
+                    : 2 * spread.threads;
         return true;
       case Field::Copies:
-        spread.copies = more_than(spread.copies, divide_up(length, spread.threads));
+        spread.copies = unit * more_than(spread.copies / unit,
+                                         divide_up(length, std::int64_t{unit} * spread.threads));
         return spread.copies <= kLongestChunk;
       case Field::Pieces:
         spread.pieces *= 2;
@@ -197,10 +359,22 @@ class Search {
   }
 
   static bool turn_down(Schedule& schedule, Knob knob) {
+    if (knob.field == Field::Prefetch) return std::exchange(schedule.prefetches, false);
     Spread& spread = schedule.spreads[knob.index];
+    if (knob.field == Field::Runs) return std::exchange(spread.wants_runs, false);
     if (knob.field == Field::Whole) return std::exchange(spread.is_whole, false);
     if (knob.field == Field::Pieces) return halve(spread.pieces);
-    return halve(knob.field == Field::Threads ? spread.threads : spread.copies);
+    const auto [lanes, unit] = units_of(schedule, knob.index);
+    return knob.field == Field::Threads ? halve(spread.threads, lanes) : halve(spread.copies, unit);
+  }
+
+  /// Each score is computed once, by one of the threads that share its row.
+  bool suits(const Schedule& schedule, const RunningMaximum& running) const {
+    const Spread& columns = schedule.spreads[running.columns];
+    return columns.span() >= std::min(box_[running.columns], kWidestRow) &&
+           std::has_single_bit(static_cast<unsigned>(columns.threads)) &&
+           schedule.spreads[running.keys].copies % columns.threads == 0 &&
+           (schedule.matrix == nullptr || columns.threads == kLanesAcross);
   }
 
   bool fits(const Schedule& schedule) const {
@@ -208,8 +382,16 @@ class Search {
     for (const int index : schedule.order) {
       if (ir::contains(work_.kept, index)) tile *= schedule.spreads[index].copies;
     }
-    return schedule.threads() <= threads_ &&
-           tile * work_.state_words <= (work_.reduced != 0 ? kMostTileWords : kMostTileWords / 4);
+    if (work_.running() != nullptr && !suits(schedule, *work_.running())) return false;
+    if (schedule.matrix != nullptr) {
+      return schedule.threads() <= std::min(threads_, machine_.matrix_threads) &&
+             schedule.threads(work_.reduced) == 1 && tile <= 2 * kMostTileWords;
+    }
+    const int most_words = work_.running() != nullptr
+                               ? 2 * kMostTileWords
+                               : kMostTileWords / (work_.reduced != 0 ? 1 : 4);
+    return schedule.threads() <= std::min(threads_, machine_.threads) &&
+           tile * work_.state_words <= most_words;
   }
 
   double cost_of(Schedule& schedule) const {
@@ -218,30 +400,37 @@ class Search {
     return judge_(schedule);
   }
 
-  /// Turns one knob while that helps, and trades one against another where it no longer does.
+  /// Turns each knob either way, and then trades one against another until `is_content`.
+  template <typename Visit, typename IsContent>
+  void for_each_step(const Schedule& schedule, const Visit& visit,
+                     const IsContent& is_content) const {
+    Schedule next;
+    for (const Knob knob : knobs_) {
+      if (turn_up(next = schedule, knob)) visit(next);
+      if (turn_down(next = schedule, knob)) visit(next);
+    }
+    for (std::size_t n = 0; n < knobs_.size() && !is_content(); ++n) {
+      for (const Knob other : knobs_) {
+        if (!turn_down(next = schedule, knobs_[n])) break;
+        if (turn_up(next, other)) visit(next);
+      }
+    }
+  }
+
   double climb(Schedule& schedule) const {
     double cost = cost_of(schedule);
     Schedule best = schedule;
-    Schedule next;
     while (true) {
       double least = kClearGain * cost;
-      const auto consider = [&](bool is_changed) {
-        const double other = is_changed ? cost_of(next) : kInfinity;
+      const auto has_gained = [&] { return least < kClearGain * cost; };
+      const auto consider = [&](Schedule& next) {
+        const double other = cost_of(next);
         if (other >= least) return;
         least = other;
         best = next;
       };
-      for (const Knob knob : knobs_) {
-        consider(turn_up(next = schedule, knob));
-        consider(turn_down(next = schedule, knob));
-      }
-      for (std::size_t n = 0; n < knobs_.size() && least >= kClearGain * cost; ++n) {
-        for (const Knob other : knobs_) {
-          if (!turn_down(next = schedule, knobs_[n])) break;
-          consider(turn_up(next, other));
-        }
-      }
-      if (least >= kClearGain * cost) return cost;
+      for_each_step(schedule, consider, has_gained);
+      if (!has_gained()) return cost;
       cost = least;
       schedule = best;
     }
@@ -252,14 +441,16 @@ class Search {
   int threads_;
   const Machine& machine_;
   const Judge& judge_;
+  int wanted_;
   std::vector<Knob> knobs_;
+  std::multimap<double, Schedule> found_;
 };
 
 }  // namespace
 
-std::optional<Schedule> search(const Workload& work, const Dims& box, int threads,
-                               const Machine& machine, const Judge& judge) {
-  return Search(work, box, threads, machine, judge).run();
+std::vector<Schedule> search(const Workload& work, const Dims& box, int threads,
+                             const Machine& machine, const Judge& judge, int wanted) {
+  return Search(work, box, threads, machine, judge, wanted).run();
 }
 
 }  // namespace ricci::plan::gpu

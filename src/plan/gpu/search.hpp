@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <vector>
 
 #include "plan/gpu/stage_work.hpp"
 
@@ -11,8 +11,8 @@ namespace ricci::plan::gpu {
 /// Infinite for a schedule that does not fit.
 using Judge = std::function<double(const Schedule&)>;
 
-/// The schedule covers `box` with `threads` at most. Absent if none fits.
-std::optional<Schedule> search(const Workload& work, const Dims& box, int threads,
-                               const Machine& machine, const Judge& judge);
+/// Up to `wanted` schedules that fit, the best first. Each covers `box` with `threads` at most.
+std::vector<Schedule> search(const Workload& work, const Dims& box, int threads,
+                             const Machine& machine, const Judge& judge, int wanted = 1);
 
 }  // namespace ricci::plan::gpu

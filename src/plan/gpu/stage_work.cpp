@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/codegen/nodes.hpp"
+#include "plan/gpu/windows.hpp"
 #include "plan/loop/scalar/operations.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/ragged.hpp"
@@ -37,30 +38,35 @@ Use use_of(const Nest& nest, const ir::Access& access, std::size_t indices) {
     if (stride > 0) use.strides.push_back({index, stride * use.element_bytes});
   }
   std::ranges::stable_sort(use.strides, {}, &Stride::bytes);
+  use.vector = vector_of(tensor, access);
+  if (use.vector.axis < 0) return use;
+  for (const auto& [index, coefficient] : access.subscripts[use.vector.axis].affine.terms) {
+    if (coefficient == 1 && strides[index] == 1 && !ir::contains(gathered, index))
+      use.along |= ir::only(index);
+  }
   return use;
 }
 
-double cost_of_term(const ir::Statement& statement) {
+double cost_of_term(const ir::Statement& statement, const GpuCosts& costs) {
   const Reducer reducer = statement.reducer;
   const double masking = statement.filter ? 1 : 0;
   if (fuses_product(statement)) return masking;
-  if (reducer == Reducer::LogSumExp) return masking + 22;
-  if (ir::finds_position(reducer)) return masking + 4;
-  return masking + (reducer == Reducer::Max || reducer == Reducer::Min ? 3 : 1);
+  if (reducer == Reducer::LogSumExp) return masking + costs.logsumexp_term;
+  if (ir::finds_position(reducer)) return masking + costs.position_term;
+  return masking + (reducer == Reducer::Max || reducer == Reducer::Min ? costs.extreme_term : 1);
 }
 
-std::vector<Arithmetic> arithmetic_of(const ir::Statement& statement) {
-  constexpr double kEdge = 3;
+std::vector<Arithmetic> arithmetic_of(const ir::Statement& statement, const GpuCosts& constants) {
   const IndicesByNode indices = indices_by_node(statement);
   std::map<ir::IndexSet, double> costs;
   for (const ir::ExprPtr& node : nodes_of(statement)) {
     double& cost = costs[indices.at(node.get())];
     cost += node_cost(*node) * (node->type == DType::F64 ? 2 : 1);
     for (const ir::Subscript& subscript : node->access.subscripts) {
-      if (subscript.general || subscript.edge != ir::Edge::None) cost += kEdge;
+      if (subscript.general || subscript.edge != ir::Edge::None) cost += constants.edge;
     }
   }
-  if (reduces(statement)) costs[all_indices(statement)] += cost_of_term(statement);
+  if (reduces(statement)) costs[all_indices(statement)] += cost_of_term(statement, constants);
   std::vector<Arithmetic> arithmetic;
   for (const auto& [set, cost] : costs) {
     if (cost > 0) arithmetic.push_back({set, cost});
@@ -68,31 +74,73 @@ std::vector<Arithmetic> arithmetic_of(const ir::Statement& statement) {
   return arithmetic;
 }
 
-}  // namespace
-
-Machine::Machine(const Target& target)
-    : cores(target.cores),
-      threads(target.group.threads),
-      warp(target.group.warp),
-      memory_bytes(static_cast<double>(target.group.memory_bytes)) {
-  if (!target.group.is_tiny) return;
-  cores = 4;
-  threads = std::min(threads, 16);
-  warp = 4;
-  sector_bytes = 8;
-  latency = 40;
-  launch = 20;
-  most_terms = 8;
+/// What a read may be a factor as, if it can be in shared memory, or else in a root's registers.
+std::optional<Factor> factor_of(const Workload& work, const Use& use, const Target& target) {
+  const ir::Expr& read = *use.cluster.reads[0];
+  const int holder = work.nest.holder_of(read.access.tensor);
+  const bool is_staged = holder < 0
+                             ? use.window && pads_with_zeros(read)
+                             : work.nest.stages[holder].role != Role::Row && is_affine(read.access);
+  if (!is_staged || use.cluster.reads.size() > 1) return {};
+  if (read.dtype == DType::F32)
+    return target.allows_tf32 ? std::optional(Factor::TF32) : std::nullopt;
+  if (read.dtype == DType::F16) return Factor::F16;
+  return read.dtype == DType::BF16 ? std::optional(Factor::BF16) : std::nullopt;
 }
 
-Workload::Workload(const Nest& nest, int number)
+ir::IndexSet alone_in(const Use& use) {
+  ir::IndexSet alone = 0;
+  ir::IndexSet others = 0;
+  for (const Reach& reach : use.window ? *use.window : use.cluster.reach) {
+    const ir::IndexSet indices = indices_of({reach});
+    const bool is_alone = reach.terms.size() == 1 && reach.terms[0].coefficient == 1;
+    others |= indices & (is_alone ? alone : indices);
+    alone |= indices;
+  }
+  return alone & ~others;
+}
+
+std::optional<Product> product_of(const Workload& work, const Target& target) {
+  const ir::Statement& statement = work.stage().statement;
+  if (target.matrices.empty() || !fuses_product(statement) || statement.has_fixed_order ||
+      work.is_ragged || statement.body->type != DType::F32) {
+    return {};
+  }
+  Product product;
+  std::array<std::optional<Factor>, 2> factors;
+  std::array<ir::IndexSet, 2> indices = {};
+  for (const int n : {0, 1}) {
+    const auto use = std::ranges::find(work.reads, statement.body->operands[n],
+                                       [](const Use& each) { return each.cluster.reads[0]; });
+    if (use == work.reads.end()) return {};
+    product.reads[n] = static_cast<int>(use - work.reads.begin());
+    product.alone[n] = alone_in(*use);
+    factors[n] = factor_of(work, *use, target);
+    indices[n] = use->indices;
+  }
+  if (work.running() != nullptr && work.running()->may_round) factors[0] = factors[1];
+  product.own = {indices[0] & ~indices[1] & work.kept, indices[1] & ~indices[0] & work.kept};
+  product.depth = indices[0] & indices[1] & work.reduced;
+  // A filter must be one that makes the terms of one factor 0.
+  const ir::IndexSet filtered = ir::indices_of(statement.filter) & work.kept;
+  if ((filtered & ~indices[0]) != 0 && (filtered & ~indices[1]) != 0) return {};
+  const auto found = std::ranges::find_if(
+      target.matrices, [&](const auto& each) { return each.factor == factors[0]; });
+  if (found == target.matrices.end() || factors[0] != factors[1]) return {};
+  product.instruction = &*found;
+  return product;
+}
+
+}  // namespace
+
+Workload::Workload(const Nest& nest, int number, const Machine& machine)
     : nest(nest),
       number(number),
       kept(kept_indices(stage().statement)),
       reduced(reduced_indices(stage().statement)),
       rounds_by_order(plan::rounds_by_order(stage().statement)),
       target(use_of(nest, stage().statement.target, stage().statement.indices.size())),
-      arithmetic(arithmetic_of(stage().statement)) {
+      arithmetic(arithmetic_of(stage().statement, machine.costs)) {
   const ir::Statement& statement = stage().statement;
   for (const ir::Index& index : statement.indices) lengths.push_back(index.extent);
   for (const RaggedRange& range : ragged_ranges(statement)) {
@@ -106,6 +154,7 @@ Workload::Workload(const Nest& nest, int number)
     lengths[range.index] = static_cast<std::int64_t>(std::ceil(share));
   }
   for (Cluster& cluster : clusters_of(nest.tensors, statement)) {
+    if (nest.is_in_registers(cluster.access().tensor)) continue;
     Use& use = reads.emplace_back(use_of(nest, cluster.access(), statement.indices.size()));
     if (!is_ragged && !statement.scatters) use.window = window_reach(nest, cluster);
     if (use.window) use.held_bytes = held_bytes_of(window_type(*cluster.reads[0]));
@@ -115,6 +164,7 @@ Workload::Workload(const Nest& nest, int number)
   const int position_words = count_points(statement, reduced) < 0x1p31 ? 1 : 2;
   state_words = words + (statement.reducer == Reducer::LogSumExp ? words : 0) +
                 (ir::finds_position(statement.reducer) ? position_words : 0);
+  product = product_of(*this, machine.target);
   for (int child = number + 1; child < std::ssize(nest.stages); ++child) {
     if (nest.stages[child].parent == number) children.push_back(child);
   }

@@ -2,33 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <vector>
 
 #include "plan/gpu/link.hpp"
-#include "plan/target.hpp"
+#include "plan/gpu/machine.hpp"
 
 namespace ricci::plan::gpu {
-
-/// A GPU as the cost model sees it. Times are in cycles of one core. The figures are typical of
-/// recent cards: they rank schedules, and predict no time.
-struct Machine {
-  explicit Machine(const Target& target);
-
-  int cores;
-  int threads;
-  int warp;
-  double memory_bytes;
-  /// Memory answers in sectors, and a warp's access takes a cycle for each line of four.
-  double sector_bytes = 32;
-  double latency = 500;
-  double launch = 5000;
-  /// More terms than this do not go into one accumulator, so that rounding errors do not pile up.
-  double most_terms = 4096;
-
-  double line_bytes() const { return 4 * sector_bytes; }
-};
 
 struct Stride {
   int index = 0;
@@ -44,6 +26,9 @@ struct Use {
   double held_bytes = 4;
   /// Of a stored tensor: those that are not 0, in ascending order.
   std::vector<Stride> strides = {};
+  Vector vector = {};
+  /// The indices that step along the vector's axis, one element at a time.
+  ir::IndexSet along = 0;
   bool is_held = false;
   std::optional<std::vector<Reach>> window = {};
 };
@@ -54,8 +39,20 @@ struct Arithmetic {
   double instructions = 0;
 };
 
+/// A sum whose terms a matrix instruction can take.
+struct Product {
+  const MatrixInstruction* instruction = nullptr;
+  /// Of each factor: its place among the reads, the kept indices that the other lacks, and the
+  /// indices along which its elements could be neighbours in shared memory.
+  std::array<int, 2> reads = {};
+  std::array<ir::IndexSet, 2> own = {};
+  std::array<ir::IndexSet, 2> alone = {};
+  /// The reduced indices that both have.
+  ir::IndexSet depth = 0;
+};
+
 struct Workload {
-  Workload(const Nest& nest, int number);
+  Workload(const Nest& nest, int number, const Machine& machine);
 
   const Nest& nest;
   int number;
@@ -72,10 +69,15 @@ struct Workload {
   std::vector<Arithmetic> arithmetic;
   /// The 32-bit registers that one accumulator takes.
   int state_words = 1;
+  std::optional<Product> product;
   /// The stages of which it is the parent.
   std::vector<int> children;
 
   const Stage& stage() const { return nest.stages[number]; }
+  /// Null unless this is the root of a nest that has one.
+  const RunningMaximum* running() const {
+    return number == 0 && nest.running ? &*nest.running : nullptr;
+  }
 };
 
 /// The bytes, in whole units, that an access touches as each index takes `count(index)` positions,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "core/check.hpp"
+#include "plan/loop/alignment.hpp"
 #include "plan/loop/dead_code.hpp"
 #include "plan/loop/fold.hpp"
 #include "plan/loop/interleave.hpp"
@@ -37,6 +39,7 @@ struct Builder::State {
   /// Per instruction: the Loop, If or Else that holds it, and whether it is one that has not ended.
   std::vector<int> holders = {};
   std::vector<char> is_open = {};
+  std::vector<std::uint8_t> zero_bits = {};
   std::vector<Stretch> stretches = {};
   int block = kOutermost;
   /// The pure instructions, by open addressing.
@@ -73,6 +76,7 @@ struct Builder::State {
     kernel.code.push_back(instruction);
     holders.push_back(is_global(instruction.op) ? kOutermost : block);
     is_open.push_back(0);
+    zero_bits.push_back(zero_bits_of(instruction, kernel.code, zero_bits));
     return {builder, static_cast<int>(kernel.code.size()) - 1};
   }
 
@@ -228,7 +232,8 @@ Value Builder::convert(Op op, Value value, Element element) {
 Value Builder::call(Function function, Value a, Value b) {
   const Element element = state_->use(a).element;
   ensure(is_float(element) && is_arithmetic(element), "a call needs F32 or F64");
-  ensure(static_cast<bool>(b) == (function >= Function::Fmod), "a call has the wrong operands");
+  ensure(static_cast<bool>(b) == (function >= Function::Fmod && function <= Function::Fmax),
+         "a call has the wrong operands");
   if (b) {
     ensure(state_->use(b).element == element, "the operands of a call differ in type");
     const int lanes = std::max(a.lanes(), b.lanes());
@@ -279,6 +284,16 @@ Value Builder::extract(Value value, int lane) {
   return state_->share({Op::Extract, {from.element, 1}, {value.id, -1, -1}, lane});
 }
 
+Value Builder::join(std::span<const Value> scalars) {
+  if (scalars.size() == 1) return scalars[0];
+  std::vector<int> pattern(scalars.size());
+  std::iota(pattern.begin(), pattern.end(), 0);
+  const Value low = join(scalars.first(scalars.size() / 2));
+  return shuffle(low, join(scalars.last(scalars.size() / 2)), pattern);
+}
+
+int Builder::zero_bits(Value value) const { return state_->zero_bits[value.id]; }
+
 Value Builder::load(int buffer, Type type, Value offset, Value mask) {
   mask = state_->access_mask(buffer, type, offset, mask);
   if (mask.as_integer() == 0) return is_float(type.element) ? real(0, type) : integer(0, type);
@@ -307,13 +322,71 @@ void Builder::prefetch(int buffer, Element element, Value offset) {
 
 int Builder::shared_array(Element element, int count) {
   ensure(target().is_gpu() && element != Element::Bool && count > 0, "no such shared array");
-  state_->kernel.shared.push_back({element, count});
+  const int unit = kWidestAccess * 8 / bits_of(element);
+  state_->kernel.shared.push_back({element, (count + unit - 1) / unit * unit});
   return shared_buffer(static_cast<int>(state_->kernel.shared.size()) - 1);
 }
 
 void Builder::barrier(bool orders_buffers) {
   state_->append({Op::Barrier, kIndex, {-1, -1, -1}, orders_buffers ? 1 : 0});
 }
+
+Value Builder::exchange(Value value, int distance) {
+  const Element element = state_->use(value).element;
+  ensure(target().group.has_shuffles && value.lanes() == 1, "no such exchange");
+  if (element == Element::I32)
+    return state_->append({Op::Exchange, value.type(), {value.id, -1, -1}, distance});
+  const auto through = [&](Op op, Element other) {
+    return exchange(convert(op, value, other), distance);
+  };
+  if (element == Element::Bool)
+    return apply(Op::NotEqual, through(Op::Convert, Element::I32), integer(0, {Element::I32}));
+  if (is_float(element)) {
+    const Element bits = element == Element::F32 ? Element::I32 : Element::I64;
+    return convert(Op::Bitcast, through(Op::Bitcast, bits), element);
+  }
+  const Value low = convert(Op::ZeroExtend, through(Op::Convert, Element::I32), Element::I64);
+  const Value high = exchange(
+      convert(Op::Convert, apply(Op::ShrSigned, value, integer(32)), Element::I32), distance);
+  return apply(Op::Or, apply(Op::Shl, convert(Op::Convert, high, Element::I64), integer(32)), low);
+}
+
+Value Builder::vote(Value condition) {
+  return state_->append({Op::Vote, state_->use(condition), {condition.id, -1, -1}});
+}
+
+Value Builder::matrix_product(plan::Factor factor, Value left, Value right, Value sums) {
+  ensure(state_->use(left).element == Element::I32 && state_->use(right).element == Element::I32,
+         "the factors of a matrix product come in words");
+  return state_->append({Op::MatrixProduct,
+                         state_->use(sums),
+                         {left.id, right.id, sums.id},
+                         static_cast<int>(factor)});
+}
+
+Value Builder::load_fragments(int buffer, int words, Value offset, bool is_turned) {
+  state_->access_mask(buffer, {Element::I16}, offset, {});
+  ensure(zero_bits(offset) >= 3, "the rows of a fragment start at multiples of 16 bytes");
+  return state_->append({is_turned ? Op::LoadFragmentsTurned : Op::LoadFragments,
+                         {Element::I32, words},
+                         {offset.id, -1, -1},
+                         buffer});
+}
+
+Value Builder::factors(plan::Factor factor, Value low, Value high) {
+  ensure(state_->use(low).element == Element::F32, "factors are rounded from F32");
+  return state_->share(
+      {Op::Factors, {Element::I32}, {low.id, high.id, -1}, static_cast<int>(factor)});
+}
+
+void Builder::copy_ahead(Route route, Type type, Value to, Value from, Value mask) {
+  state_->access_mask(route.to, {type.element}, to, {});
+  mask = state_->access_mask(route.from, {type.element}, from, mask);
+  state_->append(
+      {Op::CopyAhead, type, {to.id, from.id, mask.id}, std::bit_cast<std::int64_t>(route)});
+}
+
+void Builder::await_copies() { state_->append({Op::AwaitCopies, kIndex}); }
 
 Value Builder::variable(Value initial) {
   return state_->append({Op::Variable, state_->use(initial), {initial.id, -1, -1}});

@@ -61,6 +61,11 @@ class Builder {
   /// `b` may be absent. The pattern may have any length.
   Value shuffle(Value a, Value b, std::span<const int> pattern);
   Value extract(Value value, int lane);
+  /// A vector of these scalars, of which there are a power of two.
+  Value join(std::span<const Value> scalars);
+
+  /// How many low bits of an integer are sure to be 0.
+  int zero_bits(Value value) const;
 
   /// Loads are never shared or moved. A mask of constant true is dropped.
   Value load(int buffer, Type type, Value offset, Value mask = {});
@@ -72,6 +77,16 @@ class Builder {
   int shared_array(Element element, int count);
   /// Every thread of the group must reach it.
   void barrier(bool orders_buffers = false);
+
+  /// Of any scalar.
+  Value exchange(Value value, int distance);
+  Value vote(Value condition);
+  Value matrix_product(plan::Factor factor, Value left, Value right, Value sums);
+  Value load_fragments(int buffer, int words, Value offset, bool is_turned);
+  /// `high` is absent for TF32.
+  Value factors(plan::Factor factor, Value low, Value high);
+  void copy_ahead(Route route, Type type, Value to, Value from, Value mask);
+  void await_copies();
 
   Value variable(Value initial);
   Value get(Value variable);

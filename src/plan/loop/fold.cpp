@@ -59,22 +59,6 @@ int64_t evaluate(Op op, int64_t a, int64_t b, Element element) {
   // clang-format on
 }
 
-/// rest + constant. The rest of a constant is absent.
-struct Sum {
-  Value rest;
-  int64_t constant = 0;
-};
-
-Sum split(Value value) {
-  if (const auto constant = value.as_integer()) return {{}, *constant};
-  if (op_of(value) == Op::Add) {
-    if (const auto constant = operand_of(value, 1).as_integer()) {
-      return {operand_of(value, 0), *constant};
-    }
-  }
-  return {value, 0};
-}
-
 Value add_constant(Value value, int64_t constant) {
   return value.builder->apply(Op::Add, value, value.builder->integer(constant, value.type()));
 }
@@ -210,6 +194,16 @@ Value convert_constant(Value value, Type type) {
 }
 
 }  // namespace
+
+Sum split(Value value) {
+  if (const auto constant = value.as_integer()) return {{}, *constant};
+  if (op_of(value) == Op::Add) {
+    if (const auto constant = operand_of(value, 1).as_integer()) {
+      return {operand_of(value, 0), *constant};
+    }
+  }
+  return {value, 0};
+}
 
 Value fold(Operation& operation, Type type) {
   const Op op = operation.op;

@@ -12,6 +12,14 @@
 
 namespace ricci::loop {
 
+/// rest + constant. The rest of a constant is absent.
+struct Sum {
+  Value rest;
+  int64_t constant = 0;
+};
+
+Sum split(Value value);
+
 /// Well typed, with the same lanes in all operands.
 struct Operation {
   Op op;

@@ -17,7 +17,9 @@ constexpr auto kOpNames = std::to_array<std::string_view>({
     "and", "or", "xor", "not", "shl", "shr_signed", "shr_unsigned",
     "equal", "not_equal", "less", "less_equal", "less_unsigned", "unordered",
     "select", "any", "all", "convert", "zero_extend", "bitcast", "call",
-    "load", "store", "stream_store", "prefetch", "barrier", "variable", "get", "set",
+    "exchange", "vote", "matrix_product", "load_fragments", "load_fragments_turned", "factors",
+    "load", "store", "stream_store", "prefetch", "copy_ahead", "await_copies", "barrier",
+    "variable", "get", "set",
     "loop", "if", "else", "end"});
 // clang-format on
 static_assert(kOpNames.size() == static_cast<std::size_t>(Op::End) + 1);
@@ -25,7 +27,7 @@ static_assert(kOpNames.size() == static_cast<std::size_t>(Op::End) + 1);
 constexpr auto kElementNames =
     std::to_array<std::string_view>({"bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64"});
 constexpr auto kFunctionNames =
-    std::to_array<std::string_view>({"sin", "cos", "tan", "fmod", "pow"});
+    std::to_array<std::string_view>({"sin", "cos", "tan", "fmod", "pow", "fmax", "quick_exp2"});
 
 std::string type_text(Type type) {
   const std::string_view name = kElementNames[static_cast<int>(type.element)];
@@ -49,6 +51,9 @@ std::string immediate_text(const Kernel& kernel, const Instruction& instruction)
     case Op::Parameter:
     case Op::Scalar:
     case Op::Extract:
+    case Op::Exchange:
+    case Op::MatrixProduct:
+    case Op::Factors:
       return fmt::format(" #{}", immediate);
     case Op::Call:
       return fmt::format(" {}", kFunctionNames[immediate]);
@@ -57,6 +62,12 @@ std::string immediate_text(const Kernel& kernel, const Instruction& instruction)
       for (const int lane : kernel.patterns[immediate]) lanes += fmt::format(" {}", lane);
       return fmt::format(" <{}>", lanes.substr(1));
     }
+    case Op::CopyAhead: {
+      const auto [to, from] = std::bit_cast<Route>(immediate);
+      return fmt::format(" shared{} buffer{}", shared_buffer(to), from);
+    }
+    case Op::LoadFragments:
+    case Op::LoadFragmentsTurned:
     case Op::Load:
     case Op::Store:
     case Op::StreamStore:
@@ -74,7 +85,8 @@ std::string instruction_text(const Kernel& kernel, int id) {
   const bool has_value = op <= Op::Load || op == Op::Variable || op == Op::Get || op == Op::Loop;
   std::string text = has_value ? fmt::format("%{} = ", id) : "";
   text += kOpNames[static_cast<int>(op)];
-  if (op < Op::Set && op != Op::Barrier) text += " " + type_text(instruction.type);
+  if (op < Op::Set && op != Op::Barrier && op != Op::AwaitCopies)
+    text += " " + type_text(instruction.type);
   text += immediate_text(kernel, instruction);
   const char* separator = " ";
   for (const int operand : instruction.operands) {
@@ -86,6 +98,12 @@ std::string instruction_text(const Kernel& kernel, int id) {
 }
 
 }  // namespace
+
+std::int64_t shared_bytes(const Kernel& kernel) {
+  std::int64_t bytes = 0;
+  for (const auto& [element, count] : kernel.shared) bytes += count * bits_of(element) / 8;
+  return bytes;
+}
 
 std::string fingerprint(const Kernel& kernel) {
   // Field by field, since an Instruction has padding.
@@ -109,7 +127,8 @@ std::string fingerprint(const Kernel& kernel) {
     bytes += static_cast<char>(pattern.size());
     for (const int lane : pattern) bytes += static_cast<char>(lane);
   }
-  if (kernel.threads > 0) bytes += fmt::format("{} {}", kernel.threads, kernel.has_aliases);
+  if (kernel.threads > 0)
+    bytes += fmt::format("{} {} {}", kernel.threads, kernel.has_aliases, kernel.resident_groups);
   for (const auto& [element, count] : kernel.shared) {
     bytes += fmt::format(" {} {}", static_cast<int>(element), count);
   }

@@ -52,6 +52,14 @@ enum class Op : std::uint8_t {
   ZeroExtend,
   Bitcast,
   Call,        // the C library's `Function(immediate)`, lane by lane: for rare slow paths
+  // On a GPU. Every thread of a warp must reach the first five.
+  Exchange,             // the I32 of the lane whose number differs by the bits of `immediate`
+  Vote,                 // whether a Bool holds in any lane
+  MatrixProduct,        // left, right, sums; `immediate` is the `plan::Factor`
+  LoadFragments,        // offset: lanes 8n to 8n + 7 name the rows of a square of 8 by 8 halves in
+                        // shared array `immediate`, and word n of a lane is its part of that
+  LoadFragmentsTurned,  // the same, with each square transposed
+  Factors,              // one or two F32s, rounded to the `plan::Factor` `immediate`, in an I32
   // `immediate` is the buffer. The offset counts elements of the value's type: one lane addresses
   // consecutive elements, several lanes address one each. A masked-off lane touches no memory and
   // loads as 0. Any address aligned to its element will do.
@@ -59,6 +67,8 @@ enum class Op : std::uint8_t {
   Store,        // offset, value, [mask]
   StreamStore,  // offset, value: around the caches where the address allows
   Prefetch,     // offset, in elements of `type`; any address will do
+  CopyAhead,    // to, from, [mask]: starts a copy into a shared array; masked off, it writes zeros
+  AwaitCopies,  // waits for those that this thread has started
   Barrier,      // waits for the group, and orders its shared arrays; with `immediate` 1, buffers too
   Variable,     // initial value
   Get,          // variable
@@ -73,12 +83,14 @@ enum class Op : std::uint8_t {
 /// Whether the value never changes within a thread. These open a kernel, outside every block.
 constexpr bool is_global(Op op) { return op <= Op::Iota; }
 
-enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod, Pow };
+/// QuickExp2 errs by two units of the last place, flushes subnormal results, and comes with matrix
+/// instructions. Fmax drops a NaN, and is for a GPU.
+enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod, Pow, Fmax, QuickExp2 };
 
 /// The buffer of memory that a task has to itself, aligned to 64 bytes.
 constexpr int kScratch = -1;
 
-/// Memory that the threads of a group share, aligned to 16 bytes.
+/// Memory that the threads of a group share. It starts and ends at a multiple of 16 bytes.
 struct SharedArray {
   Element element = Element::F32;
   int count = 0;
@@ -86,6 +98,15 @@ struct SharedArray {
 
 /// From the position of a shared array in its kernel to its buffer, and back.
 constexpr int shared_buffer(int number) { return -2 - number; }
+
+/// The buffers of a CopyAhead, as its `immediate`.
+struct Route {
+  std::int32_t to = 0;
+  std::int32_t from = 0;
+};
+
+/// The most that a thread of a GPU loads or stores at once.
+constexpr int kWidestAccess = 16;
 
 struct Instruction {
   Op op = Op::Constant;
@@ -96,8 +117,8 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
-/// One for a GPU is the code of a single thread. Every value has one lane, and it has no scratch,
-/// Scale, StreamStore or Prefetch.
+/// One for a GPU is the code of a single thread. It has no scratch, Scale, StreamStore or
+/// Prefetch, and no arithmetic on vectors. The offset of a vector is a multiple of its lanes.
 struct Kernel {
   std::vector<Instruction> code;
   std::vector<std::vector<int>> patterns;
@@ -106,7 +127,11 @@ struct Kernel {
   std::vector<SharedArray> shared = {};
   /// Whether, on a GPU, a buffer that it writes may overlap another.
   bool has_aliases = false;
+  /// How many of its groups a core should have registers for; 0 leaves it to the compiler.
+  int resident_groups = 0;
 };
+
+std::int64_t shared_bytes(const Kernel& kernel);
 
 /// Bytes that are equal exactly if the kernels are.
 std::string fingerprint(const Kernel& kernel);

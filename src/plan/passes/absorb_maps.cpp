@@ -60,12 +60,13 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
 
 }  // namespace
 
-ir::Program absorb_maps(ir::Program program) {
+ir::Program absorb_maps(ir::Program program, int tensor) {
   std::vector<Statement>& statements = program.statements;
   const std::vector<bool> is_intermediate = find_intermediates(program);
   for (int position = 0; position < std::ssize(statements); ++position) {
     const Statement& reduction = statements[position];
     if (!is_intermediate[reduction.target.tensor] || !reduces(reduction)) continue;
+    if (tensor >= 0 && reduction.target.tensor != tensor) continue;
     const auto use = only_read(program, reduction.target.tensor);
     if (!use) continue;
     const std::vector<ExprPtr> inputs = reads_of(reduction);

@@ -86,6 +86,15 @@ int total_cost(const ir::ExprPtr& expr) {
   return cost;
 }
 
+bool has_only_narrow_floats(const ir::Program& program) {
+  int widest = 0;
+  for (const ir::TensorInfo& tensor : program.tensors) {
+    if (tensor.argument >= 0 && is_float(tensor.dtype))
+      widest = std::max<int>(widest, size_of(tensor.dtype));
+  }
+  return widest == 2;
+}
+
 std::vector<bool> find_intermediates(const ir::Program& program) {
   std::vector<bool> found(program.tensors.size());
   std::vector<int> writers(program.tensors.size());

@@ -41,6 +41,9 @@ bool fuses_product(const ir::Statement& statement);
 int node_cost(const ir::Expr& node);
 int total_cost(const ir::ExprPtr& expr);
 
+/// Whether every argument that is a tensor of floats has 16 bits, and there is one.
+bool has_only_narrow_floats(const ir::Program& program);
+
 /// For each tensor, whether it need not exist in memory: a single statement makes all of it, one
 /// axis for each kept index, and neither the caller nor a check sees it.
 std::vector<bool> find_intermediates(const ir::Program& program);

@@ -28,7 +28,11 @@ ir::Program separate_overlaps(ir::Program program);
 ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors);
 
 /// Makes each map that alone reads a reduction, element by element, the finaliser of that.
-ir::Program absorb_maps(ir::Program program);
+/// Where `tensor` is given, only for the reduction that makes it.
+ir::Program absorb_maps(ir::Program program, int tensor = -1);
+
+/// Rounds the factors of large products to BF16, where the program's floats all have that type.
+ir::Program round_factors(ir::Program program);
 
 /// Splits each statement that names more than `most` tensors, which is 4 at least.
 ir::Program limit_tensors(ir::Program program, int most);

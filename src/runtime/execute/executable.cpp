@@ -9,34 +9,14 @@
 #include <set>
 #include <utility>
 
-#include "backend/settings.hpp"
 #include "core/check.hpp"
-#include "core/lazy.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/execute/bounded_cache.hpp"
+#include "runtime/execute/planning.hpp"
+#include "runtime/execute/tuning.hpp"
 
 namespace ricci::runtime {
 namespace {
-
-constexpr std::size_t kCachedKernels = 2048;
-
-enum class Debug : std::uint8_t { Off, Launches, Plans, Kernels };
-
-bool logs(Debug level) {
-  static constinit Lazy<const long> chosen;
-  return chosen.get(backend::debug_level) >= static_cast<int>(level);
-}
-
-std::shared_ptr<const backend::Kernel> compile(backend::Device& device, loop::Kernel kernel) {
-  using Cache = BoundedCache<backend::Kernel>;
-  static constinit Lazy<Cache> cache;
-  const std::string key = device.context_key() + '\n' + fingerprint(kernel);
-  return cache.get([] { return Cache(kCachedKernels); }).get(key, [&] {
-    if (logs(Debug::Kernels)) fmt::print(stderr, "{}", to_string(kernel));
-    ++counters.kernels_compiled;
-    return device.compile(std::move(kernel));
-  });
-}
 
 std::int64_t bytes_of(const ir::TensorInfo& tensor) {
   std::int64_t bytes = 0;
@@ -61,15 +41,12 @@ double bytes_touched(const plan::Step& step, const std::vector<ir::TensorInfo>& 
   return total;
 }
 
-/// Refuses a position outside the axis, and gives the size of an axis that holds them all.
-std::int64_t apply_check(const ir::SubscriptCheck& check, std::int64_t worst) {
-  constexpr std::int64_t kGreatest = std::numeric_limits<std::int64_t>::max();
-  const std::int64_t position = worst ^ ~kGreatest;
-  if (position < 0 || position >= check.size.value_or(kGreatest)) {
-    const auto value = static_cast<std::uint64_t>(position) + check.first;
-    fail("{}{}{}", check.before, static_cast<std::int64_t>(value), check.after);
-  }
-  return position + 1;
+/// A check's statement gives the position with this bit turned over.
+constexpr std::int64_t kSign = std::numeric_limits<std::int64_t>::min();
+
+std::string describe_failure(const ir::SubscriptCheck& check, std::int64_t worst) {
+  const auto value = static_cast<std::uint64_t>(worst ^ kSign) + check.first;
+  return fmt::format("{}{}{}", check.before, static_cast<std::int64_t>(value), check.after);
 }
 
 int workers_for(const plan::Step& step, int available) {
@@ -78,28 +55,38 @@ int workers_for(const plan::Step& step, int available) {
 
 }  // namespace
 
-plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
-                    plan::Describe describe) {
-  try {
-    return make_plan(program, device.target(), describe);
-  } catch (const Error& error) {
-    if (!device.target().is_gpu()) throw;
-    fail("{}: {}", device.name(), error.what());
-  }
+std::string describe_plan(const ir::Program& program, backend::Device& device) {
+  plan::Target target = target_of(device);
+  return plan_for(program, device, target, plan::Describe::Yes,
+                  tuned_choice(program, device, target))
+      .description;
 }
 
 Executable::Executable(const ir::Program& program, backend::Device& device, const Label& label)
     : results_(program.results), scalars_(program.scalars), is_complete_(program.complete) {
-  plan::Plan plan = plan_for(program, device, plan::Describe{logs(Debug::Plans)});
+  for (plan::Target target = target_of(device);;) {
+    try {
+      const std::string choice = tuned_choice(program, device, target);
+      take_plan(plan_for(program, device, target, plan::Describe{logs(Debug::Plans)}, choice),
+                device, label);
+      break;
+    } catch (const backend::GroupTooLarge& refusal) {
+      if (refusal.most_threads < 1 || refusal.most_threads >= target.group.threads) throw;
+      target.group.threads =
+          static_cast<int>(std::bit_floor(static_cast<unsigned>(refusal.most_threads)));
+    }
+  }
+  place_allocations();
+}
+
+void Executable::take_plan(plan::Plan plan, backend::Device& device, const Label& label) {
   fmt::print(stderr, "{}", plan.description);
   tensors_ = std::move(plan.tensors);
-
+  launches_.clear();
+  writes_early_ = false;
   bool has_written = false;
   for (plan::Step& step : plan.steps) {
-    auto* code = std::get_if<loop::Kernel>(&step.code);
-    auto kernel = code != nullptr ? compile(device, std::exchange(*code, {}))
-                                  : device.compile(backend::InterpretedStatement{
-                                        std::get<ir::Statement>(step.code), tensors_});
+    auto kernel = compile(device, step, tensors_);
     has_written = has_written || tensors_[step.written].argument >= 0;
     writes_early_ = writes_early_ || (has_written && step.check);
     auto facts = std::make_shared<const KernelFacts>(KernelFacts{
@@ -107,7 +94,28 @@ Executable::Executable(const ir::Program& program, backend::Device& device, cons
         static_cast<int>(launches_.size()), step.operations, bytes_touched(step, tensors_)});
     launches_.push_back({std::move(step), std::move(kernel), std::move(facts)});
   }
-  place_allocations();
+}
+
+/// Refuses a position outside the axis, now or at the next wait. If it waits, it gives the size of
+/// an axis that holds them all.
+std::optional<std::int64_t> Executable::check(backend::Device& device,
+                                              const ir::SubscriptCheck& check,
+                                              backend::Address worst) const {
+  if (check.size && *check.size > 0 && is_complete_ && !writes_early_ && defers_checks(device)) {
+    defer_check(device, {worst, 1, kSign, kSign + (*check.size - 1),
+                         check.before + check.after + std::to_string(check.first),
+                         [check](std::array<std::int64_t, 2> words) {
+                           return describe_failure(check, words[0]);
+                         }});
+    return {};
+  }
+  settle_checks(device);
+  std::int64_t word = 0;
+  device.copy_out(&word, worst, sizeof(word));
+  const std::int64_t position = word ^ kSign;
+  if (position < 0 || position >= check.size.value_or(~kSign))
+    fail("{}", describe_failure(check, word));
+  return position + 1;
 }
 
 void Executable::place_allocations() {
@@ -157,6 +165,12 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
   frame.launched.clear();
   for (const int buffer : step.buffers) {
     frame.launched.push_back(buffer >= 0 ? frame.addresses[buffer] : backend::Address{});
+    if (buffer != plan::kLastFailure) continue;
+    const std::optional<backend::Address> failure = last_failure(device);
+    frame.launched.back() = failure.value_or(frame.addresses[step.written]);
+    frame.scalars.assign(call.scalars.begin(), call.scalars.end());
+    frame.scalars.push_back(std::bit_cast<double>(failure ? frame.birth : -1));
+    call.scalars = frame.scalars;
   }
   call.buffers = frame.launched;
   call.parameters = step.parameters;
@@ -212,11 +226,8 @@ std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Devic
       frame.addresses[heir] = frame.addresses[spent];
     }
     launch(*device, next, call, frame);
-    if (next.step.check) {
-      std::int64_t worst = 0;
-      device->copy_out(&worst, frame.addresses[next.step.written], sizeof(worst));
-      measured = apply_check(*next.step.check, worst);
-    }
+    if (next.step.check)
+      measured = check(*device, *next.step.check, frame.addresses[next.step.written]);
     for (const int buffer : next.freed_after) frame.storages[buffer].reset();
   }
   return is_complete_ ? std::nullopt : measured;

@@ -16,9 +16,8 @@
 
 namespace ricci::runtime {
 
-/// The planner refuses what a GPU lacks, but does not know its name. This adds it.
-plan::Plan plan_for(const ir::Program& program, const backend::Device& device,
-                    plan::Describe describe);
+/// The plan that an Executable starts from.
+std::string describe_plan(const ir::Program& program, backend::Device& device);
 
 class Executable {
  public:
@@ -29,6 +28,9 @@ class Executable {
     std::vector<backend::Address> addresses;
     std::vector<std::shared_ptr<Storage>> storages;
     std::vector<backend::Address> launched;
+    std::vector<double> scalars;
+    /// The caller sets it: the least `Storage::birth` among the arguments that are written.
+    std::int64_t birth = 0;
   };
 
   /// `device` is any of the context that it was made for. `arguments` has the first element of
@@ -57,7 +59,10 @@ class Executable {
     std::vector<int> freed_after = {};
   };
 
+  void take_plan(plan::Plan plan, backend::Device& device, const Label& label);
   void place_allocations();
+  std::optional<std::int64_t> check(backend::Device& device, const ir::SubscriptCheck& check,
+                                    backend::Address worst) const;
   void launch(backend::Device& device, const Launch& launch, backend::Launch call,
               Frame& frame) const;
 

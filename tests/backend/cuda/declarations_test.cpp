@@ -3,10 +3,14 @@
 #if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
 #include <cuda.h>
 #include <nvrtc.h>
+#if __has_include(<cublas_v2.h>)
+#include <cublas_v2.h>
+#endif
 
 #include <string_view>
 #include <type_traits>
 
+#include "backend/cuda/cublas.hpp"
 #include "backend/cuda/driver.hpp"
 #include "backend/cuda/nvrtc.hpp"
 
@@ -66,7 +70,9 @@ static_assert(same(kPointerRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR));
 static_assert(same(kPointerRangeSize, CU_POINTER_ATTRIBUTE_RANGE_SIZE));
 static_assert(same(kMostThreads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
 static_assert(same(kMostGroups, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
-static_assert(same(kSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+static_assert(same(kMostSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+static_assert(same(kSharedBytesOfCore, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR));
+static_assert(same(kLaunchSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
 static_assert(same(kWarpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE));
 static_assert(same(kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
 static_assert(same(kCacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
@@ -74,6 +80,26 @@ static_assert(same(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJO
 static_assert(same(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 static_assert(same(0, NVRTC_SUCCESS));
 static_assert(same(kCompilationError, NVRTC_ERROR_COMPILATION));
+
+#if __has_include(<cublas_v2.h>)
+/// The header overloads this name for C++.
+using Multiply = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                const void*, const void*, cudaDataType, int, long long, const void*,
+                                cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+[[maybe_unused]] constexpr Multiply* kMultiply = cublasGemmStridedBatchedEx;
+static_assert(std::is_same_v<decltype(CublasFunctions::multiply), Plain<Multiply*>::Type>);
+SAME_TYPE(CublasFunctions::create, cublasCreate_v2)
+SAME_TYPE(CublasFunctions::destroy, cublasDestroy_v2)
+SAME_TYPE(CublasFunctions::set_stream, cublasSetStream_v2)
+SAME_TYPE(CublasFunctions::set_math_mode, cublasSetMathMode)
+static_assert(same(kF32, CUDA_R_32F) && same(kF64, CUDA_R_64F) && same(kF16, CUDA_R_16F) &&
+              same(kBF16, CUDA_R_16BF));
+static_assert(same(kInF32, CUBLAS_COMPUTE_32F) && same(kInF64, CUBLAS_COMPUTE_64F) &&
+              same(kInTF32, CUBLAS_COMPUTE_32F_FAST_TF32));
+static_assert(same(kNoNarrowSums, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+static_assert(same(kDefaultAlgorithm, CUBLAS_GEMM_DEFAULT) && same(1, CUBLAS_OP_T));
+#endif
 
 }  // namespace
 }  // namespace ricci::backend::cuda

@@ -89,7 +89,8 @@ TEST_F(Cuda, ReadsItsLimitsFromTheCard) {
   EXPECT_EQ(target.cores, 20);
   EXPECT_EQ(target.group.threads, 256);
   EXPECT_EQ(target.group.warp, 32);
-  EXPECT_EQ(target.group.memory_bytes, 48 << 10);
+  EXPECT_EQ(target.group.memory_bytes, 227 << 10);
+  EXPECT_EQ(target.group.core_memory_bytes, 228 << 10);
   EXPECT_TRUE(target.has_f64);
 }
 

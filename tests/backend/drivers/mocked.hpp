@@ -18,6 +18,7 @@ inline mock::Control& select_mock(const std::string& kind) {
   const std::string path = MOCK_FOLDER "/libmock_" + kind + ".so";
   setenv(kind == "cuda" ? "RICCI_CUDA_LIBRARY" : "RICCI_METAL_LIBRARY", path.c_str(), 1);
   setenv(kind == "cuda" ? "RICCI_NVRTC_LIBRARY" : "RICCI_OBJC_LIBRARY", path.c_str(), 1);
+  if (kind == "cuda") setenv("RICCI_CUBLAS_LIBRARY", path.c_str(), 1);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error(dlerror());
   return *reinterpret_cast<mock::GetControl*>(dlsym(library, mock::kControlSymbol))();

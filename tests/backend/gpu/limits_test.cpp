@@ -4,7 +4,6 @@
 
 #include "backend/gpu/source.hpp"
 #include "backend/gpu/workloads.hpp"
-#include "plan/gpu/emit/groups.hpp"
 
 namespace ricci::test {
 namespace {
@@ -19,7 +18,7 @@ void expect_to_fit(const std::vector<Workload>& workloads, const plan::Target& t
           target.has_f64 ? backend::gpu::Language::OpenCl : backend::gpu::Language::Metal;
       EXPECT_LE(std::ssize(print_kernel(kernel, language, 256).buffers), target.group.buffers);
       EXPECT_LE(kernel.threads, target.group.threads);
-      EXPECT_LE(plan::gpu::shared_bytes(kernel), target.group.memory_bytes);
+      EXPECT_LE(shared_bytes(kernel), target.group.memory_bytes);
     }
   }
 }

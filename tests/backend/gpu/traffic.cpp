@@ -22,7 +22,8 @@ using Lanes = std::array<std::int64_t, kWarp>;
 /// A bit for each lane.
 using Mask = std::uint32_t;
 
-bool is_access(Op op) { return op == Op::Load || op == Op::Store; }
+bool is_access(Op op) { return op == Op::Load || op == Op::Store || op == Op::CopyAhead; }
+bool loads_fragments(Op op) { return op == Op::LoadFragments || op == Op::LoadFragmentsTurned; }
 
 int mask_of(const Instruction& access) { return access.operands[access.op == Op::Load ? 1 : 2]; }
 
@@ -37,7 +38,11 @@ std::vector<char> find_needed(const std::vector<Instruction>& code) {
       if (is_access(op)) {
         need(operands[0]);
         need(mask_of(code[id]));
-      } else if (needed[id] || op >= Op::Loop || (op == Op::Set && needed[operands[0]])) {
+        if (op == Op::CopyAhead) need(operands[1]);
+      } else if (loads_fragments(op)) {
+        need(operands[0]);
+      } else if ((needed[id] && op != Op::Vote) || op >= Op::Loop ||
+                 (op == Op::Set && needed[operands[0]])) {
         std::ranges::for_each(operands, need);
       }
     }
@@ -72,7 +77,7 @@ std::int64_t integer_result(Op op, std::int64_t a, std::int64_t b, Element from)
     case Op::LessUnsigned: return bits < loop::unsigned_value(b, from);
     case Op::ZeroExtend: return static_cast<std::int64_t>(bits);
     case Op::Convert: case Op::Variable: case Op::Get: return a;
-    default: broken("an address takes an operation that is not traced");
+    default: fail("an address takes operation {}, which is not traced", static_cast<int>(op));
   }
   // clang-format on
 }
@@ -115,8 +120,14 @@ class Tracer {
         const Mask taken = active & where(instruction.operands[0]);
         id = run_block(id + 1, taken);
         if (kernel_.code[id].op == Op::Else) id = run_block(id + 1, active & ~taken);
+      } else if (op == Op::Fma) {
+        traffic_.products += std::popcount(active);
       } else if (active != 0 && is_access(op)) {
         count(instruction, active & where(mask_of(instruction)));
+      } else if (active != 0 && loads_fragments(op)) {
+        count_shared(addresses_of(instruction.operands[0], 2,
+                                  ~Mask{0} >> (kWarp - 8 * instruction.type.lanes)),
+                     16);
       } else if (const int to = op == Op::Set ? instruction.operands[0] : id; needed_[to]) {
         for (int lane = 0; lane < kWarp; ++lane) {
           if (active >> lane & 1) values_[to][lane] = compute(instruction, lane);
@@ -151,6 +162,7 @@ class Tracer {
     const auto& [op, type, operands, immediate] = instruction;
     if (op == Op::Constant) return immediate;
     if (op == Op::Parameter) return step_.parameters[immediate];
+    if (op == Op::Vote) return 0;  // Warps vote on rare data, such as infinities.
     if (op == Op::Task) return task_;
     if (op == Op::Thread) return first_thread_ + lane;
     const std::int64_t a = values_[operands[0]][lane];
@@ -161,33 +173,51 @@ class Tracer {
     return loop::wrap(integer_result(op, a, b, from), type.element);
   }
 
-  void count(const Instruction& access, Mask active) {
-    const Lanes& offsets = values_[access.operands[0]];
-    const int size = bits_of(access.type.element) / 8;
+  std::vector<std::int64_t> addresses_of(int offset, int size, Mask active) const {
     std::vector<std::int64_t> addresses;
     for (int lane = 0; lane < kWarp; ++lane) {
-      if (active >> lane & 1) addresses.push_back(offsets[lane] * size);
+      if (active >> lane & 1) addresses.push_back(values_[offset][lane] * size);
     }
-    if (addresses.empty()) return;
-    if (access.immediate < 0) return count_banks(addresses);
-    Accesses& total = access.op == Op::Load ? traffic_.loads : traffic_.stores;
-    total.elements += std::ssize(addresses);
-    total.pairs += std::ssize(addresses) - 1;
+    return addresses;
+  }
+
+  void count(const Instruction& access, Mask active) {
+    if (active == 0) return;
+    const int lanes = access.type.lanes;
+    const int size = bits_of(access.type.element) / 8;
+    const int bytes = lanes * size;
+    const bool copies = access.op == Op::CopyAhead;
+    if (copies || access.immediate < 0)
+      count_shared(addresses_of(access.operands[0], size, active), bytes);
+    if (!copies && access.immediate < 0) return;
+    const std::vector<std::int64_t> addresses =
+        addresses_of(access.operands[copies ? 1 : 0], size, active);
+    Accesses& total = access.op == Op::Store ? traffic_.stores : traffic_.loads;
+    total.elements += lanes * std::ssize(addresses);
+    total.in_widest += bytes == loop::kWidestAccess ? lanes * std::ssize(addresses) : 0;
+    total.pairs += lanes * std::ssize(addresses) - 1;
+    total.near_pairs += (lanes - 1) * std::ssize(addresses);
     for (std::size_t n = 1; n < addresses.size(); ++n) {
-      if (std::abs(addresses[n] - addresses[n - 1]) <= size) ++total.near_pairs;
+      if (std::abs(addresses[n] - addresses[n - 1]) <= bytes) ++total.near_pairs;
     }
-    total.wanted_bytes += size * std::ssize(units_of(addresses, size));
+    total.wanted_bytes += bytes * std::ssize(units_of(addresses, bytes));
     total.sector_bytes += 32 * std::ssize(units_of(addresses, 32));
   }
 
-  /// Every group has the same pattern, so the first stands for all.
-  void count_banks(const std::vector<std::int64_t>& addresses) {
-    traffic_.shared_elements += std::ssize(addresses);
+  /// The banks serve 128 bytes at a time, so vectors go a part of the warp at a time. Every group
+  /// has the same pattern, and the first stands for all.
+  void count_shared(const std::vector<std::int64_t>& addresses, int bytes) {
     if (task_ > 0) return;
-    std::array<int, 32> turns = {};
-    for (const std::int64_t word : units_of(addresses, 4)) ++turns[word % 32];
-    ++traffic_.shared_accesses;
-    traffic_.bank_turns += std::ranges::max(turns);
+    const int unit = std::max(bytes, 4);
+    const std::ptrdiff_t part = 128 / unit;
+    for (auto first = addresses.begin(); first != addresses.end();) {
+      const auto end = first + std::min(part, addresses.end() - first);
+      std::array<int, 32> turns = {};
+      for (const std::int64_t place : units_of({first, end}, unit)) ++turns[place % part];
+      ++traffic_.shared_accesses;
+      traffic_.bank_turns += std::ranges::max(turns);
+      first = end;
+    }
   }
 
   const plan::Step& step_;

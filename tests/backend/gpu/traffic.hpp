@@ -10,6 +10,8 @@ namespace ricci::test {
 struct Accesses {
   /// One for each thread that takes part in an access.
   std::int64_t elements = 0;
+  /// Those of them that came 16 bytes at a time.
+  std::int64_t in_widest = 0;
   /// Of two adjacent threads in one access: all, and those at most one element apart.
   std::int64_t pairs = 0;
   std::int64_t near_pairs = 0;
@@ -26,8 +28,8 @@ struct Accesses {
 struct Traffic {
   Accesses loads;
   Accesses stores;
-  /// One for each thread that takes part in an access to a shared array.
-  std::int64_t shared_elements = 0;
+  /// Fused multiply-adds of single threads.
+  std::int64_t products = 0;
   /// Of a warp of the first group to shared arrays, and the turns that they take in 32 banks of 4
   /// bytes.
   std::int64_t shared_accesses = 0;

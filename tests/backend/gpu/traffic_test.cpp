@@ -2,6 +2,7 @@
 #include "backend/gpu/traffic.hpp"
 
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "backend/gpu/workloads.hpp"
@@ -40,7 +41,7 @@ class Tiling : public testing::TestWithParam<std::string> {
   /// `plain_loads` are those of one thread for each output.
   static void expect_saving(const Workload& workload, std::int64_t plain_loads, double least) {
     const Traffic traffic = trace(plan_of(workload, GetParam() == "T4" ? t4() : h100()));
-    const auto& [loads, stores, shared_elements, shared_accesses, bank_turns] = traffic;
+    const auto& [loads, stores, products, shared_accesses, bank_turns] = traffic;
     const double saving = static_cast<double>(plain_loads) / static_cast<double>(loads.elements);
     const double turns = static_cast<double>(bank_turns) / static_cast<double>(shared_accesses);
     fmt::print(
@@ -88,19 +89,50 @@ TEST_P(Tiling, SkipsWhatACausalMaskHides) {
                                fmt::format(fmt::runtime(text), filter),
                                {input("q", {1024, 16}), input("k", {1024, 16})}};
     const Traffic traffic = trace(plan_of(workload, GetParam() == "T4" ? t4() : h100()));
-    return static_cast<double>(traffic.loads.elements + traffic.shared_elements);
+    return static_cast<double>(traffic.products);
   };
   for (const char* text : {"s[i,j] := q[i,d] * k[j,d] {0}",
                            "s[i,j] := q[i,d] * k[j,d] {0}; dk[j,d] := exp(s[i,j]) * q[i,d] {0}",
                            "s[i,j] := q[i,d] * k[j,d] {0}; (max) m[i] := s[i,j] {0};"
                            "o[i,e] := exp(s[i,j] - m[i]) * k[j,e] {0}"}) {
-    // The tiles on the diagonal are computed whole, and the two plans may have different tiles.
+    // The tiles on the diagonal are computed whole.
     EXPECT_LT(work(text, "if j <= i"), 0.7 * work(text, "")) << text;
   }
 }
 
+TEST_P(Tiling, ReadsTheRowsOfASoftmaxOrANormOnce) {
+  for (const Workload& row : benchmark_workloads()) {
+    if (row.name != "softmax" && row.name != "layer-norm") continue;
+    Workload workload = row;
+    workload.arguments[0] = input("x", {600, 1024});
+    const plan::Plan plan = plan_of(workload, GetParam() == "T4" ? t4() : h100());
+    const Traffic traffic = trace(plan);
+    // Each group also loads the norm's weight and bias, at most once for each of its rows.
+    const std::int64_t others = row.name == "softmax" ? 0 : 2 * 600 * 1024;
+    EXPECT_LE(traffic.loads.elements, 600L * 1024 + others) << plan.description;
+    EXPECT_EQ(traffic.loads.in_widest, traffic.loads.elements) << plan.description;
+    EXPECT_EQ(traffic.stores.in_widest, traffic.stores.elements) << plan.description;
+    EXPECT_THAT(plan.description, testing::HasSubstr("x.rows"));
+  }
+}
+
+TEST_P(Tiling, GivesProductsAndAttentionNoBankConflicts) {
+  for (const DType dtype : {DType::F32, DType::F16}) {
+    for (const Workload& workload :
+         {product_layer(dtype, 4096), causal_attention(dtype, {8, 16, 2048, 64})}) {
+      plan::Plan plan = plan_of(workload, GetParam() == "T4" ? t4() : h100());
+      plan.steps[0].tasks = 1;
+      const Traffic traffic = trace(plan);
+      EXPECT_LE(traffic.bank_turns, traffic.shared_accesses * 11 / 10) << plan.description;
+    }
+  }
+}
+
 TEST_P(Tiling, KeepsNeighboursTogetherInATranspose) {
-  expect_saving({"transpose", "B[i,j] := A[i,j] + A[j,i]", {squares[0]}}, 2 * kSide * kSide, 1);
+  // Large enough to take longer than its launch.
+  constexpr std::int64_t kLong = 4 * kSide;
+  expect_saving({"transpose", "B[i,j] := A[i,j] + A[j,i]", {input("A", {kLong, kLong})}},
+                2 * kLong * kLong, 1);
 }
 
 }  // namespace

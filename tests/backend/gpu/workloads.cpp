@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "backend/cuda/toolkit.hpp"
 #include "bench/rows.hpp"
 #include "diff/differentiate.hpp"
 #include "notation/parse.hpp"
@@ -55,6 +56,37 @@ std::vector<Workload> benchmark_workloads() {
   return all;
 }
 
+Workload product_layer(DType dtype, std::int64_t side) {
+  return {"linear-gelu",
+          "y[i,j] := x[i,k] * w[j,k] |> gelu(_ + b[j])",
+          {input("x", {side, side}, dtype), input("w", {side, side}, dtype),
+           input("b", {side}, dtype)}};
+}
+
+Workload convolution(DType dtype, bool is_channels_last) {
+  Workload workload = {
+      "convolution",
+      "y[n,o,p,q] := x[n,c,pad(p+a-1),pad(q+b-1)] * w[o,c,a,b] (p in 0:56, q in 0:56)",
+      {input("x", {64, 64, 56, 56}, dtype), input("w", {64, 64, 3, 3}, dtype)}};
+  if (!is_channels_last) return workload;
+  workload.arguments[0].layout.strides = {56L * 56 * 64, 1, 56L * 64, 64};
+  workload.arguments[1].layout.strides = {9L * 64, 1, 3L * 64, 64};
+  return workload;
+}
+
+Workload causal_attention(DType dtype, const Dims& shape) {
+  const std::string text = R"(
+    s[b,h,i,j] := q[b,h,i,d] * k[b,h,j,d] if j <= i |> f32(_) * scale
+    (max) top[b,h,i] := stop_gradient(s[b,h,i,j]) if j <= i |> where(_ == -inf, 0, _)
+    p[b,h,i,j] := exp(s[b,h,i,j] - top[b,h,i]) if j <= i
+    share[b,h,i] := p[b,h,i,j] if j <= i |> where(_ == 0, 0, 1 / _)
+    o[b,h,i,e] := p[b,h,i,j] * v[b,h,j,e] if j <= i |> )";
+  return {"attention",
+          text + std::string(to_string(dtype)) + "(_ * share[b,h,i])",
+          {input("q", shape, dtype), input("k", shape, dtype), input("v", shape, dtype),
+           real("scale")}};
+}
+
 std::vector<Workload> example_workloads(int step) {
   // Arguments refer to their names in here.
   static std::deque<Json> examples;
@@ -76,17 +108,17 @@ std::vector<Workload> example_workloads(int step) {
   return all;
 }
 
-plan::Target t4() {
-  return {.cores = 40, .group = {.threads = 256, .memory_bytes = 48 << 10, .buffers = 128}};
-}
-
-plan::Target h100() {
-  plan::Target target = t4();
-  target.cores = 132;
+plan::Target cuda_card(int architecture, int cores, std::int64_t kibibytes) {
+  plan::Target target = {.cores = cores,
+                         .group = {.threads = 256,
+                                   .memory_bytes = kibibytes << 10,
+                                   .buffers = 128,
+                                   .core_memory_bytes = (kibibytes + 1) << 10}};
+  backend::cuda::add_instructions(target, architecture);
   return target;
 }
 
-plan::Plan plan_of(const Workload& workload, const plan::Target& target) {
+ir::Program program_of(const Workload& workload) {
   const auto formula = notation::parse(workload.text);
   const std::vector outputs = {notation::target_names(*formula).back()};
   // Any size will do for an axis that data would measure.
@@ -97,8 +129,12 @@ plan::Plan plan_of(const Workload& workload, const plan::Target& target) {
   };
   ir::Program program = bind();
   for (; !program.complete; program = bind()) measured.push_back(5);
-  if (!workload.is_gradient) return make_plan(program, target);
-  return make_plan(gradient_of(program, static_cast<int>(workload.arguments.size())), target);
+  return workload.is_gradient ? gradient_of(program, static_cast<int>(workload.arguments.size()))
+                              : program;
+}
+
+plan::Plan plan_of(const Workload& workload, const plan::Target& target) {
+  return make_plan(program_of(workload), target, plan::Describe::Yes);
 }
 
 }  // namespace ricci::test

@@ -29,6 +29,7 @@ class Metal : public OnMock {
   /// It lasts as long as the caller's pool.
   static Id first_device() {
     Id (*copy_all)() = nullptr;
+    backend::gpu::discover_metal();
     backend::gpu::Library("RICCI_METAL_LIBRARY", {}).bind(copy_all, "MTLCopyAllDevices");
     return send(metal::Object(copy_all()).get(), "objectAtIndex:", Count{0});
   }
@@ -40,7 +41,7 @@ class Metal : public OnMock {
         "kernel void ricci_kernel(device float* x [[buffer(0)]],\n"
         "                         constant Words& words [[buffer(1)]]) {\n" +
         body + "\n}\n";
-    return metal::build_pipeline(first_device(), "metal:0", {text});
+    return metal::build_pipeline(first_device(), "metal:0", {text}).state;
   }
 };
 
@@ -67,7 +68,7 @@ TEST_F(Metal, HasItsOwnLimits) {
 
 TEST_F(Metal, RefusesAPipelineThatAllowsTooFewThreads) {
   settings.most_pipeline_threads = kThreads / 2;
-  EXPECT_THAT([&] { increment(open()); }, Refuses("needs 8 threads", "allows it 4"));
+  EXPECT_THAT([&] { increment(open()); }, Refuses("allows a kernel 4 threads", "needs 8"));
 }
 
 TEST_F(Metal, StartsAnIdleGpuAtOnceAndBatchesForABusyOne) {
@@ -131,10 +132,10 @@ TEST_F(Metal, WaitsAndGoesOnWhereABufferIsRefused) {
 }
 
 TEST_F(Metal, TheSyntaxPassFindsWhatTheHostCompilerTakes) {
-  EXPECT_TRUE(build("threadgroup float s[4]; s[0] = sqrt(x[0]); x[words.at[0]] = s[0];"));
+  EXPECT_TRUE(build("\n  threadgroup float s[4]; s[0] = sqrt(x[0]); x[words.at[0]] = s[0];"));
   const std::map<std::string, std::string> faults = {
       {"float* y = x; *y = 1;", "cannot initialize"},
-      {"threadgroup float s[4]; device float* y = s; *y = 1;", "cannot initialize"},
+      {"\n  threadgroup float s[4]; device float* y = s; *y = 1;", "cannot initialize"},
       {"double y = x[0]; x[1] = y;", "poisoned"},
       {"x[0] = x[1] * 0.1;", "double"},
       {"x[0] = 0x1p3f;", "hexadecimal"},

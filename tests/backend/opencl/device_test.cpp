@@ -36,7 +36,7 @@ class OpenClTest : public OnGpu {
   /// The first device, as if it had 4 MiB and took 3 groups at a time and 80 bytes of arguments.
   static std::shared_ptr<backend::Device> small_device() {
     backend::opencl::Hardware hardware = backend::opencl::find_devices().devices.at(0);
-    hardware.memory_bytes = 4 * kMebibyte;
+    hardware.properties.memory_bytes = 4 * kMebibyte;
     hardware.largest_buffer = 3 * kMebibyte;
     hardware.properties.name = testing::UnitTest::GetInstance()->current_test_info()->name();
     hardware.properties.most_groups = 3;

@@ -24,12 +24,13 @@ int attribute_value(int attribute) {
   const std::map<int, int> values = {
       {1, 1024},                           // threads in a block
       {5, settings().most_groups},         // blocks in a grid
-      {8, 48 << 10},                       // shared memory of a block
       {10, 32},                            // threads in a warp
       {16, 20},                            // multiprocessors
       {38, 4 << 20},                       // second cache
       {75, settings().architecture / 10},  // compute capability
       {76, settings().architecture % 10},
+      {81, most_shared_bytes() + 1024},  // shared memory of a multiprocessor
+      {97, most_shared_bytes()},         // and of a block that asks for it
   };
   require(values.contains(attribute), "the mock lacks that attribute");
   return values.at(attribute);

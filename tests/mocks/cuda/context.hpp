@@ -49,6 +49,8 @@ struct Context {
   std::map<Handle, std::shared_ptr<Kernel>> modules = {};
   /// To their modules.
   std::map<Handle, Handle> functions = {};
+  /// By function: the shared memory that a launch may supply, where that has been raised.
+  std::map<Handle, int> launch_bytes = {};
   /// Work waits here until the host waits for it.
   std::map<Handle, std::deque<std::function<void()>>> streams = {{kLegacyStream, {}}};
   std::map<Handle, Event> events = {};
@@ -61,6 +63,10 @@ struct Context {
 Handle new_handle(std::size_t span = 1);
 Context& current_context();
 std::array<Context, kMostDevices>& contexts();
+
+inline int most_shared_bytes() {
+  return settings().architecture >= 80 ? kMostLaunchBytes : 64 << 10;
+}
 
 void enqueue(Handle stream, std::function<void()> work);
 

@@ -87,6 +87,15 @@ MOCK_API int cuEventRecord(Handle event, Handle stream) {
   });
 }
 
+MOCK_API int cuEventSynchronize(Handle event) {
+  return enter(__func__, [&] {
+    const Event place = look_up(current_context().events, event, "event");
+    if (*place.is_reached) return;
+    ++control().waits;
+    run_until(place.stream, *place.is_reached);
+  });
+}
+
 MOCK_API int cuStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
   return enter(__func__, [&] {
     enqueue(stream, [place = look_up(current_context().events, event, "event")] {

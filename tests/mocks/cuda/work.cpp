@@ -149,22 +149,33 @@ MOCK_API int cuModuleGetFunction(Handle* function, Handle module, const char* na
   });
 }
 
+MOCK_API int cuFuncSetAttribute(Handle function, int attribute, int value) {
+  return enter(__func__, [&] {
+    look_up(current_context().functions, function, "function");
+    require(attribute == 8 && value <= most_shared_bytes(),
+            "the attribute is unknown or too large");
+    current_context().launch_bytes[function] = value;
+  });
+}
+
 MOCK_API int cuLaunchKernel(Handle function, unsigned groups, unsigned groups_y, unsigned groups_z,
                             unsigned threads, unsigned threads_y, unsigned threads_z,
                             unsigned shared_bytes, Handle stream, void** given, void** extra) {
   return enter(__func__, [&] {
     const Handle module = look_up(current_context().functions, function, "function");
     const Kernel& kernel = *look_up(current_context().modules, module, "module");
-    require(groups_y == 1 && groups_z == 1 && threads_y == 1 && threads_z == 1 &&
-                shared_bytes == 0 && extra == nullptr,
+    require(groups_y == 1 && groups_z == 1 && threads_y == 1 && threads_z == 1 && extra == nullptr,
             "the mock knows only plain launches of one dimension");
+    require(shared_bytes <= kSharedBytes ||
+                std::cmp_less_equal(shared_bytes, current_context().launch_bytes[function]),
+            "the function has not been allowed so much shared memory");
     require(groups > 0 && std::cmp_less_equal(groups, settings().most_groups),
             "the grid is empty or too large");
     require(threads > 0 && std::cmp_less_equal(threads, kernel.most_threads()),
             "a group is empty or too large");
     enqueue(stream, [=, arguments = copy_arguments(kernel, given)] {
       const Kernel& loaded = *look_up(current_context().modules, module, "module");
-      loaded.run(follow_pointers(loaded, arguments), groups, threads);
+      loaded.run(follow_pointers(loaded, arguments), groups, threads, shared_bytes);
     });
   });
 }

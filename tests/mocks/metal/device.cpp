@@ -1,6 +1,7 @@
 // The mock of Metal: devices, buffers, and the way from source to a pipeline.
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 
 #include "mocks/compiler.hpp"
 #include "mocks/metal/objects.hpp"
@@ -11,6 +12,7 @@ namespace {
 constexpr Word kSharedBytes = 32 << 10;
 /// MTLResourceStorageModePrivate, which is the mode shifted by 4.
 constexpr Word kPrivateStorage = 2 << 4;
+constexpr Word kOnlyFromArchive = 4;
 constexpr Word kLanguageWithLongs = 0x20003;
 
 template <typename T>
@@ -43,6 +45,8 @@ struct CompileOptions : Object {
 };
 
 struct Function : Object {
+  /// Stands for its machine code.
+  std::string digest;
   int device = 0;
   std::shared_ptr<const Kernel> kernel;
 };
@@ -61,11 +65,40 @@ struct PipelineDescriptor : Object {
   Word receive(Message& message) override {
     if (message == "setComputeFunction:") return set(function, message.take_object<Function>());
     if (message == "setMaxTotalThreadsPerThreadgroup:") return set(most_threads, message.take());
+    if (message == "setBinaryArchives:") {
+      const Word array = message.take();
+      return set(archive, array == 0 ? nullptr : dynamic_cast<Array&>(*object_of(array)).only);
+    }
     return Object::receive(message);
   }
 
   std::shared_ptr<Function> function;
   Word most_threads = 0;
+  std::shared_ptr<Object> archive;
+};
+
+struct ArchiveDescriptor : Object {
+  Word receive(Message& message) override {
+    return message == "setUrl:" ? set(path, message.take_object<Url>()->path)
+                                : Object::receive(message);
+  }
+
+  std::string path;
+};
+
+/// Of one function.
+struct Archive : Object {
+  Word receive(Message& message) override {
+    if (message.must_fail()) return 0;
+    if (message == "addComputePipelineFunctionsWithDescriptor:error:") {
+      digest = message.take_object<PipelineDescriptor>()->function->digest;
+      return 1;
+    }
+    if (message != "serializeToURL:error:") return Object::receive(message);
+    return (std::ofstream(message.take_object<Url>()->path) << digest << std::flush) ? 1 : 0;
+  }
+
+  std::string digest;
 };
 
 Word refuse(Word* error, std::string reason) {
@@ -88,6 +121,15 @@ class Device : public Object {
     if (message == "maxBufferLength") return largest_buffer();
     if (message == "currentAllocatedSize") return control().used_bytes[ordinal_];
     if (message == "maxThreadgroupMemoryLength") return kSharedBytes;
+    if (message == "supportsFamily:")
+      return settings().is_apple_gpu && message.take() <= 1007 ? 1 : 0;
+    if (message == "newBinaryArchiveWithDescriptor:error:") {
+      const auto archive = std::make_shared<Archive>();
+      const std::string path = message.take_object<ArchiveDescriptor>()->path;
+      const bool opens =
+          !message.must_fail() && (path.empty() || std::ifstream(path) >> archive->digest);
+      return opens ? owned(archive) : 0;
+    }
     if (message == "newCommandQueue") return message.must_fail() ? 0 : owned(make_queue(ordinal_));
     if (message == "newBufferWithLength:options:") return new_buffer(nullptr, message);
     if (message == "newBufferWithBytes:length:options:") {
@@ -128,6 +170,7 @@ class Device : public Object {
       const int every = settings().syntax_every;
       if (every > 0 && std::hash<std::string>()(text) % every == 0) check_metal_syntax(source);
       const auto library = std::make_shared<Library>();
+      library->function->digest = std::to_string(std::hash<std::string>()(text));
       library->function->device = ordinal_;
       library->function->kernel = std::make_shared<Kernel>(source, Dialect::Metal);
       refuse(error, "a warning, which is no failure");
@@ -140,10 +183,15 @@ class Device : public Object {
   Word new_pipeline(Message& message) const {
     const auto descriptor = message.take_object<PipelineDescriptor>();
     const Word options = message.take();
-    require(options == 0 && message.take() == 0, "the mock has no reflection");
+    require((options & ~kOnlyFromArchive) == 0 && message.take() == 0,
+            "the mock has no reflection");
     auto* error = message.take<Word*>();
     require(descriptor->function && descriptor->function->device == ordinal_,
             "the descriptor has no function of this device");
+    const auto archive = std::dynamic_pointer_cast<Archive>(descriptor->archive);
+    if (options == kOnlyFromArchive &&
+        (!archive || archive->digest != descriptor->function->digest))
+      return refuse(error, "the archive lacks the function");
     const auto pipeline = std::make_shared<Pipeline>();
     pipeline->device = ordinal_;
     pipeline->kernel = descriptor->function->kernel;
@@ -162,9 +210,12 @@ class Device : public Object {
   int ordinal_;
 };
 
+/// Until then the list of devices is empty, as it can be on a Mac.
+bool has_asked_for_default = false;
+
 struct Devices : Object {
   Word receive(Message& message) override {
-    if (message == "count") return settings().devices;
+    if (message == "count") return has_asked_for_default ? settings().devices : 0;
     if (message != "objectAtIndex:") return Object::receive(message);
     const Word position = message.take();
     require(position < static_cast<Word>(settings().devices), "the index is out of bounds");
@@ -186,13 +237,21 @@ Word Buffer::receive(Message& message) {
 
 Word Pipeline::receive(Message& message) {
   if (message == "maxTotalThreadsPerThreadgroup") return most_threads;
+  if (message == "threadExecutionWidth") return settings().is_apple_gpu ? 32 : 8;
   return Object::receive(message);
 }
 
 std::shared_ptr<Object> instantiate(std::string_view class_name) {
+  if (class_name == "MTLBinaryArchiveDescriptor") return std::make_shared<ArchiveDescriptor>();
   if (class_name == "MTLCompileOptions") return std::make_shared<CompileOptions>();
   if (class_name == "MTLComputePipelineDescriptor") return std::make_shared<PipelineDescriptor>();
   return nullptr;
+}
+
+MOCK_API Word MTLCreateSystemDefaultDevice() {
+  const std::scoped_lock lock(big_lock());
+  has_asked_for_default = true;
+  return settings().devices > 0 ? owned(make_device(0)) : 0;
 }
 
 MOCK_API Word MTLCopyAllDevices() {

@@ -65,7 +65,11 @@ struct Class : Object {
     if (name == "NSString" && message == "stringWithUTF8String:") {
       return autoreleased_string(message.take<const char*>());
     }
-    if (name != "NSString" && message == "new") return owned(instantiate(name));
+    if (name == "NSURL" && message == "fileURLWithPath:")
+      return autoreleased(std::make_shared<Url>(message.take_object<String>()->text));
+    if (name == "NSArray" && message == "arrayWithObject:")
+      return autoreleased(std::make_shared<Array>(message.take_object<Object>()));
+    if (!name.starts_with("NS") && message == "new") return owned(instantiate(name));
     return Object::receive(message);
   }
 
@@ -120,7 +124,9 @@ Word autoreleased_error(std::string reason) {
 
 MOCK_API Word objc_getClass(const char* name) {
   const std::scoped_lock lock(big_lock());
-  if (std::string_view(name) != "NSString" && !instantiate(name)) return 0;
+  const std::string_view wanted = name;
+  if (wanted != "NSString" && wanted != "NSURL" && wanted != "NSArray" && !instantiate(name))
+    return 0;
   Word& handle = tables().classes[name];
   if (handle == 0) {
     handle = owned(std::make_shared<Class>(name));

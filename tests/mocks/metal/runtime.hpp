@@ -63,6 +63,19 @@ struct String : Object {
   std::string text;
 };
 
+struct Url : Object {
+  explicit Url(std::string file) : path(std::move(file)) {}
+
+  std::string path;
+};
+
+/// Of one object.
+struct Array : Object {
+  explicit Array(std::shared_ptr<Object> object) : only(std::move(object)) {}
+
+  std::shared_ptr<Object> only;
+};
+
 /// A handle that the caller must release.
 Word owned(std::shared_ptr<Object> object);
 /// A handle that the thread's pool releases.

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "backend/gpu/workloads.hpp"
-#include "plan/gpu/emit/groups.hpp"
 
 namespace ricci::test {
 namespace {
@@ -70,6 +69,48 @@ TEST(GpuPlans, ATableOfPairsIsNeverStoredInEitherPass) {
   }
 }
 
+TEST(GpuPlans, AttentionIsOnePassAtEverySize) {
+  for (const plan::Target& target : targets()) {
+    for (const Dims& shape : {Dims{1, 2, 24, 16}, Dims{1, 4, 1024, 64}, Dims{4, 8, 512, 64},
+                              Dims{8, 4, 128, 64}, Dims{8, 12, 128, 32}, Dims{8, 16, 2048, 64},
+                              Dims{2, 32, 8192, 128}, Dims{1, 3, 333, 80}, Dims{1, 8, 4096, 256}}) {
+      for (const DType dtype : {DType::F32, DType::BF16}) {
+        const plan::Plan plan = plan_of(causal_attention(dtype, shape), target);
+        EXPECT_THAT(plan.description, testing::HasSubstr("one pass over j"))
+            << format_dims(shape) << " on " << target.cores << " cores";
+        EXPECT_EQ(plan.steps.size(), 1);
+      }
+    }
+  }
+}
+
+TEST(GpuPlans, LargeProductsAreDoubleBufferedAndThinOnesSplit) {
+  for (const plan::Target& target : targets()) {
+    // With little shared memory, larger tiles are worth more.
+    if (target.group.memory_bytes >= 48 << 10) {
+      EXPECT_THAT(plan_of(product_layer(DType::F16, 4096), target).description,
+                  testing::HasSubstr("double-buffered"));
+    }
+    const Workload thin = {
+        "", "C[i,j] := A[k,i] * B[k,j]", {input("A", {1 << 20, 16}), input("B", {1 << 20, 16})}};
+    EXPECT_GE(plan_of(thin, target).steps[0].tasks, target.cores * 3 / 4);
+  }
+}
+
+TEST(GpuPlans, EachChoiceIsAnotherPlanAndTheFirstIsTheModels) {
+  const ir::Program program = program_of(product_layer(DType::BF16, 1024));
+  const auto print = [&](std::string_view choice) {
+    return fingerprint(kernel_of(make_plan(program, h100(), plan::Describe::No, choice).steps[0]));
+  };
+  const std::vector<std::string> choices = list_choices(program, h100(), 6);
+  ASSERT_EQ(choices.size(), 6);
+  EXPECT_EQ(print(choices[0]), print(""));
+  EXPECT_EQ(print("7 nonsense"), print(""));
+  std::set<std::string> kernels;
+  for (const std::string& choice : choices) kernels.insert(print(choice));
+  EXPECT_GE(kernels.size(), 5);
+}
+
 TEST(GpuPlans, AMapAfterAReductionJoinsItsKernel) {
   const Workload layer = {"",
                           "c[i,j] := A[i,k] * B[k,j]; y[j,i] := gelu(c[i,j] + b[j])",
@@ -121,7 +162,7 @@ TEST(GpuPlans, ElementsThatWidenStillFitSharedMemory) {
         const Workload workload = {
             "", text, {input("A", {9000, 300}, dtype), input("B", {300, 9000}, dtype)}};
         for (const plan::Step& step : plan_of(workload, target).steps) {
-          EXPECT_LE(plan::gpu::shared_bytes(kernel_of(step)), target.group.memory_bytes) << text;
+          EXPECT_LE(shared_bytes(kernel_of(step)), target.group.memory_bytes) << text;
         }
       }
     }

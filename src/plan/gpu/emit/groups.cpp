@@ -1,15 +1,17 @@
 // Groups, boxes and tiles, as nest.hpp lays them out.
 #include "plan/gpu/emit/groups.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
 #include "core/check.hpp"
 #include "plan/codegen/bounds.hpp"
+#include "plan/gpu/emit/children.hpp"
 #include "plan/gpu/emit/reduction.hpp"
-#include "plan/gpu/emit/window.hpp"
 #include "plan/gpu/scheduler.hpp"
 #include "plan/loop/operators.hpp"
+#include "plan/loop/widen_accesses.hpp"
 
 namespace ricci::plan::gpu {
 namespace {
@@ -25,22 +27,11 @@ class StageWriter {
         stage_(facts.stage),
         schedule_(stage_.schedule),
         is_repeated_(is_repeated),
-        starts_(stage_.box.size()) {
-    const std::size_t count = stage_.box.size();
-    tile_ = {{std::vector<Value>(count), std::vector<Value>(count)},
-             {Point(count)},
-             Box(count),
-             std::vector<Value>(count),
-             {}};
-    Value rest = frame_.thread();
+        starts_(stage_.box.size()),
+        tile_(place_thread(facts)) {
     for (const int index : schedule_.order) {
-      const Spread& spread = schedule_.spreads[index];
-      tile_.lanes[index] = take_digit(rest, spread.threads);
-      tile_.site.offsets[index] = tile_.lanes[index] * schedule_.thread_step(index);
-      tile_.ranges[index] = {frame_.constant(0), frame_.extent(stage_, index)};
-      if (ir::contains(facts.kept, index)) add_copies(index);
+      if (ir::contains(facts.kept, index)) kept_.push_back(index);
     }
-    if (schedule_.threads() < nest_.threads) tile_.is_active = equal(rest, 0);
   }
 
   void write_root() {
@@ -56,7 +47,8 @@ class StageWriter {
     if (nest_.part >= 0) take_part(begins_[nest_.part]);
     for (int number = static_cast<int>(nest_.stages.size()); number-- > 0;) {
       if (nest_.stages[number].role != Role::Row) continue;
-      write_child(number, begins_, stage_.box, false);
+      frame_.hold(number, begins_of(frame_, number, begins_, stage_.box));
+      write_held_stage(frame_, number, false);
       builder_.barrier();
     }
     tile_loops(kept_);
@@ -68,66 +60,17 @@ class StageWriter {
   }
 
  private:
-  void add_copies(int index) {
-    kept_.push_back(index);
-    const std::vector<Point> firsts = tile_.points;
-    for (int copy = 1; copy < schedule_.spreads[index].copies; ++copy) {
-      for (Point point : firsts) {
-        point[index] = copy * schedule_.copy_step(index);
-        tile_.points.push_back(std::move(point));
-      }
-    }
-  }
-
   void take_part(Value part) {
     for (const int index : schedule_.order) {
       if (ir::contains(facts_.kept, index) || pieces_of(stage_, index) == 1) continue;
       Range& range = tile_.ranges[index];
-      const Value length = frame_.variable_size(stage_.box[index]);
+      const Value length = frame_.variable_size(
+          stage_.box[index], even_part(static_cast<int>(schedule_.spreads[index].span())));
       const Value count = (range.end + length - 1) / length;
       range.begin = part % count * length;
       range.end = range.begin + min(length, range.end - range.begin);
       part = part / count;
     }
-  }
-
-  /// For the part of this stage that has `lengths` positions from `origins` on.
-  void write_child(int number, const std::vector<Value>& origins, const Dims& lengths,
-                   bool is_repeated) {
-    std::vector<Value> begins;
-    for (const Reach& reach : nest_.stages[number].reach) {
-      Value begin = frame_.size(reach.low);
-      for (const auto& [index, coefficient] : reach.terms) {
-        begin = begin + (origins[index] + (coefficient < 0 ? lengths[index] - 1 : 0)) * coefficient;
-      }
-      begins.push_back(begin);
-    }
-    frame_.hold(number, std::move(begins));
-    const StageFacts facts(frame_, number);
-    facts.stage.role == Role::Window ? emit_window(facts)
-                                     : StageWriter(facts, is_repeated).write_held();
-  }
-
-  std::vector<int> children(ir::IndexSet chunked, bool moving) const {
-    std::vector<int> numbers;
-    for (int number = 1; number < std::ssize(nest_.stages); ++number) {
-      const Stage& child = nest_.stages[number];
-      if (child.parent == facts_.number && child.role != Role::Row &&
-          ((indices_of(child.reach) & chunked) != 0) == moving) {
-        numbers.push_back(number);
-      }
-    }
-    return numbers;
-  }
-
-  void write_children(const std::vector<int>& numbers, const Site& site, bool is_repeated) {
-    if (numbers.empty()) return;
-    Dims spans;
-    for (const Spread& spread : schedule_.spreads) spans.push_back(spread.span());
-    // Other threads may still be reading what the last round left there.
-    if (is_repeated) builder_.barrier();
-    for (const int number : numbers) write_child(number, site.origins, spans, is_repeated);
-    builder_.barrier();
   }
 
   /// `indices` has the innermost first.
@@ -146,31 +89,43 @@ class StageWriter {
     });
   }
 
+  /// The indices whose extent would cut a run, and so keep all runs from being loaded at once.
+  ir::IndexSet uneven_indices() const {
+    ir::IndexSet uneven = 0;
+    for (const int index : kept_) {
+      const Spread& spread = schedule_.spreads[index];
+      if (spread.wants_runs && stage_.statement.indices[index].extent % even_part(spread.run) != 0)
+        uneven |= ir::only(index);
+    }
+    return uneven;
+  }
+
   void map() {
-    write_children(children(0, false), tile_.site, is_repeated_);
-    Evaluator evaluator(facts_, tile_.site);
-    const ir::ExprPtr& body = stage_.statement.body;
-    for (const Point& point : tile_.points) evaluator.at(body, point);
-    for (const Point& point : tile_.points) write(evaluator, point, evaluator.at(body, point));
+    Children(facts_, is_repeated_).open(tile_.site);
+    const auto write_points = [&](const Site& site) {
+      Evaluator evaluator(facts_, site);
+      const ir::ExprPtr& body = stage_.statement.body;
+      for (const Point& point : tile_.points) evaluator.at(body, point);
+      for (const Point& point : tile_.points) write(evaluator, point, evaluator.at(body, point));
+    };
+    Site inner = tile_.site;
+    Value is_inside = builder_.boolean(true);
+    for (const int index : ir::members(uneven_indices())) {
+      inner.hanging &= ~ir::only(index);
+      const Value end = inner.origins[index] + schedule_.spreads[index].span();
+      is_inside = is_inside & (inner.origins[index] >= 0) & (end <= frame_.extent(stage_, index));
+    }
+    builder_.branch(is_inside, [&] { write_points(inner); }, [&] { write_points(tile_.site); });
   }
 
   void reduce() {
-    Staging staging;
-    staging.chunked = chunked_indices(stage_.statement, ~facts_.kept, schedule_);
-    staging.has_moving_children = !children(staging.chunked, true).empty();
-    staging.write = [&](const Site& site, bool moving) {
-      write_children(children(staging.chunked, moving), site, is_repeated_ || moving);
-    };
-    emit_reduction(facts_, tile_, staging,
-                   [&](Evaluator& evaluator, const Accumulator& accumulator,
+    emit_reduction(facts_, tile_, is_repeated_,
+                   [&](Evaluator& evaluator, const std::vector<Value>& values,
                        const std::vector<State>& states) {
                      for (std::size_t n = 0; n < states.size(); ++n) {
-                       const Point& point = tile_.points[n];
-                       const Value result = accumulator.result(states[n]);
-                       write(evaluator, point,
-                             evaluator.finalise(stage_.statement.finaliser, point, result));
+                       write(evaluator, tile_.points[n], values[n]);
                        if (stage_.role == Role::Root && nest_.winners.tensor >= 0)
-                         evaluator.store(nest_.winners, point, states[n].value);
+                         evaluator.store(nest_.winners, tile_.points[n], states[n].value);
                      }
                    });
   }
@@ -183,7 +138,7 @@ class StageWriter {
       const Value local = starts_[index] + tile_.site.offsets[index] + point[index];
       offset = offset + local * stage_.pitches[index];
       if (stage_.box[index] % schedule_.spreads[index].span() != 0)
-        mask = both(mask, local < stage_.box[index]);
+        mask = both(mask, lies_below(local, like(local, stage_.box[index])));
     }
     frame_.store_held(facts_.number, offset, value, mask);
   }
@@ -203,6 +158,27 @@ class StageWriter {
   Tile tile_;
 };
 
+Value no_check_has_failed(Frame& frame, int scalar) {
+  loop::Builder& builder = frame.builder();
+  const Value since = builder.scalar(scalar, loop::Element::I64);
+  const Value last = builder.load(frame.buffer_of(kLastFailure), {}, frame.constant(0), since >= 0);
+  return (since < 0) | (last <= since);
+}
+
+/// As many as leave a thread clearly more registers than it seems to need. Left alone, a compiler
+/// either spills to fit one more, or unrolls until only one fits.
+int resident_groups(const Nest& nest, std::int64_t bytes, const Target& target) {
+  constexpr int kRegisterFile = 1 << 16;
+  constexpr int kMostThreads = 1024;
+  constexpr double kMargin = 48;
+  const auto slots =
+      static_cast<int>(round_up(nest.threads, kLanesAcross * std::int64_t{kLanesDown}));
+  const auto groups = static_cast<int>(kRegisterFile / (slots * (nest.registers + kMargin)));
+  const auto fitting = static_cast<int>(std::min<std::int64_t>(
+      kMostThreads / std::max(slots, 64), target.group.core_memory_bytes / (bytes + 1)));
+  return std::clamp(groups, 1, std::max(fitting, 1));
+}
+
 std::int64_t count_groups(const Stage& root) {
   std::int64_t groups = 1;
   for (const int index : ir::members(kept_indices(root.statement))) {
@@ -213,32 +189,34 @@ std::int64_t count_groups(const Stage& root) {
 
 }  // namespace
 
-std::int64_t shared_bytes(const loop::Kernel& kernel) {
-  std::int64_t bytes = 0;
-  for (const auto& [element, count] : kernel.shared)
-    bytes += round_up(count * bits_of(element) / 8, 16);
-  return bytes;
+void write_held_stage(Frame& frame, int number, bool is_repeated) {
+  const StageFacts facts(frame, number);
+  StageWriter(facts, is_repeated).write_held();
 }
 
-Step emit(const Nest& nest, const Target& target) {
+Step emit(const Nest& nest, const Target& target, int scalars) {
   const Stage& root = nest.stages[0];
   ensure(!root.statement.scatters || !root.statement.filter,
          "a GPU's updates pad and do not filter");
   Frame frame(nest, target);
   const StageFacts facts(frame, 0);
+  const ir::TensorInfo& written = nest.tensors[root.statement.target.tensor];
+  if (written.argument >= 0) frame.may_write = no_check_has_failed(frame, scalars);
   StageWriter(facts, false).write_root();
   loop::Builder::Result result = frame.builder().finish();
   result.kernel.threads = nest.threads;
+  const auto accumulates = [](const Stage& stage) { return reduced_indices(stage.statement) != 0; };
+  if (std::ranges::any_of(nest.stages, accumulates))
+    result.kernel.resident_groups = resident_groups(nest, shared_bytes(result.kernel), target);
   ensure(shared_bytes(result.kernel) <= target.group.memory_bytes, "a kernel fits shared memory");
 
-  const ir::TensorInfo& written = nest.tensors[root.statement.target.tensor];
   std::vector<int> buffers;
   for (const int tensor : frame.tensors()) {
-    buffers.push_back(nest.tensors[tensor].buffer);
-    result.kernel.has_aliases |=
-        tensor != root.statement.target.tensor && may_alias(nest.tensors[tensor], written);
+    buffers.push_back(tensor == kLastFailure ? tensor : nest.tensors[tensor].buffer);
+    result.kernel.has_aliases |= tensor >= 0 && tensor != root.statement.target.tensor &&
+                                 may_alias(nest.tensors[tensor], written);
   }
-  return {.code = std::move(result.kernel),
+  return {.code = widen_accesses(std::move(result.kernel)),
           .buffers = std::move(buffers),
           .written = written.buffer,
           .parameters = std::move(result.parameters),

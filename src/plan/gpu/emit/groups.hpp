@@ -5,8 +5,13 @@
 
 namespace ricci::plan::gpu {
 
-Step emit(const Nest& nest, const Target& target);
+/// `scalars` is how many the program has.
+Step emit(const Nest& nest, const Target& target, int scalars);
 
-std::int64_t shared_bytes(const loop::Kernel& kernel);
+class Frame;
+
+/// Computes a Row or a Tile, in the box that the frame holds for it. `is_repeated` says whether
+/// this code stands in a loop.
+void write_held_stage(Frame& frame, int number, bool is_repeated);
 
 }  // namespace ricci::plan::gpu

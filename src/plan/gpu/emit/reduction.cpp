@@ -1,11 +1,15 @@
 #include "plan/gpu/emit/reduction.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <unordered_set>
 #include <utility>
 
 #include "plan/codegen/bounds.hpp"
+#include "plan/gpu/emit/children.hpp"
+#include "plan/gpu/emit/matrix_terms.hpp"
+#include "plan/gpu/emit/running_rows.hpp"
 #include "plan/gpu/emit/tree.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/passes/constraints.hpp"
@@ -17,41 +21,18 @@ namespace {
 
 using loop::Element;
 
-/// An accumulator for each point.
-class Registers {
- public:
-  Registers(loop::Builder& builder, State start, std::size_t count) : builder_(builder) {
-    for (std::size_t n = 0; n < count; ++n) {
-      variables_.push_back(
-          {builder.variable(start.value), start.extra ? builder.variable(start.extra) : Value{}});
-    }
-  }
-
-  State get(std::size_t n) const {
-    const State& state = variables_[n];
-    return {builder_.get(state.value), state.extra ? builder_.get(state.extra) : Value{}};
-  }
-
-  void set(std::size_t n, State state) const {
-    builder_.set(variables_[n].value, state.value);
-    if (state.extra) builder_.set(variables_[n].extra, state.extra);
-  }
-
- private:
-  loop::Builder& builder_;
-  std::vector<State> variables_;
-};
-
 class Reduction {
  public:
-  Reduction(const StageFacts& facts, const Tile& tile, const Staging& staging)
+  Reduction(const StageFacts& facts, const Tile& tile, bool is_repeated)
       : facts_(facts),
         frame_(facts.frame),
         builder_(frame_.builder()),
         statement_(facts.stage.statement),
         schedule_(facts.stage.schedule),
         tile_(tile),
-        staging_(staging),
+        children_(facts, is_repeated),
+        chunked_(chunked_indices(statement_, ~facts.kept, schedule_)),
+        filter_(conditions_of(statement_.filter)),
         accumulator_(builder_, statement_.reducer, facts.widths.accumulator(),
                      facts.widths.position()),
         invariants_(facts, tile.site),
@@ -64,16 +45,19 @@ class Reduction {
     std::erase_if(loops_, [&](int index) { return ir::contains(facts.kept, index); });
     if (statement_.has_fixed_order) std::ranges::sort(loops_);
     std::ranges::stable_partition(loops_, [&](int index) { return index != schedule_.inner; });
+    if (facts.number == 0 && frame_.nest().running) running_.emplace(facts, tile);
   }
 
   void emit(const Finish& finish) {
     narrow_by_constraints();
     for (const RaggedRange& range : ragged_ranges(statement_)) narrow_by_data(range);
     for (const int index : loops_) site_.origins[index] = ranges_[index].begin;
-    staging_.write(site_, false);
+    children_.open(site_);
     hoist(statement_.body);
     hoist(statement_.filter);
     chunk_loops(loops_);
+    children_.close();
+    if (running_) running_->finish();
 
     std::vector<State> states;
     for (std::size_t n = 0; n < tile_.points.size(); ++n) {
@@ -82,7 +66,12 @@ class Reduction {
     }
     join_threads(facts_, tile_, accumulator_, states, [&](const std::vector<State>& joined) {
       Evaluator evaluator(facts_, tile_.site, &invariants_);
-      finish(evaluator, accumulator_, joined);
+      std::vector<Value> values;
+      for (std::size_t n = 0; n < joined.size(); ++n) {
+        values.push_back(evaluator.finalise(statement_.finaliser, tile_.points[n],
+                                            accumulator_.result(joined[n])));
+      }
+      finish(evaluator, values, joined);
     });
   }
 
@@ -90,7 +79,12 @@ class Reduction {
   bool has_totals() const { return schedule_.chunks_per_total > 0; }
 
   bool goes_by_chunks(int index) const {
-    return (has_totals() || staging_.has_moving_children) && ir::contains(staging_.chunked, index);
+    return (has_totals() || children_.any_move() || running_) && ir::contains(chunked_, index);
+  }
+
+  /// Whether every chunk along an index is full. Only a ragged range ends elsewhere.
+  bool is_even(int index) const {
+    return statement_.indices[index].extent % schedule_.spreads[index].span() == 0 && !is_ragged_;
   }
 
   /// Moves the ends of a range inwards to where the I64s `begin` and `end` say.
@@ -103,29 +97,43 @@ class Reduction {
              convert(min(max(end, begin), last), frame_.index_type())};
   }
 
-  void narrow_by_constraints() {
-    const std::vector<ir::Affine> constraints = conditions_of(statement_.filter).constraints;
+  /// In I64s: the tile, and of each reduced index in `chunks` the present chunk.
+  Box box_of(ir::IndexSet chunks) const {
     Box box = ranges_;
     for (int index = 0; index < std::ssize(box); ++index) {
       Range& range = box[index];
       const Value origin = site_.origins[index];
-      if (ir::contains(facts_.kept, index))
+      if (ir::contains(facts_.kept | chunks, index))
         range = {origin, origin + schedule_.spreads[index].span()};
       range = {convert(range.begin, Element::I64), convert(range.end, Element::I64)};
     }
+    return box;
+  }
+
+  /// The ends stay at multiples of the span, so that windows and runs stay aligned.
+  void narrow_by_constraints() {
+    const Box box = box_of(0);
     for (const int index : loops_) {
-      const Range range = narrowed(builder_, constraints, index, box);
-      if (range.begin.id != box[index].begin.id || range.end.id != box[index].end.id)
-        narrow(index, range.begin, range.end);
+      const Range wanted = narrowed(builder_, filter_.constraints, index, box);
+      const std::int64_t span = schedule_.spreads[index].span();
+      const auto aligned = [&](Value place) {
+        return convert(place / span, frame_.index_type()) * span;
+      };
+      Range& range = ranges_[index];
+      if (wanted.begin.id != box[index].begin.id && ir::contains(chunked_, index))
+        range.begin = aligned(wanted.begin);
+      if (wanted.end.id != box[index].end.id)
+        range.end = min(aligned(wanted.end + (span - 1)), range.end);
     }
     const std::vector<ir::Affine> guard = conditions_of(guard_of(statement_)).constraints;
-    if (guard.empty()) return;
+    if (guard.empty() || running_) return;
     Range& outermost = ranges_[loops_.front()];
     outermost.end =
         select(holds(builder_, guard, box, Where::Somewhere), outermost.end, outermost.begin);
   }
 
   void narrow_by_data(const RaggedRange& range) {
+    is_ragged_ = true;
     constexpr std::int64_t kFar = std::int64_t{1} << 62;
     const auto bound = [&](const ir::ExprPtr& limit, std::int64_t shift) {
       const Value value = convert(invariants_.at(limit, tile_.points[0]), Element::I64);
@@ -155,9 +163,63 @@ class Reduction {
                   });
   }
 
+  /// The chunk after this one, as an odometer counts.
+  Site next_chunk() const {
+    Site next = site_;
+    Value wraps = builder_.boolean(true);
+    for (auto index = loops_.rbegin(); index != loops_.rend(); ++index) {
+      if (!goes_by_chunks(*index)) continue;
+      const Value further = site_.origins[*index] + schedule_.spreads[*index].span();
+      const Value ends = further >= ranges_[*index].end;
+      const bool is_outermost = std::none_of(std::next(index), loops_.rend(),
+                                             [&](int outer) { return goes_by_chunks(outer); });
+      const Value moved = is_outermost ? further : select(ends, ranges_[*index].begin, further);
+      next.origins[*index] = select(wraps, moved, site_.origins[*index]);
+      wraps = wraps & ends;
+    }
+    next.mask = ~wraps;
+    return next;
+  }
+
+  Chunk present_chunk() const {
+    ir::IndexSet chunks = 0;
+    for (const int index : loops_) chunks |= goes_by_chunks(index) ? ir::only(index) : 0;
+    const int inner = schedule_.inner;
+    const Value end = site_.origins[inner] + schedule_.spreads[inner].span();
+    const Value passes = filter_.others.empty() ? holds(builder_, filter_.constraints,
+                                                        box_of(chunks), Where::Throughout)
+                                                : builder_.boolean(false);
+    return {facts_,
+            tile_,
+            invariants_,
+            sums_,
+            site_,
+            passes,
+            is_even(inner) ? builder_.boolean(true) : end <= ranges_[inner].end};
+  }
+
+  void take_terms() {
+    const Chunk chunk = present_chunk();
+    std::optional<Weights> weights;
+    if (running_) weights = running_->advance(chunk, totals_);
+    if (schedule_.matrix != nullptr) {
+      return term_loops(loops_, [&] {
+        Chunk now = chunk;
+        now.site = site_;
+        emit_matrix_terms(now, weights ? &*weights : nullptr);
+      });
+    }
+    const auto terms = [&](bool filters) { term_loops(loops_, [&] { inner_loops(filters); }); };
+    // A large tile is worth a second body, without the filter.
+    constexpr std::size_t kLargeTile = 8;
+    if (!statement_.filter || tile_.points.size() < kLargeTile || !goes_by_chunks(schedule_.inner))
+      return terms(true);
+    builder_.branch(chunk.passes, [&] { terms(false); }, [&] { terms(true); });
+  }
+
   void chunk() {
-    staging_.write(site_, true);
-    term_loops(loops_);
+    children_.around_chunk(site_, children_.prefetches() ? next_chunk() : site_,
+                           [&] { take_terms(); });
     if (!has_totals()) return;
     const Value count = builder_.get(chunks_) + 1;
     builder_.set(chunks_, count);
@@ -170,33 +232,59 @@ class Reduction {
     });
   }
 
-  /// Each thread stops at the end of the range, so no term needs a mask.
-  void term_loops(std::span<const int> indices) {
-    const int index = indices[0];
-    const Spread& spread = schedule_.spreads[index];
-    Value limit = ranges_[index].end - site_.origins[index];
-    if (goes_by_chunks(index)) limit = min(limit, spread.span());
-    const auto run = [&](Value first, Value end, int terms) {
-      builder_.loop(first, end, frame_.constant(std::int64_t{terms} * spread.threads),
-                    [&](Value at) {
-                      site_.offsets[index] = at;
-                      indices.size() > 1 ? term_loops(indices.subspan(1)) : round(terms);
-                    });
-    };
-    const Value first = tile_.lanes[index];
-    const int unroll = indices.size() > 1 ? 1 : schedule_.unroll;
-    if (unroll == 1) return run(first, limit, 1);
-    const Value terms = (limit - first + (spread.threads - 1)) / spread.threads;
-    const Value rest = first + terms / unroll * (unroll * spread.threads);
-    run(first, rest, unroll);
-    run(rest, limit, 1);
+  /// How far the terms of an index reach from its origin.
+  Value limit_of(int index) const {
+    const std::int64_t span = schedule_.spreads[index].span();
+    if (goes_by_chunks(index) && is_even(index)) return frame_.constant(span);
+    const Value limit = ranges_[index].end - site_.origins[index];
+    return goes_by_chunks(index) ? min(limit, span) : limit;
   }
 
-  Term term_at(Evaluator& evaluator, const Point& point) const {
+  void loop_over(int index, Value first, Value end, std::int64_t step,
+                 const std::function<void()>& body) {
+    builder_.loop(first, end, frame_.constant(step), [&](Value at) {
+      site_.offsets[index] = at;
+      body();
+    });
+  }
+
+  /// The loops over all but the innermost index.
+  void term_loops(std::span<const int> indices, const std::function<void()>& innermost) {
+    const int index = indices[0];
+    if (indices.size() > 1) {
+      return loop_over(index, tile_.lanes[index], limit_of(index), schedule_.spreads[index].threads,
+                       [&] { term_loops(indices.subspan(1), innermost); });
+    }
+    if (schedule_.matrix == nullptr || goes_by_chunks(index)) return innermost();
+    // A constraint or a guard may have left no terms.
+    const bool is_narrowed = ranges_[index].end.id != tile_.ranges[index].end.id;
+    builder_.branch(is_narrowed ? limit_of(index) > 0 : builder_.boolean(true), innermost);
+  }
+
+  /// Each thread stops at the end of the range, so no term needs a mask.
+  void inner_loops(bool filters) {
+    const int index = schedule_.inner;
+    const Spread& spread = schedule_.spreads[index];
+    const Value limit = limit_of(index);
+    const Value first = tile_.site.offsets[index];
+    const int terms = schedule_.unroll;
+    const std::int64_t step = std::int64_t{terms} * spread.threads;
+    const auto take = [&](int count) { return [this, count, filters] { round(count, filters); }; };
+    if (terms == 1) return loop_over(index, first, limit, step, take(1));
+    const bool has_rest = !is_even(index) || spread.copies % terms != 0;
+    const Value whole = has_rest ? max(limit, 0) / step * step : limit;
+    builder_.loop(frame_.constant(0), whole, frame_.constant(step), [&](Value start) {
+      site_.offsets[index] = start + first;
+      round(terms, filters);
+    });
+    if (has_rest) loop_over(index, whole + tile_.lanes[index], limit, spread.threads, take(1));
+  }
+
+  Term term_at(Evaluator& evaluator, const Point& point, bool filters) const {
     const bool is_product = fuses_product(statement_);
     Term term{evaluator.at(is_product ? statement_.body->operands[0] : statement_.body, point)};
     if (is_product) term.factor = evaluator.at(statement_.body->operands[1], point);
-    if (statement_.filter) term.mask = evaluator.at(statement_.filter, point);
+    if (filters && statement_.filter) term.mask = evaluator.at(statement_.filter, point);
     if (ir::finds_position(statement_.reducer)) {
       term.position = convert(evaluator.position(schedule_.inner, point), facts_.widths.position());
     }
@@ -210,7 +298,7 @@ class Reduction {
     return statement_.reducer == ir::Reducer::Max || statement_.reducer == ir::Reducer::Min ? 2 : 1;
   }
 
-  void round(int count) {
+  void round(int count, bool filters) {
     Evaluator evaluator(facts_, site_, &invariants_);
     const int batch = batch_of(count);
     for (int first = 0; first < count; first += batch) {
@@ -218,8 +306,8 @@ class Reduction {
         std::vector<Term> terms;
         Point point = tile_.points[n];
         for (int term = first; term < std::min(first + batch, count); ++term) {
-          point[schedule_.inner] = term * schedule_.spreads[schedule_.inner].threads;
-          terms.push_back(term_at(evaluator, point));
+          point[schedule_.inner] = schedule_.spreads[schedule_.inner].place(term);
+          terms.push_back(term_at(evaluator, point, filters));
         }
         sums_.set(n, accumulator_.add(sums_.get(n), terms));
       }
@@ -232,7 +320,10 @@ class Reduction {
   const ir::Statement& statement_;
   const Schedule& schedule_;
   const Tile& tile_;
-  const Staging& staging_;
+  Children children_;
+  ir::IndexSet chunked_;
+  Conditions filter_;
+  std::optional<RunningRows> running_;
   Accumulator accumulator_;
   Evaluator invariants_;
   Site site_;
@@ -243,14 +334,15 @@ class Reduction {
   Value chunks_;
   /// The reduced indices, outermost first.
   std::vector<int> loops_;
+  bool is_ragged_ = false;
   std::unordered_set<const ir::Expr*> hoisted_;
 };
 
 }  // namespace
 
-void emit_reduction(const StageFacts& facts, const Tile& tile, const Staging& staging,
+void emit_reduction(const StageFacts& facts, const Tile& tile, bool is_repeated,
                     const Finish& finish) {
-  Reduction(facts, tile, staging).emit(finish);
+  Reduction(facts, tile, is_repeated).emit(finish);
 }
 
 }  // namespace ricci::plan::gpu

@@ -1,40 +1,20 @@
-// The loops over the reduced indices of one tile, and the tree that joins what threads have found.
+// The loops over the reduced indices of one tile.
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "plan/codegen/accumulator.hpp"
-#include "plan/codegen/bounds.hpp"
-#include "plan/gpu/emit/thread_values.hpp"
+#include "plan/gpu/emit/placement.hpp"
 
 namespace ricci::plan::gpu {
 
-/// One thread's place in a tile.
-struct Tile {
-  /// A reduced index has its first offset, and no origin yet.
-  Site site;
-  /// Its copies.
-  std::vector<Point> points;
-  /// By index: the part of each reduced one that the group has.
-  Box ranges;
-  /// Its number among the stage's threads along each index, and whether it is one of them at all.
-  /// That is absent where the stage uses the whole group.
-  std::vector<Value> lanes;
-  Value is_active;
-};
+/// Runs in the one thread of each element that has its result, with a value for each point that the
+/// finaliser has made, and the state behind it.
+using Finish =
+    std::function<void(Evaluator&, const std::vector<Value>&, const std::vector<State>&)>;
 
-/// Computes the children that move with an index in `moving`, or with none of them.
-struct Staging {
-  ir::IndexSet chunked = 0;
-  bool has_moving_children = false;
-  std::function<void(const Site&, bool moving)> write;
-};
-
-/// Runs in the one thread of each element that has its result, with a state for each point.
-using Finish = std::function<void(Evaluator&, const Accumulator&, const std::vector<State>&)>;
-
-void emit_reduction(const StageFacts& facts, const Tile& tile, const Staging& staging,
+/// `is_repeated` says whether this code stands in a loop.
+void emit_reduction(const StageFacts& facts, const Tile& tile, bool is_repeated,
                     const Finish& finish);
 
 }  // namespace ricci::plan::gpu

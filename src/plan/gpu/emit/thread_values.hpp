@@ -13,6 +13,8 @@ namespace ricci::plan::gpu {
 /// A stage, with what is known of each node of its statement.
 struct StageFacts {
   StageFacts(Frame& frame, int number);
+  /// For another statement over the stage's indices.
+  StageFacts(Frame& frame, int number, const ir::Statement& statement);
 
   Frame& frame;
   int number;
@@ -27,12 +29,12 @@ struct Site {
   /// The start of the tile or chunk, which the whole group shares.
   std::vector<Value> origins;
   std::vector<Value> offsets;
+  /// The indices along which points may lie past the end. Those load nothing and store nothing.
+  ir::IndexSet hanging = 0;
+  /// Nor does any point where this is false. It may be absent.
+  Value mask = {};
 };
 
-/// By index: how far one of a thread's copies or terms lies from its first.
-using Point = std::vector<int>;
-
-/// A tile may hang over the end of a kept index. Its points there load nothing and store nothing.
 /// The values belong to the block of code in which it is used, so a loop's body needs its own.
 class Evaluator {
  public:
@@ -43,11 +45,12 @@ class Evaluator {
   /// A finaliser, with `reduced` for `_`.
   Value finalise(const ir::ExprPtr& finaliser, const Point& point, Value reduced);
   Value position(int index, const Point& point) const;
+  /// Absent if it surely is.
+  Value in_range(ir::IndexSet indices, const Point& point) const;
 
   /// Into a stored tensor.
   void store(const ir::Access& access, const Point& point, Value value);
 
- private:
   struct Address {
     int buffer = 0;
     Value offset = {};
@@ -57,11 +60,13 @@ class Evaluator {
     Value exists = {};
   };
 
+  Address address(const ir::Access& access, const Point& point);
+
+ private:
   Value compute(const ir::Expr& node, const Point& point);
   Value read(const ir::Expr& node, const Point& point);
-  Value in_range(ir::IndexSet indices, const Point& point) const;
   /// The position of a subscript as two parts, of which all the points share the first.
-  std::array<Value, 2> on_axis(const ir::Access& access, int axis, const Point& point,
+  std::array<Value, 2> on_axis(const ir::Access& access, int axis, int unit, const Point& point,
                                Address& address);
   Address stored_address(const ir::Access& access, const Point& point);
   Address held_address(const ir::Access& access, int holder, const Point& point);

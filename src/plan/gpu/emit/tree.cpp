@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "plan/gpu/machine.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/passes/edit.hpp"
 
@@ -68,28 +69,43 @@ Value lane_among(const StageFacts& facts, const Tile& tile, ir::IndexSet indices
 }  // namespace
 
 void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& accumulator,
-                  const std::vector<State>& states,
+                  std::vector<State> states,
                   const std::function<void(const std::vector<State>&)>& then) {
   Frame& frame = facts.frame;
   loop::Builder& builder = frame.builder();
   const ir::Statement& statement = facts.stage.statement;
   const Schedule& schedule = facts.stage.schedule;
-  const int sharers = schedule.threads(~facts.kept);
+  int sharers = schedule.threads(~facts.kept);
   if (sharers == 1) return then(states);
 
-  const int threads = schedule.threads();
+  Value rank = lane_among(facts, tile, ~facts.kept);
+  if (tile.is_active) rank = select(tile.is_active, rank, sharers);
+  const std::vector<int> distances =
+      shuffled_distances(schedule, ~facts.kept, Machine(builder.target()));
+  for (const int distance : distances) {
+    for (State& state : states) {
+      const Value value = builder.exchange(state.value, distance);
+      state = accumulator.merge(
+          state, {value, state.extra ? builder.exchange(state.extra, distance) : Value{}});
+    }
+  }
+  const int shuffled = 1 << distances.size();
+  if (shuffled == sharers) return builder.branch(equal(rank, 0), [&] { then(states); });
+  sharers /= shuffled;
+  rank = select(equal(rank & (shuffled - 1), 0), rank / shuffled, sharers);
+
+  const int threads = schedule.threads() / shuffled;
   const auto is_spread = [&](int index) { return schedule.spreads[index].threads > 1; };
   const bool sharers_lead =
       !ir::contains(facts.kept, *std::ranges::find_if(schedule.order, is_spread));
   const int apart = sharers_lead ? 1 : threads / sharers;
-  Value rank = lane_among(facts, tile, ~facts.kept);
   const Value slot =
       rank * apart + lane_among(facts, tile, facts.kept) * (sharers_lead ? sharers : 1);
-  if (tile.is_active) rank = select(tile.is_active, rank, sharers);
+  const Value takes_part = tile.is_active || shuffled > 1 ? rank < sharers : Value{};
 
   const int count = static_cast<int>(states.size());
   const Slots slots(builder, states[0], threads * count);
-  for (int n = 0; n < count; ++n) slots.store(slot + n * threads, states[n], tile.is_active);
+  for (int n = 0; n < count; ++n) slots.store(slot + n * threads, states[n], takes_part);
   // The others may have read the element that the first will write.
   builder.barrier(facts.stage.role == Role::Root && reads_target(frame.nest().tensors, statement));
   const int levels = std::countr_zero(static_cast<unsigned>(sharers));
@@ -109,6 +125,31 @@ void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& 
     for (int n = 0; n < count; ++n) joined[n] = slots.load(slot + n * threads);
     then(joined);
   });
+}
+
+std::vector<Value> join_neighbours(Frame& frame, int count, std::vector<Value> values,
+                                   const std::function<Value(Value, Value)>& join) {
+  loop::Builder& builder = frame.builder();
+  const Machine machine(builder.target());
+  if (count == 1 || machine.shuffles_among(count)) {
+    for (int distance = 1; distance < count; distance *= 2) {
+      for (Value& value : values) value = join(value, builder.exchange(value, distance));
+    }
+    return values;
+  }
+  const int threads = frame.nest().threads;
+  const loop::Type type = values[0].type();
+  const int buffer = builder.shared_array(type.element, threads * static_cast<int>(values.size()));
+  for (int n = 0; n < std::ssize(values); ++n)
+    builder.store(buffer, frame.thread() + n * threads, values[n]);
+  builder.barrier();
+  const Value first = frame.thread() & -count;
+  for (int n = 0; n < std::ssize(values); ++n) {
+    values[n] = builder.load(buffer, type, first + n * threads);
+    for (int other = 1; other < count; ++other)
+      values[n] = join(values[n], builder.load(buffer, type, first + (n * threads + other)));
+  }
+  return values;
 }
 
 }  // namespace ricci::plan::gpu

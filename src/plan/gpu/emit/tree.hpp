@@ -1,13 +1,20 @@
-// Joins the results of the threads that share an element, by halves, through shared memory.
+// Joins the results of the threads that share an element, by halves: within a warp by shuffles
+// where the target has them, and for the rest through shared memory.
 #pragma once
 
-#include "plan/gpu/emit/reduction.hpp"
+#include <functional>
+#include "plan/gpu/emit/placement.hpp"
 
 namespace ricci::plan::gpu {
 
 /// The whole group must get here. `then` runs in one thread for each element.
 void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& accumulator,
-                  const std::vector<State>& states,
+                  std::vector<State> states,
                   const std::function<void(const std::vector<State>&)>& then);
+
+/// Gives each of `count` neighbouring threads the join of all their values. A barrier must come
+/// before this code runs again.
+std::vector<Value> join_neighbours(Frame& frame, int count, std::vector<Value> values,
+                                   const std::function<Value(Value, Value)>& join);
 
 }  // namespace ricci::plan::gpu

@@ -1,0 +1,117 @@
+#include "plan/gpu/library_product.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "plan/fusion/merge_indices.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan::gpu {
+namespace {
+
+/// Below these a generated kernel is as quick, and needs no library loaded.
+constexpr double kLeastPoints = 1 << 27;
+constexpr std::int64_t kLeastSide = 64;
+constexpr std::int64_t kTinySide = 4;
+constexpr std::int64_t kMostSize = std::numeric_limits<std::int32_t>::max();
+
+/// By index. Absent if it has an edge, or starts anywhere but at the tensor's first element.
+std::optional<Dims> strides_of(const ir::TensorInfo& tensor, const ir::Access& access,
+                               std::size_t count) {
+  Dims strides(count);
+  for (int axis = 0; axis < tensor.layout.rank(); ++axis) {
+    const ir::Affine& affine = access.subscripts[axis].affine;
+    if (affine.constant != 0) return {};
+    for (const auto& [index, coefficient] : affine.terms)
+      strides[index] += coefficient * tensor.layout.strides[axis];
+  }
+  return is_affine(access) ? std::optional(strides) : std::nullopt;
+}
+
+std::optional<LibraryProduct::Matrix> matrix_of(const ir::Statement& statement, const Dims& strides,
+                                                int rows, int columns, int batch) {
+  const bool is_turned = strides[rows] != 1;
+  if (is_turned) std::swap(rows, columns);
+  const std::int64_t leading = strides[columns];
+  const std::int64_t apart = batch < 0 ? 0 : strides[batch];
+  if (strides[rows] != 1 || leading < statement.indices[rows].extent || leading > kMostSize ||
+      apart < 0)
+    return {};
+  return LibraryProduct::Matrix{is_turned, leading, apart};
+}
+
+}  // namespace
+
+std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
+                                 ir::Statement statement, const Target& target) {
+  const ir::TensorInfo& written = tensors[statement.target.tensor];
+  const auto is_operand = [&](const ir::ExprPtr& node) {
+    return node->op == ir::Op::Read && node->dtype == written.dtype;
+  };
+  if (!target.has_library_products || !fuses_product(statement) || statement.filter ||
+      statement.finaliser || statement.has_fixed_order || written.argument >= 0 ||
+      !std::ranges::all_of(statement.body->operands, is_operand) ||
+      (count_points(statement, all_indices(statement)) < kLeastPoints && !target.group.is_tiny)) {
+    return {};
+  }
+  merge_indices(tensors, [](int) { return false; }, statement);
+  std::array accesses = {statement.body->operands[0]->access, statement.body->operands[1]->access,
+                         statement.target};
+  std::array<Dims, 3> strides;
+  for (std::size_t n = 0; n < accesses.size(); ++n) {
+    const auto own = strides_of(tensors[accesses[n].tensor], accesses[n], statement.indices.size());
+    if (!own) return {};
+    strides[n] = *own;
+  }
+  // Each index has one of four roles, and each role one index at most.
+  enum : std::uint8_t { kRows, kColumns, kDepth, kBatch };
+  std::array indices = {-1, -1, -1, -1};
+  for (int index = 0; index < std::ssize(statement.indices); ++index) {
+    const bool left = strides[0][index] != 0;
+    const bool right = strides[1][index] != 0;
+    const int role = !ir::contains(kept_indices(statement), index) ? kDepth
+                     : left == right                               ? kBatch
+                     : left                                        ? kRows
+                                                                   : kColumns;
+    if (indices[role] < 0) {
+      indices[role] = index;
+    } else if (role < kDepth) {
+      // The outer of two is a batch, along which the other factor stands still.
+      indices[kBatch] = index;
+      if (strides[2][index] < strides[2][indices[role]]) std::swap(indices[role], indices[kBatch]);
+    }
+  }
+  const auto extent = [&](int role) {
+    return indices[role] < 0 ? 1 : statement.indices[indices[role]].extent;
+  };
+  if (std::ranges::count_if(indices, [](int index) { return index >= 0; }) !=
+          std::ssize(statement.indices) ||
+      std::min({extent(kRows), extent(kColumns), extent(kDepth)}) <
+          (target.group.is_tiny ? kTinySide : kLeastSide) ||
+      std::max({extent(kRows), extent(kColumns), extent(kDepth), extent(kBatch)}) > kMostSize) {
+    return {};
+  }
+  // The library's result is column-major.
+  if (strides[2][indices[kRows]] != 1) {
+    std::swap(indices[kRows], indices[kColumns]);
+    std::swap(accesses[0], accesses[1]);
+    std::swap(strides[0], strides[1]);
+  }
+  const auto left =
+      matrix_of(statement, strides[0], indices[kRows], indices[kDepth], indices[kBatch]);
+  const auto right =
+      matrix_of(statement, strides[1], indices[kDepth], indices[kColumns], indices[kBatch]);
+  const auto result =
+      matrix_of(statement, strides[2], indices[kRows], indices[kColumns], indices[kBatch]);
+  if (!left || !right || !result || result->is_turned) return {};
+  Step step{LibraryProduct{written.dtype, target.allows_tf32 && written.dtype == DType::F32,
+                           extent(kRows), extent(kColumns), extent(kDepth), extent(kBatch), *left,
+                           *right, *result}};
+  for (const ir::Access& access : accesses) step.buffers.push_back(tensors[access.tensor].buffer);
+  step.written = written.buffer;
+  return step;
+}
+
+}  // namespace ricci::plan::gpu

@@ -1,0 +1,68 @@
+#include "runtime/execute/planning.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "backend/settings.hpp"
+#include "core/check.hpp"
+#include "core/lazy.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/execute/bounded_cache.hpp"
+
+namespace ricci::runtime {
+
+bool logs(Debug level) {
+  static constinit Lazy<const long> chosen;
+  return chosen.get(backend::debug_level) >= static_cast<int>(level);
+}
+
+std::atomic<bool>& allows_tf32() {
+  static constinit Lazy<std::atomic<bool>> allowed;
+  return allowed.get([] { return backend::is_switched_on("RICCI_TF32"); });
+}
+
+plan::Target target_of(const backend::Device& device) {
+  plan::Target target = device.target();
+  target.allows_tf32 = allows_tf32() && !target.matrices.empty();
+  return target;
+}
+
+plan::Plan plan_for(const ir::Program& program, backend::Device& device, plan::Target& target,
+                    plan::Describe describe, std::string_view choice) {
+  try {
+    plan::Plan plan = make_plan(program, target, describe, choice);
+    const auto needs_library = [](const plan::Step& step) {
+      return std::holds_alternative<plan::LibraryProduct>(step.code);
+    };
+    if (std::ranges::none_of(plan.steps, needs_library) || device.loads_library_products())
+      return plan;
+    target.has_library_products = false;
+    return make_plan(program, target, describe, choice);
+  } catch (const Error& error) {
+    if (!target.is_gpu()) throw;
+    fail("{}: {}", device.name(), error.what());
+  }
+}
+
+std::shared_ptr<const backend::Kernel> compile(backend::Device& device, plan::Step& step,
+                                               const std::vector<ir::TensorInfo>& tensors) {
+  if (const auto* statement = std::get_if<ir::Statement>(&step.code))
+    return device.compile(backend::InterpretedStatement{*statement, tensors});
+  if (const auto* product = std::get_if<plan::LibraryProduct>(&step.code))
+    return device.compile(*product);
+
+  constexpr std::size_t kCachedKernels = 2048;
+  using Cache = BoundedCache<backend::Kernel>;
+  static constinit Lazy<Cache> cache;
+  loop::Kernel loops = std::exchange(std::get<loop::Kernel>(step.code), {});
+  const std::string key = device.context_key() + '\n' + fingerprint(loops);
+  return cache.get([] { return Cache(kCachedKernels); }).get(key, [&] {
+    if (logs(Debug::Kernels)) fmt::print(stderr, "{}", to_string(loops));
+    std::shared_ptr<const backend::Kernel> kernel = device.compile(std::move(loops));
+    if (kernel->was_compiled) ++counters.kernels_compiled;
+    return kernel;
+  });
+}
+
+}  // namespace ricci::runtime
