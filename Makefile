@@ -9,6 +9,7 @@ FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 DEVICE ?= cpu
 FUZZ_SECONDS ?= 15
 MANY_CASES ?= 2000
+RECORDS ?= $(wildcard bench/records/*.jsonl)
 LLVM := 19
 # The table in tests/onnx_nodes/skipped.py names the tests of this release.
 ONNX := 1.24.0
@@ -30,11 +31,13 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CCACHE_BASEDIR := $(CURDIR)
 export RICCI_BUILD_DIR := $(OUT)
 export RICCI_FASHION_MNIST := $(FASHION_MNIST)
+# Tests count the kernels that they compile, and the benchmark times first calls.
+export RICCI_CACHE_DIR ?=
 export POCL_CACHE_DIR ?= $(OUT)/pocl
 
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
-.PHONY: all install demo bench test test-cpp test-python test-all test-properties test-devices test-isa \
+.PHONY: all install demo bench gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
         test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia lint tidy format clean help \
         test-build sanitize-build peers
 
@@ -58,6 +61,12 @@ bench: needs-build $(VENV)/.installed ## Time Ricci beside PyTorch, JAX and NumP
 	cmake --build $(BUILD) --target ricci_python
 	$(VENV)/python -m bench $(ARGS)
 
+gpu-kit: test-build ## Pack the tests and the benchmark for a machine with a GPU
+	kit/pack.sh $(OUT) $(KIT_PYTHON)
+
+fit-gpu-costs: test-build ## Fit the GPU's cost model to the kit's RECORDS; pass options in ARGS
+	$(VENV)/python scripts/fit_gpu_costs.py $(OUT)/tests/gpu_costs $(RECORDS) $(ARGS)
+
 test: test-cpp test-python ## Test the library, the package, the command and the docs' examples
 
 test-cpp: test-build ## Only the C++ tests
@@ -70,7 +79,7 @@ test-julia: test-build ## Only the Julia package, with JULIA or else conda-forge
 	RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) "$$(scripts/find_julia.sh $(OUT)/julia)" \
 	  --startup-file=no --threads=2 --project=julia julia/test/runtests.jl
 
-test-all: test test-julia test-properties test-devices test-isa test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training ## All tests
+test-all: test test-julia test-properties test-devices test-isa test-sanitize test-fuzz test-install test-macos test-kit test-pip test-peers test-onnx test-training ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
@@ -100,6 +109,15 @@ test-fuzz: sanitize-build ## Each libFuzzer target for FUZZ_SECONDS
 
 test-install: all needs-data needs-opencl ## An installed copy: find_package, its size, and running when moved
 	scripts/test_install.sh $(OUT)
+
+test-macos: all $(OUT)/zig/.installed ## Compile the library and the command for macOS on Arm
+	$(VENV)/python scripts/compile_for_macos.py $(OUT)/zig/ziglang/zig $(OUT)/compile_commands.json
+
+test-kit: KIT_TORCH_PYTHON ?= $(OUT)/kit/torch/bin/python
+test-kit: gpu-kit ## Rehearse the GPU kit, under KIT_TORCH_PYTHON or else conda-forge's PyTorch
+	test -x $(KIT_TORCH_PYTHON) || micromamba create --yes --quiet --prefix $(OUT)/kit/torch \
+	  --channel conda-forge python=3.12 pytorch-cpu numpy
+	KIT_TORCH_PYTHON=$(KIT_TORCH_PYTHON) $(PYTEST) -m kit tests/gpu_kit $(ARGS)
 
 test-pip: needs-build $(VENV)/.installed ## pip install from a wheel and from a git URL
 	scripts/test_pip.sh $(VENV)/python
@@ -140,7 +158,7 @@ clean: ## Remove the build folder
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
-test-build: needs-build needs-test needs-data $(VENV)/.installed
+test-build: needs-build needs-test needs-data $(VENV)/.installed $(OUT)/nvidia/.installed
 	cmake -S . -B $(BUILD) -DRICCI_TESTS=ON -DRICCI_EXAMPLES=ON $(WITH_PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD)
 
@@ -157,6 +175,16 @@ $(VENV)/.installed: requirements-dev.txt | needs-python
 	@echo "Installing into $(BUILD)/venv:" $$(grep -v '^#' $< | tr '\n' ' ')
 	test -x $(VENV)/pip || $(PYTHON) -m venv $(BUILD)/venv
 	$(VENV)/pip install --quiet -r $<
+	@touch $@
+
+# Tests read the first's headers and run the second. NVIDIA builds that one only for Linux.
+$(OUT)/nvidia/.installed: $(VENV)/.installed
+	$(VENV)/pip install --quiet --upgrade --target $(@D) --no-deps 'nvidia-cutlass>=4' \
+	  'nvidia-cuda-nvdisasm>=13; sys_platform == "linux"'
+	@touch $@
+
+$(OUT)/zig/.installed: $(VENV)/.installed
+	$(VENV)/pip install --quiet --upgrade --target $(@D) ziglang
 	@touch $@
 
 $(OUT)/onnx/.installed-$(ONNX): $(VENV)/.installed

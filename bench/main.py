@@ -10,6 +10,7 @@ from bench import formula_table, gradient_table, network_table, other_tables
 from bench.environment import STATE
 from bench.generated import draw
 from bench.generated import table as generated_table
+from bench.gpu_rows import GPU_ROWS
 from bench.network_rows import NETWORK_ROWS
 from bench.rows import MEMORY_ROWS, ROWS
 from bench.session import Session
@@ -37,7 +38,10 @@ TABLES = WITH_PEERS | RICCI_ALONE
 
 def _parse() -> argparse.Namespace:
     names = list(ROWS | MEMORY_ROWS | NETWORK_ROWS)
-    parser = argparse.ArgumentParser(prog="python3 -m bench", epilog=f"rows: {', '.join(names)}")
+    epilog = (
+        f"rows: {', '.join(names)}. On a GPU, where a final $ ends a name: {', '.join(GPU_ROWS)}."
+    )
+    parser = argparse.ArgumentParser(prog="python3 -m bench", epilog=epilog)
     add = parser.add_argument
     add("rows", nargs="*", default=[""], help="parts of the names of the rows to run")
     add("-t", "--tables", nargs="+", choices=TABLES, help="the default is all")
@@ -52,6 +56,8 @@ def _parse() -> argparse.Namespace:
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     options = parser.parse_args()
+    if options.device != "cpu":
+        names = [f"{name}$" for name in GPU_ROWS]
     for pattern in options.rows:
         if not any(pattern in name for name in names):
             parser.error(f"no row's name holds {pattern!r}")
@@ -88,7 +94,7 @@ def _run(session: Session, options: argparse.Namespace) -> None:
 def main() -> None:
     options = _parse()
     STATE.mkdir(parents=True, exist_ok=True)
-    if sys.platform == "linux":
+    if sys.platform == "linux" and options.device == "cpu":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     session = Session(
         patterns=options.rows,

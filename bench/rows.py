@@ -53,7 +53,9 @@ def random_inputs(shapes: Shapes) -> dict[str, Array]:
     return {name: rng.standard_normal(shape, dtype=np.float32) for name, shape in shapes.items()}
 
 
-def disagreement(result: NDArray[Any], expected: NDArray[Any], share: float = 1) -> str | None:
+def disagreement(
+    result: NDArray[Any], expected: NDArray[Any], share: float = 1, tolerance: float = 1e-4
+) -> str | None:
     """Says how `result` differs from `expected` by more than rounding, if it does.
 
     Only the given share of the elements need agree.
@@ -61,7 +63,7 @@ def disagreement(result: NDArray[Any], expected: NDArray[Any], share: float = 1)
     if (result.shape, result.dtype) != (expected.shape, expected.dtype):
         return f"{result.dtype} {result.shape}, not {expected.dtype} {expected.shape}"
     error = np.quantile(np.abs(result - expected), share) / np.abs(expected).max()
-    return None if error <= 1e-4 else f"off by {error:.1e} of the largest value"
+    return None if error <= tolerance else f"off by {error:.1e} of the largest value"
 
 
 def _matmul(name: str, floor: float, sizes: tuple[int, ...], odd_sizes: tuple[int, ...]) -> Row:

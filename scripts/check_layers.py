@@ -22,10 +22,14 @@ LAYERS = [
     ["capi"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
-# The folders of src/plan, likewise. Its own files come last, but for these two headers.
+# The folders of src/plan, likewise. Its own files come last, but for these headers.
 PLAN_LAYERS = [["loop"], ["passes"], ["fusion"], ["codegen"], ["cpu", "gpu"], [""]]
 PLAN_DEPTH = {folder: depth for depth, folders in enumerate(PLAN_LAYERS) for folder in folders}
-PLAN_VOCABULARY = {"plan/target.hpp": "loop", "plan/plan.hpp": "codegen"}
+PLAN_VOCABULARY = {
+    "plan/target.hpp": "loop",
+    "plan/matrix_instruction.hpp": "loop",
+    "plan/plan.hpp": "codegen",
+}
 # These see only the public headers.
 USERS = ["cli", "python", "examples", "bench"]
 # So do these, although they are part of the library.

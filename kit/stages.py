@@ -1,0 +1,99 @@
+"""The jobs of each stage."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.gpu_rows import GPU_ROWS
+from kit.runner import Job
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = str(ROOT / "bin" / "ricci")
+# The test programs, the most telling first, and into how many jobs each is cut.
+PROGRAMS = {
+    "devices_test": 16,
+    "cases_test": 16,
+    "diff_test": 2,
+    "grad_test": 2,
+    "ops_test": 4,
+    "nn_test": 8,
+    "property_test": 2,
+    "api_test": 2,
+    "rows_test": 4,
+    "random_test": 2,
+    "train_test": 1,
+}
+CHECKS_IN_JOB = 16
+
+
+def _failed_check(output: str) -> list[str]:
+    found = re.search(r"^(\w+/\S+) +(DIFFERS|FAIL)", output, re.MULTILINE)
+    return ["--only", found[1]] if found else []
+
+
+def _failed_test(output: str) -> list[str]:
+    """The first that failed, or else the one in which the program died."""
+    names = re.findall(r"^\[  FAILED  \] ([\w/.]+)", output, re.MULTILINE)
+    names = names or re.findall(r"^\[ RUN      \] ([\w/.]+)", output, re.MULTILINE)[-1:]
+    return [f"--gtest_filter={names[0]}"] if names else []
+
+
+def check(devices: list[str], _: str) -> list[Job]:
+    listing = subprocess.run(
+        [COMMAND, "check", "--list"], capture_output=True, text=True, check=True
+    )
+    names = listing.stdout.split()
+    jobs = []
+    for device in devices:
+        for first in range(0, len(names), CHECKS_IN_JOB):
+            command = [
+                COMMAND,
+                "check",
+                "--device",
+                device,
+                "--only",
+                ",".join(names[first : first + CHECKS_IN_JOB]),
+            ]
+            jobs.append(Job(f"{device} check {first}", command, narrow=_failed_check))
+    for program, shards in PROGRAMS.items():
+        for device in devices:
+            spelling = re.sub(r"\W", "_", device)
+            command = [str(ROOT / "tests" / program), f"--gtest_filter=*/{spelling}*"]
+            for shard in range(shards):
+                variables = {
+                    "RICCI_TEST_DEVICES": device,
+                    "RICCI_TEST_DATA": str(ROOT / "tests" / "data"),
+                    "GTEST_TOTAL_SHARDS": str(shards),
+                    "GTEST_SHARD_INDEX": str(shard),
+                }
+                jobs.append(Job(f"{device} {program} {shard}", command, variables, _failed_test))
+    return jobs
+
+
+def exchange(devices: list[str], torch_device: str) -> list[Job]:
+    command = [sys.executable, "-m", "kit.exchange"]
+    return [Job(device, [*command, device, torch_device]) for device in devices]
+
+
+def bench(devices: list[str], torch_device: str) -> list[Job]:
+    command = [sys.executable, "-c", "from bench.main import main; main()"]
+    return [
+        Job(
+            f"{device} {row}",
+            [*command, f"{row}$", "--device", device, "--torch-device", torch_device],
+            saves_to=f"bench-{device.split(':')[0]}.md",
+        )
+        for device in devices
+        for row in GPU_ROWS
+    ]
+
+
+def plans(devices: list[str], _: str) -> list[Job]:
+    command = [sys.executable, "-m", "kit.plans"]
+    return [
+        Job(f"{device} {name}", [*command, device, name], saves_to="plans.jsonl")
+        for device in devices
+        for name, row in GPU_ROWS.items()
+        if not row.has_gradients
+    ]
