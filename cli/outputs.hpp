@@ -24,9 +24,10 @@ class Outputs {
   struct File {
     std::string path;
     std::vector<std::string> targets;
+    bool keeps_others = false;
   };
 
-  void add(const std::string& path, const std::string& target);
+  File& add(const std::string& path, const std::string& target);
 
   std::vector<std::string> targets_;
   std::vector<File> files_;

@@ -175,6 +175,8 @@ typedef struct ricci_formula_options {
   const ricci_device* device;
   /* New results and their gradients have the first axis innermost. */
   int32_t column_major;
+  /* Floats that meet no tensor of floats are f64, where the device has that, and not f32. */
+  int64_t prefers_f64;
 } ricci_formula_options;
 
 /* What a name stands for: `tensor`, or where that is null a number. With `number_type` RICCI_F64

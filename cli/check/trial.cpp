@@ -28,7 +28,8 @@ Tensor reversed(const Tensor& x, const Device& device) {
 }
 
 Tensor stepped(const Tensor& x, const Device& device) {
-  const Tensor gap = full_like(x, std::numeric_limits<double>::quiet_NaN());
+  const Tensor gap =
+      full_like(x, std::numeric_limits<double>::quiet_NaN(), DType::F32).astype(x.dtype());
   return stack({gap, x}, -1).to(device).index({Ellipsis{}, 1});
 }
 

@@ -57,6 +57,10 @@ RICCI_API std::vector<AbsentDevice> absent_devices();
 RICCI_API void set_num_threads(int count);
 RICCI_API int num_threads();
 
+/// A long call runs `check` on its own thread about every 50 ms. Whatever that throws ends the
+/// call, and leaves a tensor that was being written in place partly written.
+RICCI_API void set_interrupt_check(void (*check)());
+
 /// Lets products on CUDA round their `f32` factors to TF32, which keeps 11 of their 24 bits.
 RICCI_API void set_tf32(bool is_allowed);
 RICCI_API bool tf32();

@@ -49,6 +49,8 @@ RICCI_API Tensor borrow(const Memory& memory, DType dtype, const Shape& shape,
                         BorrowOptions options = {});
 /// It lasts as long as the tensor. Work on it may still be in `native_queue(tensor.device())`.
 RICCI_API Memory memory_of(const Tensor& tensor);
+/// The same, for as long as the result lives. After that a pullback need not copy the tensor.
+RICCI_API std::shared_ptr<const Memory> lend_memory(const Tensor& tensor);
 
 /// The `cuda` device that holds a pointer.
 RICCI_API Device cuda_device_of(const void* pointer);

@@ -37,6 +37,9 @@ struct FormulaOptions {
   /// New results and their gradients have the first axis innermost, as Julia's and Eigen's arrays
   /// do.
   bool column_major = false;
+  /// The default float is `f64`, as in Julia, unless an argument is a tensor of a narrower float
+  /// or the device has no `f64`.
+  bool prefers_f64 = false;
 };
 
 /// Index notation, parsed once and compiled for the arguments that it meets.
@@ -63,6 +66,8 @@ class RICCI_API Formula {
 
   const std::string& text() const;
   const FormulaOptions& options() const;
+  /// Whether it writes into the argument of this name.
+  bool writes(std::string_view name) const;
   /// The names of the results.
   const std::vector<std::string>& outputs() const;
 

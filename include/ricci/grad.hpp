@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "ricci/export.hpp"
@@ -30,12 +31,16 @@ RICCI_API std::function<Tensor(const Tensor&)> grad(std::function<Tensor(const T
 struct Vjp {
   Tensors outputs;
   /// From a cotangent for each output to a gradient for each input; it may be called many times.
-  /// It borrows the tensors that it needs. Ricci refuses it once it has overwritten one of them,
-  /// but cannot see a write by anyone else.
+  /// It is refused once Ricci has overwritten a tensor that it needs.
   Function pullback;
 };
 
-RICCI_API Vjp vjp(const Function& function, const Tensors& primals);
+/// What a pullback keeps of memory that somebody outside Ricci can write. `Loans` is for a caller
+/// that watches for such writes itself.
+enum class Keeping : bool { Copies, Loans };
+
+RICCI_API Vjp vjp(const Function& function, const Tensors& primals,
+                  Keeping keeping = Keeping::Copies);
 
 /// `vjp` in steps, for a caller that has no function to hand over.
 class RICCI_API Recording {
@@ -91,5 +96,7 @@ RICCI_API void check_gradients(const Function& function, const Tensors& inputs,
 
 /// Whether a gradient that is being taken passes through `tensor`.
 RICCI_API bool is_traced(const Tensor& tensor);
+/// Refuses one that does, in the name of something that would take it for a constant.
+RICCI_API void require_untraced(const Tensor& tensor, std::string_view taker);
 
 }  // namespace ricci

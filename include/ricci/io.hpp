@@ -33,12 +33,17 @@ struct NamedTensor {
 
 /// Reads a file that holds one tensor. Its contents tell its format, not its name.
 RICCI_API Tensor load(const std::filesystem::path& path);
-/// Reads one tensor of an `.npz` or safetensors file.
+/// Reads a PNG's numbers as they are stored: a palette's indices, and not its colours.
+RICCI_API Tensor load_indices(const std::filesystem::path& path);
+/// Reads one tensor of an `.npz` or safetensors file, or of the shards that an index lists.
 RICCI_API Tensor load(const std::filesystem::path& path, std::string_view name);
 /// The names of a file's tensors, which it does not read.
 RICCI_API std::vector<std::string> names(const std::filesystem::path& path);
 /// Reads every tensor of a file, in the file's order. Formats without names give an empty one.
 RICCI_API std::vector<NamedTensor> load_all(const std::filesystem::path& path);
+
+/// Where each tensor is, if the file is an index such as `model.safetensors.index.json`.
+RICCI_API std::map<std::string, std::filesystem::path> shards(const std::filesystem::path& path);
 
 using Metadata = std::map<std::string, std::string>;
 /// The texts in the header of a safetensors file. Other formats have none.
@@ -61,6 +66,8 @@ RICCI_API void save(const std::filesystem::path& path, std::span<const NamedTens
 struct OutputFile {
   std::filesystem::path path;
   std::vector<NamedTensor> tensors;
+  /// Whether an archive that exists keeps its other tensors, its metadata and its compression.
+  bool keeps_others = false;
 };
 
 /// Writes several files, and replaces none of them until all are written.

@@ -40,7 +40,8 @@ class RICCI_API Optimizer {
  public:
   struct Impl;
 
-  /// Updates the parameters in place, from one gradient each. A refusal changes none.
+  /// Updates the parameters in place, from one gradient each, but for those that the loss does not
+  /// reach. A refusal changes none.
   void step(const Tensors& gradients) const;
   /// Takes one step down the gradient of `loss`, and gives its value from before.
   Tensor minimize(const std::function<Tensor()>& loss) const;

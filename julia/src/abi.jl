@@ -39,6 +39,7 @@ struct CFormulaOptions
     outputs::Ptr{Cstring}
     device::Pointer
     column_major::Int32
+    prefers_f64::Int64
 end
 
 struct CArgument

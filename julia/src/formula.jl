@@ -7,6 +7,8 @@ only arguments are numbers and ranges.
 """
 struct Formula
     handle::Handle
+    # For calls whose floats are all narrower than Float64.
+    narrow::Handle
     text::String
     outputs::Vector{Symbol}
     returns_tuple::Bool
@@ -17,22 +19,30 @@ function Formula(text::AbstractString; outputs=nothing, device=HOST)
     outputs isa Union{Symbol,AbstractString} && (outputs = [outputs])
     names = Cstring[c_name(Symbol(name)) for name in something(outputs, ())]
     home = Device(device)
-    made = Ref(C_NULL)
-    GC.@preserve names home begin
-        options = CFormulaOptions(sizeof(CFormulaOptions), 1, length(names), pointer(names),
-                                  home.handle.pointer, true)
-        @checked ricci_formula_new(text::Cstring, options::Ref{CFormulaOptions}, made::Ref{Pointer})
+    handle, narrow = map((true, false)) do prefers_f64
+        made = Ref(C_NULL)
+        GC.@preserve names home begin
+            options = CFormulaOptions(sizeof(CFormulaOptions), 1, length(names), pointer(names),
+                                      home.handle.pointer, true, prefers_f64)
+            @checked ricci_formula_new(text::Cstring, options::Ref{CFormulaOptions},
+                                       made::Ref{Pointer})
+        end
+        Handle(made[], @entry ricci_formula_free)
     end
-    handle = Handle(made[], @entry ricci_formula_free)
     count = @unchecked ricci_formula_output_count(handle::Pointer)::Int32
     targets = GC.@preserve handle map(0:count-1) do n
         name = @unchecked ricci_formula_output_name(handle::Pointer, n::Int32)::Cstring
         Symbol(unsafe_string(name))
     end
-    return Formula(handle, text, targets, outputs !== nothing, home)
+    return Formula(handle, narrow, text, targets, outputs !== nothing, home)
 end
 
 Base.show(io::IO, formula::Formula) = print(io, "Formula(", repr(formula.text), ")")
+
+function handle_for(formula::Formula, given)
+    is_narrow = any(x -> x isa Union{Float16,Float32}, given) && !any(x -> x isa Float64, given)
+    return is_narrow ? formula.narrow : formula.handle
+end
 
 function bind(scope::Scope, name::Symbol, value)
     value isa AbstractArray && return CArgument(c_name(name), lend(scope, value), 0, 0, 0)
@@ -54,9 +64,10 @@ function with_arguments(body, formula::Formula, arguments::NamedTuple)
     end
 end
 
-function run_formula(scope::Scope, formula::Formula, bound::Vector{CArgument})
+function run_formula(scope::Scope, formula::Formula, bound::Vector{CArgument}, given)
     results = fill(C_NULL, length(formula.outputs))
-    @checked ricci_formula_run(formula.handle::Pointer, bound::Ptr{CArgument}, length(bound)::Int32,
+    handle = handle_for(formula, given)
+    @checked ricci_formula_run(handle::Pointer, bound::Ptr{CArgument}, length(bound)::Int32,
                                results::Ptr{Pointer}, length(results)::Int32)
     append!(scope.handles, results)
     return results
@@ -87,7 +98,7 @@ end
 function (formula::Formula)(arguments::NamedTuple)
     return with_arguments(formula, arguments) do scope, names, given
         bound = bind(scope, names, given)
-        formula_result(scope, formula, run_formula(scope, formula, bound), bound, given)
+        formula_result(scope, formula, run_formula(scope, formula, bound, given), bound, given)
     end
 end
 
@@ -98,14 +109,14 @@ The ranges, the plan and the kernels of a call, as text.
 """
 function explain(formula::Formula; arguments...)
     return with_arguments(formula, values(arguments)) do scope, names, given
-        explanation(formula, bind(scope, names, given))
+        explanation(handle_for(formula, given), bind(scope, names, given))
     end
 end
 
 # The text is the thread's, so it is copied before anything can yield.
-function explanation(formula::Formula, bound::Vector{CArgument})
+function explanation(handle::Handle, bound::Vector{CArgument})
     text = Ref(Ptr{UInt8}(0))
-    @checked ricci_formula_explain(formula.handle::Pointer, bound::Ptr{CArgument},
+    @checked ricci_formula_explain(handle::Pointer, bound::Ptr{CArgument},
                                    length(bound)::Int32, text::Ref{Ptr{UInt8}})
     return unsafe_string(text[])
 end

@@ -73,7 +73,7 @@ function rrule(formula::Formula, arguments::NamedTuple)
         bound = bind(scope, names, tensors)
         handles = Pointer[argument.tensor for argument in bound]
         results, recorded = record(scope, tensors, handles) do
-            run_formula(scope, formula, bound)
+            run_formula(scope, formula, bound, given)
         end
         formula_result(scope, formula, results, bound, given), recorded
     end

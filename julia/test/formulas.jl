@@ -72,3 +72,26 @@ end
     @test occursin("with indices 0:1×-1:1", sprint(show, MIME("text/plain"), x))
     @test_throws DimensionMismatch Shifted([1, 2], 0:2)
 end
+
+@testset "floats are Float64 unless something narrower decides" begin
+    scale = Formula("y[i] := dx * n[i]")
+    @test scale(dx=1e-50, n=[1, 2])::Vector{Float64} == [1e-50, 2e-50]
+    @test scale(dx=0.5f0, n=[1, 2])::Vector{Float32} == [0.5, 1]
+    @test scale(dx=0.5, n=Float32[1, 2])::Vector{Float32} == [0.5, 1]
+    @test Formula("s := 1/k^2 (k in 1:1000000)")()::Float64 ≈ π^2 / 6 - 1e-6 atol = 1e-11
+end
+
+@testset "a matrix that stores half its elements gives them all" begin
+    A = [1.0 2; 3 4]
+    same = Formula("y[i,j] := x[i,j]")
+    for x in (Symmetric(A), UpperTriangular(A), UnitLowerTriangular(A), Diagonal(A))
+        @test same(; x) == x
+    end
+end
+
+@testset "a pullback outlives changes to its arrays" begin
+    x = fill(2.0, 100_000)
+    _, pull = Ricci.rrule(Formula("y := x[i]^2"), (; x))
+    x .*= 10
+    @test all(==(4), pull(1.0)[2].x)
+end

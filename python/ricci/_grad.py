@@ -128,7 +128,6 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """Returns `(result, pullback)`, and with `has_aux` also `aux`.
 
     The pullback takes a cotangent shaped as the result, and returns a gradient for each primal.
-    It borrows the arrays that it needs: do not change them before it has run.
     """
     flat = _Flat("vjp", fun, primals, has_aux)
     outputs, pull = _core._vjp(flat, flat.inputs)

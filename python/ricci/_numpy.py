@@ -73,7 +73,7 @@ def _as_arrays(value: Any) -> Any:
         if is_traced(value):
             raise Error(
                 "a gradient cannot pass through NumPy's functions\n"
-                "  use Ricci's, or call numpy() to take the tensor as a constant"
+                "  use Ricci's, or stop_gradient to take the tensor as a constant"
             )
         return np.asarray(value)
     if type(value) in (list, tuple):

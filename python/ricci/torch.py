@@ -12,6 +12,7 @@ from ricci import _core
 from ricci._core import Tensor
 from ricci._dtype import DType
 from ricci._errors import ArgumentTypeError, Error
+from ricci._guises import is_lazy, refuse_tracers
 
 __all__ = ["Formula"]
 
@@ -61,8 +62,8 @@ def _require_usable(name: str, tensor: torch.Tensor) -> None:
 
 def _borrow(tensor: torch.Tensor) -> Tensor:
     """Read-only, because autograd would not learn of a write."""
-    if tensor.is_neg() or tensor._is_zerotensor():
-        # Their memory does not hold their values.
+    refuse_tracers(torch)
+    if is_lazy(tensor):
         tensor = tensor.detach().clone()
     device = _CPU
     if tensor.is_cuda:
@@ -115,7 +116,9 @@ def _pull_back(
 ) -> Any:
     """From the inputs and the cotangents of the `seeded` outputs, to the `varied` gradients."""
     inputs, cotangents = tensors[: -len(seeded)], tensors[-len(seeded) :]
-    _, pull = _core._vjp(_restrict(step, inputs, varied, seeded), [inputs[n] for n in varied])
+    _, pull = _core._vjp(
+        _restrict(step, inputs, varied, seeded), [inputs[n] for n in varied], copies=False
+    )
     return pull(cotangents)
 
 
@@ -151,7 +154,8 @@ class _Recording:
             self.varying = [n for n, result in enumerate(results) if _core.is_traced(result)]
             return [results[n] for n in self.varying]
 
-        _, self.pull = _core._vjp(traced, [borrowed[n] for n in self._varied])
+        # Autograd and the watchers see every write.
+        _, self.pull = _core._vjp(traced, [borrowed[n] for n in self._varied], copies=False)
         outputs = _export(results)
         self._watchers = [_version_watcher(output) for output in outputs]
         return outputs

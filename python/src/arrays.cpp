@@ -1,4 +1,5 @@
 #include "arrays.hpp"
+#include "ricci/foreign.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -31,6 +32,25 @@ bool is_pyopencl_array(nb::handle value) {
 
 }  // namespace
 
+std::optional<Tensor> borrow_stand_in(nb::handle value, const std::optional<Device>& wanted) {
+  if (std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.ndarray") return std::nullopt;
+  nb::object other;
+  try {
+    other = nb::module_::import_("ricci._guises").attr("stand_in_for")(value);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    throw Error(message_of(error));
+  }
+  if (other.is_none()) return std::nullopt;
+  // A write to it would be lost.
+  const Tensor copy = borrow_dlpack(other, wanted);
+  return borrow(memory_of(copy), copy.dtype(), copy.shape(),
+                {.strides = copy.strides(),
+                 .read_only = true,
+                 .release = [copy] {},
+                 .device = copy.device()});
+}
+
 void require_host_memory(const Tensor& tensor) {
   if (tensor.device().has_host_memory()) return;
   throw ExportError("the tensor is on " + tensor.device().name() +
@@ -50,6 +70,7 @@ Tensor copy_irregular(const IrregularArray& array) {
 std::optional<Tensor> try_borrow(nb::handle value, const std::optional<Device>& wanted) {
   // The buffer protocol comes first, because it calls no Python code.
   if (PyObject_CheckBuffer(value.ptr())) {
+    if (std::optional<Tensor> tensor = borrow_stand_in(value, wanted)) return tensor;
     if (std::optional<Tensor> tensor = borrow_buffer(value)) return tensor;
     const nb::python_error failure;
     if (is_numpy_bfloat16(value)) {

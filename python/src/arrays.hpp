@@ -42,4 +42,7 @@ nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max
                          nb::handle dl_device, nb::handle copy);
 nb::tuple place_tuple(const Tensor& tensor);
 
+/// Absent for an array that means just what its bytes say. Any other is refused, or copied.
+std::optional<Tensor> borrow_stand_in(nb::handle value, const std::optional<Device>& wanted);
+
 }  // namespace ricci::python

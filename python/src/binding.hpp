@@ -27,6 +27,8 @@ struct Parameter {
 inline Tensor to_any_tensor(nb::handle value) { return to_tensor(value); }
 
 using TensorLike = Parameter<Tensor, to_any_tensor>;
+using Target = Parameter<Tensor, to_target>;
+using Targets = Parameter<std::vector<Tensor>, to_targets>;
 using DeviceLike = Parameter<Device, to_device>;
 using Bytes = Parameter<nb::object, to_bytes_object>;
 using Flag = Parameter<bool, to_bool>;

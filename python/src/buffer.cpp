@@ -9,6 +9,8 @@
 #include "arrays.hpp"
 #include "convert.hpp"
 #include "gil.hpp"
+#include "ricci/foreign.hpp"
+#include "ricci/grad.hpp"
 
 namespace ricci::python {
 namespace {
@@ -115,7 +117,13 @@ void require_order(const Py_buffer& view, int flags) {
   }
 }
 
+struct Export {
+  std::vector<Py_ssize_t> axes;
+  std::shared_ptr<const Memory> memory;
+};
+
 void fill_view(const Tensor& tensor, Py_buffer& view, int flags) {
+  require_untraced(tensor, "another library's array");
   require_host_memory(tensor);
   if (asks(flags, PyBUF_WRITABLE) && tensor.read_only()) {
     throw ExportError("the tensor is read-only\n  use copy()");
@@ -124,10 +132,11 @@ void fill_view(const Tensor& tensor, Py_buffer& view, int flags) {
   if (tensor.size() > PY_SSIZE_T_MAX / item) throw ExportError("a buffer cannot be so long");
   const char* format = format_of(tensor.dtype());
   const Shape& shape = tensor.shape();
-  auto axes = std::make_unique<std::vector<Py_ssize_t>>(shape.begin(), shape.end());
+  auto held = std::make_unique<Export>(Export{{shape.begin(), shape.end()}, lend_memory(tensor)});
+  std::vector<Py_ssize_t>* axes = &held->axes;
   for (const std::int64_t stride : tensor.strides()) axes->push_back(stride * item);
   view = {};
-  view.buf = tensor.data();
+  view.buf = static_cast<std::byte*>(held->memory->handle) + held->memory->byte_offset;
   view.len = tensor.size() * item;
   view.itemsize = item;
   view.readonly = tensor.read_only();
@@ -141,7 +150,7 @@ void fill_view(const Tensor& tensor, Py_buffer& view, int flags) {
     view.shape = nullptr;
     view.ndim = 1;
   }
-  view.internal = axes.release();
+  view.internal = held.release();
 }
 
 }  // namespace
@@ -176,7 +185,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
 }
 
 void release_buffer(PyObject*, Py_buffer* view) noexcept {
-  delete static_cast<std::vector<Py_ssize_t>*>(view->internal);
+  delete static_cast<Export*>(view->internal);
 }
 
 }  // namespace ricci::python

@@ -7,6 +7,7 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
+#include "ricci/grad.hpp"
 #include "ricci/ops.hpp"
 
 namespace ricci::python {
@@ -140,6 +141,8 @@ std::optional<Number> try_number(nb::handle value) {
 
 Number to_number(nb::handle value) {
   if (const std::optional<Number> number = try_number(value)) return *number;
+  if (const Tensor* tensor = tensor_in(value))
+    require_untraced(*tensor, "an option that takes a number");
   refuse_type("a number", value);
 }
 
@@ -212,6 +215,28 @@ void ListOptions::adapt_to(const Tensor& neighbour) {
   if (neighbour.dtype() == DType::F64) default_float = DType::F64;
   // A key on `cpu` goes with tensors of any device.
   if (!device || *device == Device()) device = neighbour.device();
+}
+
+Tensor to_target(nb::handle value) {
+  if (!is_sequence(value) && !try_number(value)) return to_tensor(value);
+  throw ArgumentTypeError(std::string("a ") + Py_TYPE(value.ptr())->tp_name +
+                          " cannot be written in place, since only a copy of it would change\n"
+                          "  pass a tensor or an array, such as asarray gives");
+}
+
+std::vector<Tensor> to_targets(nb::handle values) {
+  if (!nb::isinstance<nb::iterable>(values)) refuse_type("a sequence of tensors", values);
+  std::vector<Tensor> tensors;
+  for (const nb::handle item : values) tensors.push_back(to_target(item));
+  return tensors;
+}
+
+Tensor to_traced_result(nb::handle value) {
+  const Tensor tensor = to_tensor(value);
+  if (tensor_in(value) != nullptr || !is_float(tensor.dtype())) return tensor;
+  throw Error(std::string("the function returns a ") + Py_TYPE(value.ptr())->tp_name +
+              ", through which no gradient passes\n"
+              "  return a tensor: leave out item(), or call asarray on a constant");
 }
 
 Tensor to_tensor(nb::handle value, const ListOptions& options) {

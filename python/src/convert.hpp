@@ -74,6 +74,11 @@ void convert_together(const Values& values, const Convert& convert) {
 /// A tensor, an array that it borrows, a number or a nested list.
 Tensor to_tensor(nb::handle value, const ListOptions& options = {});
 std::vector<Tensor> to_tensors(nb::handle values);
+/// For what is written in place. They refuse lists and numbers.
+Tensor to_target(nb::handle value);
+std::vector<Tensor> to_targets(nb::handle values);
+/// For what a function returns whose gradient is being taken. It refuses floats of other kinds.
+Tensor to_traced_result(nb::handle value);
 /// Like `to_tensors`, for the operands of one call.
 std::vector<Tensor> to_tensors_together(nb::handle values);
 

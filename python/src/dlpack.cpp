@@ -8,6 +8,7 @@
 #include "convert.hpp"
 #include "gil.hpp"
 #include "ricci/foreign.hpp"
+#include "ricci/grad.hpp"
 
 namespace ricci::python {
 namespace {
@@ -165,6 +166,7 @@ Tensor borrow_dlpack(nb::handle value, const std::optional<Device>& wanted) {
   std::optional<Device> device = wanted;
   nb::object capsule = nb::borrow(value);
   if (!PyCapsule_CheckExact(value.ptr())) {
+    if (std::optional<Tensor> tensor = borrow_stand_in(value, wanted)) return *std::move(tensor);
     try {
       device = device_for(value, wanted);
       capsule = ask_with_care(value, device);
@@ -184,6 +186,7 @@ Tensor borrow_dlpack(nb::handle value, const std::optional<Device>& wanted) {
 
 nb::object export_dlpack(const Tensor& tensor, nb::handle stream, nb::handle max_version,
                          nb::handle dl_device, nb::handle copy) {
+  require_untraced(tensor, "DLPack");
   const bool moves = !dl_device.is_none() && !place_tuple(tensor).equal(dl_device);
   const bool is_decided = !copy.is_none() && !copy.is(nb::ellipsis());
   const bool may_copy = !is_decided || to_bool(copy);

@@ -37,17 +37,28 @@ class Callback {
   std::shared_ptr<PyObject> function_;
 };
 
+Function as_traced(nb::handle function) {
+  return [callback = Callback(function)](const Tensors& inputs) {
+    const auto convert = [](nb::handle leaves) {
+      for (const nb::handle leaf : leaves) to_traced_result(leaf);
+      return to_tensors(leaves);
+    };
+    return callback.call(convert, inputs);
+  };
+}
+
 nb::object value_and_grad_of(nb::handle function, const Tensors& inputs) {
-  const auto scalar = [all = Callback(function)](const Tensors& traced) {
+  const auto scalar = [all = as_traced(function)](const Tensors& traced) {
     return all(traced).at(0);
   };
   const ValueAndGrad result = without_gil([&] { return value_and_grad(scalar)(inputs); });
   return nb::make_tuple(to_python(result.value), to_list(result.gradients));
 }
 
-nb::object vjp_of(nb::handle function, const Tensors& primals) {
-  const Function callback = Callback(function);
-  Vjp result = without_gil([&] { return vjp(callback, primals); });
+nb::object vjp_of(nb::handle function, const Tensors& primals, Flag copies) {
+  const Function callback = as_traced(function);
+  const Keeping keeping = copies.value ? Keeping::Copies : Keeping::Loans;
+  Vjp result = without_gil([&] { return vjp(callback, primals, keeping); });
   const auto pull = [pullback = std::move(result.pullback)](const Tensors& cotangents) {
     return to_list(without_gil([&] { return pullback(cotangents); }));
   };
@@ -55,7 +66,7 @@ nb::object vjp_of(nb::handle function, const Tensors& primals) {
 }
 
 nb::object jvp_of(nb::handle function, const Tensors& primals, const Tensors& tangents) {
-  const Function callback = Callback(function);
+  const Function callback = as_traced(function);
   const Jvp result = without_gil([&] { return jvp(callback, primals, tangents); });
   return nb::make_tuple(to_list(result.outputs), to_list(result.tangents));
 }
@@ -89,7 +100,7 @@ void check(nb::handle function, const Tensors& inputs, const Int& order, nb::han
 
 void bind_grad(nb::module_& module) {
   module.def("_value_and_grad", value_and_grad_of, "function"_a, "inputs"_a);
-  module.def("_vjp", vjp_of, "function"_a, "primals"_a);
+  module.def("_vjp", vjp_of, "function"_a, "primals"_a, "copies"_a = true);
   module.def("_jvp", jvp_of, "function"_a, "primals"_a, "tangents"_a);
   module.def("_call_custom", call_custom, "function"_a, "forward"_a, "backward"_a, "inputs"_a);
   module.def("_check_gradients", check, "function"_a, "inputs"_a, "order"_a, "step"_a,

@@ -19,6 +19,13 @@ nb::dict load_all(const Path& path) {
   return to_dict(without_gil([&] { return io::load_all(path.value); }));
 }
 
+nb::dict shards(const Path& path) {
+  nb::dict result;
+  for (const auto& [name, place] : without_gil([&] { return io::shards(path.value); }))
+    result[to_python(name)] = nb::bytes(place.c_str());
+  return result;
+}
+
 nb::list names(const Path& path) {
   nb::list result;
   for (const std::string& name : without_gil([&] { return io::names(path.value); }))
@@ -77,6 +84,10 @@ nb::dict decode(const Bytes& bytes, Optional<io::Format, to_format> format) {
 void bind_io(nb::module_& module) {
   module.def("load", load, "path"_a, "name"_a = nb::none(), ReleasesGil(),
              "Reads the only tensor of a file, or the one with the given name.");
+  module.def(
+      "load_indices", [](const Path& path) { return io::load_indices(path.value); }, "path"_a,
+      ReleasesGil(), "Reads the numbers that a PNG stores, and not their colours.");
+  module.def("shards", shards, "path"_a, "The file of each tensor, if this is an index of shards.");
   module.def("load_all", load_all, "path"_a, "Reads every tensor of a file, by name.");
   module.def("metadata", metadata, "path"_a, "The texts in the header of a safetensors file.");
   module.def("names", names, "path"_a, "The names of a file's tensors.");

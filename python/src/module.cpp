@@ -19,6 +19,14 @@ NB_MODULE(_core, module) {
   ricci::set_release_wait([](const std::function<void()>& wait) {
     Py_IsInitialized() && PyGILState_Check() ? without_gil(std::cref(wait)) : wait();
   });
+  // Only the main thread handles signals, so the others need not take the lock.
+  static const auto main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  ricci::set_interrupt_check([] {
+    if (PyThread_get_thread_ident() != main_thread || !Py_IsInitialized()) return;
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
   module.attr("__version__") = RICCI_VERSION;
   bind_device(module);
   nb::class_<ricci::Tensor> tensor = bind_tensor(module);

@@ -4,6 +4,8 @@
 
 #include "arrays.hpp"
 #include "binding.hpp"
+#include "ricci/foreign.hpp"
+#include "ricci/grad.hpp"
 
 namespace ricci::python {
 namespace {
@@ -65,11 +67,14 @@ nb::object numpy_function(const char* name) {
 
 /// The same memory as `u16`, the only way for NumPy to receive `bf16`.
 Tensor as_bits(const Tensor& self) {
-  return borrow(self.data(), DType::U16, self.shape(),
-                {.strides = self.strides(), .read_only = self.read_only(), .release = [self] {}});
+  const std::shared_ptr<const Memory> memory = lend_memory(self);
+  return borrow(static_cast<std::byte*>(memory->handle) + memory->byte_offset, DType::U16,
+                self.shape(),
+                {.strides = self.strides(), .read_only = self.read_only(), .release = [memory] {}});
 }
 
 nb::object to_numpy(const Tensor& self) {
+  require_untraced(self, "a NumPy array");
   const Tensor near = on_host(self);
   if (near.dtype() == DType::BF16) return numpy_function("bfloat16_view")(as_bits(near));
   return numpy_function("view")(to_python(near));
@@ -106,6 +111,7 @@ void bind_copies(nb::class_<Tensor>& tensor) {
           "__deepcopy__", [](const Tensor& self, nb::handle) { return self.copy(); }, "memo"_a,
           ReleasesGil())
       .def("__reduce__", [](const Tensor& self) {
+        require_untraced(self, "a pickle");
         return nb::make_tuple(nb::module_::import_("ricci").attr("_unpickle_tensor"),
                               nb::make_tuple(to_bytes(self), to_string(self.dtype()), self.shape(),
                                              home_of(self.device()), self.origin()));
@@ -118,7 +124,11 @@ void bind_values(nb::class_<Tensor>& tensor) {
       .def("tobytes", to_bytes, "The elements in row-major order.")
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
-      .def("__float__", [](const Tensor& self) { return nb::float_(item(self)); })
+      .def("__float__",
+           [](const Tensor& self) {
+             require_untraced(self, "float(), or an option that takes a number");
+             return nb::float_(item(self));
+           })
       .def("__index__", to_index)
       .def("__format__", format, "spec"_a)
       .def("__repr__", [](const Tensor& self) { return to_string(self); }, ReleasesGil());
@@ -132,6 +142,8 @@ void bind_exchange(nb::class_<Tensor>& tensor) {
       .def("__dlpack_device__", place_tuple)
       .def_prop_ro("__cuda_array_interface__",
                    [](nb::handle self) {
+                     if (!nb::cast<const Tensor&>(self).device().has_host_memory())
+                       require_untraced(nb::cast<const Tensor&>(self), "another library's array");
                      return nb::module_::import_("ricci._cuda_interface").attr("describe")(self);
                    })
       .def(

@@ -55,6 +55,9 @@ void assign(const Tensor& self, nb::handle value) {
   // The floats of a list must be rounded once, to the target's type.
   const DType real = is_float(self.dtype()) ? self.dtype() : DType::F32;
   const Tensor source = to_tensor(value, {.default_float = real, .device = self.device()});
+  // So that a list's integers are refused where a single one would be.
+  if (is_sequence(value) && is_integer(source.dtype()) && source.dtype() != self.dtype())
+    to_tensor(value, {.dtype = self.dtype()});
   without_gil([&] { self.copy_from(source); });
 }
 

@@ -54,7 +54,8 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
     step, key = load_checkpoint(VERSION_1, model, optimizer)
     assert (step, key.item(), optimizer.steps, model[1].num_batches_tracked.item()) == (4, 7, 4, 4)
     save_checkpoint(tmp_path / "again.safetensors", model, optimizer, step, key)
-    assert contents(tmp_path / "again.safetensors") == contents(VERSION_1)
+    counts = {f"optimizer.{name}.step": (rc.i64, 4) for name, _ in model.named_parameters()}
+    assert contents(tmp_path / "again.safetensors") == contents(VERSION_1) | counts
     unbroken = train(*new_run(1), key, range(7))
     assert train(model, optimizer, key, range(4, 7)) == pytest.approx(unbroken[4:], rel=1e-2)
 
@@ -94,7 +95,7 @@ def test_a_misfit_is_named_and_changes_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("version", "words"),
     [
-        ("2", "has version 2, but"),
+        ("3", "has version 3, but"),
         ("9" * 30, "newer release"),
         ("x", "damaged"),
         ("0", "damaged"),

@@ -102,7 +102,10 @@ WINDOWS = np.lib.stride_tricks.as_strided(np.ones(4, "f4"), (2, 3), (4, 4))
         (lambda: F.embedding([0], IMAGE[0, 0], max_norm=1.0), "embedding: max_norm is not"),
         (lambda: F.interpolate(IMAGE, 2, antialias=True), "interpolate: antialias is not"),
         (lambda: F.relu(WINDOWS, inplace=True), "relu: .* overlap"),
-        (lambda: F.batch_norm(IMAGE, [0.0], [1.0], training=True), "batch_norm: .* lists"),
+        (
+            lambda: F.batch_norm(IMAGE, [0.0], [1.0], training=True),
+            "a list cannot be written in place",
+        ),
         (lambda: F.bmm(IMAGE[0], IMAGE[0, 0]), "bmm: mat2"),
         (lambda: F.pad(rc.ones(2, "u8"), (1, 1), value=300), "pad: value is 300, which u8"),
         (lambda: rc.scatter(rc.ones(2, "i32"), 0, [0], np.nan), "scatter: src is nan"),

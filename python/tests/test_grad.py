@@ -106,6 +106,9 @@ def test_a_rule_in_numpy_serves_only_the_first_order():
     sine = rc.custom_vjp(lambda x: rc.sin(x))
     sine.defvjp(lambda x: (rc.sin(x), x), lambda x, g: (np.cos(x.numpy()) * g.numpy(),))
     assert rc.grad(sine)(0.0).item() == 1
+    with pytest.raises(rc.Error, match="cannot pass through a NumPy array"):
+        rc.jvp(sine, [0.0], [1.0])
+    sine.defvjp(lambda x: (rc.sin(x), x), lambda x, g: (np.cos(x.item()) * g.item(),))
     with pytest.raises(rc.Error, match="neither jvp"):
         rc.jvp(sine, [0.0], [1.0])
 
@@ -146,7 +149,7 @@ def test_what_has_no_gradient_is_refused(function, argument, words):
 
 
 def test_a_write_into_a_numpy_array_is_seen():
-    weights = np.ones(3, "f4")
+    weights = np.ones(100_000, "f4")
 
     def loss(x):
         y = rc.Formula("y := x[i] * w[i]")(x=x, w=weights)
@@ -154,7 +157,7 @@ def test_a_write_into_a_numpy_array_is_seen():
         return y
 
     with pytest.raises(rc.Error, match=r"w in `y := .* overwritten"):
-        rc.grad(loss)(np.ones(3, "f4"))
+        rc.grad(loss)(np.ones_like(weights))
 
 
 def test_an_exception_passes_through_and_ends_the_tape():

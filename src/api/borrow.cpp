@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "api/grad/saved.hpp"
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
@@ -157,9 +158,17 @@ void set_release_wait(void (*run)(const std::function<void()>&)) {
 
 Memory memory_of(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
+  tape::expose(tensor);
   // Whoever takes the memory may never wait through Ricci.
   runtime::settle_checks(*impl.storage->device());
   return {impl.storage->native(), impl.layout.offset * size_of(impl.dtype)};
+}
+
+std::shared_ptr<const Memory> lend_memory(const Tensor& tensor) {
+  return {new Memory(memory_of(tensor)), [storage = tensor.impl().storage](const Memory* memory) {
+            storage->end_exposure();
+            delete memory;
+          }};
 }
 
 }  // namespace ricci

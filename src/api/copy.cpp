@@ -51,6 +51,7 @@ void Tensor::fill(Number value) const {
     fail("fill: writing the float {} into a tensor of {} needs a cast\n  give an integer",
          std::get<double>(value), to_string(dtype()));
   }
+  require_holds("fill", dtype(), value);
   static constinit OpFormula formula("fill", "target[...] = value");
   formula({{"target", *this}, {"value", to_operand(cast_number(value, dtype()))}});
 }

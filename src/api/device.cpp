@@ -5,6 +5,7 @@
 #include "backend/cpu/threads.hpp"
 #include "backend/device.hpp"
 #include "backend/registry/registry.hpp"
+#include "core/interrupt.hpp"
 #include "runtime/adopted.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
@@ -47,6 +48,8 @@ std::vector<AbsentDevice> absent_devices() {
 void set_num_threads(int count) { backend::cpu::set_thread_count(count); }
 
 int num_threads() { return backend::cpu::thread_count(); }
+
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void set_tf32(bool is_allowed) { runtime::allows_tf32() = is_allowed; }
 

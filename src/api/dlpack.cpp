@@ -10,6 +10,7 @@
 #include "api/tensor_impl.hpp"
 #include "core/check.hpp"
 #include "ricci/foreign.hpp"
+#include "ricci/grad.hpp"
 
 #ifndef DLPACK_MAJOR_VERSION
 // What version 1.0 of the specification adds, for systems whose header is older.
@@ -130,13 +131,16 @@ struct Exported {
   Shape shape;
   Shape strides;
   Managed managed{};
+  std::shared_ptr<const Memory> loan = nullptr;
 };
 
 template <typename Managed>
 Managed* produce(const Tensor& tensor) {
+  require_untraced(tensor, "DLPack");
   using Context = Exported<Managed>;
   auto context = std::make_unique<Context>(Context{tensor, tensor.shape(), tensor.strides()});
-  Memory memory = memory_of(tensor);
+  context->loan = lend_memory(tensor);
+  Memory memory = *context->loan;
   // Many consumers of pointers ignore the offset.
   if (tensor.device().backend()->has_pointers()) {
     memory = {static_cast<std::byte*>(memory.handle) + memory.byte_offset};

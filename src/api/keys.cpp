@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/tensor_impl.hpp"
+#include "api/transfer.hpp"
 #include "core/check.hpp"
 
 namespace ricci {
@@ -19,7 +20,7 @@ std::optional<std::int64_t> host_key(const Tensor& key) {
   const bool is_on_cpu = key.impl().storage->device() == backend::cpu_device();
   if (!is_on_cpu || key.dtype() != DType::I64 || key.ndim() != 0) return std::nullopt;
   std::int64_t value = 0;
-  std::memcpy(&value, key.data(), sizeof(value));
+  std::memcpy(&value, host_address(key), sizeof(value));
   return value;
 }
 

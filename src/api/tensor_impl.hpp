@@ -34,6 +34,8 @@ struct Tensor::Impl {
   /// The version at which `traces` was known to be complete, though traced values have gone into
   /// the storage.
   mutable std::optional<std::uint64_t> settled_at = {};
+  /// The version at which it stood for a gradient that the result does not reach.
+  mutable std::optional<std::uint64_t> absent_at = {};
 };
 
 /// The same elements, on no tape, under a borrowed storage that holds `owner`.

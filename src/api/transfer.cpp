@@ -71,9 +71,9 @@ Tensor copy_with_host(const Tensor& tensor, const Device& device) {
   Tensor target = empty(source.shape(), source.dtype(), device);
   const std::int64_t bytes = target.impl().storage->bytes();
   if (backend_of(source).has_host_memory()) {
-    backend_of(target).copy_in(address_of(target), source.data(), bytes);
+    backend_of(target).copy_in(address_of(target), host_address(source), bytes);
   } else {
-    settled_backend_of(source).copy_out(target.data(), address_of(source), bytes);
+    settled_backend_of(source).copy_out(host_address(target), address_of(source), bytes);
   }
   runtime::counters.bytes_transferred += bytes;
   return target;
@@ -128,6 +128,7 @@ Tensor from_numbers(std::span<const Number> values, const Shape& shape, std::opt
   }
   std::vector<std::byte> bytes(values.size() * size_of(type));
   for (std::size_t n = 0; n < values.size(); ++n) {
+    require_holds("a new tensor", type, values[n]);
     store_number(&bytes[n * size_of(type)], type, values[n]);
   }
   return from_bytes(bytes, type, shape, device);
@@ -193,14 +194,20 @@ void Tensor::copy_to_host(void* destination) const {
   download(destination, downloadable(*this), size() * size_of(dtype()));
 }
 
-void* Tensor::data() const {
-  backend::Device& device = backend_of(*this);
+std::byte* host_address(const Tensor& tensor) {
+  backend::Device& device = backend_of(tensor);
   if (!device.has_host_memory()) {
     fail("data: the host cannot address device {}\n  call to(\"cpu\") first", device.name());
   }
   device.wait();
-  const auto [buffer, byte_offset] = address_of(*this);
+  const auto [buffer, byte_offset] = address_of(tensor);
   return static_cast<std::byte*>(buffer.handle) + byte_offset;
+}
+
+void* Tensor::data() const {
+  std::byte* const address = host_address(*this);
+  tape::expose(*this);
+  return address;
 }
 
 }  // namespace ricci

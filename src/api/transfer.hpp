@@ -20,6 +20,9 @@ Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const De
 /// The element that lies `distance` elements after the tensor's first, on any device.
 Number read_element(const Tensor& tensor, std::int64_t distance);
 
+/// As `Tensor::data`, for Ricci's own brief use.
+std::byte* host_address(const Tensor& tensor);
+
 /// The one bool that a check has left. Like a status word, it counts as no transfer.
 bool read_verdict(const Tensor& tensor);
 

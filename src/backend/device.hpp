@@ -81,6 +81,9 @@ struct Launch {
   Address scratch = {};
   std::int64_t scratch_bytes = 0;
   int workers = 1;
+  /// Where the CPU looks for an interrupt.
+  enum class Polls : std::uint8_t { Never, BetweenTasks, WithinTasks };
+  Polls polls = Polls::Never;
 };
 
 /// A context and an in-order queue. Every function may be called from any thread.

@@ -1,4 +1,5 @@
 // Formulas, and the tapes that give their gradients.
+#include <cstddef>
 #include <set>
 #include <string>
 
@@ -43,8 +44,11 @@ std::vector<Argument> arguments_from(const ricci_argument* arguments, std::int32
 ricci_status ricci_formula_new(const char* text, const ricci_formula_options* options,
                                ricci_formula** formula) {
   return give(__func__, formula, [&] {
-    const ricci_formula_options given = read_struct(options, "options");
-    FormulaOptions chosen = {.base = given.base, .column_major = given.column_major != 0};
+    const ricci_formula_options given =
+        read_struct(options, "options", offsetof(ricci_formula_options, prefers_f64));
+    FormulaOptions chosen = {.base = given.base,
+                             .column_major = given.column_major != 0,
+                             .prefers_f64 = given.prefers_f64 != 0};
     for (const char* name : list_of(given.outputs, given.output_count, "outputs")) {
       chosen.outputs.emplace_back(&required(name, "the name of an output"));
     }

@@ -1,5 +1,6 @@
 #include "core/number.hpp"
 
+#include <fmt/format.h>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -118,6 +119,25 @@ Number cast_number(Number value, DType dtype) {
   std::array<unsigned char, sizeof(double)> element{};
   store_number(element.data(), dtype, value);
   return load_number(element.data(), dtype);
+}
+
+bool can_hold(DType dtype, Number value) {
+  if (dtype == DType::Bool || dtype == DType::F64) return true;
+  const Number held = cast_number(value, dtype);
+  const auto real = convert<double>(value);
+  if (is_float(dtype)) return std::isfinite(std::get<double>(held)) || !std::isfinite(real);
+  if (!std::holds_alternative<double>(value)) return held == Number(convert<std::int64_t>(value));
+  return std::trunc(real) == convert<double>(held) && real < 0x1p63;
+}
+
+void require_holds(std::string_view op, DType dtype, Number value) {
+  if (can_hold(dtype, value)) return;
+  fail("{}: {} cannot hold {}\n  use a wider type, or astype to wrap or saturate it", op,
+       to_string(dtype), to_text(value));
+}
+
+std::string to_text(Number value) {
+  return std::visit([](auto number) { return fmt::to_string(number); }, value);
 }
 
 }  // namespace ricci

@@ -1,2 +1,2 @@
 ricci_sources(number.cpp)
-ricci_sources(axes.cpp dtype.cpp fork_safe_mutex.cpp layout.cpp views.cpp)
+ricci_sources(axes.cpp dtype.cpp fork_safe_mutex.cpp interrupt.cpp layout.cpp views.cpp)

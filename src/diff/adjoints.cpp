@@ -65,8 +65,10 @@ std::vector<ReadAdjoint> adjoints_of_reads(const std::vector<ir::TensorInfo>& te
     } else {
       for (int n = 0; n < std::ssize(node->operands); ++n) {
         if (!active.contains(node->operands[n])) continue;
-        hand_down(node->operands[n],
-                  pull_back(*node, n, node == statement.body ? result : node, own.value));
+        Adjoint part = pull_back(*node, n, node == statement.body ? result : node, own.value);
+        if (has_pole(*node) && own.value != seed.value)
+          part.value = zero_wins(own.value, part.value);
+        hand_down(node->operands[n], part);
       }
     }
   }

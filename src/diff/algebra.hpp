@@ -41,4 +41,11 @@ inline ExprPtr where(const ExprPtr& condition, const ExprPtr& a, double b) {
   return where(condition, a, like(a, b));
 }
 
+/// `product`, but 0 where a `factor` of 0 has met an infinity or a NaN. Elsewhere it stays, so that
+/// it keeps its slope along the factor.
+inline ExprPtr zero_wins(const ExprPtr& factor, const ExprPtr& product) {
+  return where(call(Op::Or, differs(factor, 0), call(Op::Not, call(Op::IsNan, product))), product,
+               0);
+}
+
 }  // namespace ricci::diff

@@ -7,6 +7,7 @@
 #include "diff/algebra.hpp"
 #include "diff/definitions.hpp"
 #include "diff/normal_form.hpp"
+#include "diff/norms.hpp"
 #include "diff/parts.hpp"
 #include "diff/reducers.hpp"
 #include "diff/siblings.hpp"
@@ -46,7 +47,7 @@ class Sweep {
   Sweep(NormalForm form, const Request& request)
       : request_(request),
         program_(std::move(form.program)),
-        definitions_(std::exchange(program_.statements, {})),
+        definitions_(with_flat_norms(std::exchange(program_.statements, {}))),
         latest_(std::move(form.latest)),
         activity_(program_.tensors.size()) {
     for (int tensor = 0; tensor < std::ssize(program_.tensors); ++tensor)
@@ -91,6 +92,30 @@ class Sweep {
     }
   }
 
+  /// Whether a cotangent of 0 must stop the infinities and NaNs of the statement's slopes. That
+  /// costs a few instructions, and keeps a sum from being a product of matrices. So it is done
+  /// at poles and exponentials and just behind them, and in a lone op, which may be given anything.
+  bool may_meet_infinities(const Statement& definition) const {
+    const bool is_map = !gathers_points(definition);
+    const auto is_wild = [](const ExprPtr& node) {
+      return has_pole(*node) || node->op == Op::Exp || node->op == Op::Exp2 ||
+             node->op == Op::Expm1;
+    };
+    const auto needs_guard = [&](const ExprPtr& node) {
+      if (node->op != Op::Read) return is_map ? is_wild(node) : has_pole(*node);
+      const auto maker =
+          std::ranges::find(definitions_, node->access.tensor,
+                            [](const Statement& each) { return each.target.tensor; });
+      const bool is_whole = ir::indices_of(node) == ir::indices_of(definition.body);
+      return is_map && is_whole &&
+             (definitions_.size() == 1 || (maker != definitions_.end() && is_wild(maker->body)));
+    };
+    const bool is_bent =
+        definition.reducer == ir::Reducer::LogSumExp || definition.reducer == ir::Reducer::Product;
+    return (is_bent && definitions_.size() == 1) ||
+           std::ranges::any_of(ir::nodes_of({definition.body}), needs_guard);
+  }
+
   void pull_back_through(const Statement& definition) {
     const int target = definition.target.tensor;
     if (parts_[target].empty() || count_points(definition, all_indices(definition)) == 0) return;
@@ -105,6 +130,11 @@ class Sweep {
 
     // What a read takes from its tensor, the gradient gives back to it.
     std::vector<Statement> returns;
+    const bool guards = may_meet_infinities(definition);
+    const ExprPtr given = element_at(program_.tensors, {cotangent, definition.target.subscripts});
+    const auto is_other_read = [&](const ExprPtr& node) {
+      return node->op == Op::Read && node->access.tensor != cotangent;
+    };
     for (const auto& [access, adjoint] :
          adjoints_of_reads(program_.tensors, definition, activity_, result, seed)) {
       const bool passes_through =
@@ -114,9 +144,11 @@ class Sweep {
       if (passes_through) {
         parts_[access.tensor].add(cotangent);
       } else {
+        const bool is_guarded =
+            guards && std::ranges::any_of(ir::nodes_of({adjoint.value}), is_other_read);
         returns.push_back({.indices = definition.indices,
                            .target = access,
-                           .body = adjoint.value,
+                           .body = is_guarded ? zero_wins(given, adjoint.value) : adjoint.value,
                            .filter = adjoint.guard,
                            .scatters = true});
       }

@@ -6,6 +6,7 @@
 #include "core/check.hpp"
 #include "diff/algebra.hpp"
 #include "diff/definitions.hpp"
+#include "diff/pieces.hpp"
 #include "ir/rewrite/rewrite.hpp"
 
 namespace ricci::diff {
@@ -81,6 +82,7 @@ class Normaliser {
     statement.target.tensor = target;
     statement.write = Write::Define;
     statement.finaliser = nullptr;
+    statement.body = cut_into_pieces(form_.program, statement);
     form_.program.statements.push_back(std::move(statement));
     return target;
   }

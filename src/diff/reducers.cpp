@@ -32,8 +32,10 @@ class Shares {
     }
     const ExprPtr result = at_element(definition_.target.tensor);
     if (definition_.reducer == Reducer::LogSumExp) {
-      return {g * call(Op::Exp, body_ - result),
-              differs(result, -std::numeric_limits<double>::infinity())};
+      // The weights add up to 1 but for the rounding of the result, which may be far above 1.
+      const ExprPtr weight = call(Op::Exp, body_ - result);
+      const ExprPtr counts = differs(result, -std::numeric_limits<double>::infinity());
+      return {g / reduce("_mass", Reducer::Sum, weight, nullptr) * weight, counts};
     }
     const ExprPtr wins = equal(body_, result);
     return {g / count("_ties", wins), wins};
@@ -66,9 +68,32 @@ class Shares {
     const ExprPtr other_zeros = count("_zeros", is_zero) - where(is_zero, like(body_, 1), 0);
     const ExprPtr other_zero =
         reduce("_zero", Reducer::Sum, body_, is_zero) - where(is_zero, body_, 0);
-    return where(is_zero, rest, rest / body_) * where(equal(other_zeros, 0), like(body_, 1),
-                                                      where(equal(other_zeros, 1), other_zero, 0));
+    const double least =
+        is_single() ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+    const ExprPtr is_sound =
+        call(Op::And, call(Op::IsFinite, rest), less(like(rest, least), call(Op::Abs, rest)));
+    const ExprPtr others =
+        where(is_sound, where(is_zero, rest, rest / body_), others_by_roots(is_zero));
+    return where(equal(other_zeros, 0), others,
+                 zero_wins(other_zero, where(equal(other_zeros, 1), other_zero, 0) * others));
   }
+
+  /// For where the whole product has left the range of its type. That of the square roots has not,
+  /// if the product of the others is within it.
+  ExprPtr others_by_roots(const ExprPtr& is_zero) {
+    const ExprPtr is_infinite = call(Op::IsInf, body_);
+    const ExprPtr size =
+        where(call(Op::Or, is_zero, is_infinite), like(body_, 1), call(Op::Abs, body_));
+    const ExprPtr root =
+        where(less(body_, like(body_, 0)), like(body_, -1), 1) * call(Op::Sqrt, size);
+    const ExprPtr others = reduce("_root", Reducer::Product, root, nullptr) / root;
+    const ExprPtr has_infinity =
+        less(where(is_infinite, like(body_, 1), 0), count("_infinities", is_infinite));
+    return others * where(has_infinity, like(body_, std::numeric_limits<double>::infinity()),
+                          call(Op::Abs, others));
+  }
+
+  bool is_single() const { return body_->type == DType::F32; }
 
   ir::Program& program_;
   const ir::Statement& definition_;

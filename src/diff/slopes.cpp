@@ -1,5 +1,7 @@
 #include "diff/slopes.hpp"
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "core/check.hpp"
@@ -114,6 +116,21 @@ Adjoint through_two(Op op, int operand, const ExprPtr& own, const ExprPtr& other
 bool has_slope(Op op) {
   return op != Op::Sign && op != Op::FloorDiv && op != Op::StopGradient &&
          (op < Op::Floor || op > Op::Trunc);
+}
+
+bool has_pole(const ir::Expr& node) {
+  const auto is_margin = [](const ExprPtr& term) {
+    const double* value = term->op == Op::Constant ? std::get_if<double>(&term->value) : nullptr;
+    return term->op == Op::Scalar || (value != nullptr && *value > 0 && *value < 0.01);
+  };
+  const auto has_margin = [&](const ExprPtr& x) {
+    return x->op == Op::Add && std::ranges::any_of(ir::nodes_of({x->operands[1]}), is_margin);
+  };
+  if (node.op == Op::Div) return node.operands[1]->op > Op::Scalar && !has_margin(node.operands[1]);
+  constexpr std::array kWithPoles = {Op::Sqrt,  Op::Rsqrt, Op::Cbrt,  Op::Pow,  Op::Log,
+                                     Op::Log2,  Op::Log10, Op::Log1p, Op::Asin, Op::Acos,
+                                     Op::Acosh, Op::Atanh, Op::Erfinv};
+  return std::ranges::count(kWithPoles, node.op) > 0 && !has_margin(node.operands[0]);
 }
 
 Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "ricci/tensor.hpp"
+#include "api/transfer.hpp"
 
 namespace ricci::io {
 
@@ -17,7 +17,7 @@ inline Tensor dense_on_host(const Tensor& tensor) { return tensor.to(Device()).c
 
 /// The memory of a row-major tensor on the host.
 inline std::span<std::byte> bytes_of(const Tensor& dense) {
-  return {static_cast<std::byte*>(dense.data()), byte_count(dense.dtype(), dense.shape())};
+  return {host_address(dense), byte_count(dense.dtype(), dense.shape())};
 }
 
 }  // namespace ricci::io

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,8 @@ namespace ricci::io {
 struct Member {
   std::string name;
   std::function<Tensor()> read;
+  /// Whether it is read in another type than the file has.
+  bool is_widened = false;
 };
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
@@ -30,8 +34,17 @@ void write_safetensors(std::span<const NamedTensor> tensors, const Metadata& met
                        const Sink& sink);
 
 constexpr std::string_view kPngMagic = "\x89PNG";
-Tensor read_png(const Input& input);
+enum class Pixels : bool { Colours, Indices };
+Tensor read_png(const Input& input, Pixels pixels = Pixels::Colours);
 void write_png(const Tensor& image, const Sink& sink);
+
+using Shards = std::map<std::string, std::filesystem::path>;
+/// Absent unless `input`, which lies at `path`, is an index of shards.
+std::optional<Shards> read_index(const Input& input, const std::filesystem::path& path);
+
+/// Adds to `tensors` and `options` all else that the archive at `path` holds, or refuses.
+void keep_others(const std::filesystem::path& path, std::vector<NamedTensor>& tensors,
+                 SaveOptions& options);
 
 /// Whether a file that starts with these bytes can be IDX.
 bool starts_idx(std::string_view start);

@@ -5,6 +5,7 @@
 #include "core/check.hpp"
 #include "io/context.hpp"
 #include "io/formats.hpp"
+#include "io/strangers.hpp"
 #include "io/zip.hpp"
 
 namespace ricci::io {
@@ -36,11 +37,8 @@ Format detect(const Input& input) {
   const std::string unpacked = whole(input).text_up_to(kTellingBytes);
   if (unpacked.starts_with(kNpyMagic)) return Format::Npy;
   if (starts_idx(unpacked)) return Format::Idx;
-  if (unpacked.size() > 1 && unpacked[0] == '\x80' && unpacked[1] >= 2 && unpacked[1] <= 5) {
-    fail("it is a Python pickle, which Ricci never loads\n  save the tensors with numpy.save");
-  }
   if (unpacked != start) fail("it is gzipped, and holds neither .npy nor IDX\n  unpack it first");
-  fail("it starts with {}, which is not .npy, .npz, safetensors, PNG or IDX", in_quotes(start));
+  refuse_stranger(Stream(input, {0, input.size()}).text_up_to(kBytesToTellStrangers));
 }
 
 std::vector<Member> members_of(const Input& input, Format format) {
@@ -80,9 +78,9 @@ Tensor read(const Member& member) {
   return in_context("tensor " + in_quotes(member.name), member.read);
 }
 
-std::vector<NamedTensor> read_all(const Input& input, Format format) {
+std::vector<NamedTensor> read_all(const std::vector<Member>& members) {
   std::vector<NamedTensor> tensors;
-  for (const Member& member : list(input, format)) tensors.push_back({member.name, read(member)});
+  for (const Member& member : members) tensors.push_back({member.name, read(member)});
   return tensors;
 }
 
@@ -99,27 +97,69 @@ std::string describe(const std::vector<Member>& members) {
   return names;
 }
 
+/// The shard that was read last, of which the next tensor is likely to be too.
+struct OpenShard {
+  std::filesystem::path path;
+  std::optional<Input> input;
+  std::map<std::string, Member> members;
+
+  Tensor read(const std::filesystem::path& wanted, const std::string& name) {
+    if (wanted != path) {
+      members.clear();
+      const Input& opened = input.emplace(path = wanted);
+      for (const Member& member : list(opened, detect(opened))) members[member.name] = member;
+    }
+    if (!members.contains(name)) fail("it lacks this tensor, which the index puts there");
+    return members.at(name).read();
+  }
+};
+
+std::vector<Member> list_shards(const Shards& shards) {
+  std::vector<std::pair<std::filesystem::path, std::string>> places;
+  for (const auto& [name, path] : shards) places.emplace_back(path, name);
+  std::ranges::sort(places);
+  std::vector<Member> members;
+  const auto open = std::make_shared<OpenShard>();
+  for (const auto& place : places) {
+    members.push_back({place.second, [=] {
+                         return in_context("shard " + in_quotes(place.first.filename().string()),
+                                           [&] { return open->read(place.first, place.second); });
+                       }});
+  }
+  return members;
+}
+
 template <typename Use>
 auto with_file(const std::filesystem::path& path, const Use& use) {
-  return in_context("cannot read " + path.string(), [&] {
-    const Input input(path);
-    return use(input, detect(input));
+  return in_context("cannot read " + path.string(), [&] { return use(Input(path)); });
+}
+
+template <typename Use>
+auto with_members(const std::filesystem::path& path, const Use& use) {
+  return with_file(path, [&](const Input& input) {
+    const std::optional<Shards> shards = read_index(input, path);
+    return use(shards ? list_shards(*shards) : list(input, detect(input)));
   });
 }
 
 }  // namespace
 
 Tensor load(const std::filesystem::path& path) {
-  return with_file(path, [](const Input& input, Format format) {
-    const std::vector<Member> members = list(input, format);
+  return with_members(path, [](const std::vector<Member>& members) {
     if (members.size() == 1) return read(members[0]);
     fail("it holds {}{}", describe(members), members.empty() ? "" : "\n  name the one to read");
   });
 }
 
+Tensor load_indices(const std::filesystem::path& path) {
+  return with_file(path, [](const Input& input) {
+    if (detect(input) != Format::Png) fail("it is no PNG, and so has no palette");
+    return read_png(input, Pixels::Indices);
+  });
+}
+
 Tensor load(const std::filesystem::path& path, std::string_view name) {
-  return with_file(path, [&](const Input& input, Format format) {
-    const std::vector<Member> members = list(input, format);
+  return with_members(path, [&](const std::vector<Member>& members) {
     const auto found = std::ranges::find(members, name, &Member::name);
     if (found != members.end()) return read(*found);
     fail("there is no tensor {}: it holds {}", in_quotes(name), describe(members));
@@ -127,30 +167,60 @@ Tensor load(const std::filesystem::path& path, std::string_view name) {
 }
 
 std::vector<std::string> names(const std::filesystem::path& path) {
-  return with_file(path, [](const Input& input, Format format) {
+  return with_members(path, [](const std::vector<Member>& members) {
     std::vector<std::string> found;
-    for (const Member& member : list(input, format)) found.push_back(member.name);
+    for (const Member& member : members) found.push_back(member.name);
     return found;
   });
 }
 
+Shards shards(const std::filesystem::path& path) {
+  return with_file(path, [&](const Input& input) { return read_index(input, path); })
+      .value_or(Shards());
+}
+
 Metadata metadata(const std::filesystem::path& path) {
-  return with_file(path, [](const Input& input, Format format) {
-    return format == Format::Safetensors ? safetensors_metadata(input) : Metadata();
+  return with_file(path, [&](const Input& input) {
+    const bool has_any = !read_index(input, path) && detect(input) == Format::Safetensors;
+    return has_any ? safetensors_metadata(input) : Metadata();
   });
 }
 
 std::vector<NamedTensor> load_all(const std::filesystem::path& path) {
-  return with_file(path, read_all);
+  return with_members(path, read_all);
+}
+
+void keep_others(const std::filesystem::path& path, std::vector<NamedTensor>& tensors,
+                 SaveOptions& options) {
+  const Input input(path);
+  if (input.size() == 0) return;
+  const Format format = detect(input);
+  const std::vector<Member> members = list(input, format);
+  if (format == Format::Safetensors) options.metadata.merge(safetensors_metadata(input));
+  if (format == Format::Npz) {
+    const std::vector<zip::Entry> entries = zip::read_directory(input);
+    if (entries.size() != members.size()) fail("it holds other files than .npy");
+    options.compress |= std::ranges::count(entries, zip::kDeflated, &zip::Entry::method) > 0;
+  }
+  std::vector<NamedTensor> all;
+  for (const Member& member : members) {
+    const auto fresh = std::ranges::find(tensors, member.name, &NamedTensor::name);
+    if (fresh == tensors.end() && member.is_widened)
+      fail("tensor {} has 8-bit floats, which Ricci cannot write", in_quotes(member.name));
+    all.push_back({member.name, fresh != tensors.end() ? fresh->tensor : read(member)});
+    if (fresh != tensors.end()) tensors.erase(fresh);
+  }
+  tensors.insert(tensors.begin(), all.begin(), all.end());
 }
 
 std::vector<NamedTensor> decode(std::span<const std::byte> bytes) {
   const Input input(bytes);
-  return in_context("cannot decode the file", [&] { return read_all(input, detect(input)); });
+  return in_context("cannot decode the file", [&] { return read_all(list(input, detect(input))); });
 }
 
 std::vector<NamedTensor> decode(std::span<const std::byte> bytes, Format format) {
-  return in_context("cannot decode the file", [&] { return read_all(Input(bytes), format); });
+  const Input input(bytes);
+  return in_context("cannot decode the file", [&] { return read_all(list(input, format)); });
 }
 
 }  // namespace ricci::io

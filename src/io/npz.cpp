@@ -24,7 +24,9 @@ std::vector<Member> list_npz(const Input& input) {
   std::vector<Member> members;
   for (const zip::Entry& entry : entries) {
     if (entry.name.ends_with("/data.pkl")) {
-      fail("it is a PyTorch pickle, which Ricci never loads\n  save the tensors as safetensors");
+      fail(
+          "it is a file of torch.save, which only Python's io.load_all reads\n  from there, save "
+          "the tensors as safetensors");
     }
     if (!is_tensor(entry.name)) continue;
     members.push_back({entry.name.substr(0, entry.name.size() - kSuffix.size()), [&input, entry] {

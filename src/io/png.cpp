@@ -94,7 +94,7 @@ class Codec {
 /// Calls `use` with the address of each row.
 template <typename Use>
 void for_each_row(const Tensor& image, const Use& use) {
-  auto* const first = static_cast<png_bytep>(image.data());
+  auto* const first = reinterpret_cast<png_bytep>(host_address(image));
   const std::int64_t rows = image.size(0);
   const std::int64_t row_bytes = image.size() / rows * size_of(image.dtype());
   for (std::int64_t row = 0; row < rows; ++row) use(first + row * row_bytes);
@@ -134,7 +134,8 @@ int colour_type(const Shape& shape) {
 void require_levels(const Tensor& floats) {
   const double brightest = max(floats).item<double>();
   if (std::isnan(brightest)) fail("the image holds NaN, which is no level of brightness");
-  if (brightest > 0 && brightest <= 1) {
+  // Rounding and filters take an image of 0 to 1 somewhat past 1.
+  if (brightest < 2 && any(floats).item<bool>()) {
     fail(
         "levels run from 0 to 255, but the brightest here is {:g}, so the image would be black\n"
         "  multiply by 255, or cast to u8 if that is meant",
@@ -152,7 +153,7 @@ Tensor levels_of(const Tensor& image) {
 
 }  // namespace
 
-Tensor read_png(const Input& input) {
+Tensor read_png(const Input& input, Pixels pixels) {
   Stream stream(input, {0, input.size()});
   Codec codec(Codec::Mode::Read, [&](std::span<std::byte> out) { stream.read(out, "a chunk"); });
   codec.run([&] {
@@ -163,9 +164,12 @@ Tensor read_png(const Input& input) {
   });
   require_plausible_size(codec, input.size());
 
+  if (pixels == Pixels::Indices && png_get_channels(codec.png, codec.info) > 1)
+    fail("the image stores colours, and has no palette");
+
   int passes = 0;
   codec.run([&] {
-    png_set_expand(codec.png);
+    pixels == Pixels::Indices ? png_set_packing(codec.png) : png_set_expand(codec.png);
     png_set_swap(codec.png);
     passes = png_set_interlace_handling(codec.png);
     png_read_update_info(codec.png, codec.info);

@@ -117,7 +117,8 @@ std::string Profiler::table() const {
 void Profiler::save_trace(const std::filesystem::path& path) const {
   constexpr std::size_t kChunkBytes = 1 << 20;
   io::in_context(fmt::format("cannot write {}", path.string()), [&] {
-    io::Replacement file(path);
+    io::Folders folders;
+    io::Replacement file(path, folders);
     std::map<std::thread::id, int> threads;
     std::string text = R"({"displayTimeUnit":"ms","traceEvents":[)";
     const auto flush = [&] {

@@ -3,10 +3,13 @@
 //
 //   {"x": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {...}}
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/check.hpp"
+#include "core/half.hpp"
 #include "core/layout.hpp"
 #include "io/context.hpp"
 #include "io/elements.hpp"
@@ -130,14 +133,36 @@ void require_end_to_end(const std::vector<Entry>& entries, std::uint64_t availab
   if (end < available) fail("the header describes {} bytes, but {} follow it", end, available);
 }
 
+bool is_small_float(const Entry& entry) {
+  return entry.type == "F8_E4M3" || entry.type == "F8_E5M2";
+}
+
+/// To F16, which holds every value of both. E5M2 is its upper half. E4M3 has no infinity, and one
+/// NaN of each sign.
+Tensor widened(const Tensor& bytes, bool is_e5m2) {
+  std::array<std::uint16_t, 256> halves = {};
+  for (int code = 0; code < std::ssize(halves); ++code) {
+    const int exponent = code >> 3 & 15;
+    const double size = (code & 127) == 127 ? NAN
+                                            : std::ldexp((code & 7) + (exponent > 0 ? 8 : 0),
+                                                         std::max(exponent, 1) - 10);
+    halves[code] = is_e5m2 ? code << 8 : to_f16(code < 128 ? size : -size);
+  }
+  Tensor wide = empty(bytes.shape(), DType::F16);
+  std::ranges::transform(bytes_of(bytes), reinterpret_cast<std::uint16_t*>(bytes_of(wide).data()),
+                         [&](std::byte code) { return halves[std::to_integer<int>(code)]; });
+  return wide;
+}
+
 Tensor read_entry(const Input& input, std::uint64_t data_offset, const Entry& entry) {
-  const DType dtype = dtype_named(entry.type);
+  const DType dtype = is_small_float(entry) ? DType::U8 : dtype_named(entry.type);
   const Extent extent{data_offset + entry.begin, entry.end - entry.begin};
   if (const std::uint64_t needed = byte_count(dtype, entry.shape); needed != extent.length) {
     fail("shape {} of {} needs {} bytes, but its range has {}", format_dims(entry.shape),
          to_string(dtype), needed, extent.length);
   }
-  return Stream(input, extent).elements(dtype, entry.shape);
+  const Tensor stored = Stream(input, extent).elements(dtype, entry.shape);
+  return is_small_float(entry) ? widened(stored, entry.type == "F8_E5M2") : stored;
 }
 
 std::uint64_t header_length(const Input& input) {
@@ -180,9 +205,9 @@ std::vector<Member> list_safetensors(const Input& input) {
 
   std::vector<Member> members;
   for (const Entry& entry : entries) {
-    members.push_back({entry.name, [&input, data_offset, entry] {
-                         return read_entry(input, data_offset, entry);
-                       }});
+    members.push_back(
+        {entry.name, [&input, data_offset, entry] { return read_entry(input, data_offset, entry); },
+         is_small_float(entry)});
   }
   return members;
 }

@@ -76,14 +76,24 @@ Format format_for(const std::filesystem::path& path) {
 }
 
 void save(std::span<const OutputFile> files, const SaveOptions& options) {
+  Folders folders;
   std::deque<Replacement> replacements;
   std::set<std::filesystem::path> targets;
   for (const OutputFile& file : files) {
     const Format format = format_for(file.path);
     in_context(writing(file.path), [&] {
-      Replacement& replacement = replacements.emplace_back(file.path);
+      Replacement& replacement = replacements.emplace_back(file.path, folders);
       if (!targets.insert(replacement.target()).second) fail("two outputs lead to this file");
-      write(file.tensors, format, options, [&](Bytes bytes) { replacement.write(bytes); });
+      std::vector<NamedTensor> tensors = file.tensors;
+      SaveOptions own = options;
+      std::error_code error;
+      if (file.keeps_others && (format == Format::Npz || format == Format::Safetensors) &&
+          std::filesystem::exists(file.path, error)) {
+        tensors = with_names(tensors);
+        in_context("its other contents would be lost, so choose another file",
+                   [&] { keep_others(file.path, tensors, own); });
+      }
+      write(tensors, format, own, [&](Bytes bytes) { replacement.write(bytes); });
       replacement.finish();
     });
   }

@@ -38,6 +38,8 @@ struct BindOptions {
   bool ignore_origins = false;
   /// The sizes that the incomplete programs before this one have measured.
   std::span<const std::int64_t> measured = {};
+  /// The default float where no argument is a tensor of floats.
+  bool prefers_f64 = false;
 };
 
 Program bind(const notation::Formula& formula, std::span<const ArgumentInfo> arguments,

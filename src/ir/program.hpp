@@ -27,6 +27,8 @@ struct TensorInfo {
   int alias_view = -1;
   /// Set by the planner where several statements write it, so that it stays in the caches.
   bool is_rewritten = false;
+  /// Whether a scalar adds to one of its subscripts, so that no kernel should hold their constants.
+  bool has_varying_shift = false;
 };
 
 struct Index {

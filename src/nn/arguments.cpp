@@ -58,12 +58,8 @@ void require_writable(std::string_view op, Named argument) {
 }
 
 void require_fits(std::string_view op, std::string_view name, Number value, DType dtype) {
-  if (!is_integer(dtype)) return;
-  const auto real = [](Number number) {
-    return std::visit([](auto each) { return static_cast<double>(each); }, number);
-  };
-  if (std::trunc(real(value)) == real(cast_number(value, dtype))) return;
-  fail("{}: {} is {}, which {} cannot hold", op, name, real(value), to_string(dtype));
+  if (can_hold(dtype, value)) return;
+  fail("{}: {} is {}, which {} cannot hold", op, name, to_text(value), to_string(dtype));
 }
 
 void require_broadcasts(std::string_view op, Named argument, const Shape& shape,

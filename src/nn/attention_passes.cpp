@@ -20,7 +20,7 @@ namespace {
 enum Slot { kQuery, kKey, kValue, kMask, kRandomKey, kOutput, kTop, kShare };
 
 constexpr std::string_view kScores = R"(
-  s[{B}i,j] := q[{q}] * k[{k}] {seen} |> {score})";
+  s[{B}i,j] := q[{q}] * k[{k}] {causal} |> {score})";
 
 constexpr std::string_view kForward = R"(
   (max) top[{B}i] := stop_gradient(s[{B}i,j]) {seen} |> where(_ == -inf, 0, _)
@@ -103,6 +103,11 @@ class Passes {
 
     for (const std::string& index : indices_for(query.ndim() - 2)) batch_ += index + ',';
     score_ = score_of(attention.mask);
+    if (is_causal_) seen_ = "if j <= i";
+    if (!attention.mask) return;
+    // A weight of 0 would not keep out a value that is NaN.
+    seen_ += fmt::format("{} mask[{}]{}", is_causal_ ? " &&" : "if", subscripts_[kMask],
+                         attention.mask->dtype() == DType::Bool ? "" : " != -inf");
   }
 
   /// With `keeps_rows`, the output is followed by what the backward pass needs of each row.
@@ -171,7 +176,8 @@ class Passes {
     using fmt::arg;
     return fmt::format(fmt::runtime(text), arg("B", batch_), arg("q", subscripts_[kQuery]),
                        arg("k", subscripts_[kKey]), arg("v", subscripts_[kValue]),
-                       arg("mask", subscripts_[kMask]), arg("seen", is_causal_ ? "if j <= i" : ""),
+                       arg("mask", subscripts_[kMask]),
+                       arg("causal", is_causal_ ? "if j <= i" : ""), arg("seen", seen_),
                        arg("score", score_), arg("weights", drops_ ? "kept" : "p"),
                        arg("dp", drops_ ? "where(uniform(random) < rate, 0, _ * boost)" : "_"),
                        arg("type", to_string(type_)), arg("wide", to_string(working_type(type_))));
@@ -186,6 +192,8 @@ class Passes {
   std::string batch_;
   /// From the product of a query and a key, as `_`.
   std::string score_;
+  /// The filter of the pairs that take part.
+  std::string seen_;
   std::array<std::string, kGradients.size()> subscripts_;
   std::array<bool, kGradients.size()> is_wanted_ = {};
 };

@@ -15,22 +15,30 @@ namespace {
 constexpr std::string_view kLogSumExp = R"(
   (max) top[{P}] := stop_gradient({x})
   ties[{P}] := {x} == top[{P}]
-  rest[{P}] := (exp({x} - top[{P}]) - ({x} == top[{P}])) |> log1p(_ + (ties[{P}] - 1)))";
+  rest[{P}] := (exp({x} - top[{P}]) - ({x} == top[{P}])) {counts}
+  |> log1p(_ + (ties[{P}] - 1)))";
 
 // A filter and not a subscript picks the class, so the gradient is one map and no scatter.
+// What has the weight 0 adds nothing, though its logit be -inf.
 constexpr std::string_view kByClass = R"(
-  each[{P}] := {x} if c == target[{P}]
-  |> where(target[{P}] == ignored, 0, {picked_w} * (rest[{P}] - (_ - top[{P}]))))";
+  each[{P}] := {x} if c == target[{P}] |> rest[{P}] - (_ - top[{P}])
+  |> where(target[{P}] == ignored || ({picked_w} == 0 && isinf(_)), 0, {picked_w} * _))";
 
-constexpr std::string_view kBySmoothedClass = R"(
-  each[{P}] := {w} * (rest[{P}] - ({x} - top[{P}])) * (where(c == target[{P}], kept, 0) + spread)
-  |> where(target[{P}] == ignored, 0, _))";
+constexpr std::string_view kSmoothedShare = R"(
+  share[{C}] := {w} * (where(c == target[{P}], kept, 0) + spread))";
 
-constexpr std::string_view kByProbabilities = R"(
-  each[{P}] := {w} * (rest[{P}] - ({x} - top[{P}])) * (kept * {wide}(target[{C}]) + spread))";
+constexpr std::string_view kGivenShare = R"(
+  share[{C}] := {w} * (kept * {wide}(target[{C}]) + spread))";
+
+constexpr std::string_view kByShares = R"(
+  surprise[{C}] := rest[{P}] - ({x} - top[{P}])
+  each[{P}] := where(share[{C}] == 0 && isinf(surprise[{C}]), 0, share[{C}] * surprise[{C}]))";
+
+constexpr std::string_view kUnlessIgnored = " |> where(target[{P}] == ignored, 0, _)";
 
 constexpr std::string_view kNegatedPick = R"(
-  each[{P}] := -{picked_w} * {wide}(input[{picked}]) if target[{P}] != ignored)";
+  each[{P}] := -{picked_w} * {wide}(input[{picked}]) if target[{P}] != ignored &&
+  !({picked_w} == 0 && isinf(input[{picked}])))";
 
 constexpr std::string_view kWeightedMean = R"(
   total := {picked_w} if target[{P}] != ignored
@@ -104,12 +112,15 @@ class ClassLoss {
       return cast(wide, options_.weight ? access("weight", {subscript}) : "1");
     };
     const std::string picked = fmt::format("clamp(target[{}])", listed(position));
+    // So that an ignored position has no gradient, even if it holds NaN.
+    const std::string counts =
+        is_float(target_.dtype()) ? "" : fmt::format("if target[{}] != ignored", listed(position));
     using fmt::arg;
     return fmt::format(fmt::runtime(text), arg("P", listed(position)), arg("C", with_class("c")),
                        arg("x", cast(wide, access("input", {with_class("c")}))),
-                       arg("w", weight_of("c")), arg("picked", with_class(picked)),
-                       arg("picked_w", weight_of(picked)), arg("wide", to_string(wide)),
-                       arg("type", to_string(input_.dtype())));
+                       arg("counts", counts), arg("w", weight_of("c")),
+                       arg("picked", with_class(picked)), arg("picked_w", weight_of(picked)),
+                       arg("wide", to_string(wide)), arg("type", to_string(input_.dtype())));
   }
 
   std::string_view op_;
@@ -130,14 +141,16 @@ Tensor cross_entropy(const Tensor& input, const Tensor& target,
   require_fraction(op, "label_smoothing", options.label_smoothing);
   if (!is_float(target.dtype())) {
     loss.require_classes();
-    return loss.run({kLogSumExp, options.label_smoothing > 0 ? kBySmoothedClass : kByClass});
+    return options.label_smoothing > 0
+               ? loss.run({kLogSumExp, kSmoothedShare, kByShares, kUnlessIgnored})
+               : loss.run({kLogSumExp, kByClass});
   }
   require_shape(op, {"target", target}, input.shape(),
                 "floats are probabilities, one for each logit; classes must be integers");
   if (options.ignore_index >= 0) {
     fail("{}: ignore_index needs a target of classes, but this one holds probabilities", op);
   }
-  return loss.run({kLogSumExp, kByProbabilities});
+  return loss.run({kLogSumExp, kGivenShare, kByShares});
 }
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NllLossOptions& options) {

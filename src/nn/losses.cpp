@@ -77,9 +77,13 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
     require_broadcasts(op, each, input.shape(), "the shape of input");
     return each.tensor ? spread(*each.tensor, input.shape()) : Tensor();
   };
-  const std::string term = fmt::format(
-      "{}({}{{t}} * softplus(-{{x}}) + (1 - {{t}}) * softplus({{x}}))",
-      options.weight ? "weight[...] * " : "", options.pos_weight ? "pos_weight[...] * " : "");
+  // What has the share 0 adds nothing, though its logit be infinite.
+  const auto part = [&](std::string share, std::string_view logit) {
+    if (options.weight) share = "weight[...] * " + share;
+    return fmt::format("where({0} == 0 && isinf({1}), 0, {0} * softplus({1}))", share, logit);
+  };
+  const std::string term = part(options.pos_weight ? "pos_weight[...] * {t}" : "{t}", "-{x}") +
+                           " + " + part("(1 - {t})", "{x}");
   return formula_for(op, term, input, target, options.reduction)(
       {{"input", input},
        {"target", target},

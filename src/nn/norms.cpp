@@ -13,12 +13,19 @@ namespace {
 
 constexpr std::string_view kChannels = "one for each channel";
 
-/// Two passes, since the difference of mean squares cancels.
+/// Two passes, since the difference of mean squares cancels, after one that finds their unit.
 constexpr std::string_view kMoments = R"(
-  (mean) m[{row}] := {x}
-  (mean) v[{row}] := abs2({x} - m[{row}]))";
+  (mean) u[{row}] := stop_gradient(abs({x} - {first})) |> max(_, sqrt(eps)) |> {unit}
+  (mean) m[{row}] := ({x} * u[{row}] - {first} * u[{row}])
+  (mean) v[{row}] := abs2({x} * u[{row}] - {first} * u[{row}] - m[{row}]))";
 
-constexpr std::string_view kStandardised = "({x} - m[{row}]) * rsqrt(v[{row}] + eps)";
+constexpr std::string_view kStandardised =
+    "({x} * u[{row}] - {first} * u[{row}] - m[{row}]) * rsqrt(v[{row}] + eps * u[{row}] * "
+    "u[{row}])";
+
+constexpr std::string_view kMeanSquare = R"(
+  (mean) u[{row}] := stop_gradient(abs({x})) |> max(_, sqrt(eps)) |> {unit}
+  (mean) v[{row}] := abs2({x} * u[{row}]))";
 
 /// `statistics`, and then `value` with the weight and the bias that there are.
 std::string text_of(std::string_view statistics, std::string_view value,
@@ -85,8 +92,8 @@ struct ChannelNorm {
       fail("{}: without {}, it needs running_mean and running_var", op, switch_name);
     }
     const AxisSet channel = axes_between(1, 2);
-    const std::string text =
-        fill_rows(text_of("", kStandardised, affine), input, ~channel, channel);
+    const std::string text = fill_rows(
+        text_of("", "({x} - m[{row}]) * rsqrt(v[{row}] + eps)", affine), input, ~channel, channel);
     // A call in training may update them before the backward pass of this one.
     const bool is_kept = is_traced(input) || (affine.weight && is_traced(*affine.weight));
     return BuiltFormula(op, text)({{"x", input},
@@ -112,7 +119,12 @@ struct ChannelNorm {
 
     require_writable(op, {"running_mean", running_mean});
     require_writable(op, {"running_var", running_var});
-    const Tensors results = run({op, text, {"y", "m", "v"}}, input, affine);
+    constexpr std::string_view kInOwnUnits = R"(
+      mean[{row}] := {first} + m[{row}] / u[{row}]
+      variance[{row}] := v[{row}] / u[{row}] / u[{row}])";
+    const Tensors results =
+        run({op, text + fill_rows(kInOwnUnits, input, reduced), {"y", "mean", "variance"}}, input,
+            affine);
     update(tape::detached(results[1]), tape::detached(results[2]), count, momentum);
     return results[0];
   }
@@ -140,9 +152,9 @@ Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const Norm
 Tensor rms_norm(const Tensor& input, const Shape& normalized_shape, const RmsNormOptions& options) {
   const double epsilon = input.dtype() == DType::F64 ? std::numeric_limits<double>::epsilon()
                                                      : std::numeric_limits<float>::epsilon();
-  return over_last_axes("rms_norm", "(mean) v[{row}] := abs2({x})", "{x} * rsqrt(v[{row}] + eps)",
-                        input, normalized_shape,
-                        {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
+  return over_last_axes(
+      "rms_norm", kMeanSquare, "{x} * u[{row}] * rsqrt(v[{row}] + eps * u[{row}] * u[{row}])",
+      input, normalized_shape, {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
 }
 
 Tensor group_norm(const Tensor& input, std::int64_t num_groups, const NormOptions& options) {

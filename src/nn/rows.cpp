@@ -2,6 +2,7 @@
 
 #include "core/check.hpp"
 #include "nn/built_formula.hpp"
+#include "ops/scaling.hpp"
 
 namespace ricci::nn {
 
@@ -17,10 +18,18 @@ std::string fill_rows(std::string_view text, const Tensor& input, AxisSet reduce
   const std::string all = indices(~AxisSet());
   const DType wide = working_type(input.dtype());
   const std::string read = fmt::format("x[{}]", all);
-  return fmt::format(
-      fmt::runtime(text), fmt::arg("x", wide == input.dtype() ? read : cast(wide, read)),
-      fmt::arg("all", all), fmt::arg("row", indices(~reduced)),
-      fmt::arg("along", indices(parameters)), fmt::arg("type", to_string(input.dtype())));
+  Subscripts first = indices_for(input.ndim());
+  for (int axis = 0; axis < input.ndim(); ++axis) {
+    if (reduced[axis]) first[axis] = "0";
+  }
+  const std::string start = "stop_gradient(" + cast(wide, access("x", first)) + ")";
+  const std::string x = wide == input.dtype() ? read : cast(wide, read);
+  return fmt::format(fmt::runtime(text), fmt::arg("x", x), fmt::arg("first", start),
+
+                     fmt::arg("unit", ops::unit_for("_", input.size() > 0 ? start : "0", wide)),
+                     fmt::arg("all", all), fmt::arg("row", indices(~reduced)),
+                     fmt::arg("along", indices(parameters)),
+                     fmt::arg("type", to_string(input.dtype())));
 }
 
 AxisSet axes_between(int first, int last) {

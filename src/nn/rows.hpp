@@ -11,6 +11,8 @@ namespace ricci::nn {
 
 /// Fills in the names that a text has in braces:
 ///   x       an element of the input, in the type of the statistics
+///   first   that of the same row which comes first
+///   unit    the power of 2 that brings `_` near 1
 ///   all     the indices of all the axes
 ///   row     those that a statistic keeps
 ///   along   those in `parameters`

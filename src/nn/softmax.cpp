@@ -23,12 +23,12 @@ Tensor along(std::string_view op, std::string_view text, const Tensor& input, in
 }
 
 std::string_view norm_for(double p) {
-  if (std::isinf(p)) return "(max) norm[{row}] := abs({x}) |> max(_, eps)";
-  if (p == 1) return "norm[{row}] := abs({x}) |> max(_, eps)";
+  if (std::isinf(p)) return "(max) norm[{row}] := abs({x} * u[{row}])";
+  if (p == 1) return "norm[{row}] := abs({x} * u[{row}])";
+  if (p == 2) return "norm[{row}] := abs2({x} * u[{row}]) |> sqrt";
   // A root has no slope at 0, so a row of zeros must not reach it.
-  if (p == 2) return "norm[{row}] := abs2({x}) |> where(_ == 0, eps, max(sqrt(_), eps))";
-  return "norm[{row}] := where({x} == 0, 0, abs({x}) ^ p) |> where(_ == 0, eps, max(_ ^ (1 / p), "
-         "eps))";
+  return "norm[{row}] := where({x} == 0, 0, abs({x} * u[{row}]) ^ p) |> where(_ == 0, 0, _ ^ (1 / "
+         "p))";
 }
 
 }  // namespace
@@ -56,7 +56,9 @@ Tensor normalize(const Tensor& input, const NormalizeOptions& options) {
   require_float(op, {{"input", input}});
   if (!(options.p > 0)) fail("{}: p must be above 0, but is {}", op, options.p);
   const std::string text =
-      std::string(norm_for(options.p)) + "; y[{all}] := {type}({x} / norm[{row}])";
+      "(max) u[{row}] := stop_gradient(abs({x})) |> max(_, eps) |> {unit}\n" +
+      std::string(norm_for(options.p)) +
+      " |> max(_, eps * u[{row}])\ny[{all}] := {type}({x} * u[{row}] / norm[{row}])";
   return BuiltFormula(op, fill_rows(text, input, resolve_axes(op, options.dim, input.shape())))(
       {{"x", input}, {"p", options.p}, {"eps", options.eps}});
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
@@ -54,11 +55,20 @@ std::int64_t count_steps(double start, double stop, double step) {
 template <typename T>
 Tensor room_for_steps(T start, T stop, T step, DType dtype, const Device& device) {
   if (step == 0) fail("arange: the step must not be 0");
-  return new_tensor("arange", {count_steps(start, stop, step)}, dtype, device);
+  const std::int64_t count = count_steps(start, stop, step);
+  if (count > 0) {
+    // The last value lies between the ends, though the product may wrap.
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
+    const auto way = static_cast<Wrapping>(step) * static_cast<Wrapping>(count - 1);
+    require_holds("arange", dtype, start);
+    require_holds("arange", dtype, static_cast<T>(static_cast<Wrapping>(start) + way));
+  }
+  return new_tensor("arange", {count}, dtype, device);
 }
 
 Tensor filled(std::string_view op, const Shape& shape, Number value, DType dtype,
               const Device& device) {
+  require_holds(op, dtype, value);
   Tensor result = new_tensor(op, shape, dtype, device);
   result.fill(cast_number(value, dtype));
   return result;
@@ -120,6 +130,9 @@ Tensor linspace(double start, double stop, std::int64_t num, bool endpoint, DTyp
                 const Device& device) {
   if (num < 0) fail("linspace: the number of values must not be negative, but is {}", num);
   const std::int64_t steps = std::max<std::int64_t>(endpoint ? num - 1 : num, 1);
+  const double last = endpoint ? stop : stop - (stop - start) / static_cast<double>(steps);
+  for (const double end : {start, num > 1 ? last : start})
+    require_holds("linspace", dtype, is_integer(dtype) ? std::floor(end) : end);
   // As in NumPy, the last value is exact, and integers round down.
   return ops::fill_progression("linspace", new_tensor("linspace", {num}, dtype, device),
                                {.start = start,

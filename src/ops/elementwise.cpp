@@ -10,9 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
+#include "core/number.hpp"
 
 namespace ricci {
 namespace {
@@ -189,6 +191,16 @@ Tensor apply_unary(const Function& function, const Tensor& a) {
   return (a.dtype() == DType::Bool ? on_bools(function) : function).apply(arguments);
 }
 
+/// For a number that may become an element of the result as it stands. Arithmetic wraps, as it does
+/// between tensors. A bound of no effect is on the `harmless` side of 0, if that is not 0.
+void require_choosable(std::string_view op, const Operand& other, const Operand& choice,
+                       int harmless) {
+  const Tensor* tensor = tensor_in(other);
+  const auto* integer = std::get_if<std::int64_t>(&choice);
+  if (tensor == nullptr || integer == nullptr || (*integer < 0 ? -1 : 1) == harmless) return;
+  if (is_integer(tensor->dtype())) require_holds(op, tensor->dtype(), *integer);
+}
+
 /// A function of two operands, in the form that suits them.
 class BinaryCall {
  public:
@@ -197,12 +209,37 @@ class BinaryCall {
         arguments_{{{"a", is_float_tensor(b) ? as_float(a) : a},
                     {"b", is_float_tensor(a) ? as_float(b) : b}}} {
     if (function_ == &functions::pow) inline_exponent();
+    if (function_ != &functions::maximum && function_ != &functions::minimum) return;
+    const bool is_floor = function_ == &functions::maximum;
+    require_choosable(is_floor ? "maximum" : "minimum", a, b, is_floor ? -1 : 1);
+    require_choosable(is_floor ? "maximum" : "minimum", b, a, is_floor ? -1 : 1);
   }
 
-  Tensor apply() { return function_->apply(std::span(arguments_).first(count_)); }
-  void update() { function_->update(std::span(arguments_).first(count_)); }
+  Tensor apply() {
+    const bool is_absent = keeps_absence();
+    Tensor result = function_->apply(std::span(arguments_).first(count_));
+    if (is_absent) tape::mark_absent(result);
+    return result;
+  }
+
+  void update() {
+    const bool is_absent = keeps_absence();
+    function_->update(std::span(arguments_).first(count_));
+    if (is_absent) tape::mark_absent(*tensor_in(arguments_[0].value));
+  }
 
  private:
+  /// Gradients are added up and scaled on their way to an optimiser.
+  bool keeps_absence() const {
+    const auto is_absent = [&](int n) {
+      const Tensor* tensor = tensor_in(arguments_.at(n).value);
+      return tensor != nullptr && tape::is_absent(*tensor);
+    };
+    if (function_ == &functions::multiply) return is_absent(0) || is_absent(1);
+    if (function_ == &functions::divide) return is_absent(0);
+    return function_ == &functions::add && is_absent(0) && is_absent(1);
+  }
+
   void inline_exponent() {
     Operand& exponent = arguments_[1].value;
     const auto* integer = std::get_if<std::int64_t>(&exponent);
@@ -244,6 +281,8 @@ RICCI_ARITHMETIC_FUNCTIONS(RICCI_DEFINE)
 #undef RICCI_DEFINE
 
 Tensor where(const Operand& condition, const Operand& a, const Operand& b) {
+  require_choosable("where", a, b, 0);
+  require_choosable("where", b, a, 0);
   std::array<Argument, 3> arguments = {{{"condition", condition}, {"a", a}, {"b", b}}};
   return functions::where.apply(arguments);
 }
@@ -252,6 +291,8 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& low,
             const std::optional<Operand>& high) {
   if (!low) return high ? minimum(x, *high) : x.copy().with_origin(Shape(x.shape().size(), 0));
   if (!high) return maximum(x, *low);
+  require_choosable("clip", x, *low, -1);
+  require_choosable("clip", x, *high, 1);
   std::array<Argument, 3> arguments = {{{"x", x}, {"low", *low}, {"high", *high}}};
   return functions::clip.apply(arguments);
 }

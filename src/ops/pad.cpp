@@ -74,6 +74,7 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, std::string_vie
   std::string text = fmt::format("{} := {}", ops::access("y", target), ops::access("x", source));
   if (!ranges.empty()) text += fmt::format(" ({})", fmt::join(ranges, ", "));
   if (!ranges.empty() && mode == "constant") {
+    require_holds("pad", x.dtype(), value);
     text += " pad=value";
     arguments.push_back({"value", to_operand(cast_number(value, x.dtype()))});
   }

@@ -4,6 +4,7 @@
 #include "api/op_formula.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
+#include "ops/scaling.hpp"
 #include "ops/subscripts.hpp"
 #include "ricci/ops.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 struct Reduction {
   ops::Subscripts all;
   ops::Subscripts kept;
+  /// `all`, with 0 for each reduced axis.
+  ops::Subscripts first;
   /// `kept`, with `_` for each reduced axis under `keepdims`.
   ops::Subscripts result;
   /// How many elements go into one.
@@ -23,6 +26,7 @@ struct Reduction {
     const AxisSet reduced = resolve_axes(op, axes, x.shape());
     for (int axis = 0; axis < x.ndim(); ++axis) {
       all.push_back(ops::index_name(axis));
+      first.push_back(reduced[axis] ? "0" : all.back());
       if (reduced[axis]) {
         count *= x.shape()[axis];
         if (keepdims) result.emplace_back("_");
@@ -73,20 +77,35 @@ DType deviation_type(DType dtype) {
 }
 
 /// Two passes, since the difference of mean squares cancels.
-Tensor spread(std::string_view op, std::string_view finish, const Tensor& x, const Axes& axes,
-              bool keepdims, std::int64_t ddof) {
+Tensor spread(std::string_view op, bool is_root, const Tensor& x, const Axes& axes, bool keepdims,
+              std::int64_t ddof) {
   const Reduction reduction(op, x, axes, keepdims);
   const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::F32;
-  const std::string read = ops::access("x", reduction.all);
+  const DType wide = deviation_type(x.dtype());
+  const auto widened = [&](const ops::Subscripts& at) {
+    return fmt::format("{}({})", to_string(wide), ops::access("x", at));
+  };
   std::string text;
-  std::string element = fmt::format("{}({})", to_string(deviation_type(x.dtype())), read);
-  if (!x.device().supports(deviation_type(x.dtype()))) {
+  std::string element = widened(reduction.all);
+  std::string finish = is_root ? "sqrt(_ / divisor)" : "_ / divisor";
+  const std::string first = x.size() > 0 ? "stop_gradient(" + widened(reduction.first) + ")" : "0";
+  if (is_float(x.dtype()) && is_root) {
+    // Squares may leave the range of their type, though the root of their mean does not.
+    const std::string unit = ops::access("u", reduction.kept);
+    text = fmt::format("(mean) {} := stop_gradient(abs({} - {})) |> {}; ", unit, element, first,
+                       ops::unit_for("_", first, wide));
+    element = fmt::format("({0} * {2} - {1} * {2})", element, first, unit);
+    finish += " / " + unit;
+  } else if (is_float(x.dtype())) {
+    element = fmt::format("({} - {})", element, first);
+  } else if (!x.device().supports(wide)) {
     // Integers keep those digits once the least is taken off. Their halves cannot overflow.
+    const std::string read = ops::access("x", reduction.all);
     const std::string least = ops::access("least", reduction.kept);
     text = fmt::format("(min) {} := {}; ", least, read);
     element = fmt::format("(2 * f32(i64({0}) // 2 - {1} // 2) + f32({0} % 2))", read, least);
   }
-  text += fmt::format("(mean) {0} := {1}; {2} := abs2({1} - {0}) |> {3}({4}(_ / divisor))",
+  text += fmt::format("(mean) {0} := {1}; {2} := abs2({1} - {0}) |> {3}({4})",
                       ops::access("m", reduction.kept), element, ops::access("y", reduction.result),
                       to_string(dtype), finish);
   const double divisor = static_cast<double>(reduction.count) - static_cast<double>(ddof);
@@ -111,11 +130,11 @@ Tensor argmin(const Tensor& x, std::optional<int> axis, bool keepdims) {
 }
 
 Tensor var(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
-  return spread("var", "", x, axes, keepdims, ddof);
+  return spread("var", false, x, axes, keepdims, ddof);
 }
 
 Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
-  return spread("stddev", "sqrt", x, axes, keepdims, ddof);
+  return spread("stddev", true, x, axes, keepdims, ddof);
 }
 
 }  // namespace ricci

@@ -26,7 +26,7 @@ struct Kept {
 
   Kept(const Tensor& tensor, std::string_view role, std::string_view op)
       : saved(tensor), name(fmt::format("the {} of {}", role, op)) {}
-  const Tensor& get() const {
+  Tensor get() const {
     return saved.get([&] { return name; });
   }
 };
@@ -69,10 +69,13 @@ Tensor cumprod_gradient(const Tensor& x, const Tensor& y, const Tensor& g, int a
 Tensor logcumsumexp_gradient(const Tensor& x, const Tensor& y, const Tensor& g, int axis) {
   static constinit OpFormula link("logcumsumexp",
                                   "link[...] := where(a[...] == -inf, 0, exp(a[...] - b[...]))");
-  static constinit OpFormula share(
-      "logcumsumexp", "dx[...] := where(x[...] == -inf, 0, exp(x[...] - y[...]) * back[...])");
+  static constinit OpFormula level("logcumsumexp",
+                                   "h[...] := where(mass[...] != 0, g[...] / mass[...], 0)");
   const Tensor links = link({{"a", without_last(y, axis)}, {"b", without_first(y, axis)}});
-  return share({{"x", x}, {"y", y}, {"back", linked_sum(g, links, axis, true)}});
+  const Tensor weights = link({{"a", x}, {"b", y}});
+  // The weights of each result add up to 1 but for its rounding, which may be far above 1.
+  const Tensor mass = linked_sum(weights, links, axis, false);
+  return weights * linked_sum(level({{"g", g}, {"mass", mass}}), links, axis, true);
 }
 
 using Gradient = Tensor (*)(const Tensor& x, const Tensor& y, const Tensor& g, int axis);

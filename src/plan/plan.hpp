@@ -55,6 +55,8 @@ struct Step {
   /// For the profiler: the tensors that it computes, if not only `written`, and its arithmetic.
   std::string computed = {};
   double operations = 0;
+  /// Whether its kernel stops on request.
+  bool has_long_tasks = false;
 };
 
 struct Plan {

@@ -25,7 +25,7 @@ Tensor split(const Tensor& key, const Shape& num) {
     return sampler.run(fmt::format("philox(key, -1 - {})", sampler.position()));
   }
   Tensor keys = new_tensor("split", num, DType::I64, {});
-  auto* elements = static_cast<std::int64_t*>(keys.data());
+  auto* elements = reinterpret_cast<std::int64_t*>(host_address(keys));
   const std::int64_t count = keys.size();
   for (std::int64_t n = 0; n < count; ++n) elements[n] = ir::philox(*value, -1 - n);
   return keys;

@@ -15,6 +15,7 @@ class Path {
  public:
   Path(std::string_view op, const RBM& machine, const AisOptions& options)
       : op_(op), pair_(machine), base_(pair_.visible), options_(options) {
+    require_constant(op, machine);
     require_at_least(op, "steps", options.steps, 1);
     if (!options.data) return;
     base_.parameters = fitted(base_, take_samples(op, base_, *options.data),

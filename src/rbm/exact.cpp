@@ -23,8 +23,10 @@ double bits_of(const Units& units) {
                                   : INFINITY;
 }
 
+Tensor wide(const Tensor& x) { return x.to(Device()).astype(DType::F64); }
+
 /// `w` has the axes of `listed` first.
-double by_enumeration(const Units& listed, const Units& other, const Tensor& w) {
+Tensor by_enumeration(const Units& listed, const Units& other, const Tensor& w) {
   std::vector<std::int64_t> places;
   std::int64_t count = 1;
   for (std::int64_t site = 0; site < listed.sites; ++site, count *= states_of_site(listed))
@@ -32,7 +34,7 @@ double by_enumeration(const Units& listed, const Units& other, const Tensor& w) 
   const Tensor place = from_vector(places).to(listed.device);
   const std::int64_t round =
       std::max<std::int64_t>(kRoom / std::max(listed.size(), other.size()), 1);
-  double total = -INFINITY;
+  Tensors parts;
   for (std::int64_t first = 0; first < count; first += round) {
     const Tensor x =
         run("y@ := i8(where((first + b) // place[s] % states == c + on, 1, off)) (b in 0:count, c "
@@ -44,45 +46,48 @@ double by_enumeration(const Units& listed, const Units& other, const Tensor& w) 
              {"off", std::int64_t{listed.kind.off}},
              {"count", std::min(round, count - first)},
              {"classes", listed.classes}});
-    const auto part = logsumexp(other.cgf({x, w}) - listed.energy(x)).item<double>();
-    total = std::max(total, part) + std::log1p(std::exp(-std::abs(total - part)));
+    parts.push_back(logsumexp(other.cgf({x, w}) - listed.energy(x)));
   }
-  return total;
+  return logsumexp(wide(stack(parts)));
 }
 
-/// Integrates out `other`, and then the normal that is left, through Cholesky's factor of its
-/// precision.
-double of_gaussians(const Units& own, const Units& other, const Tensor& w) {
+/// Integrates out `other`, and then the normal that is left, one unit after another. The table has
+/// the precision, and the field in its last row and column.
+Tensor of_gaussians(const Units& own, const Units& other, const Tensor& w) {
   constexpr std::int64_t kMostUnits = 4096;
   const std::int64_t n = own.size();
   if (n > kMostUnits)
     refuse("log_partition: both layers have over {} units\n  use ais", kMostUnits);
-  const auto wide = [](const Tensor& x) { return x.to(Device()).astype(DType::F64); };
   const Arguments arguments = {{"w", wide(w)},
                                {"theta", wide(own.parameters[0])},
                                {"gamma", wide(own.parameters[1])},
                                {"pull", wide(other.parameters[0])},
                                {"stiffness", wide(other.parameters[1])}};
-  auto factor = run("y[i,j] := w[i,0,k,0] * w[j,0,k,0] / abs(stiffness[k,0]) |> (i == j) * "
-                    "abs(gamma[i,0]) - _",
-                    arguments)
-                    .to_vector<double>();
-  auto field =
-      run("y[i] := w[i,0,k,0] * pull[k,0] / abs(stiffness[k,0]) |> theta[i,0] + _", arguments)
-          .to_vector<double>();
-  auto total = other.cgf({other.no_field(1)}).item<double>();
-  for (std::int64_t i = 0; i < n; ++i) {
-    double* const row = &factor[i * n];
-    for (std::int64_t j = 0; j <= i; ++j) {
-      for (std::int64_t k = 0; k < j; ++k) row[j] -= row[k] * factor[j * n + k];
-      if (j == i && !(row[j] > 0))
-        refuse("log_partition: w is too large for the gammas, so Z is infinite");
-      row[j] = j == i ? std::sqrt(row[j]) : row[j] / factor[j * n + j];
-      field[i] = j == i ? field[i] / row[j] : field[i] - row[j] * field[j];
-    }
-    total += (field[i] * field[i] + std::log(2 * M_PI)) / 2 - std::log(row[i]);
+  const Tensor precision =
+      run("y[i,j] := w[i,0,k,0] * w[j,0,k,0] / abs(stiffness[k,0]) |> (i == j) * "
+          "abs(gamma[i,0]) - _",
+          arguments);
+  const Tensor field =
+      run("y[i] := w[i,0,k,0] * pull[k,0] / abs(stiffness[k,0]) |> theta[i,0] + _", arguments);
+  Tensor table =
+      run("y[i,j] := p[pad(i),pad(j)] + (i == n) * f[pad(j)] + (j == n) * f[pad(i)] "
+          "(i in 0:n+1, j in 0:n+1)",
+          {{"p", precision}, {"f", field}, {"n", n}});
+  Tensors pivots;
+  for (std::int64_t unit = 0; unit < n; ++unit) {
+    // A copy, so that a gradient does not keep every table.
+    const Tensor row = table.index({0}).copy();
+    pivots.push_back(row.index({0}));
+    table = run("y[i,j] := rest[i,j] - r[i] * (r[j] / pivot)",
+                {{"rest", table.index({Slice{.start = 1}, Slice{.start = 1}})},
+                 {"r", row.slice(0, {.start = 1})},
+                 {"pivot", pivots.back()}});
   }
-  return total;
+  const Tensor diagonal = stack(pivots);
+  if (!all(diagonal > 0.0).item<bool>())
+    refuse("log_partition: w is too large for the gammas, so Z is infinite");
+  return sum(wide(other.cgf({other.no_field(1)}))) +
+         (sum(log(2 * M_PI / diagonal)) - table.reshape({})) / 2.0;
 }
 
 /// For some sites of some samples, the sum of their log-probabilities. Index k is a site's state.
@@ -104,6 +109,27 @@ Tensor sum_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs, c
                            .reshape(gains.shape());
   return run("(logsumexp) z[b,s] := after[b,s,k] - before[b] + gains[b,s,k]\ny[b] := -z[b,s]",
              {{"after", after}, {"before", pair.hidden.cgf({inputs})}, {"gains", gains}});
+}
+
+/// In F64 on the host.
+Tensor exact_log_z(const RBM& machine) {
+  const auto [visible, hidden, w] = Pair(machine);
+  const Tensor turned = w.permute({2, 3, 0, 1});
+  if (visible.kind.name == "gaussian" && hidden.kind.name == "gaussian") {
+    return visible.size() <= hidden.size() ? of_gaussians(visible, hidden, w)
+                                           : of_gaussians(hidden, visible, turned);
+  }
+  const double bits = std::min(bits_of(visible), bits_of(hidden));
+  if (std::isinf(bits))
+    refuse("log_partition: neither layer is discrete, so none can be enumerated\n  use ais");
+  if (bits > kMostBits) {
+    refuse(
+        "log_partition: the machine is too large to enumerate: its smaller layer has 2^{:.0f} "
+        "states, and the limit is 2^{}\n  use ais",
+        std::ceil(bits), kMostBits);
+  }
+  return bits == bits_of(visible) ? by_enumeration(visible, hidden, w)
+                                  : by_enumeration(hidden, visible, turned);
 }
 
 }  // namespace
@@ -133,29 +159,17 @@ Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v) {
 }
 
 double log_partition(const RBM& machine) {
-  const auto [visible, hidden, w] = Pair(machine);
-  const Tensor turned = w.permute({2, 3, 0, 1});
-  if (visible.kind.name == "gaussian" && hidden.kind.name == "gaussian") {
-    return visible.size() <= hidden.size() ? of_gaussians(visible, hidden, w)
-                                           : of_gaussians(hidden, visible, turned);
-  }
-  const double bits = std::min(bits_of(visible), bits_of(hidden));
-  if (std::isinf(bits))
-    refuse("log_partition: neither layer is discrete, so none can be enumerated\n  use ais");
-  if (bits > kMostBits) {
-    refuse(
-        "log_partition: the machine is too large to enumerate: its smaller layer has 2^{:.0f} "
-        "states, and the limit is 2^{}\n  use ais",
-        std::ceil(bits), kMostBits);
-  }
-  return bits == bits_of(visible) ? by_enumeration(visible, hidden, w)
-                                  : by_enumeration(hidden, visible, turned);
+  require_constant("log_partition", machine);
+  return exact_log_z(machine).item<double>();
 }
 
 Tensor log_likelihood(const RBM& machine, const Tensor& v, std::optional<double> log_z) {
   const Pair pair(machine);
   const auto [x, leading] = pair.visible.take("log_likelihood", "v", v);
-  return (-(log_z ? *log_z : log_partition(machine)) - pair.free_energy(x)).reshape(leading);
+  const Tensor energy = pair.free_energy(x);
+  if (log_z) return (-*log_z - energy).reshape(leading);
+  return (-asarray(exact_log_z(machine), energy.dtype(), energy.device()) - energy)
+      .reshape(leading);
 }
 
 }  // namespace ricci::rbm

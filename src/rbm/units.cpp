@@ -45,6 +45,8 @@ std::string formula_for(const Units& units, Quantity quantity, bool is_product, 
       fmt::format("{}({})", real, filled(units, value, steps.empty() ? "_" : "f@"));
   if (holds) result = fmt::format("where(fixed@, {}(old@), {})", real, result);
   const std::string_view target = overwrites ? "y@ =" : "y@ :=";
+  // A quantity that ignores the field still takes its shape from it.
+  if (steps.empty() && result.find('_') == result.npos) result = "where(false, _, " + result + ")";
   if (steps.empty()) return fmt::format("{} {} |> {}", target, field, result);
   return fmt::format("f@ := {}\n{}{} {}", field, filled(units, steps, "f@"), target, result);
 }
@@ -213,6 +215,14 @@ std::optional<std::int64_t> first_failure(std::string_view steps, std::string_vi
 
 bool is_finite(const Tensor& tensor) {
   return !first_failure("", "isfinite(x@)", tensor.reshape({1, tensor.size(), 1}));
+}
+
+void require_constant(std::string_view op, const RBM& machine) {
+  if (std::ranges::none_of(machine.state_dict(), is_traced, &io::NamedTensor::tensor)) return;
+  refuse(
+      "{}: it gives a plain number, through which no gradient passes\n"
+      "  use log_likelihood, or call it outside the function whose gradient is taken",
+      op);
 }
 
 void require_key(std::string_view op, const Tensor& key, const Device& device) {

@@ -91,6 +91,8 @@ std::optional<std::int64_t> first_failure(std::string_view steps, std::string_vi
 
 bool is_finite(const Tensor& tensor);
 
+/// For what gives a plain number, which a gradient would take for a constant.
+void require_constant(std::string_view op, const RBM& machine);
 void require_key(std::string_view op, const Tensor& key, const Device& device);
 void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
                       std::int64_t least);

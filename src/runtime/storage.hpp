@@ -58,6 +58,14 @@ class Storage {
   std::int64_t birth() const { return birth_; }
 
   bool is_borrowed() const { return borrowed_; }
+  /// Whether somebody outside Ricci has its address, and so may write unseen.
+  bool is_exposed() const { return borrowed_ || exposures_.load(std::memory_order_relaxed) > 0; }
+  bool was_exposed() const { return was_exposed_; }
+  void expose() {
+    was_exposed_ = true;
+    ++exposures_;
+  }
+  void end_exposure() { --exposures_; }
   bool shares_memory(const Storage& other) const;
 
  private:
@@ -68,6 +76,8 @@ class Storage {
   bool is_silent_ = false;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<bool> is_watched_ = false;
+  std::atomic<bool> was_exposed_ = false;
+  std::atomic<std::int64_t> exposures_ = 0;
 };
 
 }  // namespace ricci::runtime

@@ -15,7 +15,7 @@
 namespace ricci::train {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr const char* kVersionKey = "ricci.checkpoint";
 constexpr std::string_view kOptimizer = "optimizer.";
 
@@ -35,6 +35,8 @@ struct Contents {
   nn::Parameter key;
   nn::Parameter updates;
   Places places = {};
+  /// For each parameter of each optimiser.
+  nn::Parameters own_updates = {};
 
   Contents(std::string_view op, const nn::Module& model, const Optimizers& optimizers,
            const Position& position)
@@ -60,6 +62,11 @@ struct Contents {
         places.push_back({fmt::format("{}{}.{}", kOptimizer, found->name, state.slots[slot].name),
                           state.kept[n][slot]});
       }
+      const std::string prefix = fmt::format("{}{}.", kOptimizer, found->name);
+      own_updates.emplace_back(counter(state.updates[n]));
+      // Plain SGD counts for nothing, and may share its parameters with another optimiser.
+      if (!state.slots.empty()) places.push_back({prefix + "step", own_updates.back()});
+      if (const auto& master = state.masters[n]) places.push_back({prefix + "master", *master});
     }
   }
 
@@ -72,7 +79,7 @@ struct Contents {
   }
 };
 
-void check_version(const std::string& op, const io::Metadata& metadata) {
+int version_of(const std::string& op, const io::Metadata& metadata) {
   const auto found = metadata.find(kVersionKey);
   if (found == metadata.end()) {
     fail(
@@ -87,7 +94,7 @@ void check_version(const std::string& op, const io::Metadata& metadata) {
       (error == std::errc() && version < 1)) {
     fail("{}: its version is damaged", op);
   }
-  if (error == std::errc() && version <= kVersion) return;
+  if (error == std::errc() && version <= kVersion) return version;
   fail("{}: it has version {}, but this Ricci reads only up to {}\n  use a newer release", op, text,
        kVersion);
 }
@@ -111,7 +118,7 @@ void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
 Position load_checkpoint(const std::filesystem::path& path, const nn::Module& model,
                          const Optimizers& optimizers) {
   const std::string op = "cannot load " + path.string();
-  check_version(op, io::metadata(path));
+  const int version = version_of(op, io::metadata(path));
   std::vector<io::NamedTensor> tensors = io::load_all(path);
   const auto find = [&](std::string_view name) {
     return std::ranges::find(tensors, name, &io::NamedTensor::name);
@@ -120,19 +127,33 @@ Position load_checkpoint(const std::filesystem::path& path, const nn::Module& mo
   Contents contents(op, model, optimizers, {0, has_key ? std::optional(counter(0)) : std::nullopt});
   // A module without tensors may have come or gone since, as a dropout does for inference.
   contents.add_keys(model, [&](const std::string& name) { return find(name) != tensors.end(); });
+  // Version 1 has neither of these, and a model may have changed its type since.
+  const auto is_master = [](const std::string& name) {
+    return name.starts_with(kOptimizer) && name.ends_with(".master");
+  };
+  std::erase_if(contents.places, [&](const nn::NamedParameter& place) {
+    if (is_master(place.name)) return find(place.name) == tensors.end();
+    return version == 1 && place.name.starts_with(kOptimizer) && place.name.ends_with(".step");
+  });
   std::erase_if(tensors, [&](const io::NamedTensor& each) {
-    if (each.name.starts_with(kOptimizer)) return optimizers.empty();
-    return each.name.starts_with("random.") &&
+    if (each.name.starts_with(kOptimizer) && optimizers.empty()) return true;
+    return (each.name.starts_with("random.") || is_master(each.name)) &&
            std::ranges::count(contents.places, each.name, &nn::NamedParameter::name) == 0;
   });
   for (const auto& [name, tensor] : tensors) {
-    const bool is_counter = name == "step" || name == fmt::format("{}steps", kOptimizer);
+    const bool is_counter = name == "step" || name == fmt::format("{}steps", kOptimizer) ||
+                            (name.starts_with(kOptimizer) && name.ends_with(".step"));
     if (is_counter && any(tensor < std::int64_t{0}).item<bool>())
       fail("{}: {} is negative", op, name);
   }
   nn::load_into(op, contents.places, tensors);
   const auto steps = contents.updates.value().to_vector<std::int64_t>();
-  for (std::size_t n = 0; n < optimizers.size(); ++n) optimizers[n].impl().steps = steps[n];
+  auto own = contents.own_updates.begin();
+  for (std::size_t n = 0; n < optimizers.size(); ++n) {
+    optimizers[n].impl().steps = steps[n];
+    for (std::int64_t& updates : optimizers[n].impl().updates)
+      updates = version == 1 ? steps[n] : own++->value().item<std::int64_t>();
+  }
   return {contents.step.value().item<std::int64_t>(),
           has_key ? std::optional(contents.key.value()) : std::nullopt};
 }

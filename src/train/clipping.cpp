@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
@@ -34,7 +35,9 @@ Tensor clip_grad_norm_(const Tensors& gradients, double max_norm) {
   const Tensor one = ones_like(total);
   for (const Tensor& g : gradients) add({{"total", total}, {"one", one}, {"g", g}});
   Tensor norm = sqrt(total);
-  for (const Tensor& g : gradients) scale({{"g", g}, {"most", max_norm}, {"norm", norm}});
+  for (const Tensor& g : gradients) {
+    if (!tape::is_absent(g)) scale({{"g", g}, {"most", max_norm}, {"norm", norm}});
+  }
   return norm;
 }
 
@@ -42,7 +45,9 @@ void clip_grad_value_(const Tensors& gradients, double clip_value) {
   constexpr std::string_view op = "clip_grad_value_";
   static constinit OpFormula hold(op, "g[...] = clip(g[...], -most, most)");
   check(op, gradients, "clip_value", clip_value);
-  for (const Tensor& g : gradients) hold({{"g", g}, {"most", clip_value}});
+  for (const Tensor& g : gradients) {
+    if (!tape::is_absent(g)) hold({{"g", g}, {"most", clip_value}});
+  }
 }
 
 }  // namespace ricci::optim

@@ -1,6 +1,8 @@
 #include "ricci/distributed.hpp"
 
+#include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
+#include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 #include "nn/built_formula.hpp"
@@ -79,14 +81,19 @@ Tensors average(const Tensors& tensors, std::int64_t bucket_bytes) {
       share({{"part", part}, {"x", member}, {"ranks", std::int64_t{size()}}});
     });
     bucket.on_host = packed.to(Device());
-    call.start_sum(bucket.on_host.data(), bucket.size, bucket.dtype);
+    call.start_sum(host_address(bucket.on_host), bucket.size, bucket.dtype);
   }
+  // Ranks must agree on which parameters to leave alone.
+  std::vector<float> holders;
+  for (const Tensor& tensor : tensors) holders.push_back(tape::is_absent(tensor) ? 0 : 1);
+  call.start_sum(holders.data(), std::ssize(holders), DType::F32);
   call.wait();
   Tensors means;
   for (const Bucket& bucket : buckets) {
     bucket.for_each_part(
         bucket.on_host.to(tensors[0].device()), [&](const Tensor& member, const Tensor& part) {
           means.push_back(part.astype(member.dtype()).with_origin(member.origin()));
+          if (holders[means.size() - 1] == 0) tape::mark_absent(means.back() = means.back().copy());
         });
   }
   return means;
@@ -106,7 +113,7 @@ void replicate(const nn::Module& model) {
   for (const nn::Parameter& place : places) {
     const Tensor on_host = place.value().to(Device()).copy();
     const auto bytes = static_cast<std::size_t>(on_host.size() * size_of(on_host.dtype()));
-    call.broadcast({static_cast<std::byte*>(on_host.data()), bytes});
+    call.broadcast({host_address(on_host), bytes});
     if (rank() != 0) place.replace(on_host.to(place.value().device()));
   }
 }

@@ -112,15 +112,41 @@ void leave(void*) {
   all.api.abort(all.api.world, 1);
 }
 
+/// Refuses to be one of several tasks that another launcher has started, each of which would train
+/// alone and overwrite the files of the others.
+void require_alone() {
+  const auto number = [](const char* name) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::strtol(text, nullptr, 10) : -1;
+  };
+  // The one script of a batch job sees SLURM_NTASKS too, but is in no step.
+  const bool is_in_step =
+      number("PMIX_RANK") >= 0 || number("SLURM_PROCID") > 0 || number("SLURM_STEP_ID") >= 0;
+  const char* slurm = number("SLURM_STEP_NUM_TASKS") >= 0 ? "SLURM_STEP_NUM_TASKS"
+                      : is_in_step                        ? "SLURM_NTASKS"
+                                                          : "PMI_SIZE";
+  const auto refuse_above = [&](long most, std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (number(name) <= most) continue;
+      fail(
+          "{}={} says that this is one of several tasks, but another launcher than Open MPI's "
+          "mpirun "
+          "started them\n  use mpirun, or unset that variable if the tasks are independent",
+          name, number(name));
+    }
+  };
+  refuse_above(1, {"PMI_SIZE", slurm, "MV2_COMM_WORLD_SIZE", "WORLD_SIZE"});
+  refuse_above(0, {"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"});
+}
+
 Job* join() {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
-    const char* others = std::getenv("PMI_SIZE");
-    if (others == nullptr || std::string_view(others) == "1") return new Job;
-    fail("another launcher than Open MPI's mpirun started these {} processes", others);
-  }
   // A rank's own subprocess inherits its environment, but is no member of the job.
   constexpr const char* kMember = "RICCI_MPI_JOINED";
   if (std::getenv(kMember) != nullptr) return new Job;
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+    require_alone();
+    return new Job;
+  }
   auto* all = new Job{load()};
   setenv(kMember, "1", 1);
   const Api& api = all->api;

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "api/grad/tape.hpp"
 #include "core/check.hpp"
+#include "core/interrupt.hpp"
 #include "core/layout.hpp"
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
@@ -27,10 +29,19 @@ void check(std::string_view op, const nn::Parameters& parameters, const Tensors&
   }
 }
 
+/// Where somebody else has changed the parameter, its master follows.
+std::string through_master(std::string_view update, DType dtype) {
+  return fmt::format(
+      "p[...] = where({}(p[...]) == narrow[...], p[...], narrow[...])\n{}\nnarrow[...] = p[...]",
+      to_string(dtype), update);
+}
+
 }  // namespace
 
 void Optimizer::Impl::align() {
   kept.resize(parameters.size());
+  updates.resize(parameters.size());
+  masters.resize(parameters.size());
   for (std::size_t n = 0; n < parameters.size(); ++n) {
     const Tensor& value = parameters[n].value();
     const DType type = nn::working_type(value.dtype());
@@ -45,23 +56,39 @@ void Optimizer::Impl::align() {
       }
       each.replace(asarray(each.value(), type, value.device()));
     }
+    std::optional<nn::Parameter>& master = masters[n];
+    if (type == value.dtype()) {
+      master.reset();
+    } else if (master && master->value().shape() == value.shape()) {
+      master->replace(master->value().to(value.device()));
+    } else {
+      master.emplace(value.astype(type));
+    }
   }
 }
 
 void Optimizer::step(const Tensors& gradients) const {
   Impl& own = *impl_;
   check(own.op, own.parameters, gradients);
-  std::vector<Argument> arguments = own.numbers(own.steps);
-  arguments.push_back({"lr", learning_rate()});
-  const std::size_t shared = arguments.size();
+  const double rate = learning_rate();
   own.align();
   const nn::BuiltFormula update(own.op, own.formula);
+  const Uninterrupted whole;
   for (std::size_t n = 0; n < gradients.size(); ++n) {
-    arguments.resize(shared);
-    arguments.insert(arguments.end(), {{"p", own.parameters[n].value()}, {"g", gradients[n]}});
+    if (tape::is_absent(gradients[n])) continue;
+    const Tensor& value = own.parameters[n].value();
+    const std::optional<nn::Parameter>& master = own.masters[n];
+    std::vector<Argument> arguments = own.numbers(own.updates[n]++);
+    arguments.insert(arguments.end(),
+                     {{"lr", rate}, {"p", master ? master->value() : value}, {"g", gradients[n]}});
     for (std::size_t slot = 0; slot < own.slots.size(); ++slot)
       arguments.push_back({own.slots[slot].name_in_formula, own.kept[n][slot].value()});
-    update.run(arguments);
+    if (!master) {
+      update.run(arguments);
+      continue;
+    }
+    arguments.push_back({"narrow", value});
+    nn::BuiltFormula(own.op, through_master(own.formula, value.dtype())).run(arguments);
   }
   ++own.steps;
 }

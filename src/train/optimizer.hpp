@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,12 @@ struct Optimizer::Impl {
   std::function<std::vector<Argument>(std::int64_t)> numbers = {};
 
   std::int64_t steps = 0;
+  /// By parameter: the steps in which it had a gradient.
+  std::vector<std::int64_t> updates = {};
   /// By parameter, and then by slot.
   std::vector<nn::Parameters> kept = {};
+  /// By parameter: for one of 16 bits, its values in F32, in which small steps add up.
+  std::vector<std::optional<nn::Parameter>> masters = {};
 
   /// Starts what is kept at zero, or lets it follow its parameter to another device or type.
   void align();

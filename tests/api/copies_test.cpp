@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "api/harness.hpp"
+#include "devices/cast.hpp"
 
 namespace ricci::test {
 namespace {
@@ -47,7 +48,7 @@ TEST_P(Copies, CastBetweenEveryPairOfTypesAsSingleNumbersDo) {
     std::vector<Number> held;
     for (std::int64_t n = 0; n < x.size(); ++n) held.push_back(x.index({n}).item());
     for (const DType to : all_types()) {
-      EXPECT_THAT(x.astype(to), Is(from_numbers(held, x.shape(), to)))
+      EXPECT_THAT(x.astype(to), Is(cast_numbers(held, x.shape(), to)))
           << "from " << to_string(from);
     }
   }

@@ -1,4 +1,5 @@
 #include "api/harness.hpp"
+#include "devices/cast.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -92,7 +93,13 @@ testing::AssertionResult refuses(const std::function<void()>& call,
 }
 
 Tensor OnDevice::make(DType dtype, const Shape& shape, const Values& values) const {
-  return from_numbers(std::vector<Number>(values.begin(), values.end()), shape, dtype, device);
+  const std::vector<Number> numbers(values.begin(), values.end());
+  try {
+    return from_numbers(numbers, shape, dtype, device);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("cannot hold") == std::string_view::npos) throw;
+    return cast_numbers(numbers, shape, dtype, device);
+  }
 }
 
 Tensor OnDevice::list(const Values& values, DType dtype) const {

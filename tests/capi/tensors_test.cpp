@@ -12,7 +12,9 @@ using testing::ElementsAre;
 
 // Programs that are built already depend on these.
 static_assert(sizeof(ricci_array) == 72 && offsetof(ricci_array, read_only) == 64);
-static_assert(sizeof(ricci_argument) == 40 && sizeof(ricci_formula_options) == 40);
+constexpr std::size_t kFirstSize = 40;
+static_assert(sizeof(ricci_argument) == 40 &&
+              offsetof(ricci_formula_options, prefers_f64) == kFirstSize);
 static_assert(sizeof(ricci_conv_options) == 144 && sizeof(ricci_pool_options) == 88);
 static_assert(sizeof(ricci_attention_options) == 48 && sizeof(ricci_recurrent_options) == 48);
 static_assert(sizeof(ricci_rbm_layer) == 24 && sizeof(ricci_stats) == 40);
@@ -145,7 +147,7 @@ TEST_F(Handles, EachThreadHasItsOwnMessage) {
 
 TEST_F(Handles, AFormulaTakesNumbersAndFillsTheCallersBuffers) {
   const std::array outputs = {"s", "y"};
-  const ricci_formula_options options = {sizeof(options), 1, 2, outputs.data(), nullptr, 0};
+  const ricci_formula_options options = {sizeof(options), 1, 2, outputs.data(), nullptr, 0, 0};
   EXPECT_OK(ricci_formula_new("s := x[i,j]; y[j] := c * x[k,j]", &options, &formula));
   EXPECT_STREQ(ricci_formula_output_name(formula, 1), "y");
   const std::array arguments = {named("x", borrowed()),
@@ -169,7 +171,7 @@ TEST_F(Handles, AFormulaTakesNumbersAndFillsTheCallersBuffers) {
 
 TEST_F(Handles, ColumnMajorResultsAndGradientsHaveTheSameValues) {
   const char* text = "h[i,k,j] := x[i,j] * x[i,k]; h[i,j,j] += 1; y[i,j] := h[i,j,k]^2";
-  const ricci_formula_options options = {sizeof(options), 0, 0, nullptr, nullptr, 1};
+  const ricci_formula_options options = {kFirstSize, 0, 0, nullptr, nullptr, 1, -1};
   const Tensor input = noise({2, 3});
   const Tensor seed = noise({2, 3});
   const Vjp expected =
@@ -194,7 +196,7 @@ TEST_F(Handles, ColumnMajorResultsAndGradientsHaveTheSameValues) {
 
 TEST_F(Handles, AResultMayGoWhereAnotherWasWrittenInPlace) {
   const std::array outputs = {"z", "y"};
-  const ricci_formula_options options = {sizeof(options), 0, 2, outputs.data(), nullptr, 0};
+  const ricci_formula_options options = {sizeof(options), 0, 2, outputs.data(), nullptr, 0, 0};
   EXPECT_OK(ricci_formula_new("y[i] += x[i]; z[i] := 2 * x[i]", &options, &formula));
   const Tensor y = full({2}, 10.0);
   const std::array arguments = {named("x", handle_of(ones({2}))), named("y", handle_of(y))};
@@ -221,7 +223,7 @@ TEST_F(Handles, ReadOnlyMemoryIsNeverWritten) {
   EXPECT_EQ(values[0], 1);
 }
 
-TEST_F(Handles, TapesNestAndNoticeAnOverwrite) {
+TEST_F(Handles, TapesNestAndOutliveAnOverwriteOfBorrowedMemory) {
   ricci_tensor* x = borrowed();
   ricci_tensor* one = handle_of(ones({}));
   ricci_tensor* all_ones = handle_of(ones({2, 3}));
@@ -248,7 +250,9 @@ TEST_F(Handles, TapesNestAndNoticeAnOverwrite) {
   EXPECT_OK(ricci_tape_pull(inner, place(), 1, curvature, 1));
   EXPECT_THAT(tensor_of(*curvature).to_vector<float>(), testing::Each(0));
   EXPECT_OK(ricci_tensor_copy(all_ones, nullptr, &x));
-  EXPECT_REFUSED(ricci_tape_pull(inner, &one, 1, place(), 1), "overwritten");
+  ricci_tensor** again = place();
+  EXPECT_OK(ricci_tape_pull(inner, &one, 1, again, 1));
+  EXPECT_THAT(tensor_of(*again).to_vector<float>(), ElementsAre(3, 12, 27, 48, 75, 108));
   ricci_tape_free(inner);
   ricci_tape_free(outer);
 }

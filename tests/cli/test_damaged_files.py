@@ -67,7 +67,8 @@ DEFLATED = zipfile.ZIP_DEFLATED
 
 FILES = {
     "empty": (b"", "empty"),
-    "text": (b"1,2\n3,\xff\n", r"starts with '1,2\x0a3,\xff\x0a'"),
+    "text": (b"1 2\n3 \xff\n", r"starts with '1 2\x0a3 \xff\x0a'"),
+    "table": (b"1,2\n3,4\n", "such as CSV"),
     "pickle": (pickle.dumps([1]), "pickle"),
     "gzipped text": (gzip.compress(b"1,2"), "unpack it"),
     "npy objects": (saved(np.array([None])), "pickled"),
@@ -86,7 +87,7 @@ FILES = {
     "npy rank": (npy(str((1,) * 17)), "at most 16 axes"),
     "npy code": (npy("(len('x'),)"), "no size"),
     "npy repeated key": (npy(more=", 'shape': (1,)"), "repeated"),
-    "npz pickle": (zipped(b"", names=["model/data.pkl"]), "PyTorch pickle"),
+    "npz pickle": (zipped(b"", names=["model/data.pkl"]), "torch.save"),
     "npz objects": (zipped(saved(np.array([None]))), "tensor 'x': it holds pickled"),
     "npz no tensor": (zipped(b"", names=["x.txt"]), "no .npy"),
     "npz checksum": (zipped(npy(), CRC=1), "checksum"),

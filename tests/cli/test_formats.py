@@ -178,3 +178,16 @@ def test_idx_plain_or_gzipped(convert, code, dtype, pack):
     header = struct.pack(">HBB3I", 0, code, 3, *x.shape)
     Path("x").write_bytes(pack(header + x.astype(">" + dtype).tobytes()))
     assert_array_equal(np.load(convert("x")), x, strict=True)
+
+
+@pytest.mark.parametrize("name", ["keep.npz", "keep.safetensors"])
+@pytest.mark.parametrize("output", ["a={}", "{}"])
+def test_writing_one_member_back_keeps_the_others(ricci, name, output):
+    ricci("run", "a[i] := i (i in 0:2); b := 7", "-r", "a,b", "-o", name)
+    ricci("run", "a[i] += 1", f"a={name}:a", "-o", output.format(name))
+    assert "[8, 9]" in ricci("run", "y[i] := a[i] + b", f"a={name}", f"b={name}")
+
+
+def test_an_archive_with_what_cannot_be_kept_is_not_written_back(refusal):
+    np.savez("keep.npz", a=np.ones(2), notes=np.array(["text"]))
+    assert "would be lost" in refusal("run", "a[i] += 1", "a=keep.npz:a", "-o", "a=keep.npz")

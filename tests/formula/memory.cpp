@@ -1,4 +1,5 @@
 #include "formula/memory.hpp"
+#include "devices/cast.hpp"
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -152,7 +153,7 @@ std::string Snapshot::header() const {
 }
 
 Bytes encode(std::span<const Number> values, DType dtype) {
-  return Snapshot::of(from_numbers(values, {std::ssize(values)}, dtype, "reference")).bytes;
+  return Snapshot::of(cast_numbers(values, {std::ssize(values)}, dtype, "reference")).bytes;
 }
 
 std::string show(const Shape& shape) {

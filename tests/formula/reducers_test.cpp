@@ -47,8 +47,8 @@ TEST_P(Reducers, FindTheFirstWinner) {
       {"(argmax) y := !m[i]", I64, {}, {1}},
       {"(argmin) y := o[i] |> 10_", I64, {}, {-10}},
       {"(argmax) y := z[i] if i != 1", I64, {}, {2}},
-      {"(argmax) y := x[i] if false (i in 1:4)", I64, {}, {1}},
-      {"(argmax) y := -inf * x[i] if i > 1", I64, {}, {0}},
+      {"(argmax) y := x[i] if false (i in 1:4)", I64, {}, {-0x1p63}},
+      {"(argmax) y := -inf * x[i] if i > 1", I64, {}, {2}},
   });
   expect_refused({
       {"(argmax) y := A[i,j]", {"exactly one", "i and j"}},
@@ -105,7 +105,7 @@ TEST_P(Reducers, EveryReadSeesTheValuesFromBefore) {
   expect({
       {"x[i] = x[i-1] + x[i]", F32, {4}, {1, 3, 5, 7}},
       {"x[i] = x[end-i]", F32, {4}, {4, 3, 2, 1}},
-      {"x[i] = 1 |> x[0] + x[i]", F32, {4}, {2, 3, 4, 5}},
+      {"x[i] = 1 |> _ * x[0] + x[i]", F32, {4}, {2, 3, 4, 5}},
       {"k[k[i]] += 1", I64, {4}, {3, 1, 4, 1}},
       {"m[i] = false if m[mod(i-1)]", Bool, {4}, {0, 0, 0, 1}},
       {"t[i] := x[i]; x[i] = 0; y[i] := t[i] + x[i]", F32, {4}, {1, 2, 3, 4}},

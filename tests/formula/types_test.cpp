@@ -39,7 +39,7 @@ TEST_P(Types, WeakValuesTakeTheTypeThatTheyMeet) {
   });
 }
 
-TEST_P(Types, NarrowValuesAreRoundedOnlyAtACastAndAtTheEndOfAStatement) {
+TEST_P(Types, NarrowValuesAreRoundedOnlyAtACastAndWhereTheyAreKept) {
   expect({
       {"y := (u[0] + u[1]) // 2", U8, {}, {150}},
       {"y := u8(u[0] + u[1]) // 2", U8, {}, {22}},
@@ -49,7 +49,8 @@ TEST_P(Types, NarrowValuesAreRoundedOnlyAtACastAndAtTheEndOfAStatement) {
       {"(max) y := u[i] + 100", U8, {}, {44}},
       {"(argmax) y := u[i] + 100", I64, {}, {0}},
       {"y := h[0] + h[1] - h[0]", F16, {}, {1}},
-      {"t := h[0] + h[1]; y := t - h[0]", F16, {}, {0}},
+      {"t := h[0] + h[1]; y := t - h[0]", F16, {}, {1}},
+      {"t := f16(h[0] + h[1]); y := t - h[0]", F16, {}, {0}},
       {"y := h[i] |> _ - 2048", F16, {}, {3}},
       {"k[i] = u[i] + u[i]", I64, {4}, {400, 200, 14, 0}},
       {"u[0] += u[i]", U8, {4}, {251, 100, 7, 0}},

@@ -84,9 +84,14 @@ TEST_P(Constructors, EvenlySpacedValuesAreThoseOfDoubleArithmetic) {
     Values values(count, stop);
     for (int n = 0; n + 1 < count; ++n) values[n] = start + step * n;
     EXPECT_THAT(linspace(start, stop, count, true, F32, device), Is(list(values))) << start;
+    if (start < -1e38) {
+      EXPECT_REFUSED(arange(start, stop, step, I32, device), "i32 cannot hold");
+      EXPECT_REFUSED(linspace(start, stop, count, true, I32, device), "i32 cannot hold");
+      continue;
+    }
     if (step != 0) {
-      EXPECT_THAT(arange(start, stop - step / 2, step, I8, device),
-                  Is(list(values, I8).slice(0, {.stop = -1})))
+      EXPECT_THAT(arange(start, stop - step / 2, step, I32, device),
+                  Is(list(values, I32).slice(0, {.stop = -1})))
           << start;
     }
     for (double& value : values) value = std::floor(value);

@@ -216,7 +216,7 @@ TEST_P(Draws, AreRefusedWhereThereIsNoOneElement) {
                  "cannot stand in a subscript of the target");
   EXPECT_REFUSED(run("y[i] := i (i in 0:i64(uniform(key)))"), "cannot stand in a range");
   EXPECT_REFUSED(run("y[i] := x[pad(i,1),0] pad=uniform(key)", x), "cannot stand in a pad value");
-  EXPECT_REFUSED(run("y[2i] := x[i,j] |> x[0, i64(uniform(key))]", x), "cannot be checked",
+  EXPECT_REFUSED(run("y[2i] := x[i,j] |> _ * x[0, i64(uniform(key))]", x), "cannot be checked",
                  "clamp(");
   EXPECT_REFUSED(run("y := uniform(key, 2)"), "uniform takes 1 operand");
 }

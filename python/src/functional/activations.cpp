@@ -14,15 +14,20 @@ using ParameterFor =
                        std::conditional_t<std::is_same_v<T, bool>, Flag,
                                           std::conditional_t<std::is_same_v<T, int>, Int, T>>>;
 
+/// An activation's only flag is `inplace`.
+bool asks_in_place(Flag flag) { return flag; }
+bool asks_in_place(const auto&) { return false; }
+
 /// Defines an activation that takes `Arguments` after its input.
 template <typename... Arguments>
 void define(nb::module_& module, const char* name, const char* doc,
             std::type_identity_t<Tensor (*)(const Tensor&, Arguments...)> function,
             const auto&... names) {
-  const auto call = [function](const TensorLike& input, ParameterFor<Arguments>... arguments) {
-    return function(input, arguments...);
+  const auto call = [function](nb::handle input, ParameterFor<Arguments>... arguments) {
+    const Tensor x = (asks_in_place(arguments) || ...) ? to_target(input) : to_tensor(input);
+    return without_gil([&] { return function(x, arguments...); });
   };
-  module.def(name, call, "input"_a, names..., ReleasesGil(), doc);
+  module.def(name, call, "input"_a, names..., doc);
 }
 
 Tensor prelu(nb::handle input, nb::handle weight) {
@@ -30,9 +35,9 @@ Tensor prelu(nb::handle input, nb::handle weight) {
   return without_gil([&] { return F::prelu(in[0], in[1]); });
 }
 
-Tensor dropout(const TensorLike& input, Real p, Flag training, Flag inplace,
-               const OptionalTensor& key) {
-  return F::dropout(input, {p, training, inplace, key.value});
+Tensor dropout(nb::handle input, Real p, Flag training, Flag inplace, const OptionalTensor& key) {
+  const Tensor x = inplace.value ? to_target(input) : to_tensor(input);
+  return without_gil([&] { return F::dropout(x, {p, training, inplace, key.value}); });
 }
 
 }  // namespace
@@ -74,7 +79,7 @@ void bind_activations(nb::module_& module) {
   module.def("prelu", prelu, "input"_a, "weight"_a,
              "leaky_relu with one slope in `weight`, or one for each channel.");
   module.def("dropout", dropout, "input"_a, "p"_a = 0.5, "training"_a = true, inplace,
-             nb::kw_only(), "key"_a = nb::none(), ReleasesGil(),
+             nb::kw_only(), "key"_a = nb::none(),
              "Zeroes each element with probability `p`, and divides the others by 1 - p.");
 }
 

@@ -16,11 +16,10 @@ Tensor call_softmax(const TensorLike& input, Optional<int, to_int> dim, Int /*st
   return softmax(input, dim.value.value_or(rank == 2 || rank > 3 ? 1 : 0), dtype.value);
 }
 
-/// The update of a list would be lost.
-void require_updatable(std::string_view op, handle mean, handle var) {
-  if (!is_sequence(mean) && !is_sequence(var)) return;
-  throw Error(std::string(op) +
-              ": the running statistics are updated in place, so they cannot be lists");
+void require_updatable(handle mean, handle var) {
+  for (const handle each : {mean, var}) {
+    if (!each.is_none()) to_target(each);
+  }
 }
 
 Tensor layer_norm(handle input, const Shape& sizes, handle weight, handle bias, Real eps) {
@@ -43,7 +42,7 @@ Tensor group_norm(handle input, Int64 groups, handle weight, handle bias, Real e
 
 Tensor batch_norm(handle input, handle mean, handle var, handle weight, handle bias, Flag training,
                   Real momentum, Real eps) {
-  if (training.value) require_updatable("batch_norm", mean, var);
+  if (training.value) require_updatable(mean, var);
   const Operands in = {input, mean, var, weight, bias};
   const WithoutGil released;
   return F::batch_norm(in[0], in.optional(1), in.optional(2),
@@ -52,7 +51,7 @@ Tensor batch_norm(handle input, handle mean, handle var, handle weight, handle b
 
 Tensor instance_norm(handle input, handle mean, handle var, handle weight, handle bias,
                      Flag use_input_stats, Real momentum, Real eps) {
-  if (use_input_stats.value) require_updatable("instance_norm", mean, var);
+  if (use_input_stats.value) require_updatable(mean, var);
   const Operands in = {input, mean, var, weight, bias};
   const WithoutGil released;
   return F::instance_norm(in[0], {in.optional(1), in.optional(2), in.optional(3), in.optional(4),

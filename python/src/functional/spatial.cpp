@@ -10,7 +10,9 @@ namespace ops = nn::functional;
 
 /// A number, or a tensor that holds one.
 Number to_element(nb::handle value) {
-  return to_number(tensor_in(value) != nullptr ? value.attr("item")() : nb::borrow(value));
+  const Tensor* tensor = tensor_in(value);
+  return tensor != nullptr && !is_traced(*tensor) ? to_number(value.attr("item")())
+                                                  : to_number(value);
 }
 
 nb::object to_pair(const ops::Maxima& maxima) {

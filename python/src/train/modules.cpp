@@ -97,21 +97,21 @@ void bind_init(nb::module_& module) {
                                    std::pair(std::string("normal"), &init::normal_)}) {
     module.def(
         name.c_str(),
-        [fill = fill](const TensorLike& tensor, Real a, Real b, const OptionalTensor& key) {
+        [fill = fill](const Target& tensor, Real a, Real b, const OptionalTensor& key) {
           return fill(tensor, a, b, key.value);
         },
         "tensor"_a, "a"_a, "b"_a, "key"_a, ReleasesGil());
   }
   module.def(
       "xavier",
-      [](const TensorLike& tensor, Flag is_normal, Real gain, const OptionalTensor& key) {
+      [](const Target& tensor, Flag is_normal, Real gain, const OptionalTensor& key) {
         return (is_normal.value ? init::xavier_normal_ : init::xavier_uniform_)(tensor, gain,
                                                                                 key.value);
       },
       "tensor"_a, "is_normal"_a, "gain"_a, "key"_a, ReleasesGil());
   module.def(
       "kaiming",
-      [](const TensorLike& tensor, Flag is_normal, Real a, const std::string& mode,
+      [](const Target& tensor, Flag is_normal, Real a, const std::string& mode,
          const std::string& nonlinearity, const OptionalTensor& key) {
         return (is_normal.value ? init::kaiming_normal_ : init::kaiming_uniform_)(
             tensor, {a, mode, nonlinearity, key.value});
@@ -143,7 +143,7 @@ std::function<Tensor()> as_loss(nb::handle function) {
     const nb::gil_scoped_acquire locked;
     const nb::object loss = function();
     if (is_sequence(loss)) refuse_type("a loss of shape (), and nothing beside it", loss);
-    return to_tensor(loss);
+    return to_traced_result(loss);
   };
 }
 

@@ -63,11 +63,11 @@ void bind_optim(nb::module_& module) {
              "is_decoupled"_a);
   module.def(
       "clip_grad_norm",
-      [](const Tensors& gradients, Real most) { return optim::clip_grad_norm_(gradients, most); },
+      [](const Targets& gradients, Real most) { return optim::clip_grad_norm_(gradients, most); },
       ReleasesGil());
   module.def(
       "clip_grad_value",
-      [](const Tensors& gradients, Real most) { optim::clip_grad_value_(gradients, most); },
+      [](const Targets& gradients, Real most) { optim::clip_grad_value_(gradients, most); },
       ReleasesGil());
 }
 

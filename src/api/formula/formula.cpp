@@ -15,6 +15,7 @@
 #include "api/grad/trace.hpp"
 #include "api/keys.hpp"
 #include "core/check.hpp"
+#include "core/interrupt.hpp"
 #include "ir/print.hpp"
 #include "notation/parse.hpp"
 #include "runtime/execute/bounded_cache.hpp"
@@ -98,7 +99,11 @@ void execute(const Executable& executable, std::span<const Argument> arguments, 
     saved.emplace_back(untracked(tensor), tape::detached(tensor).copy());
   }
   const auto restore = [&] {
+    const Uninterrupted whole;
     for (const auto& [tensor, old] : saved) tensor.copy_from(old);
+  };
+  const auto mark_written = [&] {
+    for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
   };
   try {
     if (const auto size = executable.run(*work.device, work.addresses, work.scalars, work.frame)) {
@@ -107,9 +112,13 @@ void execute(const Executable& executable, std::span<const Argument> arguments, 
   } catch (const Error&) {
     restore();
     throw;
+  } catch (...) {
+    // An interrupt may have come in the middle of a write.
+    restore();
+    mark_written();
+    throw;
   }
-  if (!executable.is_complete()) return restore();
-  for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
+  executable.is_complete() ? mark_written() : restore();
 }
 
 /// An integer stands for the key of that seed.
@@ -190,8 +199,11 @@ struct Formula::Impl {
   ir::Program bind(std::span<const Argument> arguments, const Workspace& work) const {
     std::vector<ir::ArgumentInfo> infos = describe_arguments(arguments, work.aliases);
     for (const int position : work.random_keys) infos[position].is_key = true;
+    const bool prefers_f64 =
+        options.prefers_f64 && device_of(arguments, options.device)->target().has_f64;
     ir::Program program =
-        ir::bind(*syntax, infos, {options.base, outputs, options.ignore_origins, work.measured});
+        ir::bind(*syntax, infos,
+                 {options.base, outputs, options.ignore_origins, work.measured, prefers_f64});
     program.is_column_major = options.column_major;
     return program;
   }
@@ -300,6 +312,10 @@ std::vector<Tensor> Formula::run(std::initializer_list<Argument> arguments) cons
 std::string Formula::explain(std::initializer_list<Argument> arguments,
                              const std::vector<std::string>& grad) const {
   return explain(std::span(arguments.begin(), arguments.size()), grad);
+}
+
+bool Formula::writes(std::string_view name) const {
+  return std::ranges::count(impl_->written_names, notation::spelling_in(*impl_->syntax, name)) > 0;
 }
 
 const std::string& Formula::text() const { return impl_->text; }

@@ -6,6 +6,7 @@
 
 #include "api/grad/trace.hpp"
 #include "api/op_formula.hpp"
+#include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/fork_safe_mutex.hpp"
 
@@ -51,22 +52,27 @@ Tensor assemble(std::vector<Piece> pieces) {
   return whole;
 }
 
-/// The cotangents that a backward pass has gathered so far, by variable.
+/// The cotangents that a backward pass has gathered so far, by variable. Those of 16 bits are added
+/// in F32.
 class Sums {
  public:
-  explicit Sums(int variables) : values_(variables), is_own_(variables) {}
+  explicit Sums(int variables) : values_(variables), types_(variables), is_own_(variables) {}
 
   std::optional<Tensor> take(int variable) {
     if (auto waiting = traced_pieces_.extract(variable))
       add(variable, assemble(std::move(waiting.mapped())));
-    return std::exchange(values_[variable], {});
+    const std::optional<Tensor> value = std::exchange(values_[variable], {});
+    return value ? std::optional(value->astype(types_[variable])) : std::nullopt;
   }
 
   void add(int variable, Tensor part) {
     static constinit OpFormula sum("grad", "sum[...] := a[...] + b[...]");
+    static constinit OpFormula wide_sum("grad", "sum[...] := f32(a[...]) + b[...]");
     std::optional<Tensor>& value = values_[variable];
+    types_[variable] = part.dtype();
     is_own_[variable] = value.has_value();
-    value = value ? sum({{"a", *value}, {"b", part}}) : std::move(part);
+    value =
+        value ? (is_narrow(part) ? wide_sum : sum)({{"a", *value}, {"b", part}}) : std::move(part);
   }
 
   void add(int variable, const Selection& selection, const Tensor& part) {
@@ -74,14 +80,21 @@ class Sums {
     if (is_traced(part) || (value && is_traced(*value))) {
       return traced_pieces_[variable].push_back({selection, part});
     }
-    if (!value || !is_own_[variable])
+    types_[variable] = part.dtype();
+    if (value && is_narrow(*value)) {
+      value = value->astype(DType::F32);
+    } else if (!value || !is_own_[variable]) {
       value = value ? value->copy() : zeros_as(part, selection.shape);
+    }
     is_own_[variable] = true;
     add_into(*value, selection, part);
   }
 
  private:
+  static bool is_narrow(const Tensor& tensor) { return size_of(tensor.dtype()) < 4; }
+
   Cotangents values_;
+  std::vector<DType> types_;
   /// Whether nobody else can see the tensor.
   std::vector<bool> is_own_;
   /// Those that another tape follows wait, to be put together in one step.
@@ -171,17 +184,11 @@ Cotangents Tape::pull(const std::vector<std::pair<int, Tensor>>& seeds, int inpu
   return results;
 }
 
-Saved::Saved(Tensor tensor)
-    : tensor_(std::move(tensor)), version_(tensor_.impl().storage->watch()) {}
-
-const Tensor& Saved::get(const std::function<std::string()>& describe) const {
-  if (tensor_.impl().storage->version() != version_) {
-    fail(
-        "{} has been overwritten, but the gradient needs its old values\n"
-        "  write to a copy of it instead",
-        describe());
-  }
-  return tensor_;
+bool is_absent(const Tensor& gradient) {
+  const Tensor::Impl& impl = gradient.impl();
+  if (!impl.absent_at || impl.absent_at != impl.storage->version()) return false;
+  static constinit OpFormula is_zero("grad", "(&) zero := x[...] == 0");
+  return !impl.storage->was_exposed() || read_verdict(is_zero({{"x", gradient}}));
 }
 
 Tensor zeros_as(const Tensor& model, const Shape& shape) {

@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "api/grad/saved.hpp"
 #include "api/tensor_impl.hpp"
 
 namespace ricci::tape {
@@ -71,17 +72,11 @@ class Tape {
   std::vector<std::shared_ptr<runtime::Storage>> written_borrows_;
 };
 
-/// A tensor that a backward pass needs as it is now.
-class Saved {
- public:
-  explicit Saved(Tensor tensor);
-  /// `describe` gives its name for the error, should it have been overwritten.
-  const Tensor& get(const std::function<std::string()>& describe) const;
-
- private:
-  Tensor tensor_;
-  std::uint64_t version_;
-};
+/// Whether it is the zeros that stand for the gradient of an input which the result does not reach.
+bool is_absent(const Tensor& gradient);
+inline void mark_absent(const Tensor& gradient) {
+  gradient.impl().absent_at = gradient.impl().storage->version();
+}
 
 /// Zeros of the type and device of `model`.
 Tensor zeros_as(const Tensor& model, const Shape& shape);

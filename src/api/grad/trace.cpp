@@ -105,4 +105,12 @@ bool is_traced(const Tensor& tensor) {
   });
 }
 
+void require_untraced(const Tensor& tensor, std::string_view taker) {
+  if (!is_traced(tensor)) return;
+  fail(
+      "a gradient cannot pass through {}\n"
+      "  use Ricci's functions, or stop_gradient to take the tensor as a constant",
+      taker);
+}
+
 }  // namespace ricci

@@ -116,6 +116,7 @@ class Run {
         gradient = gradient.copy();
       }
       gradients.push_back(gradient.with_origin(input.origin));
+      if (!found) tape::mark_absent(gradients.back());
     }
     return gradients;
   }
@@ -160,18 +161,22 @@ std::function<Tensor(const Tensor&)> grad(std::function<Tensor(const Tensor&)> f
   return [all = grad(of_list)](const Tensor& input) { return all({input})[0]; };
 }
 
-Vjp vjp(const Function& function, const Tensors& primals) {
+Vjp vjp(const Function& function, const Tensors& primals, Keeping keeping) {
+  std::optional<tape::Lasting> lasting;
+  if (keeping == Keeping::Copies) lasting.emplace();
   Vjp result;
   result.pullback = [run =
                          Run("vjp", function, primals, result.outputs)](const Tensors& cotangents) {
     return run.pull(cotangents, Tape::Reuse::Yes);
   };
+  if (lasting) tape::Lasting::settle();
   return result;
 }
 
 struct Recording::Impl {
   Run run;
   Tensors inputs;
+  std::optional<tape::Lasting> lasting{std::in_place};
 };
 
 Recording::Recording(const Tensors& primals) : impl_(std::make_unique<Impl>()) {
@@ -189,6 +194,8 @@ void Recording::stop(const Tensors& outputs) {
   impl_->run.name_outputs("vjp", outputs);
   impl_->run.tape().stop();
   impl_->inputs.clear();
+  impl_->lasting.reset();
+  tape::Lasting::settle();
 }
 
 Tensors Recording::pull(const std::vector<std::optional<Tensor>>& cotangents) const {

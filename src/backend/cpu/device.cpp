@@ -7,6 +7,7 @@
 
 #include "backend/cpu/compiler.hpp"
 #include "backend/cpu/host.hpp"
+#include "backend/cpu/launch.hpp"
 #include "backend/cpu/linker.hpp"
 #include "backend/cpu/threads.hpp"
 #include "backend/disk_cache.hpp"
@@ -18,24 +19,6 @@
 namespace ricci::backend {
 namespace cpu {
 namespace {
-
-struct Call {
-  KernelFunction function;
-  const Launch& launch;
-};
-
-// Clang's check of indirect calls reads the bytes before a function, which generated code lacks.
-#if defined(__clang__)
-__attribute__((no_sanitize("function")))
-#endif
-void run_call(const void* context, std::int64_t begin, std::int64_t end, int worker) noexcept {
-  const auto& [function, launch] = *static_cast<const Call*>(context);
-  auto* scratch = static_cast<char*>(launch.scratch.buffer.handle);
-  if (scratch != nullptr) scratch += launch.scratch.byte_offset + worker * launch.scratch_bytes;
-  for (std::int64_t task = begin; task < end; ++task) {
-    function(launch.buffers.data(), launch.parameters.data(), launch.scalars.data(), scratch, task);
-  }
-}
 
 /// All have one length, so that one can take another's place in an object file.
 std::string symbol_of(std::int64_t number) { return fmt::format("ricci_kernel_{:016x}", number); }
@@ -81,8 +64,7 @@ class CpuDevice final : public HostDevice {
   }
 
   void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) override {
-    const Call call = {static_cast<const LoadedKernel&>(*kernel).function(), launch};
-    run_tasks(launch.tasks, launch.workers, run_call, &call);
+    run_kernel(static_cast<const LoadedKernel&>(*kernel).function(), launch);
   }
 
  private:

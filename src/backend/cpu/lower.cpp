@@ -20,7 +20,7 @@ using loop::Instruction;
 using loop::Op;
 
 /// Those of a KernelFunction.
-enum Argument : std::uint8_t { kBuffers, kParameters, kScalars, kScratchMemory, kTask };
+enum Argument : std::uint8_t { kBuffers, kParameters, kScalars, kScratchMemory, kTask, kIsStopped };
 
 bool is_access(Op op) { return op >= Op::Load && op <= Op::Prefetch; }
 
@@ -259,6 +259,19 @@ class Lowering {
     }
   }
 
+  void return_if_stopped() {
+    LLVMValueRef flag = load_argument(kIsStopped, 0, out_.type(Element::I8));
+    LLVMSetVolatile(flag, 1);
+    LLVMBasicBlockRef stop = out_.new_block();
+    LLVMBasicBlockRef go_on = out_.new_block();
+    out_.set_odds(
+        LLVMBuildCondBr(out_.builder(), LLVMBuildIsNull(out_.builder(), flag, ""), go_on, stop),
+        1 << 20, 1);
+    out_.continue_in(stop);
+    LLVMBuildRetVoid(out_.builder());
+    out_.continue_in(go_on);
+  }
+
   void repeat_loop(Block& block) {
     const auto [begin, end, step] = kernel_.code[block.opener].operands;
     LLVMBasicBlockRef last = out_.block();
@@ -297,6 +310,9 @@ class Lowering {
 
   void end_block() {
     Block& block = blocks_.back();
+    if (kernel_.stops_on_request && block.entry != nullptr &&
+        !few_rounds(kernel_.code, block.opener))
+      return_if_stopped();
     LLVMBasicBlockRef last = out_.block();
     if (block.entry != nullptr) {
       repeat_loop(block);
@@ -361,7 +377,8 @@ class Lowering {
 void lower(const loop::Kernel& kernel, const Host& host, LLVMModuleRef module, const char* name) {
   LLVMContextRef context = LLVMGetModuleContext(module);
   LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
-  std::array arguments = {pointer, pointer, pointer, pointer, LLVMInt64TypeInContext(context)};
+  std::array arguments = {pointer, pointer, pointer, pointer, LLVMInt64TypeInContext(context),
+                          pointer};
   LLVMValueRef function = LLVMAddFunction(
       module, name,
       LLVMFunctionType(LLVMVoidTypeInContext(context), arguments.data(), arguments.size(), 0));

@@ -1,4 +1,4 @@
-ricci_sources(access.cpp arithmetic.cpp compiler.cpp device.cpp emitter.cpp hardware.cpp host.cpp
+ricci_sources(access.cpp arithmetic.cpp compiler.cpp device.cpp launch.cpp emitter.cpp hardware.cpp host.cpp
               linker.cpp lower.cpp symbols.cpp threads.cpp)
 
 # Kernels on the disk are keyed by their loop IR, and so also by the code that lowers it.

@@ -13,6 +13,8 @@ Scope::Scope(const notation::Formula& formula, std::span<const ArgumentInfo> arg
     : formula_(formula), arguments_(arguments), options_(options), used_(arguments.size()) {
   if (options.base != 0 && options.base != 1) fail("base is {}, but must be 0 or 1", options.base);
   for (std::size_t n = 0; n < arguments.size(); ++n) add_argument(static_cast<int>(n));
+  if (options.prefers_f64 && std::ranges::none_of(program_.tensors, is_float, &TensorInfo::dtype))
+    default_float_ = DType::F64;
 }
 
 void Scope::add_argument(int position) {
@@ -45,6 +47,23 @@ void Scope::add_argument(int position) {
 Range Scope::axis(int tensor, int axis) const {
   const Layout& layout = program_.tensors[tensor].layout;
   return {exact_add(base(), layout.origin[axis]), layout.shape[axis]};
+}
+
+DType Scope::type_of(int tensor) const {
+  const auto own = types_.find(tensor);
+  return own != types_.end() ? own->second : program_.tensors[tensor].dtype;
+}
+
+bool Scope::returns(const notation::Statement& statement) const {
+  const auto is_it = [&](const std::string& name) {
+    return notation::spelling_in(formula_, name) == statement.target.name;
+  };
+  const auto makes_another = [&](const notation::Statement& other) {
+    return &other > &statement && other.assignment == notation::Assignment::Define &&
+           other.target.name == statement.target.name;
+  };
+  return std::ranges::any_of(options_.outputs, is_it) &&
+         std::ranges::none_of(formula_.statements, makes_another);
 }
 
 const Binding* Scope::find(std::string_view name) const {

@@ -49,6 +49,12 @@ class Scope {
   DType default_float() const { return default_float_; }
   const std::vector<TensorInfo>& tensors() const { return program_.tensors; }
   Range axis(int tensor, int axis) const;
+  /// The type that the tensor has in expressions, though it may be kept wider.
+  DType type_of(int tensor) const;
+  void set_type(int tensor, DType dtype) { types_[tensor] = dtype; }
+  /// Whether the call returns the tensor that this statement makes.
+  bool returns(const notation::Statement& statement) const;
+  void note_varying_shift(int tensor) { program_.tensors[tensor].has_varying_shift = true; }
 
   /// Null for a name that is not bound.
   const Binding* find(std::string_view name) const;
@@ -88,6 +94,7 @@ class Scope {
   /// For each argument, as the formula spells it.
   std::vector<std::string> names_;
   std::vector<bool> used_;
+  std::map<int, DType> types_;
   std::size_t measures_taken_ = 0;
   Program program_;
 };

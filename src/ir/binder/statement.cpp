@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/number.hpp"
 #include "ir/binder/accesses.hpp"
 #include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
@@ -15,6 +16,7 @@
 #include "ir/binder/subscripts.hpp"
 #include "ir/binder/types.hpp"
 #include "ir/binder/values.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::ir::binder {
 namespace {
@@ -132,6 +134,7 @@ class Lowering {
     lower_body();
     lower_target();
     lower_finaliser();
+    require_value_fits();
   }
 
  private:
@@ -143,6 +146,22 @@ class Lowering {
     if (!finaliser_knows_element(context_)) context_.position = pending_position();
     lower_finaliser();
     if (has_pending_position(statement_.finaliser)) separate_finaliser(context_);
+  }
+
+  /// Of a number that is written as it stands, or as padding.
+  void require_value_fits() const {
+    ExprPtr value = statement_.body;
+    if (value->op == Op::Read && !value->operands.empty()) value = value->operands[0];
+    const bool is_number = value->op == Op::Constant || value->op == Op::Known;
+    const bool is_stored = !statement_.finaliser && statement_.write <= Write::Replace &&
+                           !reduction_.finds_position() && reduction_.reduced == 0;
+    if (!is_number || !is_stored || !is_integer(target().dtype) ||
+        (value == statement_.body && !result_.weak) || can_hold(target().dtype, value->value)) {
+      return;
+    }
+    context_.scope.refuse({fmt::format("{} is {}, which cannot hold {}", target().name,
+                                       to_string(target().dtype), to_text(value->value)),
+                           {context_.text.target.place}});
   }
 
   const TensorInfo& target() const { return context_.scope.tensors()[statement_.target.tensor]; }
@@ -167,10 +186,32 @@ class Lowering {
            (statement_.addresses_all && count_points(context_, ~reduction_.reduced) > 0);
   }
 
+  /// An intermediate of 16 bits keeps F32, unless its values have just 16 bits and stay as they
+  /// are.
+  DType kept_type() const {
+    const notation::Statement& text = context_.text;
+    const Scope& scope = context_.scope;
+    if (compute_type(result_.dtype) != DType::F32 || scope.returns(text)) return result_.dtype;
+    const auto updates_it = [&](const notation::Statement& other) {
+      return other.assignment != notation::Assignment::Define &&
+             other.target.name == text.target.name;
+    };
+    const Node& last = text.finalisers.empty() ? text.body : text.finalisers.back();
+    const bool is_copy =
+        last.kind == Kind::Read && !text.padding &&
+        scope.tensors()[context_.uses[context_.use_of.at(&last)].tensor].dtype == result_.dtype;
+    const bool combines =
+        text.finalisers.empty() && (reduction_.reduced != 0 || reduction_.scatter != nullptr);
+    const bool is_exact = (last.is_call(to_string(result_.dtype)) || is_copy) && !combines;
+    return is_exact && std::ranges::none_of(scope.formula().statements, updates_it) ? result_.dtype
+                                                                                    : DType::F32;
+  }
+
   void lower_target() {
     context_.is_evaluated = addresses_any();
-    statement_.target = context_.defines() ? make_target(context_, result_.dtype)
+    statement_.target = context_.defines() ? make_target(context_, kept_type())
                                            : lower_access(context_, context_.target());
+    if (context_.defines()) context_.scope.set_type(statement_.target.tensor, result_.dtype);
     for (const Slot& slot : context_.target().slots) {
       Subscript& subscript = statement_.target.subscripts[slot.axis];
       if (!repeats_index_of_finaliser(context_, slot)) continue;
@@ -191,7 +232,13 @@ class Lowering {
     if (reduction_.finds_position()) {
       const Index& index = statement_.indices[std::countr_zero(reduction_.reduced)];
       context_.reduced_bounds = {0, index.extent - 1};
-      return shifted(reduced(DType::I64), index.first);
+      const ExprPtr position = shifted(reduced(DType::I64), index.first);
+      if (!statement_.filter) return position;
+      context_.reduced_bounds = values_of(DType::I64);
+      const auto [least, greatest] = context_.reduced_bounds;
+      const ExprPtr has_none =
+          apply(Op::Equal, {reduced(DType::I64), constant(greatest, DType::I64)});
+      return apply(Op::Select, {has_none, constant(least, DType::I64), position});
     }
     ExprPtr value = reduced(statement_.body->type);
     const DType dtype = reduction_.type.dtype;
@@ -236,6 +283,49 @@ class Lowering {
   bool has_points_;
 };
 
+/// A kernel takes a filtered point for the worst value, and gives position 0 if nothing is better.
+/// So the true winner is the first point that passes from the kernel's on.
+void keep_filtered_points_from_winning(Scope& scope, Statement& statement) {
+  Statement search = statement;
+  search.write = Write::Define;
+  search.finaliser = nullptr;
+  search.target.subscripts.clear();
+  Dims shape;
+  for (const int kept : members(kept_indices(statement))) {
+    search.target.subscripts.push_back({Affine::of(kept)});
+    shape.push_back(statement.indices[kept].extent);
+  }
+  search.target.tensor = scope.add_tensor(scope.tensors()[statement.target.tensor].name + "_best",
+                                          DType::I64, dense_layout(shape));
+  statement.reducer = Reducer::Min;
+  statement.body = index(std::countr_zero(reduced_indices(search)));
+  statement.filter = both(statement.filter,
+                          apply(Op::LessEqual, {read(search.target, DType::I64), statement.body}));
+  scope.add(std::move(search));
+}
+
+bool has_blank(const Node& node) {
+  return node.kind == Kind::Blank || std::ranges::any_of(node.operands, has_blank);
+}
+
+void require_no_idle_part(const Context& context) {
+  for (const Node& finaliser : context.text.finalisers) {
+    if (has_blank(finaliser)) continue;
+    context.scope.refuse({"the finaliser has no _, and so ignores all that comes before it",
+                          {finaliser.place},
+                          {"write _ for the reduced value, as in |> _ + b[i]"}});
+  }
+  const auto pads = [](const Use& use) {
+    return std::ranges::count(use.slots, Edge::Pad, &Slot::edge) > 0;
+  };
+  if (!context.text.padding || std::ranges::any_of(std::span(context.uses).subspan(1), pads))
+    return;
+  context.scope.refuse(
+      {"pad= has no effect, since nothing is read through pad(...)",
+       {context.text.padding->place},
+       {"to give the other elements of the target a value, fill it in an earlier statement"}});
+}
+
 void run_passes(Context& context) {
   resolve_names(context);
   require_modest_rank(context);
@@ -252,7 +342,10 @@ void run_passes(Context& context) {
   infer_ranges(context);
   require_sound(context, reduction);
   require_countable(context, reduction);
+  require_no_idle_part(context);
   Lowering(context, reduction, result).run();
+  if (reduction.finds_position() && context.statement.filter)
+    keep_filtered_points_from_winning(context.scope, context.statement);
 }
 
 }  // namespace

@@ -49,6 +49,14 @@ std::optional<Affine> affine_of(Context& context, const Node& node, bool measure
   return left->terms.empty() ? *right * left->constant : *left * right->constant;
 }
 
+bool is_shifted_by_scalar(const Context& context, const Node& node) {
+  if (const auto meaning = context.meanings.find(&node); meaning != context.meanings.end())
+    return meaning->second.index < 0;
+  if (node.is_operator("*") && degree_of(context, node) != Degree::Constant) return false;
+  return std::ranges::any_of(
+      node.operands, [&](const Node& operand) { return is_shifted_by_scalar(context, operand); });
+}
+
 std::int64_t width_of(Context& context, const Node& node) {
   const std::int64_t width = integer_value(context, node, "a width of padding");
   if (width < 0) {
@@ -93,6 +101,8 @@ void analyse_subscripts(Context& context, Use& use) {
       // Measuring waits for the device, so it is done only where a range or a shape may need it.
       const bool shapes = &use == &context.target() || degree == Degree::Affine;
       slot.affine = affine_of(context, *slot.inner, shapes && slot.widths.has_value());
+      if (use.tensor >= 0 && slot.edge == Edge::None && is_shifted_by_scalar(context, *slot.inner))
+        context.scope.note_varying_shift(use.tensor);
     }
     if (slot.moves_to_origin && !slot.affine) {
       context.scope.refuse({"+_ follows a subscript that is not affine",

@@ -77,7 +77,7 @@ Type type_of_call(Context& context, const Node& node) {
 }
 
 Type infer(Context& context, const Node& node) {
-  const auto of_tensor = [&](int tensor) { return Type{context.scope.tensors()[tensor].dtype}; };
+  const auto of_tensor = [&](int tensor) { return Type{context.scope.type_of(tensor)}; };
   switch (node.kind) {
     case Kind::Literal:
       return type_of_number(context,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "nn/modules/loading.hpp"
 #include "nn/modules/state.hpp"
@@ -162,7 +163,13 @@ std::vector<io::NamedTensor> Module::state_dict() const { return values_of(saved
 
 LoadResult Module::load_state_dict(std::span<const io::NamedTensor> tensors,
                                    const LoadOptions& options) const {
-  return load_into("load_state_dict", saved_members(*this), tensors, options);
+  Members places = saved_members(*this);
+  // Many published weights lack this count, on which no result depends.
+  std::erase_if(places, [&](const NamedParameter& place) {
+    return ('.' + place.name).ends_with(".num_batches_tracked") &&
+           std::ranges::count(tensors, place.name, &io::NamedTensor::name) == 0;
+  });
+  return load_into("load_state_dict", places, tensors, options);
 }
 
 void Module::to(const Device& device) const {
@@ -183,7 +190,7 @@ void Module::train(bool mode) const {
 }
 
 Tensor Module::next_key() const {
-  const auto* sequence = static_cast<const std::int64_t*>(impl_->keys.value().data());
+  const auto* sequence = reinterpret_cast<const std::int64_t*>(host_address(impl_->keys.value()));
   const auto [seed, position] = std::pair(sequence[0], sequence[1]);
   impl_->keys.replace(key_sequence(seed, position + 1));
   return random::fold_in(random::fold_in(random::key(seed), std::int64_t{impl_->rank}), position);

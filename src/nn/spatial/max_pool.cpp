@@ -80,7 +80,7 @@ functional::Maxima max_pool(const Windows& windows, const Tensor& input, bool wa
   const Words indices = numbered_run("i", planes.dims);
   const std::string y = planes.access("y", indices);
   const std::string x = planes.access("x", windows.places());
-  const std::string ending = windows.ranges(script) + " pad=-inf";
+  const std::string ending = windows.ranges(script) + (x.find("pad(") != x.npos ? " pad=-inf" : "");
   const std::string greatest = fmt::format("(max) {} := {} {}", y, x, ending);
   const bool has_gradient = is_traced(input);
   if (!has_gradient && !wants_indices) return {planes.leave(script.run(greatest)), {}};

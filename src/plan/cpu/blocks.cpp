@@ -20,7 +20,11 @@ constexpr double kTask = 150;
 
 /// Raises the parent's units until each of its pieces gives the child a whole unit to compute.
 void make_room(Stage& parent, const Stage& child) {
-  for (const int index : child.kept) {
+  for (int index = 0; index < std::ssize(child.reach); ++index) {
+    // A rider's terms come in the parent's pieces too, and its own children need their units of
+    // them.
+    const bool is_kept = std::ranges::count(child.kept, index) > 0;
+    if (!is_kept && child.cuts[index].unit == child.tile.span(index)) continue;
     const std::int64_t needed = std::min(child.cuts[index].unit, child.extents[index]);
     for (const auto& [outer, coefficient] : child.reach[index].terms) {
       Dims least;

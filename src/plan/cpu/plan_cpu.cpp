@@ -85,6 +85,12 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
     for (const Stage& stage : nest.stages) {
       if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
     }
+    // The points alone count too, since an index that nothing reads takes time all the same.
+    constexpr double kLongTask = 1 << 30;
+    const ir::Statement& root = nest.stages[0].statement;
+    step.has_long_tasks = std::max(step.operations, count_points(root, all_indices(root))) >
+                          kLongTask * static_cast<double>(step.tasks);
+    std::get<loop::Kernel>(step.code).stops_on_request = step.has_long_tasks;
   }
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;

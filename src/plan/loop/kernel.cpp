@@ -127,6 +127,7 @@ std::string fingerprint(const Kernel& kernel) {
     bytes += static_cast<char>(pattern.size());
     for (const int lane : pattern) bytes += static_cast<char>(lane);
   }
+  if (kernel.stops_on_request) bytes += '!';
   if (kernel.threads > 0)
     bytes += fmt::format("{} {} {}", kernel.threads, kernel.has_aliases, kernel.resident_groups);
   for (const auto& [element, count] : kernel.shared) {

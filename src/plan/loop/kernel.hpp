@@ -129,6 +129,9 @@ struct Kernel {
   bool has_aliases = false;
   /// How many of its groups a core should have registers for; 0 leaves it to the compiler.
   int resident_groups = 0;
+  /// On the CPU: whether a task is so long that each round of each loop looks for a request to
+  /// stop.
+  bool stops_on_request = false;
 };
 
 std::int64_t shared_bytes(const Kernel& kernel);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "core/check.hpp"
@@ -87,12 +88,11 @@ int total_cost(const ir::ExprPtr& expr) {
 }
 
 bool has_only_narrow_floats(const ir::Program& program) {
-  int widest = 0;
+  std::set<DType> types;
   for (const ir::TensorInfo& tensor : program.tensors) {
-    if (tensor.argument >= 0 && is_float(tensor.dtype))
-      widest = std::max<int>(widest, size_of(tensor.dtype));
+    if (tensor.argument >= 0 && is_float(tensor.dtype)) types.insert(tensor.dtype);
   }
-  return widest == 2;
+  return types.size() == 1 && size_of(*types.begin()) == 2;
 }
 
 std::vector<bool> find_intermediates(const ir::Program& program) {

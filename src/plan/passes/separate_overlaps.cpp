@@ -29,7 +29,9 @@ bool reads_other_elements(const std::vector<ir::TensorInfo>& tensors,
 
 ir::Program separate_overlaps(ir::Program program) {
   for (ir::Statement& statement : std::exchange(program.statements, {})) {
-    if (!statement.scatters && reads_other_elements(program.tensors, statement)) {
+    // A single point has read all before it writes.
+    if (!statement.scatters && looped_indices(statement) != 0 &&
+        reads_other_elements(program.tensors, statement)) {
       const ir::TensorInfo target = program.tensors[statement.target.tensor];
       ir::Statement copy;
       copy.indices = statement.indices;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "core/interrupt.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/execute/planning.hpp"
@@ -86,6 +87,7 @@ void Executable::take_plan(plan::Plan plan, backend::Device& device, const Label
   writes_early_ = false;
   bool has_written = false;
   for (plan::Step& step : plan.steps) {
+    poll_interrupt();
     auto kernel = compile(device, step, tensors_);
     has_written = has_written || tensors_[step.written].argument >= 0;
     writes_early_ = writes_early_ || (has_written && step.check);
@@ -177,7 +179,18 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
   call.tasks = step.tasks;
   call.scratch_bytes = step.scratch_bytes;
   call.workers = workers_for(step, call.workers);
+  using enum backend::Launch::Polls;
+  constexpr double kNoticeable = 1 << 22;
+  // Reading the clock would add a few percent to the shortest calls.
+  constexpr int kCallsPerPoll = 16;
+  thread_local unsigned calls = 0;
+  call.polls = step.has_long_tasks             ? WithinTasks
+               : step.operations > kNoticeable ? BetweenTasks
+                                               : Never;
   counters.launches.fetch_add(1, std::memory_order_relaxed);
+  // Short writes of one call belong together.
+  if (&launch == launches_.data() && (call.polls != Never || ++calls % kCallsPerPoll == 0))
+    poll_interrupt();
   if (!logs(Debug::Launches) && !LaunchLog::any_listens())
     return device.launch(launch.kernel, call);
 

@@ -19,14 +19,17 @@ TEST_P(Writes, ToWhatAGradientNeedsAreRefusedByName) {
 SUITE_ON(host_devices(), BorrowedWrites, OnDevice);
 
 TEST_P(BorrowedWrites, ThroughAnotherBorrowOfTheSameMemoryAreSeen) {
-  std::array<float, 2> memory = {1, 2};
-  const auto lend = [&] { return borrow(memory.data(), {2}, {.device = device}); };
+  std::vector<float> memory = {1, 2};
+  const auto lend = [&] { return borrow(memory.data(), {std::ssize(memory)}, {.device = device}); };
   const auto loss = [&](const Tensor& x) {
     Tensor y = sum(x * lend());
     lend().fill(0.0);
     return y;
   };
-  EXPECT_REFUSED(grad(loss)(list({3, 4})), "overwritten");
+  EXPECT_THAT(grad(loss)(list({3, 4})), Is(F32, {2}, {1, 2}));
+  // Too large to be copied.
+  memory.resize(100000);
+  EXPECT_REFUSED(grad(loss)(ones({100000}, F32, device)), "overwritten");
 }
 
 TEST_P(Writes, ToWhatNoGradientNeedsAreFree) {

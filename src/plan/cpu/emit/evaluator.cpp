@@ -139,7 +139,9 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
   const Value stride = address.place->strides[axis];
   const std::int64_t per_lane = affine.coefficient(tile_.vector_index());
   // The tile's own shift stays apart, so that its points share the rest of the arithmetic.
-  Value start = frame.number(affine.constant);
+  Value start = frame.nest().tensors[access.tensor].has_varying_shift
+                    ? frame.argument(&affine.constant, affine.constant)
+                    : frame.number(affine.constant);
   Value shift = builder_.integer(0);
   for (const auto& [index, coefficient] : affine.terms) {
     start = start + site_.positions[index] * coefficient;

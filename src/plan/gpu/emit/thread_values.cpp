@@ -75,7 +75,9 @@ Value Evaluator::in_range(ir::IndexSet indices, const Point& point) const {
 std::array<Value, 2> Evaluator::on_axis(const ir::Access& access, int axis, int unit,
                                         const Point& point, Address& address) {
   const auto& [affine, general, edge] = access.subscripts[axis];
-  Value start = frame_.size(affine.constant, unit);
+  Value start = frame_.nest().tensors[access.tensor].has_varying_shift
+                    ? frame_.variable_size(affine.constant, unit)
+                    : frame_.size(affine.constant, unit);
   Value shift = frame_.constant(0);
   for (const auto& [index, coefficient] : affine.terms) {
     start = start + (site_.origins[index] + site_.offsets[index]) * coefficient;

@@ -64,7 +64,7 @@ class EmulatedDevice final : public HostDevice {
     auto* scratch = static_cast<char*>(launch.scratch.buffer.handle) + launch.scratch.byte_offset;
     for (std::int64_t task = 0; task < launch.tasks; ++task) {
       function(launch.buffers.data(), launch.parameters.data(), launch.scalars.data(), scratch,
-               task);
+               task, nullptr);
     }
   }
 
