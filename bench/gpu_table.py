@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -135,7 +135,7 @@ def _require_agreement(name: str, row: GpuRow, peer: Peer, expected: list[Array]
 
 
 def _grow(
-    row: GpuRow, sides: list[str], device: str, time: Callable[[Call], float]
+    row: GpuRow, sides: Sequence[str], device: str, time: Callable[[Call], float]
 ) -> tuple[dict[str, Array], list[Peer]]:
     """Eager code finds the size first, since each size costs torch.compile seconds."""
     scale = 1

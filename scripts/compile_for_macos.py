@@ -1,6 +1,6 @@
 """Compiles the library's and the command's sources for macOS on Arm, with Zig's Clang and headers.
 
-Usage: compile_for_macos.py ZIG COMPILE_COMMANDS. Nothing is linked, since the libraries are missing.
+Usage: compile_for_macos.py ZIG COMPILE_COMMANDS. Nothing is linked, as the libraries are missing.
 """
 
 import json

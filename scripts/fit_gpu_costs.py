@@ -101,9 +101,8 @@ def main() -> None:
             key = json.dumps([record[key] for key in ("card", "formula", "dtype", "shapes")])
             by_workload.setdefault(key, []).append(n)
     groups = list(by_workload.values())
-    print(
-        f"{sum(model.is_usable)} of {len(records)} records still describe a plan, of {len(groups)} workloads."
-    )
+    usable = sum(model.is_usable)
+    print(f"{usable} of {len(records)} records still describe a plan, of {len(groups)} workloads.")
     if len(groups) < 8:
         sys.exit("error: a fit needs 8 workloads at least")
     unseen, seen = groups[3::4], [group for n, group in enumerate(groups) if n % 4 != 3]

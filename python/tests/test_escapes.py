@@ -1,4 +1,4 @@
-"""Ways in which a gradient could go wrong in silence: values that leave, and memory that changes."""
+"""How a gradient could go wrong in silence: values that leave, and memory that changes."""
 
 import math
 import pickle

@@ -16,7 +16,7 @@ CASES = max(int(os.environ.get("RICCI_TEST_CASES", "0")) // 50, 2)
 TYPES = {"f32": (2**-23, 1e-30, 1e30), "bf16": (2**-7, 1e-30, 1e30), "f16": (2**-10, 1e-3, 1e4)}
 LARGEST = {"f32": 3.4e38, "bf16": 3.38e38, "f16": 65504}
 LEAST = {"f32": 1.2e-38, "bf16": 1.2e-38, "f16": 6.2e-5}
-EPS = D(1e-5)
+EPS = D("1e-5")
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def standardised(x):
 
 
 def huber(a):
-    return a * a / 2 if abs(a) < 1 else abs(a) - D(0.5)
+    return a * a / 2 if abs(a) < 1 else abs(a) - D("0.5")
 
 
 def row(x):
@@ -89,7 +89,7 @@ FUNCTIONS = {
     ),
     "normalize": (
         lambda x: F.normalize(x, dim=0)[0],
-        lambda x: x[0] / max(sum(a * a for a in x).sqrt(), D(1e-12)),
+        lambda x: x[0] / max(sum(a * a for a in x).sqrt(), D("1e-12")),
         None,
     ),
     "cross_entropy": (

@@ -154,7 +154,8 @@ def write_pickle(data):
 
 def pickled_view(offset, size, stride):
     storage = "(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nI4\ntQ"
-    return f"ctorch._utils\n_rebuild_tensor_v2\n({storage}I{offset}\n(I{size}\nt(I{stride}\nttR.".encode()
+    arguments = f"({storage}I{offset}\n(I{size}\nt(I{stride}\ntt"
+    return f"ctorch._utils\n_rebuild_tensor_v2\n{arguments}R.".encode()
 
 
 def test_a_pickle_runs_no_code():
