@@ -148,6 +148,11 @@ def test_what_has_no_weight_adds_nothing_to_a_loss(on):
     assert F.binary_cross_entropy_with_logits(on([-inf, inf]), on([0, 1])).item() == 0
 
 
+def test_smoothing_spreads_over_all_classes(on):
+    loss = F.cross_entropy(on([np.log([0.25, 0.75]).tolist()]), on([1], "i64"), label_smoothing=0.5)
+    assert_near(loss, -0.25 * np.log(0.25) - 0.75 * np.log(0.75))
+
+
 def test_an_ignored_row_has_no_gradient_whatever_it_holds(on):
     gradient = rc.grad(F.cross_entropy)(on([[nan, inf], [0, 0]]), on([-100, 1], "i64"))
     assert gradient.tolist() == [[0, 0], [0.5, -0.5]]

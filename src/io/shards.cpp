@@ -49,8 +49,13 @@ std::optional<Shards> read_index(const Input& input, const fs::path& path) {
     if (depth > 64) fail("it is JSON that is nested too deeply");
     return true;
   };
-  const Json index = Json::parse(input.text(0, input.size(), "the index"), is_needed, false);
-  if (index.is_discarded()) fail("it starts as JSON does, but is not valid JSON");
+  Json index;
+  try {
+    index = Json::parse(input.text(0, input.size(), "the index"), is_needed);
+  } catch (const Json::exception& error) {
+    const std::string_view reason = error.what();
+    fail("it is no valid JSON:{}", reason.substr(reason.find(']') + 1, 200));
+  }
   const auto map = index.find("weight_map");
   if (map == index.end()) return {};
   if (!map->is_object()) fail("its weight_map is no JSON object");

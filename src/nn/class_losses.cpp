@@ -25,7 +25,7 @@ constexpr std::string_view kByClass = R"(
   |> where(target[{P}] == ignored || ({picked_w} == 0 && isinf(_)), 0, {picked_w} * _))";
 
 constexpr std::string_view kSmoothedShare = R"(
-  share[{C}] := {w} * (where(c == target[{P}], kept, 0) + spread))";
+  share[{C}] := {w} * (where(c == target[{P}], kept, 0) + spread) (c in axes(input, {axis})))";
 
 constexpr std::string_view kGivenShare = R"(
   share[{C}] := {w} * (kept * {wide}(target[{C}]) + spread))";
@@ -118,7 +118,7 @@ class ClassLoss {
     using fmt::arg;
     return fmt::format(fmt::runtime(text), arg("P", listed(position)), arg("C", with_class("c")),
                        arg("x", cast(wide, access("input", {with_class("c")}))),
-                       arg("counts", counts), arg("w", weight_of("c")),
+                       arg("counts", counts), arg("axis", axis_), arg("w", weight_of("c")),
                        arg("picked", with_class(picked)), arg("picked_w", weight_of(picked)),
                        arg("wide", to_string(wide)), arg("type", to_string(input_.dtype())));
   }

@@ -109,14 +109,15 @@ class Run {
     Tensors gradients;
     for (auto& found : tape_->pull(seeds, static_cast<int>(inputs_.size()), reuse)) {
       const Form& input = inputs_[gradients.size()];
-      Tensor gradient = found ? *std::move(found) : input.zeros();
+      const bool is_reached = found.has_value();
+      Tensor gradient = is_reached ? *std::move(found) : input.zeros();
       // The caller may write to a gradient, so it shares its elements with nothing.
       if (!seen.insert(gradient.impl().storage.get()).second || gradient.read_only() ||
           overlaps_itself(gradient.impl().layout)) {
         gradient = gradient.copy();
       }
       gradients.push_back(gradient.with_origin(input.origin));
-      if (!found) tape::mark_absent(gradients.back());
+      if (!is_reached) tape::mark_absent(gradients.back());
     }
     return gradients;
   }

@@ -76,6 +76,31 @@ bool gains_from_pointers(std::span<const Instruction> code, int opener) {
   return accesses <= kMostAccesses;
 }
 
+/// Whether the addresses in the innermost Loop at `opener` add so many terms to its counter that
+/// LLVM would take seconds to try their groupings.
+bool has_tangled_addresses(std::span<const Instruction> code, int opener) {
+  constexpr int kMostGroupings = 2000;
+  constexpr int kMostTerms = 10;
+  int groupings = 0;
+  // Of each value that moves with the counter.
+  std::map<int, int> terms = {{opener, 1}};
+  const auto terms_of = [&](int id) {
+    return terms.contains(id) ? terms.at(id) : code[id].op != Op::Constant ? 1 : 0;
+  };
+  for (int id = opener + 1, depth = 1; depth > 0; ++id) {
+    const Op op = code[id].op;
+    const auto [a, b, c] = code[id].operands;
+    if (op == Op::Loop) return false;
+    if (op == Op::If) ++depth;
+    if (op == Op::End) --depth;
+    if (!terms.contains(a) && !terms.contains(b)) continue;
+    if (is_access(op)) groupings += 1 << terms_of(a);
+    if (op == Op::Add || op == Op::Sub) terms[id] = std::min(terms_of(a) + terms_of(b), kMostTerms);
+    if (op == Op::Mul) terms[id] = std::max(terms_of(a), terms_of(b));
+  }
+  return groupings > kMostGroupings;
+}
+
 /// How often the Loop at `opener` runs, if that is fixed and seldom.
 std::optional<int> few_rounds(std::span<const Instruction> code, int opener) {
   constexpr std::int64_t kFew = 16;
@@ -254,7 +279,12 @@ class Lowering {
       placed_[changed.variable] = {changed.inside, depth()};
     }
     placed_[id] = {block.counter, depth()};
-    if (!gains_from_pointers(kernel_.code, id)) {
+    if (has_tangled_addresses(kernel_.code, id)) {
+      // LLVM sees through a freeze of the counter itself, and then forgets only where it starts.
+      LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(block.counter));
+      placed_[id].value = LLVMBuildFreeze(
+          out_.builder(), LLVMBuildAdd(out_.builder(), block.counter, zero, ""), "");
+    } else if (!gains_from_pointers(kernel_.code, id)) {
       placed_[id].value = LLVMBuildFreeze(out_.builder(), block.counter, "");
     }
   }
