@@ -15,7 +15,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from ricci import _core
 from ricci._core import Tensor
@@ -78,6 +78,13 @@ class _View:
 class _Unpickler(pickle._Unpickler):
     """The one in Python, since the other allocates for any number that a file puts in its memo."""
 
+    # A bytearray would fill any length that the file claims.
+    dispatch: ClassVar = {
+        code: load
+        for code, load in pickle._Unpickler.dispatch.items()
+        if code != pickle.BYTEARRAY8[0]
+    }
+
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
         self.storages: dict[str, _Storage] = {}
@@ -94,8 +101,8 @@ class _Unpickler(pickle._Unpickler):
             return replace(_TYPES[name])
         known = {
             "collections.OrderedDict": lambda *items: collections.OrderedDict(*items),
-            "builtins.set": lambda items=(): list(items),
-            "torch.Size": lambda sizes=(): tuple(sizes),
+            "builtins.set": lambda items=(): items,
+            "torch.Size": lambda sizes=(): sizes,
             "torch.device": lambda *_: None,
             "torch._utils._rebuild_tensor": view,
             "torch._utils._rebuild_tensor_v2": view,
@@ -201,7 +208,9 @@ def _views_in(root: object) -> dict[str, _View]:
             for key, item in reversed(items):
                 values += 1
                 if isinstance(item, _View | dict | list | tuple):
-                    waiting.append((f"{name}.{key}", item))
+                    waiting.append(
+                        (f"{name}.{key if isinstance(key, str | int) else values}", item)
+                    )
                     name_bytes += len(waiting[-1][0])
                 if values > _MOST_VALUES or name_bytes > _MOST_NAME_BYTES:
                     raise Error("its containers are too many, or hold themselves")
