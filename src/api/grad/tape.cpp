@@ -104,7 +104,7 @@ class Sums {
 void pull_through(const Node& node, Sums& sums) {
   Cotangents given;
   for (const int output : node.outputs) given.push_back(sums.take(output));
-  if (std::ranges::none_of(given, &std::optional<Tensor>::has_value)) return;
+  if (std::ranges::none_of(given, [](const auto& one) { return one.has_value(); })) return;
   if (node.selection) return sums.add(node.inputs[0], *node.selection, *given[0]);
   Cotangents parts = node.pull(given);
   given.clear();
