@@ -55,11 +55,11 @@ def torch_name(device: str) -> str:
 
 
 def _ricci_call(row: GpuRow, inputs: dict[str, Array], device: str) -> Call:
-    formula = rc.Formula(row.formula)
+    formula, ops = rc.Formula(row.formula), _ops(rc.nn.functional)
 
     def function(*tensors: rc.Tensor) -> Any:
         if row.is_op:
-            return _ops(rc.nn.functional)[row.peer](*tensors)
+            return ops[row.peer](*tensors)
         return formula(**dict(zip(inputs, tensors, strict=True)), **row.numbers)
 
     def place(x: Array) -> rc.Tensor:

@@ -1,6 +1,7 @@
 #include "train/optimizer.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "api/grad/tape.hpp"
 #include "core/check.hpp"
@@ -73,6 +74,7 @@ void Optimizer::step(const Tensors& gradients) const {
   const double rate = learning_rate();
   own.align();
   const nn::BuiltFormula update(own.op, own.formula);
+  std::map<DType, nn::BuiltFormula> narrow_updates;
   const Uninterrupted whole;
   for (std::size_t n = 0; n < gradients.size(); ++n) {
     if (tape::is_absent(gradients[n])) continue;
@@ -88,7 +90,10 @@ void Optimizer::step(const Tensors& gradients) const {
       continue;
     }
     arguments.push_back({"narrow", value});
-    nn::BuiltFormula(own.op, through_master(own.formula, value.dtype())).run(arguments);
+    const DType dtype = value.dtype();
+    if (!narrow_updates.contains(dtype))
+      narrow_updates.try_emplace(dtype, own.op, through_master(own.formula, dtype));
+    narrow_updates.at(dtype).run(arguments);
   }
   ++own.steps;
 }
