@@ -3,11 +3,17 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace ricci::plan {
 
 /// The type of both factors. The sums are F32.
 enum class Factor : std::uint8_t { F16, BF16, TF32 };
+
+/// As PTX spells it.
+constexpr std::string_view name_of(Factor factor) {
+  return std::array{"f16", "bf16", "tf32"}.at(static_cast<int>(factor));
+}
 
 /// A place in a matrix. In either factor, `across` runs along the reduced index.
 struct Cell {

@@ -249,19 +249,19 @@ class Printer {
   }
 
   void write_matrix_step(int id) {
-    constexpr std::array kFactors = {"f16", "bf16", "tf32"};
     const auto& [op, type, operands, immediate] = kernel_.code[id];
     const auto [a, b, c] = operands;
     if (op == Op::Factors) {
       line("i32 {};", name(id));
-      line("factors_{}({}, {}{}{});", kFactors.at(immediate), name(id), name(a), b < 0 ? "" : ", ",
-           name(b));
+      line("factors_{}({}, {}{}{});", name_of(static_cast<plan::Factor>(immediate)), name(id),
+           name(a), b < 0 ? "" : ", ", name(b));
     } else if (op == Op::MatrixProduct) {
       const auto words = lanes(a).size();
-      const bool is_tf32 = immediate == static_cast<int>(plan::Factor::TF32);
+      const auto factor = static_cast<plan::Factor>(immediate);
       declare_lanes(id, lanes(c));
-      line("matrix_product_{}({}, {}, {}, {}, {});", words, words * (is_tf32 ? 2 : 4),
-           kFactors.at(immediate), name(id), fmt::join(lanes(a), ", "), fmt::join(lanes(b), ", "));
+      line("matrix_product_{}({}, {}, {}, {}, {});", words,
+           words * (factor == plan::Factor::TF32 ? 2 : 4), name_of(factor), name(id),
+           fmt::join(lanes(a), ", "), fmt::join(lanes(b), ", "));
     } else {
       declare_lanes(id);
       line(R"(load_fragments_{}("{}", {}, &{});)", type.lanes,

@@ -32,10 +32,8 @@ std::string tile_of(const Stage& stage) {
     if (!is_kept || spread.span() > 1) parts.push_back(std::move(part));
   }
   if (const MatrixInstruction* matrix = stage.schedule.matrix) {
-    constexpr std::array kFactors = {"f16", "bf16", "tf32"};
     parts.push_back(fmt::format("on tensor cores, {} × {} × {} in {}", matrix->rows,
-                                matrix->columns, matrix->depth,
-                                kFactors.at(static_cast<int>(matrix->factor))));
+                                matrix->columns, matrix->depth, name_of(matrix->factor)));
   }
   return parts.empty() ? "one element" : fmt::format("{}", fmt::join(parts, ", "));
 }

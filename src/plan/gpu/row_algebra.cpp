@@ -37,6 +37,11 @@ bool same(const ExprPtr& a, const ExprPtr& b) {
   return both.body == both.filter;
 }
 
+bool is_short(const ExprPtr& expr) {
+  constexpr std::size_t kMostNodes = 400;
+  return ir::nodes_of({expr}).size() <= kMostNodes;
+}
+
 ExprPtr bare(ExprPtr expr, Rounding rounding) {
   const auto rounds = [](const ir::Expr& node) {
     return node.op == Op::Cast && size_of(node.dtype) == 2 && node.type == DType::F32 &&
@@ -70,15 +75,13 @@ std::optional<Exponential> as_exponential(const ExprPtr& expr, int keys) {
 
 std::optional<Weighted> as_weighted(const ExprPtr& expr, int keys, int columns) {
   // Each level is a factor, and a deep expression may share its nodes.
-  constexpr std::size_t kMostNodes = 400;
-  if (ir::nodes_of({expr}).size() > kMostNodes) return {};
+  if (!is_short(expr)) return {};
   if (const auto exponential = as_exponential(expr, keys); exponential && !has(expr, columns))
     return Weighted{*exponential, ir::reduced(expr->type)};
   const ExprPtr node = bare(expr, Rounding::Goes);
   const std::vector<ExprPtr>& operands = node->operands;
-  if (node->op == Op::Mul || node->op == Op::Div) {
-    const bool commutes = node->op == Op::Mul && operands[0] != operands[1];
-    for (int n = 0; n < (commutes ? 2 : 1) && operands[0] != operands[1]; ++n) {
+  if ((node->op == Op::Mul || node->op == Op::Div) && operands[0] != operands[1]) {
+    for (int n = 0; n < (node->op == Op::Mul ? 2 : 1); ++n) {
       if (const auto inner = as_weighted(operands[n], keys, columns))
         return with_factor(*inner, node->op, operands[1 - n], keys, columns);
     }

@@ -11,6 +11,9 @@ namespace ricci::plan::gpu {
 /// Whether two expressions, either of which may be null, are alike.
 bool same(const ir::ExprPtr& a, const ir::ExprPtr& b);
 
+/// Whether it has few enough nodes to be matched.
+bool is_short(const ir::ExprPtr& expr);
+
 /// Without the nodes on top of it that change no value: stops of gradients and, if `rounding` goes
 /// too, casts to 16-bit floats.
 enum class Rounding : bool { Stays, Goes };

@@ -83,16 +83,13 @@ class Matcher {
     nest_.running = running;
     peak_ = element_at(nest_.tensors, at_row(running.peak));
     mass_ = element_at(nest_.tensors, at_row(running.mass));
+    seen_ = element_at(nest_.tensors, at_row(running.seen));
 
     ExprPtr sum = ir::apply(Op::Mul, {ir::reduced(type_), rescaling(term->exponential.shift)});
     if (term->row_factor) sum = ir::apply(Op::Mul, {sum, resolved(term->row_factor)});
-    // The sum of no terms is 0, whatever the row's factor.
-    if (filter_)
-      sum = ir::apply(Op::Select, {element_at(nest_.tensors, at_row(running.seen)), sum,
-                                   ir::constant(0.0, type_)});
     Statement root = root_;
     root.filter = filter_;
-    root.finaliser = ir::finalise(resolved(expanded(root_.finaliser)), sum);
+    root.finaliser = ir::finalise(resolved(expanded(root_.finaliser)), unless_empty(sum));
     const auto is_statistic = [&](const ExprPtr& read) {
       return statistics_.contains(read->access.tensor);
     };
@@ -103,11 +100,6 @@ class Matcher {
   }
 
  private:
-  static bool is_short(const ExprPtr& expr) {
-    constexpr std::size_t kMostNodes = 400;
-    return ir::nodes_of({expr}).size() <= kMostNodes;
-  }
-
   ir::IndexSet rows() const { return kept_indices(root_) & ~ir::only(columns_); }
 
   ir::Access over(int tensor, ir::IndexSet indices) const {
@@ -177,6 +169,11 @@ class Matcher {
     return ir::apply(Op::Exp, {ir::apply(Op::Sub, {reference(), resolved(shift)})});
   }
 
+  /// The sum of no terms is 0, whatever the row's factor.
+  ExprPtr unless_empty(const ExprPtr& sum) const {
+    return filter_ ? ir::apply(Op::Select, {seen_, sum, ir::constant(0.0, type_)}) : sum;
+  }
+
   /// What a reduction gives before its finaliser, if it is one of the scores.
   ExprPtr from_running(const Statement& statement) {
     if (statement.body->type != type_ || !same(expanded(statement.filter), filter_)) return nullptr;
@@ -190,11 +187,7 @@ class Matcher {
     const auto term =
         statement.reducer == Reducer::Sum ? as_exponential(body, keys_) : std::nullopt;
     if (!term || !is_score(term->score)) return nullptr;
-    const ExprPtr sum = ir::apply(Op::Mul, {mass_, rescaling(term->shift)});
-    if (!filter_) return sum;
-    const ExprPtr seen =
-        element_at(nest_.tensors, at_row(nest_.running.value_or(RunningMaximum{}).seen));
-    return ir::apply(Op::Select, {seen, sum, ir::constant(0.0, type_)});
+    return unless_empty(ir::apply(Op::Mul, {mass_, rescaling(term->shift)}));
   }
 
   /// With each statistic that it reads written out.
@@ -365,6 +358,7 @@ class Matcher {
   ExprPtr score_;
   ExprPtr peak_;
   ExprPtr mass_;
+  ExprPtr seen_;
   std::map<int, Statistic> statistics_;
 };
 

@@ -41,7 +41,7 @@ bool fuses_product(const ir::Statement& statement);
 int node_cost(const ir::Expr& node);
 int total_cost(const ir::ExprPtr& expr);
 
-/// Whether every argument that is a tensor of floats has 16 bits, and there is one.
+/// Whether the arguments that are tensors of floats have one type between them, of 16 bits.
 bool has_only_narrow_floats(const ir::Program& program);
 
 /// For each tensor, whether it need not exist in memory: a single statement makes all of it, one

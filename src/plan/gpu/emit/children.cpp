@@ -57,6 +57,13 @@ void Children::await_windows() {
   if (builder_.target().group.copies_ahead) builder_.await_copies();
 }
 
+void Children::write_windows(const Set& set, const Site& site) {
+  for (const int number : set.windows) {
+    hold(number, site);
+    WindowCopy(frame_, number).write();
+  }
+}
+
 void Children::write_tiles(const Set& set, const Site& site, bool is_repeated) {
   for (const int number : set.tiles) {
     hold(number, site);
@@ -68,10 +75,7 @@ void Children::write(const Set& set, const Site& site, bool is_repeated) {
   if (set.windows.empty() && set.tiles.empty()) return;
   // Other threads may still be reading what the last round left there.
   if (is_repeated) builder_.barrier();
-  for (const int number : set.windows) {
-    hold(number, site);
-    WindowCopy(frame_, number).write();
-  }
+  write_windows(set, site);
   if (!set.windows.empty()) await_windows();
   const auto lifts = [&](int number) { return frame_.nest().stages[number].lifts_windows; };
   if (std::ranges::any_of(set.tiles, lifts)) builder_.barrier();
@@ -83,10 +87,7 @@ void Children::open(const Site& first) {
   write(fixed_, first, is_repeated_);
   if (!prefetches()) return;
   if (is_repeated_) builder_.barrier();
-  for (const int number : moving_.windows) {
-    hold(number, first);
-    WindowCopy(frame_, number).write();
-  }
+  write_windows(moving_, first);
 }
 
 // With two slots one barrier is enough: whoever has passed it knows that this chunk's windows are

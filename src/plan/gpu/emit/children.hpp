@@ -35,6 +35,7 @@ class Children {
 
   void hold(int number, const Site& site, Value slot = {});
   void write(const Set& set, const Site& site, bool is_repeated);
+  void write_windows(const Set& set, const Site& site);
   void write_tiles(const Set& set, const Site& site, bool is_repeated);
   void await_windows();
 
