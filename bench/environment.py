@@ -44,6 +44,10 @@ def _install_peers(prefix: Path) -> None:
     subprocess.run([*command, *packages], check=True)
 
 
+def torch_name(device: str) -> str:
+    return "mps" if device.startswith("metal") else device.replace("opencl", "cuda")
+
+
 def common_variables() -> dict[str, str]:
     variables = dict(os.environ)
     variables.pop("OPENBLAS_CORETYPE", None)

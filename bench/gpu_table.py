@@ -50,10 +50,6 @@ def _ops(functional: Any) -> dict[str, Callable[..., Any]]:
     }
 
 
-def torch_name(device: str) -> str:
-    return "mps" if device.startswith("metal") else device.replace("opencl", "cuda")
-
-
 def _ricci_call(row: GpuRow, inputs: dict[str, Array], device: str) -> Call:
     formula, ops = rc.Formula(row.formula), _ops(rc.nn.functional)
 
@@ -179,8 +175,8 @@ def _cells(session: Session, name: str, device: str, theirs: str) -> list[str]:
     ]
 
 
-def run(session: Session, device: str, torch_device: str | None) -> None:
-    theirs = torch_device or torch_name(device)
+def run(session: Session) -> None:
+    device, theirs = session.device, session.torch_device
     try:
         description = rc.Device(device).description
         torch.zeros(1, device=theirs)

@@ -7,23 +7,30 @@ import sys
 from collections.abc import Callable
 
 from bench import formula_table, gradient_table, network_table, other_tables
-from bench.environment import STATE
+from bench.environment import STATE, torch_name
 from bench.generated import draw
 from bench.generated import table as generated_table
 from bench.gpu_rows import GPU_ROWS
 from bench.network_rows import NETWORK_ROWS
+from bench.programs import table as program_table
+from bench.programs.side import ALL as PROGRAMS
 from bench.rows import MEMORY_ROWS, ROWS
 from bench.session import Session
 from bench.worker import SIDES
 
 Table = Callable[[Session], None]
 
-WITH_PEERS: dict[str, Table] = {
+ON_ANY_DEVICE: dict[str, Table] = {
+    "programs": program_table.programs,
+    "everyday": program_table.everyday,
+}
+WITH_PEERS: dict[str, Table] = ON_ANY_DEVICE | {
     "formula": formula_table.run,
     "gradient": gradient_table.against_peers,
     "network": network_table.run,
     "generated": generated_table.run,
     "first-call": other_tables.first_call,
+    "first-program-call": program_table.first_calls,
     "small-call": other_tables.small_call,
 }
 RICCI_ALONE: dict[str, Table] = {
@@ -37,7 +44,7 @@ TABLES = WITH_PEERS | RICCI_ALONE
 
 
 def _parse() -> argparse.Namespace:
-    names = list(ROWS | MEMORY_ROWS | NETWORK_ROWS)
+    names = [*ROWS, *MEMORY_ROWS, *NETWORK_ROWS, *PROGRAMS]
     epilog = (
         f"rows: {', '.join(names)}. On a GPU, where a final $ ends a name: {', '.join(GPU_ROWS)}."
     )
@@ -49,31 +56,34 @@ def _parse() -> argparse.Namespace:
     add("-q", "--quick", action="store_true", help="Ricci alone, briefly, on the formula table")
     variants = ["dense", "odd", "long", *other_tables.LAYOUTS]
     add("-e", "--explain", nargs="?", const="dense", choices=variants, help="print the rows' plans")
-    add("-d", "--device", default="cpu", help="a GPU gets one table, beside PyTorch")
+    add("-d", "--device", default="cpu", help="a GPU gets its own table, or those of programs, beside PyTorch")
     add("--torch-device", help="PyTorch's name for that GPU, if it is not cuda or mps")
     add("--seed", type=int, default=0, help="of the generated cases")
     add("--cases", type=int, nargs="+", default=range(draw.COUNT), help="their numbers")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=3)
     options = parser.parse_args()
-    if options.device != "cpu":
+    if options.device != "cpu" and not options.tables:
         names = [f"{name}$" for name in GPU_ROWS]
     for pattern in options.rows:
         if not any(pattern in name for name in names):
             parser.error(f"no row's name holds {pattern!r}")
-    if options.device != "cpu" and (options.tables or options.explain):
-        parser.error("--tables and --explain are for cpu; `ricci explain` gives a GPU's plans")
+    if options.device != "cpu" and (options.explain or {*(options.tables or ())} - {*ON_ANY_DEVICE}):
+        parser.error(
+            f"a GPU has only the tables {' and '.join(ON_ANY_DEVICE)}, and `ricci explain` gives "
+            "its plans"
+        )
     if min(options.threads, options.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
     return options
 
 
 def _run(session: Session, options: argparse.Namespace) -> None:
-    if options.device != "cpu":
+    if options.device != "cpu" and not options.tables:
         # Only this table loads the libraries into the process that directs the run.
         from bench import gpu_table
 
-        gpu_table.run(session, options.device, options.torch_device)
+        gpu_table.run(session)
         return
     if options.explain:
         for row in session.select(ROWS | MEMORY_ROWS):
@@ -104,6 +114,8 @@ def main() -> None:
         budget=0.06 if options.quick else 0.2,
         seed=options.seed,
         cases=options.cases,
+        device=options.device,
+        torch_device=options.torch_device or torch_name(options.device),
     )
     try:
         _run(session, options)

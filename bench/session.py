@@ -20,6 +20,10 @@ class Session:
     # Of the generated cases.
     seed: int
     cases: Sequence[int]
+    device: str = "cpu"
+    torch_device: str = "cpu"
+    # The one whose modules the sides' processes serve.
+    package: str = "bench.sides"
     # The figures that are below their floors.
     misses: list[str] = field(default_factory=list)
     # By row, against its fastest peer. A row's other spellings and layouts do not count.
@@ -32,7 +36,7 @@ class Session:
 
     def ask(self, side: str, method: str, *arguments: object) -> Any:
         if side not in self._workers:
-            self._workers[side] = Worker(side, self.threads)
+            self._workers[side] = Worker(side, self.threads, self.package)
         return self._workers[side].ask(method, *arguments)
 
     def end(self, side: str) -> None:

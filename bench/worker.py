@@ -11,13 +11,15 @@ from typing import Any
 
 from bench import environment
 
+# The library and the class of each.
 _SIDES = {
-    "ricci": ("ricci_side", "Ricci"),
-    "eager": ("torch_side", "Eager"),
-    "compile": ("torch_side", "Compiled"),
-    "jax": ("jax_side", "Jax"),
-    "numpy": ("numpy_side", "NumPy"),
+    "ricci": ("ricci", "Ricci"),
+    "eager": ("torch", "Eager"),
+    "compile": ("torch", "Compiled"),
+    "jax": ("jax", "Jax"),
+    "numpy": ("numpy", "NumPy"),
 }
+_MODULES = {"bench.sides": "{}_side", "bench.programs": "with_{}"}
 SIDES = tuple(_SIDES)
 
 
@@ -30,10 +32,10 @@ class EndedError(SystemExit):
 
 
 class Worker:
-    def __init__(self, side: str, threads: int) -> None:
+    def __init__(self, side: str, threads: int, package: str) -> None:
         self._side = side
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "bench.worker", side, str(threads)],
+            [sys.executable, "-m", "bench.worker", side, str(threads), package],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment.side_variables(side, threads),
@@ -61,13 +63,14 @@ class Worker:
             self._process.communicate()
 
 
-def _serve(name: str, threads: int) -> None:
+def _serve(name: str, threads: int, package: str) -> None:
     # A stopped process in a group of its own gets a hang-up if its parent dies.
     os.setpgid(0, 0)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    module, kind = _SIDES[name]
-    side = getattr(importlib.import_module(f"bench.sides.{module}"), kind)(threads)
+    library, kind = _SIDES[name]
+    module = importlib.import_module(f"{package}.{_MODULES[package].format(library)}")
+    side = getattr(module, kind)(threads)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         method, arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(getattr(side, method)(*arguments), replies, pickle.HIGHEST_PROTOCOL)
@@ -75,4 +78,4 @@ def _serve(name: str, threads: int) -> None:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1], int(sys.argv[2]))
+    _serve(sys.argv[1], int(sys.argv[2]), sys.argv[3])

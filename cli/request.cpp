@@ -201,6 +201,8 @@ std::variant<Request, int> parse_request(int argc, char** argv) {
   CLI::App* explain =
       app.add_subcommand("explain", "Show a formula's ranges, plan and kernels; write nothing");
   add_formula_options(*explain, request);
+  explain->add_flag("--passes", request.lists_passes, "List the statements after each pass instead")
+      ->excludes("--grad");
   CLI::App* devices =
       app.add_subcommand("devices", "List the devices of this machine, and why others are absent");
   CLI::App* check = app.add_subcommand("check", "Test a device against the reference interpreter");

@@ -28,6 +28,7 @@ struct Request {
   std::vector<std::string> gradients;
   /// Each is FILE or NAME=FILE.
   std::vector<std::string> outputs;
+  bool lists_passes = false;
   bool compress = false;
   bool stats = false;
   bool profiles = false;

@@ -38,6 +38,7 @@ nanobind_add_module(
   src/train/optim.cpp
   src/train/rbm.cpp
   src/train/train.cpp
+  src/transforms.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python PRIVATE src)

@@ -64,6 +64,9 @@ class RICCI_API Formula {
   std::string explain(std::span<const Argument> arguments,
                       const std::vector<std::string>& grad = {}) const;
 
+  /// The statements after each pass of the compiler.
+  std::string explain_passes(std::span<const Argument> arguments) const;
+
   const std::string& text() const;
   const FormulaOptions& options() const;
   /// Whether it writes into the argument of this name.

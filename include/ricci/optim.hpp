@@ -52,6 +52,8 @@ class RICCI_API Optimizer {
   /// That of the next step.
   double learning_rate() const;
   void set_learning_rate(Schedule lr) const;
+  /// From one element, or from a number among the arguments of a function that `jit` traces.
+  void set_learning_rate(const Tensor& number) const;
 
   Impl& impl() const { return *impl_; }
 

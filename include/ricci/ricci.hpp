@@ -21,3 +21,4 @@
 #include "ricci/shape.hpp"
 #include "ricci/tensor.hpp"
 #include "ricci/train.hpp"
+#include "ricci/transforms.hpp"

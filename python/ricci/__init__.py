@@ -19,6 +19,13 @@ from ricci._grad import grad as grad
 from ricci._grad import jvp as jvp
 from ricci._grad import value_and_grad as value_and_grad
 from ricci._grad import vjp as vjp
+from ricci._jacobians import hessian as hessian
+from ricci._jacobians import jacfwd as jacfwd
+from ricci._jacobians import jacrev as jacrev
+from ricci._jit import jit as jit
+from ricci._transforms import checkpoint as checkpoint
+from ricci._transforms import scan as scan
+from ricci._transforms import vmap as vmap
 from ricci._sorted import Sorted as Sorted
 
 bool_ = DType.bool

@@ -1,7 +1,7 @@
 """Nested lists, tuples and dicts, taken apart into their leaves and put together again."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ricci._core import Tensor
@@ -69,6 +69,23 @@ def _match(node: Any, given: Any, leaves: list[Any]) -> bool:
     return is_alike and all(_match(a, b, leaves) for a, b in zip(node, given, strict=True))
 
 
+def _signature(node: Any) -> Hashable:
+    if isinstance(node, dict):
+        return type(node), tuple(node), *map(_signature, node.values())
+    return (type(node), *map(_signature, node)) if _is_branch(node) else node is None
+
+
+def _spread(node: Any, prefix: Any, values: list[Any]) -> bool:
+    if not _is_branch(prefix):
+        values += [prefix] * len(flatten(node)[0])
+        return True
+    if isinstance(prefix, dict):
+        is_alike = isinstance(node, dict) and node.keys() == prefix.keys()
+        return is_alike and all(_spread(node[key], prefix[key], values) for key in node)
+    is_alike = isinstance(node, list | tuple) and len(node) == len(prefix)
+    return is_alike and all(_spread(a, b, values) for a, b in zip(node, prefix, strict=True))
+
+
 class Structure(NamedTuple):
     """A tree without its leaves. `None` is a branch that has none."""
 
@@ -80,6 +97,17 @@ class Structure(NamedTuple):
         if self.is_flat:
             return tuple(leaves)
         return _build(self.skeleton, iter(leaves))
+
+    def signature(self) -> Hashable:
+        """Equal for equal structures."""
+        return len(self.skeleton) if self.is_flat else _signature(self.skeleton)
+
+    def spread(self, prefix: Any, what: str) -> list[Any]:
+        """A value for each leaf, from a tree in which one value may stand for a whole branch."""
+        values: list[Any] = []
+        if not _spread(self.skeleton, prefix, values):
+            raise Error(f"{what} is {prefix}, which does not fit the structure {self.skeleton}")
+        return values
 
     def leaves_of(self, tree: Any, what: str) -> list[Any]:
         """Those of another tree of this structure, in which `None` may stand for any branch."""

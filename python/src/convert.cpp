@@ -9,6 +9,7 @@
 #include "gil.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/ops.hpp"
+#include "ricci/transforms.hpp"
 
 namespace ricci::python {
 namespace {
@@ -204,6 +205,11 @@ const Tensor* tensor_in(nb::handle value) {
   return nb::inst_ptr<Tensor>(value);
 }
 
+std::optional<Tensor> traced_number_in(nb::handle value) {
+  if (std::string_view(Py_TYPE(value.ptr())->tp_name) != "TracedNumber") return std::nullopt;
+  return nb::cast<Tensor>(value.attr("stand_in"));
+}
+
 std::optional<Device> device_among(nb::handle values) {
   for (const nb::handle value : values) {
     if (const Tensor* tensor = tensor_in(value)) return tensor->device();
@@ -241,6 +247,10 @@ Tensor to_traced_result(nb::handle value) {
 
 Tensor to_tensor(nb::handle value, const ListOptions& options) {
   if (const Tensor* tensor = tensor_in(value)) return *tensor;
+  if (const std::optional<Tensor> number = traced_number_in(value)) {
+    const DType usual = is_float(number->dtype()) ? options.default_float : DType::I64;
+    return in_memory(*number, options.dtype.value_or(usual), options.device.value_or(Device()));
+  }
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
   if (!is_sequence(value) && !try_number(value)) refuse_type(kTensorLike, value);
   return ListReader(options).read(value);
@@ -272,6 +282,7 @@ std::optional<Operand> try_operand(nb::handle value, const ListOptions& options)
   if (const std::optional<Number> number = try_number(value)) {
     return std::visit([](auto n) { return Operand(n); }, *number);
   }
+  if (std::optional<Tensor> number = traced_number_in(value)) return *std::move(number);
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
   if (is_sequence(value)) return ListReader(options).read(value);
   return std::nullopt;

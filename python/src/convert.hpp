@@ -31,6 +31,9 @@ std::string_view to_text(nb::handle value);
 std::optional<Number> try_number(nb::handle value);
 Number to_number(nb::handle value);
 
+/// What stands for a number among the arguments of a function that `jit` traces, if `value` is one.
+std::optional<Tensor> traced_number_in(nb::handle value);
+
 /// Whether `value` is a list, a tuple or a range.
 bool is_sequence(nb::handle value);
 
@@ -64,7 +67,8 @@ void convert_together(const Values& values, const Convert& convert) {
   ListOptions options;
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (is_sequence(values[n])) continue;
-    if (const Tensor* tensor = convert(n, ListOptions())) options.adapt_to(*tensor);
+    const Tensor* tensor = convert(n, ListOptions());
+    if (tensor != nullptr && !traced_number_in(values[n])) options.adapt_to(*tensor);
   }
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (is_sequence(values[n])) convert(n, options);

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <new>
 
+#include "convert.hpp"
+
 namespace ricci::python {
 namespace {
 
@@ -20,6 +22,8 @@ void raise_as(const char* kind, const char* message) {
 }  // namespace
 
 void refuse_type(std::string_view expected, nb::handle given) {
+  // What is wrong with such a number is that it has no value yet, which reading it says.
+  if (const std::optional<Tensor> number = traced_number_in(given)) number->item();
   throw ArgumentTypeError("expected " + std::string(expected) + ", but got a value of type " +
                           Py_TYPE(given.ptr())->tp_name);
 }

@@ -84,6 +84,14 @@ PyObject* call_for_tensor(PyObject* self, PyObject* const* values, std::size_t n
   });
 }
 
+PyObject* explain_passes(PyObject* self, PyObject* const* values, Py_ssize_t unnamed,
+                         PyObject* names) {
+  return guarded([&] {
+    const std::vector<Argument> arguments = to_arguments(self, values, unnamed, names);
+    return to_python(without_gil([&] { return formula_in(self).explain_passes(arguments); }));
+  });
+}
+
 /// Whether `value` is a name or a list of names, which no argument of a formula can be.
 bool holds_names(nb::handle value) {
   if (nb::isinstance<nb::str>(value)) return true;
@@ -178,6 +186,9 @@ nb::object make_type() {
        "explain($self, /, **arguments)\n--\n\n"
        "Describes the ranges, what is reduced, the plan and the kernels.\n\n"
        "With grad=NAME, or a list of names, it gives those gradients as a formula instead."},
+      {"explain_passes", method(explain_passes), METH_FASTCALL | METH_KEYWORDS,
+       "explain_passes($self, /, **arguments)\n--\n\n"
+       "Lists the statements after each pass of the compiler."},
       {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr},
       {}};
   static PyMemberDef members[] = {

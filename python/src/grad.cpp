@@ -4,38 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "binding.hpp"
+#include "callback.hpp"
+#include "ricci/transforms.hpp"
 
 namespace ricci::python {
 namespace {
-
-nb::list to_list(const Tensors& tensors) {
-  nb::list items;
-  for (const Tensor& tensor : tensors) items.append(to_python(tensor));
-  return items;
-}
-
-/// A Python function that C++ may call, copy and drop without the lock.
-class Callback {
- public:
-  explicit Callback(nb::handle function)
-      : function_(function.inc_ref().ptr(),
-                  [](PyObject* object) { release_with_gil([=] { Py_DECREF(object); }); }) {}
-
-  template <typename... Lists>
-  Tensors operator()(const Lists&... lists) const {
-    return call(to_tensors, lists...);
-  }
-
-  template <typename Convert, typename... Lists>
-  auto call(const Convert& convert, const Lists&... lists) const {
-    const nb::gil_scoped_acquire locked;
-    return convert(nb::handle(function_.get())(to_list(lists)...));
-  }
-
- private:
-  std::shared_ptr<PyObject> function_;
-};
 
 Function as_traced(nb::handle function) {
   return [callback = Callback(function)](const Tensors& inputs) {
@@ -89,6 +62,11 @@ std::optional<double> unless_none(nb::handle number) {
   return std::visit([](auto value) { return static_cast<double>(value); }, to_number(number));
 }
 
+nb::object jacobian_of(nb::handle function, const Tensors& inputs, Flag goes_forward) {
+  const Function blocks = (goes_forward.value ? jacfwd : jacrev)(as_traced(function));
+  return to_list(without_gil([&] { return blocks(inputs); }));
+}
+
 void check(nb::handle function, const Tensors& inputs, const Int& order, nb::handle step,
            nb::handle tolerance) {
   const Function callback = Callback(function);
@@ -102,6 +80,7 @@ void bind_grad(nb::module_& module) {
   module.def("_value_and_grad", value_and_grad_of, "function"_a, "inputs"_a);
   module.def("_vjp", vjp_of, "function"_a, "primals"_a, "copies"_a = true);
   module.def("_jvp", jvp_of, "function"_a, "primals"_a, "tangents"_a);
+  module.def("_jacobian", jacobian_of, "function"_a, "inputs"_a, "goes_forward"_a);
   module.def("_call_custom", call_custom, "function"_a, "forward"_a, "backward"_a, "inputs"_a);
   module.def("_check_gradients", check, "function"_a, "inputs"_a, "order"_a, "step"_a,
              "tolerance"_a);

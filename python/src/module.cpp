@@ -43,4 +43,5 @@ NB_MODULE(_core, module) {
   bind_profiler(module);
   bind_random(module);
   bind_training(module);
+  bind_transforms(module);
 }

@@ -141,10 +141,14 @@ void define_plain(nb::module_& module, const char* name,
 void bind_keys(nb::module_& module) {
   module.def(
       "key",
-      [](Parameter<std::int64_t, to_seed> seed, const MaybeDevice& device) {
-        return random::key(seed, device.value.value_or(Device()));
+      [](nb::handle seed, const MaybeDevice& device) {
+        const std::optional<Tensor> traced = traced_number_in(seed);
+        if (traced && !is_float(traced->dtype())) return to_tensor(seed, {.device = device.value});
+        return without_gil([&, value = to_seed(seed)] {
+          return random::key(value, device.value.value_or(Device()));
+        });
       },
-      "seed"_a, nb::kw_only(), "device"_a = nb::none(), ReleasesGil(),
+      "seed"_a, nb::kw_only(), "device"_a = nb::none(),
       "The key of a seed: an i64 tensor of shape ().\n\nOne on `cpu` goes with tensors of any "
       "device.");
   module.def(

@@ -32,6 +32,7 @@ Selector to_selector(nb::handle key) {
   const nb::object integer = nb::steal(PyNumber_Index(key.ptr()));
   if (integer && !PyBool_Check(key.ptr())) return to_int64(integer);
   PyErr_Clear();
+  if (traced_number_in(key)) refuse_type("an index", key);
   throw Error(std::string("an index is an integer, a slice, None or ..., but this one has type ") +
               Py_TYPE(key.ptr())->tp_name +
               "\n  to gather or to mask, write a formula such as y[i] := x[ind[i]]");
@@ -59,6 +60,11 @@ void assign(const Tensor& self, nb::handle value) {
   if (is_sequence(value) && is_integer(source.dtype()) && source.dtype() != self.dtype())
     to_tensor(value, {.dtype = self.dtype()});
   without_gil([&] { self.copy_from(source); });
+}
+
+void fill(const Tensor& self, nb::handle value) {
+  if (traced_number_in(value)) return assign(self, value);
+  without_gil([&, number = to_number(value)] { self.fill(number); });
 }
 
 std::int64_t length(const Tensor& self) {
@@ -100,7 +106,7 @@ void bind_views(nb::class_<Tensor>& tensor) {
       .def("__len__", length)
       .def("__iter__", iterate)
       .def("copy_from", assign, "source"_a, "Writes `source`, broadcast, over the elements.")
-      .def("fill", &Tensor::fill, "value"_a, ReleasesGil())
+      .def("fill", fill, "value"_a)
       .def("reshape", reshape, "shape"_a,
            "One size may be -1. Copies only where no strides can express the shape.")
       .def(

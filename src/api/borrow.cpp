@@ -148,7 +148,8 @@ Tensor holding(const Tensor& tensor, std::shared_ptr<const void> owner) {
 
 Tensor keep_alive(const Tensor& tensor, std::shared_ptr<const void> owner) {
   // Such tensors were there before the owner, and do not need it.
-  if (!tensor.impl().storage->is_borrowed() || is_traced(tensor)) return tensor;
+  const Tensor::Impl& impl = tensor.impl();
+  if (!impl.storage->is_borrowed() || !impl.hidden.empty() || is_traced(tensor)) return tensor;
   return holding(tensor, std::move(owner));
 }
 
@@ -158,6 +159,7 @@ void set_release_wait(void (*run)(const std::function<void()>&)) {
 
 Memory memory_of(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
+  require_values(tensor);
   tape::expose(tensor);
   // Whoever takes the memory may never wait through Ricci.
   runtime::settle_checks(*impl.storage->device());

@@ -5,6 +5,8 @@
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 
@@ -16,9 +18,13 @@ void require_key(std::string_view op, const Tensor& key) {
                                  : "make one with random.key(seed)");
 }
 
+bool is_key_on_host(const Tensor& key) {
+  return key.dtype() == DType::I64 && key.ndim() == 0 &&
+         key.impl().storage->device() == backend::cpu_device() && hidden::axes_of(key).empty();
+}
+
 std::optional<std::int64_t> host_key(const Tensor& key) {
-  const bool is_on_cpu = key.impl().storage->device() == backend::cpu_device();
-  if (!is_on_cpu || key.dtype() != DType::I64 || key.ndim() != 0) return std::nullopt;
+  if (!is_key_on_host(key) || capture::is_tracing()) return std::nullopt;
   std::int64_t value = 0;
   std::memcpy(&value, host_address(key), sizeof(value));
   return value;

@@ -12,7 +12,9 @@ namespace ricci {
 /// Refuses, in the name of `op`, a tensor that is no single key.
 void require_key(std::string_view op, const Tensor& key);
 
-/// The value of a key on `cpu`. It travels to any device as a kernel's argument, as a number does.
+/// Whether it is one key on `cpu`, which travels to any device as a number does.
+bool is_key_on_host(const Tensor& key);
+/// The value of such a key, unless `jit` is tracing.
 std::optional<std::int64_t> host_key(const Tensor& key);
 
 }  // namespace ricci

@@ -13,6 +13,8 @@
 #include "api/transfer.hpp"
 #include "core/layout.hpp"
 #include "ricci/tensor.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {
@@ -185,6 +187,10 @@ std::string header(const Tensor& tensor) {
 }  // namespace
 
 std::string to_string(const Tensor& tensor) {
+  if (capture::is_tracing() || tensor.impl().storage->is_placeholder())
+    return header(tensor) + "\ntraced by jit, and so without values";
+  if (!hidden::axes_of(tensor).empty())
+    return "for each example of vmap:\n" + to_string(hidden::with_all_axes(tape::detached(tensor)));
   return header(tensor) + '\n' + (tensor.size() == 0 ? "[]" : Table(readable(tensor)).text());
 }
 

@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "api/formula/call.hpp"
-#include "api/formula/routine.hpp"
+#include "api/formula/launch.hpp"
+#include "api/grad/trace.hpp"
 #include "core/lazy.hpp"
 #include "ir/rewrite/edit.hpp"
 
@@ -32,20 +33,21 @@ ir::Program program_for(std::span<const Argument> arguments, const Complete& com
   return program;
 }
 
-Tensor run(std::span<const Argument> arguments, const Signature& signature,
+Tensor run(std::span<const Argument> arguments, const Signature& signature, std::string_view name,
            const Complete& complete) {
   using Cache = runtime::BoundedCache<Routine>;
   static constinit Lazy<Cache> plans;
   const std::shared_ptr<backend::Device>& device = device_of(arguments, {});
   std::string key = device->context_key() + '\n';
   key.append(reinterpret_cast<const char*>(signature.data()), sizeof(signature));
+  key.append(name).append(1, '\n');
   append_key(key, arguments, std::array<Alias, 2>());
   const auto routine = plans.get([] { return Cache(kCachedPlans); }).get(key, [&] {
     ir::Program program = program_for(arguments, complete);
     runtime::Label label = {program.statements.front().text};
-    return std::make_shared<const Routine>(std::move(program), *device, std::move(label));
+    return std::make_shared<const Routine>(std::move(program), std::move(label));
   });
-  return routine->run(arguments).front();
+  return ricci::run({routine, arguments, device}).front();
 }
 
 void add_scan(ir::Program& program, const ScanRequest& request) {
@@ -88,16 +90,28 @@ void add_sort(ir::Program& program, const ir::Sort& sort, std::int64_t count) {
 }  // namespace
 
 Tensor run_scan(const Tensor& x, const ScanRequest& request, const std::optional<Tensor>& links) {
-  std::vector<Argument> arguments = {{"x", x}};
-  if (links && links->size() > 0) arguments.push_back({"links", *links});
+  std::vector<Argument> arguments = {{"x", tape::detached(x)}};
+  if (links && links->size() > 0) arguments.push_back({"links", tape::detached(*links)});
   const Signature signature = {0, request.axis, static_cast<int>(request.reducer),
                                request.is_reversed ? 1 : 0};
-  return run(arguments, signature, [&](ir::Program& program) { add_scan(program, request); });
+  return run(arguments, signature, "", [&](ir::Program& program) { add_scan(program, request); });
+}
+
+void require_zero(const Tensor& words, const std::string& name,
+                  const std::function<std::string(std::array<std::int64_t, 2>)>& describe) {
+  const Argument argument = {"words", words};
+  run({&argument, 1}, {2}, name, [&](ir::Program& program) {
+    ir::Statement copy = over_whole(program.tensors, add_tensor(program.tensors, "found", DType::I64, {2}));
+    copy.body = element_at(program.tensors, {0, copy.target.subscripts});
+    copy.check = {1, name, "", 0, describe};
+    copy.text = "a check";
+    program.statements.push_back(std::move(copy));
+  });
 }
 
 Tensor run_sort(const Tensor& x, int axis, bool descending, std::int64_t count) {
-  const Argument argument = {"x", x};
-  return run({&argument, 1}, {1, axis, descending ? 1 : 0, count},
+  const Argument argument = {"x", tape::detached(x)};
+  return run({&argument, 1}, {1, axis, descending ? 1 : 0, count}, "",
              [&](ir::Program& program) { add_sort(program, {axis, descending}, count); });
 }
 

@@ -1,9 +1,12 @@
-// Scans and sorts, which have no notation. These go by position, take an axis that counts from the
-// front, and put nothing on a tape.
+// Scans, sorts and checks, which have no notation. These go by position, take an axis that counts
+// from the front, and put nothing on a tape.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <array>
+#include <functional>
+#include <string>
 
 #include "ir/program.hpp"
 #include "ricci/tensor.hpp"
@@ -24,5 +27,10 @@ Tensor run_scan(const Tensor& x, const ScanRequest& request,
 
 /// The positions of the first `count` elements in sorted order.
 Tensor run_sort(const Tensor& x, int axis, bool descending, std::int64_t count);
+
+/// Refuses, now or at a GPU's next wait, unless the first of two I64s is 0. Checks of one `name`
+/// have the same `describe`.
+void require_zero(const Tensor& words, const std::string& name,
+                  const std::function<std::string(std::array<std::int64_t, 2>)>& describe);
 
 }  // namespace ricci

@@ -12,16 +12,16 @@
 namespace ricci {
 namespace {
 
-Tensor view_of(const Tensor& tensor, Layout layout) {
+Tensor viewed(const Tensor& tensor, Layout layout) {
   // The other axes of an empty tensor may be longer than any buffer.
   if (layout.size() == 0) layout.offset = 0;
-  return make_tensor(tensor.impl().storage, tensor.dtype(), std::move(layout));
+  return view_of(tensor, std::move(layout));
 }
 
 /// Takes the view, and tells the tapes of it.
 template <typename Record, typename... Details>
 Tensor recorded(Record record, const Tensor& tensor, Layout layout, const Details&... details) {
-  Tensor view = view_of(tensor, std::move(layout));
+  Tensor view = viewed(tensor, std::move(layout));
   if (tape::any_records()) record(tensor, view, details...);
   return view;
 }
@@ -59,7 +59,7 @@ Tensor Tensor::index(std::initializer_list<Selector> selectors) const {
 }
 
 Tensor Tensor::index(std::span<const Selector> selectors) const {
-  Tensor view = view_of(*this, views::index(impl().layout, selectors));
+  Tensor view = viewed(*this, views::index(impl().layout, selectors));
   if (!tape::any_records()) return view;
   tape::record_selection(*this, view,
                          [kept = std::vector(selectors.begin(), selectors.end())](const Tensor& x) {

@@ -25,10 +25,18 @@ struct Trace {
 
 }  // namespace tape
 
+/// An axis that a `vmap` hides from the function which it maps.
+struct HiddenAxis {
+  runtime::Examples examples;
+  std::int64_t stride = 0;
+};
+
 struct Tensor::Impl {
-  std::shared_ptr<runtime::Storage> storage;
+  /// It changes only to its successor.
+  mutable std::shared_ptr<runtime::Storage> storage;
   DType dtype = DType::F32;
   Layout layout;
+  mutable std::vector<HiddenAxis> hidden = {};
   /// A write in place changes these, for every copy of the handle.
   mutable std::vector<tape::Trace> traces = {};
   /// The version at which `traces` was known to be complete, though traced values have gone into
@@ -36,6 +44,9 @@ struct Tensor::Impl {
   mutable std::optional<std::uint64_t> settled_at = {};
   /// The version at which it stood for a gradient that the result does not reach.
   mutable std::optional<std::uint64_t> absent_at = {};
+  /// While `jit` traces, a number that changes from call to call goes about as a tensor of rank 0.
+  /// A formula takes it as the number that it is.
+  bool is_number = false;
 };
 
 /// The same elements, on no tape, under a borrowed storage that holds `owner`.
@@ -44,6 +55,13 @@ Tensor holding(const Tensor& tensor, std::shared_ptr<const void> owner);
 inline Tensor make_tensor(std::shared_ptr<runtime::Storage> storage, DType dtype, Layout layout) {
   return Tensor(std::make_shared<const Tensor::Impl>(
       Tensor::Impl{std::move(storage), dtype, std::move(layout)}));
+}
+
+/// Other elements of the same storage, for the same examples.
+inline Tensor view_of(const Tensor& tensor, Layout layout) {
+  const Tensor::Impl& impl = tensor.impl();
+  return Tensor(std::make_shared<const Tensor::Impl>(
+      Tensor::Impl{impl.storage, impl.dtype, std::move(layout), impl.hidden}));
 }
 
 }  // namespace ricci

@@ -10,6 +10,10 @@
 #include "core/number.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
+#include "api/formula/call.hpp"
+#include "api/grad/recomputation.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {
@@ -35,11 +39,6 @@ backend::Device& settled_backend_of(const Tensor& tensor) {
   return backend_of(tensor);
 }
 
-backend::Address address_of(const Tensor& tensor) {
-  const Tensor::Impl& impl = tensor.impl();
-  return {impl.storage->buffer(), impl.layout.offset * size_of(impl.dtype)};
-}
-
 /// The host reads and writes its own memory without a transfer.
 void count_host_transfer(const backend::Device& device, std::int64_t bytes) {
   if (!device.has_host_memory()) runtime::counters.bytes_transferred += bytes;
@@ -47,6 +46,7 @@ void count_host_transfer(const backend::Device& device, std::int64_t bytes) {
 
 /// Contiguous, in memory that the host may read.
 Tensor downloadable(const Tensor& tensor) {
+  require_values(tensor);
   const Tensor source = tape::detached(tensor);
   return source.impl().storage->is_downloadable() ? source.contiguous() : source.copy();
 }
@@ -58,6 +58,7 @@ void download(void* to, const Tensor& from, std::int64_t bytes) {
 
 /// Between two queues of one context.
 Tensor copy_within_context(const Tensor& source, const Device& device) {
+  require_values(source);
   const Tensor::Impl& impl = source.impl();
   settled_backend_of(source).wait();
   const auto same = std::make_shared<runtime::Storage>(device.backend(), impl.storage->lend());
@@ -68,7 +69,7 @@ Tensor copy_within_context(const Tensor& source, const Device& device) {
 
 Tensor copy_with_host(const Tensor& tensor, const Device& device) {
   const Tensor source = downloadable(tensor);
-  Tensor target = empty(source.shape(), source.dtype(), device);
+  Tensor target = allocate_tensor("to", source.shape(), source.dtype(), device);
   const std::int64_t bytes = target.impl().storage->bytes();
   if (backend_of(source).has_host_memory()) {
     backend_of(target).copy_in(address_of(target), host_address(source), bytes);
@@ -77,6 +78,24 @@ Tensor copy_with_host(const Tensor& tensor, const Device& device) {
   }
   runtime::counters.bytes_transferred += bytes;
   return target;
+}
+
+Tensor moved(const Tensor& tensor, const Device& device) {
+  if (const auto& axes = hidden::axes_of(tensor); !axes.empty()) {
+    const runtime::Examples examples = axes.back().examples;
+    return hidden::hide(moved(hidden::reveal(tape::detached(tensor), examples), device), examples);
+  }
+  if (capture::Recorder* recorder = capture::Recorder::current()) {
+    const auto move = [device](std::span<const Operand> given) -> std::vector<Operand> {
+      return {moved(std::get<Tensor>(given[0]), device)};
+    };
+    const capture::Form form = {tensor.dtype(), tensor.shape(), device};
+    return recorder->add({.run = move}, {tensor}, {form}).front();
+  }
+  const bool is_near = backend_of(tensor).context_key() == device.backend()->context_key();
+  if (!is_near && !backend_of(tensor).has_host_memory() && !device.has_host_memory())
+    return copy_with_host(copy_with_host(tensor, Device()), device);
+  return is_near ? copy_within_context(tensor, device) : copy_with_host(tensor, device);
 }
 
 DType default_dtype(std::span<const Number> values) {
@@ -95,11 +114,21 @@ void require_type(std::string_view op, DType dtype, const Device& device) {
        device.name(), to_string(dtype));
 }
 
-Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device) {
+Tensor allocate_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device) {
   require_type(op, dtype, device);
   const std::int64_t bytes = bytes_for(op, shape, dtype);
   return make_tensor(std::make_shared<runtime::Storage>(device.backend(), bytes), dtype,
                      dense_layout(shape));
+}
+
+Tensor new_tensor(std::string_view op, const Shape& shape, DType dtype, const Device& device) {
+  require_type(op, dtype, device);
+  bytes_for(op, shape, dtype);
+  capture::Recorder* const recorder = capture::Recorder::current();
+  Tensor tensor = recorder != nullptr ? recorder->add_memory({dtype, shape, device})
+                                      : allocate_tensor(op, shape, dtype, device);
+  if (tape::Recomputation* log = tape::Recomputation::current()) log->note_new(tensor);
+  return tensor;
 }
 
 Tensor empty(const Shape& shape, DType dtype, const Device& device) {
@@ -113,10 +142,11 @@ Tensor from_bytes(std::span<const std::byte> bytes, DType dtype, const Shape& sh
     fail("shape {} of {} holds {} values in {} bytes, but {} bytes were given", format_dims(shape),
          to_string(dtype), needed / size_of(dtype), needed, bytes.size());
   }
-  Tensor tensor = new_tensor("a new tensor", shape, dtype, device);
+  Tensor tensor = allocate_tensor("a new tensor", shape, dtype, device);
   backend_of(tensor).copy_in(address_of(tensor), bytes.data(), needed);
   count_host_transfer(backend_of(tensor), needed);
-  return tensor;
+  // Each call of a traced function may write to it, or return it.
+  return capture::is_tracing() ? tensor.copy() : tensor;
 }
 
 Tensor from_numbers(std::span<const Number> values, const Shape& shape, std::optional<DType> dtype,
@@ -137,12 +167,7 @@ Tensor from_numbers(std::span<const Number> values, const Shape& shape, std::opt
 Tensor Tensor::to(const Device& device) const {
   if (device.backend() == impl().storage->device()) return *this;
   require_type("to", dtype(), device);
-  const bool is_near = backend_of(*this).context_key() == device.backend()->context_key();
-  if (!is_near && !backend_of(*this).has_host_memory() && !device.has_host_memory()) {
-    return to(Device()).to(device);
-  }
-  const Tensor target =
-      is_near ? copy_within_context(*this, device) : copy_with_host(*this, device);
+  const Tensor target = moved(*this, device);
   if (tape::any_records()) {
     tape::record({this, 1}, target,
                  {"the tensor to move",
@@ -152,6 +177,7 @@ Tensor Tensor::to(const Device& device) const {
 }
 
 Number read_element(const Tensor& tensor, std::int64_t distance) {
+  require_values(tensor);
   const Tensor::Impl& impl = tensor.impl();
   Layout place = dense_layout({});
   place.offset = impl.layout.offset + distance;
@@ -161,22 +187,24 @@ Number read_element(const Tensor& tensor, std::int64_t distance) {
 }
 
 bool read_verdict(const Tensor& tensor) {
+  require_values(tensor);
   std::byte element = {};
   settled_backend_of(tensor).copy_out(&element, address_of(tensor), 1);
   return element != std::byte{0};
 }
 
-bool defers_checks(const Tensor& tensor) { return runtime::defers_checks(backend_of(tensor)); }
+bool defers_checks(const Tensor& tensor) {
+  return capture::is_tracing() || runtime::defers_checks(backend_of(tensor));
+}
 
-void require_zero(const Tensor& words, std::string name,
-                  std::function<std::string(std::array<std::int64_t, 2>)> describe) {
-  backend::Device& device = backend_of(words);
-  if (runtime::defers_checks(device))
-    return runtime::defer_check(device,
-                                {address_of(words), 2, 0, 0, std::move(name), std::move(describe)});
-  std::array<std::int64_t, 2> found = {};
-  device.copy_out(found.data(), address_of(words), sizeof(found));
-  if (found[0] != 0) fail("{}", describe(found));
+void require_values(const Tensor& tensor, std::string_view reader) {
+  if (capture::is_tracing()) capture::refuse_reading(reader);
+  if (tensor.impl().storage->is_placeholder()) capture::refuse_escaped();
+  if (hidden::axes_of(tensor).empty()) return;
+  fail(
+      "vmap: {} is not possible, since they differ among the examples\n"
+      "  choose with where, or return the tensor",
+      reader);
 }
 
 Number Tensor::item() const {
@@ -195,6 +223,7 @@ void Tensor::copy_to_host(void* destination) const {
 }
 
 std::byte* host_address(const Tensor& tensor) {
+  require_values(tensor);
   backend::Device& device = backend_of(tensor);
   if (!device.has_host_memory()) {
     fail("data: the host cannot address device {}\n  call to(\"cpu\") first", device.name());

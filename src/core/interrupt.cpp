@@ -18,6 +18,8 @@ void poll_interrupt() {
   check();
 }
 
+bool is_uninterrupted() { return shields > 0; }
+
 Uninterrupted::Uninterrupted() { ++shields; }
 Uninterrupted::~Uninterrupted() { --shields; }
 

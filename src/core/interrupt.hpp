@@ -14,6 +14,8 @@ constexpr std::chrono::milliseconds kBetweenPolls{50};
 /// Runs the check, unless this thread did so just now, or is within an `Uninterrupted`.
 void poll_interrupt();
 
+bool is_uninterrupted();
+
 /// Around changes that belong together.
 class Uninterrupted {
  public:

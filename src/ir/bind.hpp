@@ -25,8 +25,8 @@ struct ArgumentInfo {
   /// With offset 0.
   Layout layout = {};
   bool read_only = false;
-  /// Marks a float whose 64 bits are really a key, so that its value too may change.
-  bool is_key = false;
+  /// Marks a float whose 64 bits are really an integer, such as a key, whose value too may change.
+  bool is_integer = false;
   int alias_group = -1;
   int alias_view = -1;
 };

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <array>
+#include <functional>
 
 #include "core/layout.hpp"
 #include "ir/expr.hpp"
@@ -17,7 +19,7 @@ struct TensorInfo {
   DType dtype = DType::F32;
   /// The offset counts from the address that a launch is given for `buffer`.
   Layout layout;
-  /// The memory behind it. The binder gives tensor n buffer n; the planner adds further views.
+  /// The tensor whose memory it lies in. That is itself, unless it is a view in a linked program.
   int buffer = -1;
   /// The position among the call's arguments, or -1 if a statement makes the tensor.
   int argument = -1;
@@ -29,6 +31,8 @@ struct TensorInfo {
   bool is_rewritten = false;
   /// Whether a scalar adds to one of its subscripts, so that no kernel should hold their constants.
   bool has_varying_shift = false;
+  /// Whether floats that come from it are tested for equality outside the program.
+  bool is_compared = false;
 };
 
 struct Index {
@@ -67,6 +71,8 @@ struct SubscriptCheck {
   std::string before;
   std::string after;
   std::int64_t first = 0;
+  /// If set, the target has two elements instead, and this words the error from them.
+  std::function<std::string(std::array<std::int64_t, 2>)> describe = {};
 };
 
 /// Makes a statement a scan: each position of `index` gets the reduction of the body up to there.
@@ -88,8 +94,8 @@ struct Sort {
 
 /// A map-reduce over the product of its indices. An index that is not in `target` is reduced.
 ///
-/// Or else a scan or a sort, which is the only statement of its program. It defines its target and
-/// keeps every index. Its body is an affine read, or that cast to I64.
+/// Or else a scan or a sort. It defines its target and keeps every index. Its body is an affine
+/// read, or that cast to I64.
 struct Statement {
   std::vector<Index> indices;
   Access target;
@@ -119,6 +125,8 @@ struct Statement {
   std::string text = {};
   std::optional<Scan> scan = {};
   std::optional<Sort> sort = {};
+  /// In a linked program, which of its calls the statement belongs to.
+  int call = 0;
 };
 
 struct Program {
@@ -133,6 +141,10 @@ struct Program {
   bool complete = true;
   /// Whether it is to run `with_new_axes_reversed`, which makes its new tensors column-major.
   bool is_column_major = false;
+  /// Whether a `Linker` made it of several calls, so that it is to be planned in parts.
+  bool is_linked = false;
+  /// Whether it has been through the passes that every target takes.
+  bool is_simple = false;
 };
 
 }  // namespace ricci::ir

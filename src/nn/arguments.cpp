@@ -9,6 +9,9 @@
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "nn/built_formula.hpp"
+#include "api/rows.hpp"
+#include "api/vmap/hidden_axes.hpp"
+#include "api/grad/trace.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -24,15 +27,17 @@ Shape position_of(std::int64_t number, const Shape& shape) {
 }  // namespace
 
 void require_among(std::string_view op, Named argument, const Choices& choices) {
-  if (!argument.tensor || argument.tensor->size() == 0) return;
+  if (!argument.tensor) return;
+  const Tensor all = hidden::with_all_axes(tape::detached(*argument.tensor));
+  if (all.size() == 0) return;
   // How far the first stray lies from the end, and its value.
   const std::string text = fmt::format(R"(
     (max) left := where((0 <= x[n] && x[n] < count){}, 0, total - n)
     found[w] := where(w == 0, left, i64(x[clamp(total - left)])) (w in 0:2))",
                                        choices.ignored ? " || x[n] == ignored" : "");
-  const Shape& shape = argument.tensor->shape();
-  const std::int64_t total = argument.tensor->size();
-  const Tensor found = BuiltFormula(op, text)({{"x", argument.tensor->reshape({total})},
+  const Shape& shape = all.shape();
+  const std::int64_t total = all.size();
+  const Tensor found = BuiltFormula(op, text)({{"x", all.reshape({total})},
                                                {"count", choices.count},
                                                {"ignored", choices.ignored.value_or(0)},
                                                {"total", total}});

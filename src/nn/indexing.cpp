@@ -8,6 +8,8 @@
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
+#include "api/tensor_impl.hpp"
+#include "ricci/transforms.hpp"
 
 namespace ricci {
 namespace {
@@ -127,7 +129,8 @@ Tensor scatter(const Tensor& input, int dim, const Tensor& index, const Operand&
   return in_shape(std::visit(
                       [&]<typename T>(const T& value) {
                         if constexpr (std::is_same_v<T, Tensor>) {
-                          return indexing.scatter(value);
+                          if (!value.impl().is_number) return indexing.scatter(value);
+                          return indexing.fill_with(in_memory(value, input.dtype(), input.device()));
                         } else {
                           nn::require_fits("scatter", "src", value, input.dtype());
                           return indexing.fill_with(full({}, value, input.dtype(), input.device()));

@@ -1,6 +1,8 @@
 #include "plan/plan.hpp"
 
 #include <utility>
+#include <array>
+#include <functional>
 
 #include "ir/rewrite/edit.hpp"
 #include "plan/cpu/plan_cpu.hpp"
@@ -8,6 +10,8 @@
 #include "plan/gpu/plan_gpu.hpp"
 #include "plan/passes/passes.hpp"
 #include "plan/scans_and_sorts.hpp"
+#include "ir/print.hpp"
+#include "plan/fusion/partition.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -27,19 +31,76 @@ Plan statement_by_statement(const ir::Program& program, Describe wanted) {
   return plan;
 }
 
+struct Pass {
+  std::string_view name;
+  ir::Program (*run)(ir::Program);
+  bool needs_calls = false;
+};
+
+constexpr auto kPasses = std::to_array<Pass>({{"drop_unused", ir::drop_unused},
+                                              {"run_checks_first", run_checks_first},
+                                              {"forward_pieces", forward_pieces, true},
+                                              {"inline_statements", inline_statements},
+                                              {"inline_calls", inline_calls, true},
+                                              {"order_products", order_products},
+                                              {"hoist_invariants", hoist_invariants},
+                                              {"absorb_calls", absorb_calls, true},
+                                              {"separate_overlaps", separate_overlaps}});
+
+using Watcher = std::function<void(std::string_view pass, const ir::Program&)>;
+
+ir::Program run_passes(ir::Program program, const Target& target, const Watcher& watch) {
+  program = lower_writes(std::move(program), target);
+  watch("lower_writes", program);
+  for (const Pass& pass : kPasses) {
+    if (pass.needs_calls && !program.is_linked) continue;
+    program = pass.run(std::move(program));
+    watch(pass.name, program);
+  }
+  return program;
+}
+
+std::string list_statements(const ir::Program& program) {
+  std::string text;
+  for (const ir::Statement& statement : program.statements)
+    text.append("  ").append(to_string(statement, program.tensors)).append("\n");
+  return text;
+}
+
 }  // namespace
 
 ir::Program simplify(ir::Program program, const Target& target) {
-  program = lower_writes(std::move(program), target);
-  for (const auto pass : {ir::drop_unused, run_checks_first, inline_statements, order_products,
-                          hoist_invariants, separate_overlaps}) {
-    program = pass(std::move(program));
-  }
+  if (program.is_simple) return program;
+  program = run_passes(std::move(program), target, [](std::string_view, const ir::Program&) {});
   std::vector<int> writers(program.tensors.size());
   for (const ir::Statement& statement : program.statements) {
     program.tensors[statement.target.tensor].is_rewritten = ++writers[statement.target.tensor] > 1;
   }
+  program.is_simple = true;
   return program;
+}
+
+std::string describe_passes(const ir::Program& program, const Target& target) {
+  std::string last = list_statements(program);
+  std::string text = "before the passes\n" + last;
+  if (target.interprets) return text;
+  run_passes(program, target, [&](std::string_view pass, const ir::Program& next) {
+    const std::string now = list_statements(next);
+    text.append("after ").append(pass).append(now == last ? ": the same\n" : "\n" + now);
+    last = now;
+  });
+  return text;
+}
+
+Division divide(const ir::Program& program, const Target& target) {
+  if (!program.is_linked) {
+    ProgramPart whole = {program, {}, program.scalars};
+    for (const ir::TensorInfo& tensor : program.tensors) whole.places.push_back({tensor.buffer});
+    return {program.tensors, program.results, {std::move(whole)}};
+  }
+  ir::Program simple = target.interprets ? drop_unused(program) : simplify(program, target);
+  std::vector<ProgramPart> parts = cut_out(simple, partition(simple, target));
+  return {std::move(simple.tensors), std::move(simple.results), std::move(parts)};
 }
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted,

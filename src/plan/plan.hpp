@@ -11,6 +11,7 @@
 #include "ir/program.hpp"
 #include "plan/loop/kernel.hpp"
 #include "plan/target.hpp"
+#include "plan/fusion/parts.hpp"
 
 namespace ricci::plan {
 
@@ -69,6 +70,16 @@ struct Plan {
 
 enum class Describe : bool { No, Yes };
 
+struct Division {
+  /// Those that the parts' places name.
+  std::vector<ir::TensorInfo> tensors;
+  std::vector<int> results;
+  std::vector<ProgramPart> parts;
+};
+
+/// The programs to plan, one after another. A single formula is one part.
+Division divide(const ir::Program& program, const Target& target);
+
 /// `choice` is one that `list_choices` gave, or else the cost model chooses.
 Plan make_plan(const ir::Program& program, const Target& target, Describe describe = Describe::No,
                std::string_view choice = {});
@@ -78,5 +89,7 @@ std::vector<std::string> list_choices(const ir::Program& program, const Target& 
 
 /// After the passes that every target takes.
 ir::Program simplify(ir::Program program, const Target& target);
+/// The statements after each of them.
+std::string describe_passes(const ir::Program& program, const Target& target);
 
 }  // namespace ricci::plan

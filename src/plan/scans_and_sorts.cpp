@@ -54,9 +54,7 @@ ir::ExprPtr transpose_first(Draft& draft, const ir::Statement& statement, int in
 }  // namespace
 
 bool is_scan_or_sort(const ir::Program& program) {
-  return std::ranges::any_of(program.statements, [](const ir::Statement& statement) {
-    return statement.scan || statement.sort;
-  });
+  return std::ranges::any_of(program.statements, ir::is_scan_or_sort);
 }
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe describe) {

@@ -24,7 +24,7 @@ Tensor split(const Tensor& key, const Shape& num) {
     Sampler sampler({"split", key, num, DType::I64});
     return sampler.run(fmt::format("philox(key, -1 - {})", sampler.position()));
   }
-  Tensor keys = new_tensor("split", num, DType::I64, {});
+  Tensor keys = allocate_tensor("split", num, DType::I64, {});
   auto* elements = reinterpret_cast<std::int64_t*>(host_address(keys));
   const std::int64_t count = keys.size();
   for (std::int64_t n = 0; n < count; ++n) elements[n] = ir::philox(*value, -1 - n);
@@ -42,8 +42,7 @@ Tensor fold_in(const Tensor& key, const Operand& data) {
   if (value && number != nullptr) return random::key(ir::philox(*value, ir::philox(*number, -1)));
   Sampler sampler(
       {.op = "fold_in", .key = key, .dtype = DType::I64, .parameters = {{"data", data}}});
-  const std::string seed =
-      sampler.parameter("data", tensor != nullptr ? tensor->astype(DType::I64) : data);
+  const std::string seed = sampler.parameter("data", data, DType::I64);
   return sampler.run(fmt::format("philox(key, philox({}, -1))", seed));
 }
 

@@ -8,6 +8,8 @@
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
+#include "api/tensor_impl.hpp"
+#include "ricci/transforms.hpp"
 
 namespace ricci::random {
 namespace {
@@ -57,9 +59,10 @@ Device device_for(std::string_view op, const Tensor& key, const std::optional<De
     }
   };
   for (const auto& [name, value] : parameters) {
-    if (const auto* tensor = std::get_if<Tensor>(&value)) meet(name, *tensor);
+    const auto* tensor = std::get_if<Tensor>(&value);
+    if (tensor != nullptr && !tensor->impl().is_number) meet(name, *tensor);
   }
-  if (!host_key(key)) meet("key", key);
+  if (!is_key_on_host(key)) meet("key", key);
   return device.value_or(Device());
 }
 
@@ -119,7 +122,7 @@ std::string Sampler::parameter(std::string_view name, const Operand& value) {
 std::string Sampler::parameter(std::string_view name, const Operand& value, DType dtype) {
   const std::optional<double> number = number_in(value);
   return parameter(name, number ? to_operand(cast_number(*number, dtype))
-                                : std::get<Tensor>(value).astype(dtype));
+                                : in_memory(std::get<Tensor>(value), dtype, device_));
 }
 
 std::string Sampler::define(std::string_view value) {

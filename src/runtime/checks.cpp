@@ -131,6 +131,13 @@ void defer_check(backend::Device& device, Check check) {
   device.launch(pending.verdict, {.buffers = buffers, .parameters = {}, .scalars = scalars});
 }
 
+void require_zero(backend::Device& device, Check check) {
+  if (defers_checks(device)) return defer_check(device, std::move(check));
+  std::array<std::int64_t, 2> found = {};
+  device.copy_out(found.data(), check.words, sizeof(found));
+  if (found[0] != 0) fail("{}", check.describe(found));
+}
+
 void settle_checks(backend::Device& device) {
   Pending* pending = find(device);
   if (pending == nullptr || !pending->has_any) return;

@@ -34,6 +34,8 @@ struct Check {
 };
 
 void defer_check(backend::Device& device, Check check);
+/// For a check of two words whose first must be 0. It is deferred where the device does that.
+void require_zero(backend::Device& device, Check check);
 
 /// Refuses with the Error of the first deferred check that has failed. It waits if any is pending.
 void settle_checks(backend::Device& device);

@@ -38,6 +38,11 @@ Storage::Storage(std::shared_ptr<backend::Device> device, std::int64_t bytes)
 Storage::Storage(std::shared_ptr<backend::Device> device, Loan loan)
     : device_(std::move(device)), memory_(std::move(loan)), borrowed_(true) {}
 
+Storage::Storage(std::shared_ptr<backend::Device> device, Placeholder placeholder)
+    : device_(std::move(device)),
+      memory_{{}, placeholder.bytes, placeholder.read_only},
+      is_placeholder_(true) {}
+
 Storage::~Storage() {
   if (is_watched_) {
     Watched& all = watched();
@@ -45,6 +50,7 @@ Storage::~Storage() {
     (borrowed_ ? all.borrowed : all.owned).erase(this);
     --watched_count;
   }
+  if (is_placeholder_) return;
   if (!borrowed_) {
     MemoryPool::of(device_).free(buffer(), bytes());
   } else if (memory_.release) {
@@ -77,6 +83,11 @@ void Storage::mark_written() {
   if (borrowed_) mark(all.owned);
 }
 
+void Storage::give_way(Successor successor) {
+  successor.storage->version_ += ++version_;
+  successor_ = std::make_unique<const Successor>(std::move(successor));
+}
+
 std::uint64_t Storage::watch() {
   if (!is_watched_.exchange(true)) {
     Watched& all = watched();
@@ -94,6 +105,7 @@ std::shared_ptr<Storage> Storage::unwatched_alias() const {
 }
 
 bool Storage::shares_memory(const Storage& other) const {
+  if (is_placeholder_ || other.is_placeholder_) return this == &other;
   const bool on_host = device_->has_host_memory() && other.device_->has_host_memory();
   if (!on_host && native() != other.native()) return false;
   const auto start_of = [](const Storage& storage) {

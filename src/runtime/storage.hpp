@@ -24,12 +24,27 @@ struct Loan {
 /// If set, it is handed each wait that dropping a borrowed storage needs, and must run it.
 inline std::atomic<void (*)(const std::function<void()>&)> around_release_wait = nullptr;
 
+/// Stands for memory that does not exist yet, or no longer.
+struct Placeholder {
+  std::int64_t bytes = 0;
+  bool read_only = false;
+};
+
+/// The examples that one `vmap` maps over. A later `vmap` has a higher level.
+struct Examples {
+  std::uint64_t level = 0;
+  std::int64_t count = 0;
+  bool operator==(const Examples&) const = default;
+};
+inline std::atomic<std::uint64_t> latest_level = 0;
+
 /// A buffer and its ownership: taken from the device's pool, or borrowed.
 class Storage {
  public:
   /// Uninitialised. Refuses with an Error where memory has run out.
   Storage(std::shared_ptr<backend::Device> device, std::int64_t bytes);
   Storage(std::shared_ptr<backend::Device> device, Loan loan);
+  Storage(std::shared_ptr<backend::Device> device, Placeholder placeholder);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
@@ -57,6 +72,18 @@ class Storage {
   /// The latest check's ticket when its memory was allocated, and 0 if that is not known.
   std::int64_t birth() const { return birth_; }
 
+  bool is_placeholder() const { return is_placeholder_; }
+  bool is_older_than(const Examples& examples) const { return level_ < examples.level; }
+
+  /// The storage that has taken its place, with a copy of its bytes for each example.
+  struct Successor {
+    std::shared_ptr<Storage> storage;
+    Examples examples;
+  };
+  const Successor* successor() const { return successor_.get(); }
+  /// The successor's versions go on from this one's.
+  void give_way(Successor successor);
+
   bool is_borrowed() const { return borrowed_; }
   /// Whether somebody outside Ricci has its address, and so may write unseen.
   bool is_exposed() const { return borrowed_ || exposures_.load(std::memory_order_relaxed) > 0; }
@@ -72,7 +99,10 @@ class Storage {
   std::shared_ptr<backend::Device> device_;
   Loan memory_;
   std::int64_t birth_ = 0;
+  std::uint64_t level_ = latest_level.load(std::memory_order_relaxed);
+  std::unique_ptr<const Successor> successor_;
   bool borrowed_ = false;
+  bool is_placeholder_ = false;
   bool is_silent_ = false;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<bool> is_watched_ = false;

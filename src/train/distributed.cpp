@@ -9,6 +9,7 @@
 #include "nn/checks.hpp"
 #include "nn/modules/state.hpp"
 #include "train/mpi.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci::distributed {
 namespace {
@@ -54,6 +55,32 @@ std::vector<Bucket> fill_buckets(const Tensors& tensors, std::int64_t bucket_byt
   return buckets;
 }
 
+Tensors average_in_each_call(const Tensors& tensors, std::int64_t bucket_bytes) {
+  const auto run = [bucket_bytes](std::span<const Operand> given) {
+    Tensors own;
+    for (const Operand& each : given) own.push_back(std::get<Tensor>(each));
+    std::vector<Operand> means;
+    for (const Tensor& mean : average(own, bucket_bytes)) {
+      if (tape::is_absent(own[means.size()]) && !tape::is_absent(mean)) {
+        fail(
+            "average: under jit all ranks must reach the same parameters, but only others have "
+            "gradient {}",
+            means.size());
+      }
+      means.emplace_back(mean);
+    }
+    return means;
+  };
+  std::vector<capture::Form> forms;
+  for (const Tensor& each : tensors) forms.push_back({each.dtype(), each.shape(), each.device()});
+  Tensors means = capture::Recorder::current()->add({.run = run, .is_ordered = true}, tensors, forms);
+  for (std::size_t n = 0; n < means.size(); ++n) {
+    means[n] = means[n].with_origin(tensors[n].origin());
+    if (tape::is_absent(tensors[n])) tape::mark_absent(means[n]);
+  }
+  return means;
+}
+
 }  // namespace
 
 int rank() { return membership().rank; }
@@ -72,6 +99,7 @@ Tensors average(const Tensors& tensors, std::int64_t bucket_bytes) {
       fail("{}: no gradient passes through it, but {} is traced", op, name);
   }
   if (size() == 1) return tensors;
+  if (capture::is_tracing()) return average_in_each_call(tensors, bucket_bytes);
 
   std::vector<Bucket> buckets = fill_buckets(tensors, bucket_bytes);
   Collective call(op, fingerprint(fmt::format("{} {}", op, bucket_bytes), tensors));
@@ -119,6 +147,14 @@ void replicate(const nn::Module& model) {
 }
 
 void barrier() {
+  if (capture::Recorder* recorder = capture::Recorder::current()) {
+    const auto wait = [](std::span<const Operand>) {
+      barrier();
+      return std::vector<Operand>();
+    };
+    recorder->add({.run = wait, .is_ordered = true}, {}, {});
+    return;
+  }
   if (size() > 1) const Collective call("barrier", fingerprint("barrier"));
 }
 

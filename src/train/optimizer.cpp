@@ -10,6 +10,8 @@
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
+#include "api/jit/recorder.hpp"
+#include "core/number.hpp"
 
 namespace ricci::optim {
 namespace {
@@ -37,9 +39,49 @@ std::string through_master(std::string_view update, DType dtype) {
       to_string(dtype), update);
 }
 
+double rate_of(const Optimizer::Impl& own) {
+  const double rate = own.rate(own.steps);
+  if (rate >= 0 && std::isfinite(rate)) return rate;
+  fail("{}: lr must be finite and at least 0, but is {} at step {}", own.op, rate, own.steps);
+}
+
+void count_step(Optimizer::Impl& own, const std::vector<std::size_t>& reached, int change) {
+  own.steps += change;
+  for (const std::size_t n : reached) own.updates[n] += change;
+}
+
+/// The rate, and then the numbers of each parameter that the step reaches.
+std::vector<Operand> numbers_of_step(const Optimizer::Impl& own,
+                                     const std::vector<std::size_t>& reached) {
+  std::vector<Operand> all = {rate_of(own)};
+  std::vector<Argument> numbers;
+  std::int64_t count = -1;
+  for (const std::size_t n : reached) {
+    if (own.updates[n] != count) numbers = own.numbers(count = own.updates[n]);
+    for (const Argument& number : numbers) all.push_back(number.value);
+  }
+  return all;
+}
+
+/// Stand-ins for those numbers, which each call of the traced function computes and counts.
+std::vector<Operand> traced_numbers(const std::shared_ptr<Optimizer::Impl>& own,
+                                    const std::vector<std::size_t>& reached) {
+  const auto take = [=](std::span<const Operand>) {
+    std::vector<Operand> numbers = numbers_of_step(*own, reached);
+    count_step(*own, reached, 1);
+    return numbers;
+  };
+  const std::vector<capture::Form> forms(1 + reached.size() * own->numbers(0).size(),
+                                         {.dtype = DType::F64, .is_number = true});
+  const Tensors numbers = capture::Recorder::current()->add(
+      {.run = take, .undo = [=] { count_step(*own, reached, -1); }}, {}, forms);
+  return {numbers.begin(), numbers.end()};
+}
+
 }  // namespace
 
 void Optimizer::Impl::align() {
+  const capture::Recorder::Pause at_once;
   kept.resize(parameters.size());
   updates.resize(parameters.size());
   masters.resize(parameters.size());
@@ -71,18 +113,24 @@ void Optimizer::Impl::align() {
 void Optimizer::step(const Tensors& gradients) const {
   Impl& own = *impl_;
   check(own.op, own.parameters, gradients);
-  const double rate = learning_rate();
   own.align();
+  std::vector<std::size_t> reached;
+  for (std::size_t n = 0; n < gradients.size(); ++n) {
+    if (!tape::is_absent(gradients[n])) reached.push_back(n);
+  }
+  const std::vector<Operand> numbers =
+      capture::is_tracing() ? traced_numbers(impl_, reached) : numbers_of_step(own, reached);
+  auto next_number = numbers.begin() + 1;
+  const std::vector<Argument> names = own.numbers(0);
   const nn::BuiltFormula update(own.op, own.formula);
   std::map<DType, nn::BuiltFormula> narrow_updates;
   const Uninterrupted whole;
-  for (std::size_t n = 0; n < gradients.size(); ++n) {
-    if (tape::is_absent(gradients[n])) continue;
+  for (const std::size_t n : reached) {
     const Tensor& value = own.parameters[n].value();
     const std::optional<nn::Parameter>& master = own.masters[n];
-    std::vector<Argument> arguments = own.numbers(own.updates[n]++);
-    arguments.insert(arguments.end(),
-                     {{"lr", rate}, {"p", master ? master->value() : value}, {"g", gradients[n]}});
+    std::vector<Argument> arguments = {
+        {"lr", numbers[0]}, {"p", master ? master->value() : value}, {"g", gradients[n]}};
+    for (const Argument& each : names) arguments.push_back({each.name, *next_number++});
     for (std::size_t slot = 0; slot < own.slots.size(); ++slot)
       arguments.push_back({own.slots[slot].name_in_formula, own.kept[n][slot].value()});
     if (!master) {
@@ -95,7 +143,7 @@ void Optimizer::step(const Tensors& gradients) const {
       narrow_updates.try_emplace(dtype, own.op, through_master(own.formula, dtype));
     narrow_updates.at(dtype).run(arguments);
   }
-  ++own.steps;
+  if (!capture::is_tracing()) count_step(own, reached, 1);
 }
 
 Tensor Optimizer::minimize(const std::function<Tensor()>& loss) const {
@@ -106,14 +154,35 @@ Tensor Optimizer::minimize(const std::function<Tensor()>& loss) const {
 
 const nn::Parameters& Optimizer::parameters() const { return impl_->parameters; }
 
-std::int64_t Optimizer::steps() const { return impl_->steps; }
-
-double Optimizer::learning_rate() const {
-  const double rate = impl_->rate(impl_->steps);
-  if (rate >= 0 && std::isfinite(rate)) return rate;
-  fail("{}: lr must be finite and at least 0, but is {} at step {}", impl_->op, rate, impl_->steps);
+std::int64_t Optimizer::steps() const {
+  if (capture::is_tracing()) capture::refuse_reading("reading an optimiser's steps");
+  return impl_->steps;
 }
 
-void Optimizer::set_learning_rate(Schedule lr) const { impl_->rate = std::move(lr); }
+double Optimizer::learning_rate() const {
+  if (capture::is_tracing()) capture::refuse_reading("reading an optimiser's rates");
+  return rate_of(*impl_);
+}
+
+void Optimizer::set_learning_rate(Schedule lr) const {
+  const auto set = [own = impl_, lr = std::move(lr)](std::span<const Operand>) {
+    own->rate = lr;
+    return std::vector<Operand>();
+  };
+  capture::Recorder* const recorder = capture::Recorder::current();
+  recorder != nullptr ? static_cast<void>(recorder->add({.run = set}, {}, {}))
+                      : static_cast<void>(set({}));
+}
+
+void Optimizer::set_learning_rate(const Tensor& number) const {
+  if (!number.impl().is_number || !capture::is_tracing()) {
+    return set_learning_rate(Schedule(number.item<double>()));
+  }
+  const auto set = [own = impl_](std::span<const Operand> given) {
+    own->rate = std::get<double>(cast_number(capture::number_of(given[0]), DType::F64));
+    return std::vector<Operand>();
+  };
+  capture::Recorder::current()->add({.run = set}, {number}, {});
+}
 
 }  // namespace ricci::optim

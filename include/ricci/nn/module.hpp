@@ -21,12 +21,14 @@ namespace ricci::nn {
 
 /// The place of a module's tensor. Its copies share that place, and so see the tensor that `to`,
 /// loading or `value_and_grad` puts there.
-class Parameter {
+class RICCI_API Parameter {
  public:
   explicit Parameter(Tensor value) : place_(std::make_shared<Tensor>(std::move(value))) {}
 
-  const Tensor& value() const { return *place_; }
-  void replace(Tensor value) const { *place_ = std::move(value); }
+  const Tensor& value() const;
+  void replace(Tensor value) const;
+  /// The same for all copies.
+  const void* identity() const { return place_.get(); }
 
   /// Whether they are one place.
   bool operator==(const Parameter&) const = default;
@@ -105,6 +107,10 @@ class RICCI_API Module {
   /// A new random key at each call, as for dropout. Checkpoints keep the place in this sequence.
   Tensor next_key() const;
 
+  /// Has a function that `jit` is tracing be traced again once the module's members change. The
+  /// functions above do so themselves.
+  void watch() const;
+
   Impl& impl() const { return *impl_; }
 
  private:
@@ -139,11 +145,17 @@ class Sequential : public Module {
 
   template <std::invocable<const Tensor&> Step>
   void append(Step step) const {
-    if constexpr (std::derived_from<Step, Module>) add_module(std::to_string(steps_->size()), step);
+    const std::string name = std::to_string(steps_->size());
+    if constexpr (std::derived_from<Step, Module>) {
+      add_module(name, step);
+    } else {
+      remove(name);
+    }
     steps_->emplace_back(std::move(step));
   }
 
   Tensor operator()(Tensor x) const {
+    watch();
     for (const auto& step : *steps_) x = step(x);
     return x;
   }

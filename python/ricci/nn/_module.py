@@ -42,6 +42,7 @@ class Module:
         raise Error(f"{type(self).__name__} has no method forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self._handle.watch()
         return self.forward(*args, **kwargs)
 
     def _adopt(self, handle: _native.Module, arguments: dict[str, Any]) -> None:
@@ -264,6 +265,7 @@ class ModuleList(Module):
         super().__delattr__(name)
 
     def __len__(self) -> int:
+        self._handle.watch()
         return sum(map(str.isdigit, self.__dict__))
 
     def __iter__(self) -> Iterator[Any]:

@@ -47,7 +47,7 @@ void bind_parameter(nb::module_& module) {
           "__eq__", [](const nn::Parameter& a, const nn::Parameter& b) { return a == b; },
           nb::is_operator())
       .def("__hash__",
-           [](const nn::Parameter& self) { return std::hash<const Tensor*>()(&self.value()); });
+           [](const nn::Parameter& self) { return std::hash<const void*>()(self.identity()); });
 }
 
 void bind_module(nb::module_& module) {
@@ -78,6 +78,7 @@ void bind_module(nb::module_& module) {
           "device"_a, ReleasesGil())
       .def(
           "to_dtype", [](const Module& self, DType dtype) { self.to(dtype); }, ReleasesGil())
+      .def("watch", &Module::watch)
       .def("training", &Module::training)
       .def("train", [](const Module& self, Flag mode) { self.train(mode); })
       .def("next_key", &Module::next_key);

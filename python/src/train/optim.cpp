@@ -2,8 +2,7 @@
 
 #include "ricci/optim.hpp"
 
-#include <memory>
-
+#include "callback.hpp"
 #include "train.hpp"
 
 namespace ricci::python {
@@ -15,10 +14,7 @@ using optim::Schedule;
 Schedule to_schedule(nb::handle value) {
   if (nb::isinstance<Schedule>(value)) return nb::cast<Schedule>(value);
   if (PyCallable_Check(value.ptr()) == 0) return to_double(value);
-  const std::shared_ptr<PyObject> function(value.inc_ref().ptr(), [](PyObject* object) {
-    release_with_gil([=] { Py_DECREF(object); });
-  });
-  return [function](std::int64_t step) {
+  return [function = share(value)](std::int64_t step) {
     const nb::gil_scoped_acquire locked;
     return to_double(nb::handle(function.get())(step));
   };
@@ -49,7 +45,10 @@ void bind_optim(nb::module_& module) {
       .def("learning_rate", &Optimizer::learning_rate)
       .def(
           "set_learning_rate",
-          [](const Optimizer& self, nb::handle lr) { self.set_learning_rate(to_schedule(lr)); },
+          [](const Optimizer& self, nb::handle lr) {
+            const std::optional<Tensor> traced = traced_number_in(lr);
+            traced ? self.set_learning_rate(*traced) : self.set_learning_rate(to_schedule(lr));
+          },
           "lr"_a);
   module.def(
       "sgd",

@@ -10,8 +10,6 @@
 namespace ricci {
 namespace {
 
-const Tensor* tensor_in(const Argument& argument) { return std::get_if<Tensor>(&argument.value); }
-
 /// Two storages may borrow the same host memory, so this compares addresses where there are any.
 std::int64_t first_byte(const Tensor& tensor) {
   const backend::Address address = address_of(tensor);
@@ -22,7 +20,9 @@ std::int64_t first_byte(const Tensor& tensor) {
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const runtime::Storage& storage = *a.impl().storage;
-  if (!storage.device()->has_host_memory() && storage.native() != b.impl().storage->native()) {
+  if (storage.is_placeholder() || b.impl().storage->is_placeholder()) {
+    if (&storage != b.impl().storage.get()) return false;
+  } else if (!storage.device()->has_host_memory() && storage.native() != b.impl().storage->native()) {
     return false;
   }
   const auto bytes_of = [](const Tensor& tensor) {
@@ -69,6 +69,11 @@ char* put(char* to, const void* from, std::size_t bytes) {
 
 }  // namespace
 
+const Tensor* tensor_in(const Argument& argument) {
+  const auto* tensor = std::get_if<Tensor>(&argument.value);
+  return tensor != nullptr && !tensor->impl().is_number ? tensor : nullptr;
+}
+
 const std::shared_ptr<backend::Device>& device_of(std::span<const Argument> arguments,
                                                   const std::optional<Device>& chosen) {
   const std::shared_ptr<backend::Device>* device = chosen ? &chosen->backend() : nullptr;
@@ -114,9 +119,10 @@ void append_key(std::string& key, std::span<const Argument> arguments,
     KeyHeader header = {0, std::ssize(name), aliases[n], static_cast<std::int16_t>(value.index())};
     if (const auto* integer = std::get_if<std::int64_t>(&value)) header.integer = *integer;
     if (const auto* flag = std::get_if<bool>(&value)) header.integer = *flag ? 1 : 0;
-    const Tensor* tensor = tensor_in(arguments[n]);
+    const auto* tensor = std::get_if<Tensor>(&value);
     const Tensor::Impl* impl = tensor != nullptr ? &tensor->impl() : nullptr;
     if (impl != nullptr) {
+      header.integer = impl->is_number ? 1 : 0;
       header.dtype = static_cast<std::int16_t>(impl->dtype);
       header.rank = static_cast<std::int16_t>(impl->layout.rank());
       header.read_only = impl->storage->read_only() ? 1 : 0;
@@ -147,6 +153,8 @@ std::vector<ir::ArgumentInfo> describe_arguments(std::span<const Argument> argum
             info.layout = value.impl().layout;
             info.layout.offset = 0;
             info.read_only = value.read_only();
+            if (value.impl().is_number) info.number = 0.0;
+            info.is_integer = value.impl().is_number && value.dtype() == DType::I64;
           } else {
             info.number = value;
           }

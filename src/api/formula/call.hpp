@@ -13,6 +13,9 @@
 
 namespace ricci {
 
+/// Null for a number, even one that goes about as a tensor.
+const Tensor* tensor_in(const Argument& argument);
+
 /// The one device of all the tensors; without any, the chosen one or `cpu`. Refuses a mixture.
 const std::shared_ptr<backend::Device>& device_of(std::span<const Argument> arguments,
                                                   const std::optional<Device>& chosen);

@@ -5,27 +5,24 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <utility>
 
 #include "api/formula/call.hpp"
 #include "api/formula/routine.hpp"
-#include "api/grad/calls.hpp"
+#include "api/formula/launch.hpp"
+#include "api/formula/lease.hpp"
 #include "api/grad/explain.hpp"
-#include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/keys.hpp"
 #include "core/check.hpp"
-#include "core/interrupt.hpp"
 #include "ir/print.hpp"
 #include "notation/parse.hpp"
 #include "runtime/execute/bounded_cache.hpp"
-#include "runtime/execute/executable.hpp"
+#include "runtime/execute/building.hpp"
 #include "runtime/execute/planning.hpp"
 
 namespace ricci {
 namespace {
-
-using runtime::Executable;
 
 /// How many sets of layouts a formula keeps plans for.
 constexpr std::size_t kCachedPlans = 256;
@@ -40,86 +37,14 @@ struct Workspace {
   std::vector<Argument> arguments;
   std::vector<int> random_keys;
   std::vector<Alias> aliases;
-  std::vector<backend::Address> addresses;
-  std::vector<double> scalars;
   std::vector<std::int64_t> measured;
-  Executable::Frame frame;
+
+  void clear() {
+    measured.clear();
+    arguments.clear();
+    random_keys.clear();
+  }
 };
-
-/// Lends the thread's workspace, so that a repeated call allocates nothing but its results.
-/// A call within a call gets a new one.
-class Lease {
- public:
-  Lease() : workspace_(spare() ? std::move(spare()) : std::make_unique<Workspace>()) {}
-  ~Lease() {
-    workspace_->frame.storages.clear();
-    workspace_->measured.clear();
-    workspace_->arguments.clear();
-    workspace_->random_keys.clear();
-    spare() = std::move(workspace_);
-  }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-
-  Workspace& operator*() const { return *workspace_; }
-
- private:
-  static std::unique_ptr<Workspace>& spare() {
-    thread_local std::unique_ptr<Workspace> workspace;
-    return workspace;
-  }
-
-  std::unique_ptr<Workspace> workspace_;
-};
-
-const Tensor& tensor_at(std::span<const Argument> arguments, int position) {
-  return std::get<Tensor>(arguments[position].value);
-}
-
-/// The same elements under a storage of their own, so that no tape takes a write for a change.
-Tensor untracked(const Tensor& tensor) {
-  const Tensor::Impl& impl = tensor.impl();
-  Tensor same = make_tensor(impl.storage->unwatched_alias(), impl.dtype, impl.layout);
-  same.impl().settled_at = same.impl().storage->version();
-  return same;
-}
-
-/// Runs a complete program, or measures with an incomplete one. An argument that it changes before
-/// the call is sure to succeed is put back.
-void execute(const Executable& executable, std::span<const Argument> arguments, Workspace& work) {
-  collect_operands(executable, arguments, work.addresses, work.scalars);
-  std::vector<std::pair<Tensor, Tensor>> saved;
-  work.frame.birth = std::numeric_limits<std::int64_t>::max();
-  for (const int position : work.written) {
-    const Tensor& tensor = tensor_at(arguments, position);
-    work.frame.birth = std::min(work.frame.birth, tensor.impl().storage->birth());
-    if (!executable.writes_early() || tensor.read_only() || overlaps_itself(tensor.impl().layout)) {
-      continue;
-    }
-    saved.emplace_back(untracked(tensor), tape::detached(tensor).copy());
-  }
-  const auto restore = [&] {
-    const Uninterrupted whole;
-    for (const auto& [tensor, old] : saved) tensor.copy_from(old);
-  };
-  const auto mark_written = [&] {
-    for (const int n : work.written) tensor_at(arguments, n).impl().storage->mark_written();
-  };
-  try {
-    if (const auto size = executable.run(*work.device, work.addresses, work.scalars, work.frame)) {
-      work.measured.push_back(*size);
-    }
-  } catch (const Error&) {
-    restore();
-    throw;
-  } catch (...) {
-    // An interrupt may have come in the middle of a write.
-    restore();
-    mark_written();
-    throw;
-  }
-  executable.is_complete() ? mark_written() : restore();
-}
 
 /// An integer stands for the key of that seed.
 std::optional<std::int64_t> key_on_host(const Operand& operand) {
@@ -177,19 +102,31 @@ struct Formula::Impl {
     if (key_names.empty()) return given;
     work.arguments.assign(given.begin(), given.end());
     for (int n = 0; n < std::ssize(given); ++n) {
-      const std::optional<std::int64_t> key = key_on_host(given[n].value);
-      if (!key || std::ranges::count(key_names, notation::spelling_in(*syntax, given[n].name)) == 0)
+      if (std::ranges::count(key_names, notation::spelling_in(*syntax, given[n].name)) == 0)
         continue;
-      work.arguments[n].value = std::bit_cast<double>(*key);
-      work.random_keys.push_back(n);
+      if (const std::optional<std::int64_t> key = key_on_host(given[n].value)) {
+        work.arguments[n].value = std::bit_cast<double>(*key);
+        work.random_keys.push_back(n);
+      } else if (const Tensor* tensor = tensor_in(given[n]);
+                 tensor != nullptr && is_key_on_host(*tensor) && runs_elsewhere(given)) {
+        work.arguments[n].value = capture::Recorder::current()->number_in(*tensor);
+      }
     }
     return work.arguments;
+  }
+
+  bool runs_elsewhere(std::span<const Argument> arguments) const {
+    const auto is_elsewhere = [](const Argument& argument) {
+      return tensor_in(argument) != nullptr && tensor_in(argument)->device() != Device();
+    };
+    return options.device.value_or(Device()) != Device() ||
+           std::ranges::any_of(arguments, is_elsewhere);
   }
 
   void find_written(std::span<const Argument> arguments, Workspace& work) const {
     work.written.clear();
     for (int n = 0; !written_names.empty() && n < std::ssize(arguments); ++n) {
-      if (!std::holds_alternative<Tensor>(arguments[n].value)) continue;
+      if (tensor_in(arguments[n]) == nullptr) continue;
       const std::string name = notation::spelling_in(*syntax, arguments[n].name);
       if (std::ranges::find(written_names, name) != written_names.end()) work.written.push_back(n);
     }
@@ -198,7 +135,7 @@ struct Formula::Impl {
 
   ir::Program bind(std::span<const Argument> arguments, const Workspace& work) const {
     std::vector<ir::ArgumentInfo> infos = describe_arguments(arguments, work.aliases);
-    for (const int position : work.random_keys) infos[position].is_key = true;
+    for (const int position : work.random_keys) infos[position].is_integer = true;
     const bool prefers_f64 =
         options.prefers_f64 && device_of(arguments, options.device)->target().has_f64;
     ir::Program program =
@@ -210,11 +147,10 @@ struct Formula::Impl {
 
   std::shared_ptr<const Routine> prepare(std::span<const Argument> arguments, Workspace& work) {
     work.device = &device_of(arguments, options.device);
-    backend::Device& device = **work.device;
     const auto append = [&](auto word) {
       work.key.append(reinterpret_cast<const char*>(&word), sizeof(word));
     };
-    work.key = device.context_key();
+    work.key = (*work.device)->context_key();
     work.key += runtime::allows_tf32() ? '\t' : '\n';
     if (!key_names.empty()) append(work.random_keys.size());
     for (const int position : work.random_keys) append(position);
@@ -222,7 +158,7 @@ struct Formula::Impl {
     for (const std::int64_t size : work.measured) append(size);
     append_key(work.key, arguments, work.aliases);
     return plans.get(work.key, [&] {
-      return std::make_shared<const Routine>(bind(arguments, work), device, label_of(text));
+      return std::make_shared<const Routine>(bind(arguments, work), label_of(text));
     });
   }
 
@@ -231,18 +167,8 @@ struct Formula::Impl {
     find_written(arguments, work);
     while (true) {
       std::shared_ptr<const Routine> routine = prepare(arguments, work);
-      if (routine->executable().is_complete()) return routine;
-      execute(routine->executable(), arguments, work);
-    }
-  }
-
-  /// Binds without compiling, unless a size must be measured.
-  ir::Program complete_program(std::span<const Argument> arguments, Workspace& work) {
-    find_written(arguments, work);
-    while (true) {
-      ir::Program program = bind(arguments, work);
-      if (program.complete) return program;
-      execute(prepare(arguments, work)->executable(), arguments, work);
+      if (routine->program().complete) return routine;
+      work.measured.push_back(measure({routine, arguments, *work.device}));
     }
   }
 
@@ -262,34 +188,30 @@ Tensor Formula::operator()(std::span<const Argument> arguments) const {
   if (impl_->outputs.size() != 1) {
     fail("the formula has {} outputs\n  call run, which returns them all", impl_->outputs.size());
   }
-  if (tape::any_records()) return run(arguments).front();
-  const Lease work;
-  arguments = impl_->with_keys_as_scalars(arguments, *work);
-  const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
-  execute(routine->executable(), arguments, *work);
-  return routine->result(routine->program().results.front(), arguments, (*work).frame);
+  return std::move(run(arguments).front());
 }
 
 std::vector<Tensor> Formula::run(std::span<const Argument> arguments) const {
-  const Lease work;
+  const Lease<Workspace> work;
   arguments = impl_->with_keys_as_scalars(arguments, *work);
   const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
-  return tape::record_call(routine, arguments, [&] {
-    execute(routine->executable(), arguments, *work);
-    std::vector<Tensor> results;
-    for (const int tensor : routine->program().results) {
-      results.push_back(routine->result(tensor, arguments, (*work).frame));
-    }
-    return results;
-  });
+  return ricci::run({routine, arguments, *work->device});
+}
+
+std::string Formula::explain_passes(std::span<const Argument> arguments) const {
+  const Lease<Workspace> work;
+  arguments = impl_->with_keys_as_scalars(arguments, *work);
+  const ir::Program program = as_it_runs(impl_->resolve(arguments, *work)->program());
+  return plan::describe_passes(program, runtime::target_of(**work->device));
 }
 
 std::string Formula::explain(std::span<const Argument> arguments,
                              const std::vector<std::string>& grad) const {
-  const Lease work;
+  const Lease<Workspace> work;
   arguments = impl_->with_keys_as_scalars(arguments, *work);
-  backend::Device& device = *device_of(arguments, impl_->options.device);
-  const ir::Program program = impl_->complete_program(arguments, *work);
+  const std::shared_ptr<const Routine> routine = impl_->resolve(arguments, *work);
+  const ir::Program& program = routine->program();
+  backend::Device& device = **work->device;
   if (grad.empty()) return describe(program) + runtime::describe_plan(as_it_runs(program), device);
   std::vector<int> positions;
   for (const std::string& name : grad) {

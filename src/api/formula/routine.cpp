@@ -6,8 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "api/formula/call.hpp"
-#include "api/tensor_impl.hpp"
 #include "ir/rewrite/reverse_axes.hpp"
 #include "ir/rewrite/walk.hpp"
 #include "runtime/execute/planning.hpp"
@@ -18,14 +16,13 @@ ir::Program as_it_runs(const ir::Program& program) {
   return program.is_column_major ? with_new_axes_reversed(program) : program;
 }
 
-Routine::Routine(ir::Program program, backend::Device& device, runtime::Label label)
-    : program_(std::move(program)),
-      executable_(as_it_runs(program_), device, label),
-      label_(std::move(label)) {
-  for (std::size_t n = 0; program_.is_column_major && n < program_.tensors.size(); ++n) {
-    if (program_.tensors[n].argument >= 0) continue;
-    const Dims& strides = executable_.tensors()[n].layout.strides;
-    program_.tensors[n].layout.strides = {strides.rbegin(), strides.rend()};
+Routine::Routine(ir::Program program, runtime::Label label)
+    : program_(std::move(program)), label_(std::move(label)) {
+  for (ir::TensorInfo& tensor : program_.tensors) {
+    if (!program_.is_column_major || tensor.argument >= 0) continue;
+    const Dims& shape = tensor.layout.shape;
+    const Dims strides = dense_layout({shape.rbegin(), shape.rend()}).strides;
+    tensor.layout.strides = {strides.rbegin(), strides.rend()};
   }
   std::set<int> written;
   for (const ir::Statement& statement : program_.statements) {
@@ -35,22 +32,13 @@ Routine::Routine(ir::Program program, backend::Device& device, runtime::Label la
   written_.assign(written.begin(), written.end());
 }
 
-std::vector<Tensor> Routine::run(std::span<const Argument> arguments) const {
-  std::vector<backend::Address> addresses;
-  std::vector<double> scalars;
-  collect_operands(executable_, arguments, addresses, scalars);
-  runtime::Executable::Frame frame;
-  executable_.run(device_of(arguments, {}), addresses, scalars, frame);
-  std::vector<Tensor> results;
-  for (const int tensor : program_.results) results.push_back(result(tensor, arguments, frame));
-  return results;
-}
-
-Tensor Routine::result(int tensor, std::span<const Argument> arguments,
-                       const runtime::Executable::Frame& frame) const {
-  const ir::TensorInfo& info = program_.tensors[tensor];
-  if (info.argument >= 0) return std::get<Tensor>(arguments[info.argument].value);
-  return make_tensor(frame.storages[tensor], info.dtype, info.layout);
+const runtime::Executable& Routine::executable(backend::Device& device) const {
+  const runtime::Executable* known = executable_.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+  const runtime::Call only = {label_};
+  auto made =
+      std::make_unique<const runtime::Executable>(as_it_runs(program_), device, std::span(&only, 1));
+  return executable_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
 std::shared_ptr<const Derivative> Routine::derivative(const diff::Request& request) const {
@@ -89,21 +77,8 @@ std::shared_ptr<const Routine> Derivative::routine_for(std::span<const Argument>
   return routines_.get(key, [&] {
     ir::Program program = gradient_.program;
     for (const int tensor : needed_) program.tensors[tensor].layout.strides = strides_of(tensor);
-    return std::make_shared<const Routine>(std::move(program), *device_of(arguments, {}), label_);
+    return std::make_shared<const Routine>(std::move(program), label_);
   });
-}
-
-void collect_operands(const runtime::Executable& executable, std::span<const Argument> arguments,
-                      std::vector<backend::Address>& addresses, std::vector<double>& scalars) {
-  addresses.clear();
-  for (const Argument& argument : arguments) {
-    const auto* tensor = std::get_if<Tensor>(&argument.value);
-    addresses.push_back(tensor != nullptr ? address_of(*tensor) : backend::Address{});
-  }
-  scalars.clear();
-  for (const int position : executable.scalars()) {
-    scalars.push_back(std::get<double>(arguments[position].value));
-  }
 }
 
 }  // namespace ricci

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <atomic>
 
 #include "diff/differentiate.hpp"
 #include "ricci/formula.hpp"
@@ -19,28 +20,29 @@ class Derivative;
 /// It holds no device, so that a cache keeps none alive.
 class Routine {
  public:
-  Routine(ir::Program program, backend::Device& device, runtime::Label label);
+  Routine(ir::Program program, runtime::Label label);
+  ~Routine() { delete executable_.load(); }
+  Routine(const Routine&) = delete;
+  Routine& operator=(const Routine&) = delete;
 
   const ir::Program& program() const { return program_; }
-  const runtime::Executable& executable() const { return executable_; }
-  const std::string& label() const { return label_.brief; }
+  const runtime::Label& label() const { return label_; }
   /// The arguments that it writes, as tensors of the program.
   const std::vector<int>& written() const { return written_; }
 
-  /// Runs a complete program that writes no argument, and records nothing.
-  std::vector<Tensor> run(std::span<const Argument> arguments) const;
-  /// One result of a run whose new tensors are in `frame`.
-  Tensor result(int tensor, std::span<const Argument> arguments,
-                const runtime::Executable::Frame& frame) const;
-
+  /// It is built when first asked for, which a call that `jit` only notes never does.
+  const runtime::Executable& executable(backend::Device& device) const;
   std::shared_ptr<const Derivative> derivative(const diff::Request& request) const;
+  /// The same for all the examples of a `vmap`, by a key of the caller's.
+  runtime::BoundedCache<Routine>& for_examples() const { return for_examples_; }
 
  private:
   ir::Program program_;
-  runtime::Executable executable_;
   runtime::Label label_;
   std::vector<int> written_;
+  mutable std::atomic<const runtime::Executable*> executable_ = nullptr;
   mutable runtime::BoundedCache<Derivative> derivatives_{16};
+  mutable runtime::BoundedCache<Routine> for_examples_{16};
 };
 
 /// A gradient, before the strides of its cotangents are known. It runs where they are.
@@ -63,9 +65,5 @@ class Derivative {
 
 /// What is planned for `program`.
 ir::Program as_it_runs(const ir::Program& program);
-
-/// Fills in the addresses and the float scalars of a call.
-void collect_operands(const runtime::Executable& executable, std::span<const Argument> arguments,
-                      std::vector<backend::Address>& addresses, std::vector<double>& scalars);
 
 }  // namespace ricci

@@ -1,1 +1,1 @@
-ricci_sources(call.cpp formula.cpp routine.cpp)
+ricci_sources(call.cpp formula.cpp launch.cpp routine.cpp)

@@ -6,6 +6,7 @@
 
 #include "api/grad/trace.hpp"
 #include "core/check.hpp"
+#include "api/formula/call.hpp"
 
 namespace ricci::tape {
 namespace {
@@ -16,7 +17,7 @@ struct Backward {
   diff::Request request = {};
   std::shared_ptr<const Derivative> derivative = nullptr;
   /// By position among the gradient's arguments.
-  std::map<int, double> scalars = {};
+  std::map<int, Operand> scalars = {};
   std::map<int, Saved> saved = {};
 
   Cotangents operator()(const Cotangents& given) const {
@@ -33,12 +34,12 @@ struct Backward {
       arguments[info.argument].name = info.name;
       if (!saved.contains(info.argument)) continue;
       arguments[info.argument].value = saved.at(info.argument).get([&] {
-        return fmt::format("{} in {}", info.name, routine->label());
+        return fmt::format("{} in {}", info.name, routine->label().brief);
       });
     }
 
     const std::shared_ptr<const Routine> gradient = chosen->routine_for(arguments);
-    Tensors results = record_call(gradient, arguments, [&] { return gradient->run(arguments); });
+    Tensors results = run({gradient, arguments, device_of(arguments, {})});
     Cotangents parts;
     auto result = results.begin();
     for (const bool has_result : chosen->gradient().has_result) {
@@ -141,7 +142,7 @@ class Recorder {
 
   void save(Backward& backward, const Tensors& results) const {
     for (const int position : program_.scalars) {
-      backward.scalars[position] = std::get<double>(arguments_[position].value);
+      backward.scalars[position] = arguments_[position].value;
     }
     const ir::Program& gradient = backward.derivative->gradient().program;
     for (const int tensor : backward.derivative->needed()) {
@@ -164,13 +165,11 @@ class Recorder {
 
 }  // namespace
 
-Tensors record_call(const std::shared_ptr<const Routine>& routine,
-                    std::span<const Argument> arguments, const std::function<Tensors()>& run) {
-  if (!any_records()) return run();
-  Recorder recorder(routine, arguments);
-  if (!recorder.is_needed()) return run();
+Tensors record_call(const Call& call) {
+  Recorder recorder(call.routine, call.arguments);
+  if (!recorder.is_needed()) return launch(call);
   recorder.prepare();
-  Tensors results = run();
+  Tensors results = launch(call);
   recorder.finish(results);
   return results;
 }

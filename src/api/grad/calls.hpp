@@ -1,15 +1,10 @@
 #pragma once
 
-#include <functional>
-
-#include "api/formula/routine.hpp"
-#include "ricci/grad.hpp"
+#include "api/formula/launch.hpp"
 
 namespace ricci::tape {
 
-/// Calls `run`, which gives the routine's results, and puts the call on every tape that traces one
-/// of its arguments.
-Tensors record_call(const std::shared_ptr<const Routine>& routine,
-                    std::span<const Argument> arguments, const std::function<Tensors()>& run);
+/// Launches the call, and puts it on every tape that traces one of its arguments.
+Tensors record_call(const Call& call);
 
 }  // namespace ricci::tape

@@ -7,6 +7,7 @@
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {
@@ -25,7 +26,7 @@ Tensor stand_in(const Tensor& tensor) {
 
 bool is_zero(const Tensor& tensor) {
   static constinit OpFormula formula("custom_vjp", "(&) zero := x[...] == 0");
-  return read_verdict(formula({{"x", tensor}}));
+  return read_verdict(formula({{"x", hidden::with_all_axes(tensor)}}));
 }
 
 struct Backward {
@@ -36,6 +37,8 @@ struct Backward {
   /// The inputs that the tape traces.
   std::vector<int> positions = {};
   std::vector<tape::Saved> residuals = {};
+  /// By input: the examples of a `vmap` that all have it, and so add up their gradients.
+  std::vector<std::vector<runtime::Examples>> shared_by = {};
 
   Cotangents operator()(const Cotangents& given) const {
     Tensors kept;
@@ -70,7 +73,7 @@ struct Backward {
             "serves neither jvp nor a second derivative",
             n);
       }
-      parts.emplace_back(gradients[n].astype(inputs[n].dtype()));
+      parts.emplace_back(hidden::sum_over(gradients[n], shared_by[n]).astype(inputs[n].dtype()));
     }
     return parts;
   }
@@ -92,9 +95,9 @@ Tensors call(const Function& function, const Forward& forward, const Rule& rule,
 
   tape::Node node;
   Backward backward = {rule, author};
-  Tensors hidden;
+  Tensors unseen;
   for (int n = 0; n < std::ssize(inputs); ++n) {
-    hidden.push_back(tape::alias(inputs[n], innermost.get()));
+    unseen.push_back(tape::alias(inputs[n], innermost.get()));
     const Tensor unread = empty({}, inputs[n].dtype(), inputs[n].device());
     backward.inputs.push_back(unread.broadcast_to(inputs[n].shape()));
     if (const int number = number_on(*innermost, variables[n]); number >= 0) {
@@ -102,7 +105,8 @@ Tensors call(const Function& function, const Forward& forward, const Rule& rule,
       backward.positions.push_back(n);
     }
   }
-  auto [outputs, residuals] = forward(hidden);
+  auto [outputs, residuals] = forward(unseen);
+  for (const Tensor& input : inputs) backward.shared_by.push_back(hidden::sharing(input, outputs));
   for (Tensor& residual : residuals) backward.residuals.emplace_back(std::move(residual));
   for (Tensor& output : outputs) {
     if (number_on(*innermost, tape::variables_of(output, "custom_vjp: an output")) >= 0) {

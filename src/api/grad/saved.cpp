@@ -14,18 +14,10 @@
 #include "core/fork_safe_mutex.hpp"
 #include "core/interrupt.hpp"
 #include "core/lazy.hpp"
+#include "api/grad/recomputation.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci::tape {
-
-struct Saved::State {
-  State(Tensor saved, std::uint64_t writes, std::uint64_t hash)
-      : tensor(std::move(saved)), version(writes), sample(hash) {}
-
-  Tensor tensor;
-  std::uint64_t version;
-  std::uint64_t sample;
-  std::mutex mutex;
-};
 
 namespace {
 
@@ -81,10 +73,11 @@ std::int64_t elements_to_copy(const Layout& layout) {
 }
 
 /// A view without gaps keeps its strides, so that a broadcast stays small.
-Tensor copy_of(const Tensor& tensor) {
+Tensor copy_of(const Tensor& tensor, bool keeps_strides) {
   const Tensor::Impl& impl = tensor.impl();
   const Span span = span_of(impl.layout);
-  if (tensor.size() == 0 || span.end - span.begin > tensor.size()) return detached(tensor).copy();
+  const bool has_gaps = tensor.size() == 0 || span.end - span.begin > tensor.size();
+  if ((has_gaps && !keeps_strides) || !impl.hidden.empty()) return detached(tensor).copy();
   Layout line = dense_layout({span.end - span.begin});
   line.offset = span.begin;
   const Tensor all = detached(make_tensor(impl.storage, impl.dtype, line)).copy();
@@ -108,6 +101,7 @@ Tensor standing_for(const Tensor& copy, const Tensor& original) {
 std::uint64_t sample_of(const Tensor& tensor) {
   constexpr int kSamples = 32;
   if (!tensor.device().has_host_memory() || tensor.size() == 0) return 0;
+  if (!tensor.impl().hidden.empty() || capture::is_tracing()) return 0;
   const int size = size_of(tensor.dtype());
   const std::byte* first = host_address(tensor);
   std::uint64_t hash = 0;
@@ -125,23 +119,23 @@ std::uint64_t sample_of(const Tensor& tensor) {
 
 bool has_changed(const Saved::State& state) {
   return state.tensor.impl().storage->version() != state.version ||
-         (state.sample != 0 && state.sample != sample_of(state.tensor));
+         (state.sample != 0 && !capture::is_tracing() && state.sample != sample_of(state.tensor));
 }
 
 /// Each view is copied once, however many calls have saved it.
 void copy_all(const States& states) {
   const Uninterrupted whole;
-  std::map<std::tuple<const void*, std::int64_t, Shape, Shape, Shape, DType>, Tensor> copies;
+  std::map<std::tuple<const void*, std::int64_t, Shape, Shape, Shape, DType, bool>, Tensor> copies;
   // Dropping a borrowed tensor calls its owner, which must not happen under a lock.
   Tensors originals;
   for (const auto& state : states) {
     const std::scoped_lock lock(state->mutex);
     const Tensor::Impl& impl = originals.emplace_back(state->tensor).impl();
-    if (has_changed(*state)) continue;
+    if (state->recomputation || has_changed(*state)) continue;
     const auto [copy, is_new] =
         copies.try_emplace({impl.storage.get(), impl.layout.offset, impl.layout.shape,
-                            impl.layout.strides, impl.layout.origin, impl.dtype});
-    if (is_new) copy->second = copy_of(state->tensor);
+                            impl.layout.strides, impl.layout.origin, impl.dtype, state->keeps_strides});
+    if (is_new || !impl.hidden.empty()) copy->second = copy_of(state->tensor, state->keeps_strides);
     state->tensor = standing_for(copy->second, state->tensor);
     state->version = state->tensor.impl().storage->version();
     state->sample = 0;
@@ -150,19 +144,35 @@ void copy_all(const States& states) {
 
 }  // namespace
 
-Saved::Saved(Tensor tensor) {
-  if (tensor.impl().storage->is_exposed() &&
-      elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
-    state_ = std::make_shared<State>(standing_for(copy_of(tensor), tensor), 0, 0);
+Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>()) {
+  runtime::Storage& storage = *tensor.impl().storage;
+  state_->keeps_strides = strides == Strides::Same;
+  // Nobody else runs between the kernels of a traced function.
+  const bool is_exposed = storage.is_exposed() && !capture::is_tracing();
+  if (is_exposed && elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
+    state_->tensor = standing_for(copy_of(tensor, state_->keeps_strides), tensor);
+    state_->version = state_->tensor.impl().storage->version();
     return;
   }
-  runtime::Storage& storage = *tensor.impl().storage;
-  state_ = std::make_shared<State>(tensor, storage.watch(),
-                                   storage.is_exposed() ? sample_of(tensor) : 0);
-  if (lasting_runs > 0) enrol(state_);
+  state_->version = storage.watch();
+  state_->sample = is_exposed ? sample_of(tensor) : 0;
+  state_->tensor = std::move(tensor);
+  if (lasting_runs > 0 && !capture::is_tracing()) enrol(state_);
+  if (Recomputation* log = Recomputation::current()) log->note_saved(state_);
+}
+
+void Saved::copy_now() const { copy_all({state_}); }
+
+Tensor moved_to(const Tensor& tensor, std::shared_ptr<runtime::Storage> storage) {
+  Tensor::Impl impl = tensor.impl();
+  impl.storage = std::move(storage);
+  impl.settled_at = impl.storage->version();
+  for (Trace& trace : impl.traces) trace.version = impl.storage->version();
+  return Tensor(std::make_shared<const Tensor::Impl>(std::move(impl)));
 }
 
 Tensor Saved::get(const std::function<std::string()>& describe) const {
+  if (state_->recomputation) return state_->recomputation->get(*state_);
   const std::scoped_lock lock(state_->mutex);
   if (has_changed(*state_)) {
     fail(
@@ -175,7 +185,9 @@ Tensor Saved::get(const std::function<std::string()>& describe) const {
 
 Lasting::Lasting() { ++lasting_runs; }
 Lasting::~Lasting() { --lasting_runs; }
-void Lasting::settle() { copy_all(withdraw(nullptr)); }
+void Lasting::settle() {
+  if (!capture::is_tracing()) copy_all(withdraw(nullptr));
+}
 
 void expose(const Tensor& tensor) {
   runtime::Storage& storage = *tensor.impl().storage;

@@ -8,22 +8,43 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <mutex>
 
 #include "api/tensor_impl.hpp"
 
 namespace ricci::tape {
 
+class Recomputation;
+
 class Saved {
  public:
-  struct State;
+  struct State {
+    Tensor tensor;
+    std::uint64_t version = 0;
+    std::uint64_t sample = 0;
+    bool keeps_strides = false;
+    /// If set, `tensor` has given up its storage, which this computes again on request.
+    std::shared_ptr<Recomputation> recomputation = nullptr;
+    std::shared_ptr<runtime::Storage> recomputed = nullptr;
+    std::mutex mutex = {};
+  };
 
-  explicit Saved(Tensor tensor);
+  /// Whether a copy must have the very strides of the tensor.
+  enum class Strides : bool { Any, Same };
+
+  explicit Saved(Tensor tensor, Strides strides = Strides::Any);
   /// `describe` gives its name for the error, should it have been overwritten.
   Tensor get(const std::function<std::string()>& describe) const;
+
+  /// Keeps a copy from now on.
+  void copy_now() const;
 
  private:
   std::shared_ptr<State> state_;
 };
+
+/// The tensor, on the same tapes, over another storage with the same contents.
+Tensor moved_to(const Tensor& tensor, std::shared_ptr<runtime::Storage> storage);
 
 /// Lasts while a function runs whose pullback the caller will keep.
 class Lasting {

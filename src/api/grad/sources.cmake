@@ -1,1 +1,2 @@
-ricci_sources(calls.cpp custom.cpp explain.cpp saved.cpp tape.cpp trace.cpp transforms.cpp views.cpp)
+ricci_sources(calls.cpp custom.cpp explain.cpp recomputation.cpp saved.cpp tape.cpp trace.cpp
+              transforms.cpp views.cpp)

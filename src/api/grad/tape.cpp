@@ -9,6 +9,7 @@
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/fork_safe_mutex.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci::tape {
 namespace {
@@ -117,9 +118,18 @@ void pull_through(const Node& node, Sums& sums) {
 
 bool any_records() { return recording.load(std::memory_order_relaxed) > 0; }
 
+bool Tape::any_of_this_thread() {
+  if (!any_records()) return false;
+  Registry& all = registry();
+  const std::scoped_lock lock(all.mutex);
+  return std::ranges::any_of(
+      all.tapes, [](const auto& tape) { return tape->thread_ == std::this_thread::get_id(); });
+}
+
 std::shared_ptr<Tape> Tape::start() {
   auto tape = std::make_shared<Tape>();
   tape->level_ = ++levels;
+  tape->thread_ = std::this_thread::get_id();
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   all.tapes.push_back(tape);
@@ -188,7 +198,7 @@ bool is_absent(const Tensor& gradient) {
   const Tensor::Impl& impl = gradient.impl();
   if (!impl.absent_at || impl.absent_at != impl.storage->version()) return false;
   static constinit OpFormula is_zero("grad", "(&) zero := x[...] == 0");
-  return !impl.storage->was_exposed() || read_verdict(is_zero({{"x", gradient}}));
+  return !impl.storage->was_exposed() || capture::is_tracing() || read_verdict(is_zero({{"x", gradient}}));
 }
 
 Tensor zeros_as(const Tensor& model, const Shape& shape) {

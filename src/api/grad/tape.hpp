@@ -12,6 +12,7 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+#include <thread>
 
 #include "api/grad/saved.hpp"
 #include "api/tensor_impl.hpp"
@@ -44,6 +45,8 @@ class Tape {
   /// It records until `stop`.
   static std::shared_ptr<Tape> start();
   void stop();
+  /// Whether one records that this thread started.
+  static bool any_of_this_thread();
   bool records() const { return records_; }
   /// A tape that began later has a higher level.
   std::uint64_t level() const { return level_; }
@@ -64,6 +67,7 @@ class Tape {
 
  private:
   std::uint64_t level_ = 0;
+  std::thread::id thread_;
   std::atomic<bool> records_ = true;
   std::atomic<int> variables_ = 0;
   mutable std::mutex mutex_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci::tape {
 namespace {
@@ -64,7 +65,7 @@ Tensor alias(const Tensor& tensor, const Tape* without) {
 
 Tensor detached(const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
-  Tensor other = make_tensor(impl.storage, impl.dtype, impl.layout);
+  Tensor other = view_of(tensor, impl.layout);
   other.impl().settled_at = impl.storage->version();
   return other;
 }
@@ -74,21 +75,27 @@ void record(std::span<const Tensor> inputs, const Tensor& output, const Linear& 
   struct Traced {
     std::vector<int> variables;
     std::vector<int> positions;
+    std::vector<std::vector<runtime::Examples>> shared_by;
   };
   std::map<std::shared_ptr<Tape>, Traced> by_tape;
   for (int n = 0; n < std::ssize(inputs); ++n) {
     for (const Variable& variable : variables_of(inputs[n], operation.name)) {
       by_tape[variable.tape].variables.push_back(variable.number);
       by_tape[variable.tape].positions.push_back(n);
+      by_tape[variable.tape].shared_by.push_back(
+          inputs.size() > 1 ? hidden::sharing(inputs[n], {&output, 1})
+                            : std::vector<runtime::Examples>());
     }
   }
   for (auto& [tape, traced] : by_tape) {
     const int number = tape->new_variable();
     attach(output, {tape, number, operation.is_view});
     const auto pull = [transpose = operation.transpose,
-                       positions = std::move(traced.positions)](const Cotangents& given) {
+                       positions = std::move(traced.positions),
+                       shared_by = std::move(traced.shared_by)](const Cotangents& given) {
       Cotangents parts;
-      for (const int position : positions) parts.emplace_back(transpose(*given[0], position));
+      for (std::size_t n = 0; n < positions.size(); ++n)
+        parts.emplace_back(hidden::sum_over(transpose(*given[0], positions[n]), shared_by[n]));
       return parts;
     };
     tape->add({std::move(traced.variables), {number}, pull, operation.selection});

@@ -5,6 +5,7 @@
 
 #include "api/grad/trace.hpp"
 #include "core/check.hpp"
+#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {
@@ -70,11 +71,11 @@ class Run {
       tape::variables_of(primal, fmt::format("{}: input {}", op, inputs_.size()));
       inputs_.emplace_back(primal);
     }
-    tape_ = Tape::start();
+    // Within a `vmap`, each example has its own gradient, even of what they share.
     Tensors traced;
-    for (const Tensor& primal : primals) {
-      tape::attach(traced.emplace_back(tape::alias(primal)), {tape_, tape_->new_variable()});
-    }
+    for (const Tensor& primal : primals) traced.push_back(tape::alias(hidden::spread(primal)));
+    tape_ = Tape::start();
+    for (const Tensor& each : traced) tape::attach(each, {tape_, tape_->new_variable()});
     return traced;
   }
 

@@ -36,7 +36,7 @@ void Scope::add_argument(int position) {
     if (argument.dtype == DType::F64) default_float_ = DType::F64;
   } else if (std::holds_alternative<double>(*argument.number)) {
     binding.number = scalar(static_cast<int>(program_.scalars.size()),
-                            argument.is_key ? DType::I64 : DType::F64);
+                            argument.is_integer ? DType::I64 : DType::F64);
     program_.scalars.push_back(position);
   } else {
     const bool is_bool = std::holds_alternative<bool>(*argument.number);

@@ -8,17 +8,11 @@
 namespace ricci::ir {
 
 Program with_new_axes_reversed(Program program) {
-  const auto is_new = [&](const Access& access) {
-    return program.tensors[access.tensor].argument < 0;
-  };
   for (Statement& statement : program.statements) {
-    statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) -> ExprPtr {
-      if (node->op != Op::Read || !is_new(node->access)) return node;
-      Expr read = *node;
-      std::ranges::reverse(read.access.subscripts);
-      return std::make_shared<const Expr>(std::move(read));
+    statement = rewrite_accesses(std::move(statement), [&](Access access) {
+      if (program.tensors[access.tensor].argument < 0) std::ranges::reverse(access.subscripts);
+      return access;
     });
-    if (is_new(statement.target)) std::ranges::reverse(statement.target.subscripts);
   }
   for (TensorInfo& tensor : program.tensors) {
     if (tensor.argument >= 0) continue;

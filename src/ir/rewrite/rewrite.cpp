@@ -95,10 +95,24 @@ Statement rewrite(Statement statement, const Rule& rule) {
   for (ExprPtr* root : {&statement.body, &statement.filter, &statement.finaliser}) {
     *root = rewriter(*root);
   }
+  if (statement.scan) statement.scan->factor = rewriter(statement.scan->factor);
   for (Subscript& subscript : statement.target.subscripts) {
     subscript.general = rewriter(subscript.general);
   }
   return statement;
+}
+
+Statement rewrite_accesses(Statement statement, const std::function<Access(const Access&)>& rule) {
+  statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) -> ExprPtr {
+    return node->op == Op::Read ? with_access(*node, rule(node->access)) : node;
+  });
+  statement.target = rule(statement.target);
+  return statement;
+}
+
+ExprPtr with_access(Expr read, Access access) {
+  read.access = std::move(access);
+  return std::make_shared<const Expr>(std::move(read));
 }
 
 Substitution keep_indices(std::size_t count) {

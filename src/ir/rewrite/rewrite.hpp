@@ -15,6 +15,10 @@ using Rule = std::function<ExprPtr(const ExprPtr& original, const ExprPtr& node)
 ExprPtr rewrite(const ExprPtr& expr, const Rule& rule);
 Statement rewrite(Statement statement, const Rule& rule);
 
+/// Applies `rule` to each read, and then to the target.
+Statement rewrite_accesses(Statement statement, const std::function<Access(const Access&)>& rule);
+ExprPtr with_access(Expr read, Access access);
+
 /// What each index becomes.
 using Substitution = std::vector<Affine>;
 

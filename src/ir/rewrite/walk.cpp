@@ -155,6 +155,16 @@ std::optional<Affine> affine_of(const Expr& expr) {
   return affine && is_modest(*affine) ? affine : std::nullopt;
 }
 
+bool overlaps(const Statement& statement, const Affine& affine) {
+  if (affine.terms.size() < 2) return false;
+  Layout points;
+  for (const auto& [index, coefficient] : affine.terms) {
+    points.shape.push_back(statement.indices[index].extent);
+    points.strides.push_back(coefficient);
+  }
+  return overlaps_itself(points);
+}
+
 bool may_alias(const TensorInfo& a, const TensorInfo& b) {
   return a.buffer == b.buffer || (a.alias_group >= 0 && a.alias_group == b.alias_group);
 }

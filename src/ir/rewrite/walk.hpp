@@ -52,6 +52,11 @@ constexpr bool finds_position(Reducer reducer) {
   return reducer == Reducer::ArgMax || reducer == Reducer::ArgMin;
 }
 
+inline bool is_scan_or_sort(const Statement& statement) { return statement.scan || statement.sort; }
+
+/// Whether two points give the same value, as in the subscript of a window.
+bool overlaps(const Statement& statement, const Affine& affine);
+
 /// Whether a write to `a` may change `b`.
 bool may_alias(const TensorInfo& a, const TensorInfo& b);
 

@@ -10,6 +10,7 @@
 #include "nn/modules/state.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/random.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -83,11 +84,21 @@ void manual_seed(std::int64_t seed) {
   weights_drawn = modules_made = 0;
 }
 
-std::int64_t new_module_seed() { return key_at(-++modules_made).item<std::int64_t>(); }
+std::int64_t new_module_seed() {
+  const capture::Recorder::Pause at_once;
+  return key_at(-++modules_made).item<std::int64_t>();
+}
 
 namespace init {
 
-Tensor next_key() { return key_at(weights_drawn++); }
+Tensor next_key() {
+  capture::Recorder* const recorder = capture::Recorder::current();
+  if (recorder == nullptr) return key_at(weights_drawn++);
+  const capture::Action draw = {
+      .run = [](std::span<const Operand>) { return std::vector<Operand>{next_key()}; },
+      .undo = [] { --weights_drawn; }};
+  return recorder->add(draw, {}, {{.dtype = DType::I64}}).front();
+}
 
 double calculate_gain(std::string_view nonlinearity, std::optional<double> param) {
   if (nonlinearity == "linear" || nonlinearity == "sigmoid" || nonlinearity.starts_with("conv"))

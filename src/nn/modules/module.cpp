@@ -8,6 +8,7 @@
 #include "nn/modules/loading.hpp"
 #include "nn/modules/state.hpp"
 #include "ricci/random.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -20,11 +21,20 @@ void check_name(std::string_view op, std::string_view name) {
   }
 }
 
+/// A change that a traced function makes itself is part of its trace.
+void note_change(const Module& module, std::string_view name) {
+  if (capture::is_tracing()) return;
+  ++module.impl().version;
+  if (const std::optional<Module> old = module.child(name))
+    for_each_module(*old, [](const std::string&, Module::Impl& state) { ++state.version; });
+}
+
 /// One of the same kind keeps its place in the order.
 template <typename Member>
 void put(const Module& module, std::vector<Member>& members, Member member) {
   const auto known = std::ranges::find(members, member.name, &Member::name);
   if (known != members.end()) {
+    note_change(module, member.name);
     *known = std::move(member);
     return;
   }
@@ -33,9 +43,9 @@ void put(const Module& module, std::vector<Member>& members, Member member) {
 }
 
 Members without_repeats(Members members) {
-  std::unordered_set<const Tensor*> seen;
+  std::unordered_set<const void*> seen;
   std::erase_if(members, [&](const NamedParameter& each) {
-    return !seen.insert(&each.parameter.value()).second;
+    return !seen.insert(each.parameter.identity()).second;
   });
   return members;
 }
@@ -65,6 +75,7 @@ void convert_all(const Module& module, const std::function<Tensor(const Tensor&)
 void for_each_module(const Module& module,
                      const std::function<void(const std::string&, Module::Impl&)>& visit,
                      const std::string& prefix) {
+  module.watch();
   visit(prefix, module.impl());
   for (const auto& [name, child] : module.impl().children) {
     for_each_module(child, visit, prefix + name + '.');
@@ -76,14 +87,26 @@ Members saved_members(const Module& module) {
 }
 
 void require_distinct(std::string_view op, const Parameters& parameters) {
-  std::unordered_set<const Tensor*> seen;
+  std::unordered_set<const void*> seen;
   for (const Parameter& parameter : parameters) {
-    if (seen.insert(&parameter.value()).second) continue;
+    if (seen.insert(parameter.identity()).second) continue;
     fail("{}: parameter {} is in the list twice", op, seen.size());
   }
 }
 
+const Tensor& Parameter::value() const {
+  capture::Recorder* const recorder = capture::Recorder::current();
+  return recorder != nullptr ? recorder->read(place_) : *place_;
+}
+
+void Parameter::replace(Tensor value) const {
+  if (capture::Recorder* recorder = capture::Recorder::current())
+    return recorder->write(place_, std::move(value));
+  *place_ = std::move(value);
+}
+
 Tensor key_sequence(std::int64_t seed, std::int64_t position) {
+  const capture::Recorder::Pause at_once;
   return from_vector<std::int64_t>({seed, position});
 }
 
@@ -119,18 +142,28 @@ void Module::add_child(std::string_view name, const Module& child) const {
 }
 
 bool Module::remove(std::string_view name) const {
+  note_change(*this, name);
   const auto is_named = [&](const auto& member) { return member.name == name; };
   return std::erase_if(impl_->parameters, is_named) + std::erase_if(impl_->buffers, is_named) +
              std::erase_if(impl_->children, is_named) >
          0;
 }
 
+void Module::watch() const {
+  capture::Recorder* const recorder = capture::Recorder::current();
+  if (recorder == nullptr) return;
+  recorder->guard(&impl_->version,
+                  [impl = impl_, version = impl_->version] { return impl->version == version; });
+}
+
 std::optional<Module> Module::child(std::string_view name) const {
+  watch();
   const auto found = std::ranges::find(impl_->children, name, &Impl::Child::name);
   return found != impl_->children.end() ? std::optional(found->module) : std::nullopt;
 }
 
 std::optional<Parameter> Module::find(std::string_view name) const {
+  watch();
   if (const std::size_t dot = name.find('.'); dot != std::string_view::npos) {
     const std::optional<Module> inner = child(name.substr(0, dot));
     return inner ? inner->find(name.substr(dot + 1)) : std::nullopt;
@@ -183,17 +216,42 @@ void Module::to(DType dtype) const {
   });
 }
 
-bool Module::training() const { return impl_->is_training; }
+bool Module::training() const {
+  if (capture::Recorder* recorder = capture::Recorder::current()) {
+    recorder->guard(&impl_->is_training,
+                    [impl = impl_, mode = impl_->is_training] { return impl->is_training == mode; });
+  }
+  return impl_->is_training;
+}
 
 void Module::train(bool mode) const {
+  if (capture::Recorder* recorder = capture::Recorder::current()) {
+    // Whatever the mode was before, the function has now set it.
+    for_each_module(*this, [&](const std::string&, Impl& state) {
+      recorder->guard(&state.is_training, [] { return true; });
+    });
+    const auto again = [self = *this, mode](std::span<const Operand>) {
+      self.train(mode);
+      return std::vector<Operand>();
+    };
+    recorder->add({.run = again}, {}, {});
+  }
   for_each_module(*this, [&](const std::string&, Impl& state) { state.is_training = mode; });
 }
 
 Tensor Module::next_key() const {
-  const auto* sequence = reinterpret_cast<const std::int64_t*>(host_address(impl_->keys.value()));
-  const auto [seed, position] = std::pair(sequence[0], sequence[1]);
-  impl_->keys.replace(key_sequence(seed, position + 1));
-  return random::fold_in(random::fold_in(random::key(seed), std::int64_t{impl_->rank}), position);
+  const auto advance = [impl = impl_](std::int64_t steps) {
+    const auto* sequence = reinterpret_cast<const std::int64_t*>(host_address(impl->keys.value()));
+    const auto [seed, position] = std::pair(sequence[0], sequence[1]);
+    impl->keys.replace(key_sequence(seed, position + steps));
+    return random::fold_in(random::fold_in(random::key(seed), std::int64_t{impl->rank}), position);
+  };
+  capture::Recorder* const recorder = capture::Recorder::current();
+  if (recorder == nullptr) return advance(1);
+  const capture::Action draw = {
+      .run = [=](std::span<const Operand>) { return std::vector<Operand>{advance(1)}; },
+      .undo = [=] { advance(-1); }};
+  return recorder->add(draw, {}, {{.dtype = DType::I64}}).front();
 }
 
 ValueAndGrad value_and_grad(const Parameters& parameters, const std::function<Tensor()>& loss) {

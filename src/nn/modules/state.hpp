@@ -23,6 +23,8 @@ struct Module::Impl {
   Parameter keys;
   /// Each rank of a job folds its own number into those keys.
   int rank = 0;
+  /// Counts the changes to its members, and its removal from another module.
+  std::uint64_t version = 0;
 };
 
 /// Visits the module and then all inside it, each with its name and a dot, or nothing.

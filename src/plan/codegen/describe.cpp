@@ -10,6 +10,7 @@
 #include "plan/codegen/nodes.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/sizes.hpp"
+#include "ir/print.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -58,6 +59,41 @@ std::string describe_intermediates(const ir::Program& program, const Plan& plan,
     if (!fate.empty()) text += fmt::format("  {}: {}\n", plan.tensors[tensor].name, fate);
   }
   return text.empty() ? text : "intermediates\n" + text;
+}
+
+std::string describe_parts(const ir::Program& program, const Division& division,
+                           std::span<const Plan> plans) {
+  std::vector<std::string> fates(division.tensors.size());
+  for (const ir::Statement& statement : program.statements)
+    fates[program.tensors[statement.target.tensor].buffer] = "not needed";
+  for (const ir::Statement& statement : drop_unused(program).statements)
+    fates[program.tensors[statement.target.tensor].buffer] = "inlined";
+  std::string parts;
+  std::size_t kernels = 0;
+  for (std::size_t n = 0; n < plans.size(); ++n) {
+    const ProgramPart& part = division.parts[n];
+    parts += fmt::format("part {}\n", n + 1);
+    for (const ir::Statement& statement : part.program.statements) {
+      parts += fmt::format("  {}\n", to_string(statement, part.program.tensors));
+      const int target = statement.target.tensor;
+      const int buffer = part.places[target].buffer;
+      const bool is_shared = part.program.tensors[target].argument >= 0 ||
+                             std::ranges::count(part.program.results, target) > 0;
+      fates[buffer] = is_shared ? "stored, " + in_bytes(bytes_of(division.tensors[buffer])) : "";
+    }
+    parts += plans[n].description;
+    kernels += plans[n].steps.size();
+  }
+  for (const int result : program.results) fates[result].clear();
+  for (const int result : division.results) fates[result].clear();
+  std::string between;
+  for (std::size_t n = 0; n < fates.size(); ++n) {
+    if (!fates[n].empty() && division.tensors[n].argument < 0)
+      between += fmt::format("  {}: {}\n", division.tensors[n].name, fates[n]);
+  }
+  return fmt::format("{} kernel{} in {} part{}\n{}{}{}", kernels, kernels == 1 ? "" : "s",
+                     plans.size(), plans.size() == 1 ? "" : "s",
+                     between.empty() ? "" : "intermediates\n", between, parts);
 }
 
 void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors) {

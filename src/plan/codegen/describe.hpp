@@ -19,4 +19,8 @@ std::string describe_intermediates(const ir::Program& program, const Plan& plan,
 /// Counts a statement among those that `step` computes.
 void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors);
 
+/// The fate of what the calls of a linked program leave to one another, and then each part's plan.
+std::string describe_parts(const ir::Program& program, const Division& division,
+                           std::span<const Plan> plans);
+
 }  // namespace ricci::plan

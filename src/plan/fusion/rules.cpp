@@ -14,9 +14,11 @@ namespace {
 constexpr std::size_t kMostStatements = 12;
 constexpr std::size_t kMostRecomputations = 4;
 
-/// For each tensor, whether floats that come from it are tested for equality.
+}  // namespace
+
 std::vector<bool> find_compared(const ir::Program& program) {
-  std::vector<bool> is_compared(program.tensors.size());
+  std::vector<bool> is_compared;
+  for (const ir::TensorInfo& tensor : program.tensors) is_compared.push_back(tensor.is_compared);
   const auto mark = [&](const std::vector<ir::ExprPtr>& nodes) {
     for (const ir::ExprPtr& node : nodes) {
       if (node->op == ir::Op::Read) is_compared[node->access.tensor] = true;
@@ -32,8 +34,6 @@ std::vector<bool> find_compared(const ir::Program& program) {
   }
   return is_compared;
 }
-
-}  // namespace
 
 FusionRules::FusionRules(const ir::Program& program, double harmless_bytes)
     : program_(program),

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <optional>
 #include <utility>
+#include <functional>
+#include <map>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
@@ -17,17 +19,14 @@ namespace {
 using ir::ExprPtr;
 using ir::Statement;
 
-/// The position of the one statement that reads the tensor, and the one read in it.
-std::optional<std::pair<int, ExprPtr>> only_read(const ir::Program& program, int tensor) {
-  std::optional<std::pair<int, ExprPtr>> found;
+/// By tensor: each read of it, with the position of its statement.
+std::vector<std::vector<std::pair<int, ExprPtr>>> find_reads(const ir::Program& program) {
+  std::vector<std::vector<std::pair<int, ExprPtr>>> reads(program.tensors.size());
   for (int position = 0; position < std::ssize(program.statements); ++position) {
-    for (const ExprPtr& read : reads_of(program.statements[position])) {
-      if (read->access.tensor != tensor) continue;
-      if (found) return {};
-      found = {position, read};
-    }
+    for (const ExprPtr& read : reads_of(program.statements[position]))
+      reads[read->access.tensor].emplace_back(position, read);
   }
-  return found;
+  return reads;
 }
 
 std::optional<Statement> absorbed(const ir::Program& program, const Statement& reduction,
@@ -36,7 +35,7 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
   reader.target = read->access;
   reader.check.reset();
   const ir::TensorInfo& between = program.tensors[read->access.tensor];
-  if (reduces(map) || !makes_whole_target(reader, between) ||
+  if (reduces(map) || is_scan_or_sort(map) || !makes_whole_target(reader, between) ||
       kept_indices(reader) != all_indices(map)) {
     return {};
   }
@@ -52,35 +51,51 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
   Statement whole = reduction;
   whole.target = moved.target;
   whole.check = map.check;
+  whole.call = map.call;
   whole.finaliser = rewrite(moved.body, [&](const ExprPtr&, const ExprPtr& node) {
     return node->access.tensor == read->access.tensor ? result : node;
   });
   return share_common(std::move(whole));
 }
 
+using Wanted = std::function<bool(const Statement& reduction, const Statement& map)>;
+
+ir::Program absorb_wanted(ir::Program program, const Wanted& is_wanted) {
+  std::vector<Statement>& statements = program.statements;
+  const std::vector<bool> is_intermediate = find_intermediates(program);
+  const auto reads = find_reads(program);
+  const Writers writers(program);
+  for (int position = 0; position < std::ssize(statements); ++position) {
+    const Statement& reduction = statements[position];
+    const int tensor = reduction.target.tensor;
+    if (!is_intermediate[tensor] || !reduces(reduction) || reads[tensor].size() != 1) continue;
+    const auto& [place, read] = reads[tensor].front();
+    Statement& map = statements[place];
+    if (!is_wanted(reduction, map) || writers.overwrite(reads_of(reduction), position, place + 1))
+      continue;
+    if (std::optional<Statement> whole = absorbed(program, reduction, map, read)) {
+      map = std::move(*whole);
+      statements[position].body = nullptr;
+    }
+  }
+  std::erase_if(statements, [](const Statement& statement) { return !statement.body; });
+  return program;
+}
+
 }  // namespace
 
 ir::Program absorb_maps(ir::Program program, int tensor) {
-  std::vector<Statement>& statements = program.statements;
-  const std::vector<bool> is_intermediate = find_intermediates(program);
-  for (int position = 0; position < std::ssize(statements); ++position) {
-    const Statement& reduction = statements[position];
-    if (!is_intermediate[reduction.target.tensor] || !reduces(reduction)) continue;
-    if (tensor >= 0 && reduction.target.tensor != tensor) continue;
-    const auto use = only_read(program, reduction.target.tensor);
-    if (!use) continue;
-    const std::vector<ExprPtr> inputs = reads_of(reduction);
-    const auto changes_input = [&](const Statement& later) {
-      return overwrites(program.tensors, later, inputs);
-    };
-    const auto map = statements.begin() + use->first;
-    if (std::any_of(statements.begin() + position + 1, map + 1, changes_input)) continue;
-    if (std::optional<Statement> whole = absorbed(program, reduction, *map, use->second)) {
-      *map = std::move(*whole);
-      statements.erase(statements.begin() + position--);
-    }
-  }
-  return program;
+  return absorb_wanted(std::move(program), [&](const Statement& reduction, const Statement&) {
+    return tensor < 0 || reduction.target.tensor == tensor;
+  });
+}
+
+ir::Program absorb_calls(ir::Program program) {
+  std::map<int, int> statements_in;
+  for (const Statement& statement : program.statements) ++statements_in[statement.call];
+  return absorb_wanted(std::move(program), [&](const Statement& reduction, const Statement& map) {
+    return statements_in[reduction.call] == 1 && !map.check;
+  });
 }
 
 }  // namespace ricci::plan

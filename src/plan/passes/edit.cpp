@@ -55,6 +55,28 @@ Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& who
   return {with_indices(std::move(part), request.kept | request.reduced), std::move(value)};
 }
 
+void expand_each(ir::Program& program, const std::function<void(ir::Statement)>& expand) {
+  std::vector<ir::Statement>& statements = program.statements;
+  for (ir::Statement& statement : std::exchange(statements, {})) {
+    const std::size_t first = statements.size();
+    const int call = statement.call;
+    is_scan_or_sort(statement) ? statements.push_back(std::move(statement))
+                               : expand(std::move(statement));
+    for (std::size_t n = first; n < statements.size(); ++n) statements[n].call = call;
+  }
+}
+
+double reuse_of(const ir::Statement& statement, const ir::Access& access) {
+  double reuse = count_points(statement, all_indices(statement) & ~indices_of(access));
+  for (const ir::Subscript& subscript : access.subscripts) {
+    if (!overlaps(statement, subscript.affine)) continue;
+    const auto [low, high] = bounds_in(statement, subscript.affine);
+    reuse *= count_points(statement, indices_of(subscript.affine)) /
+             static_cast<double>(high - low + 1);
+  }
+  return reuse;
+}
+
 ir::ExprPtr combine(Reducer reducer, ir::ExprPtr a, ir::ExprPtr b) {
   if (reducer == Reducer::Sum && b->op == Op::Mul && is_float(b->type)) {
     return ir::apply(Op::Fma, {b->operands[0], b->operands[1], std::move(a)});
@@ -101,8 +123,12 @@ std::vector<bool> find_intermediates(const ir::Program& program) {
   for (const ir::Statement& statement : program.statements) {
     const int number = statement.target.tensor;
     const ir::TensorInfo& target = program.tensors[number];
-    found[number] =
-        ++writers[number] == 1 && target.argument < 0 && makes_whole_target(statement, target);
+    found[number] = ++writers[number] == 1 && target.argument < 0 && !is_scan_or_sort(statement) &&
+                    makes_whole_target(statement, target);
+  }
+  for (int n = 0; n < std::ssize(program.tensors); ++n) {
+    const int buffer = program.tensors[n].buffer;
+    if (buffer != n) found[n] = found[buffer] = false;
   }
   for (const int result : program.results) found[result] = false;
   return found;
@@ -112,6 +138,20 @@ bool overwrites(const std::vector<ir::TensorInfo>& tensors, const ir::Statement&
                 const std::vector<ir::ExprPtr>& reads) {
   return std::ranges::any_of(reads, [&](const ir::ExprPtr& read) {
     return may_alias(tensors[writer.target.tensor], tensors[read->access.tensor]);
+  });
+}
+
+Writers::Writers(const ir::Program& program) : tensors_(program.tensors) {
+  for (int n = 0; n < std::ssize(program.statements); ++n)
+    positions_[memory_of(tensors_[program.statements[n].target.tensor])].push_back(n);
+}
+
+bool Writers::overwrite(const std::vector<ir::ExprPtr>& reads, int first, int end) const {
+  return std::ranges::any_of(reads, [&](const ir::ExprPtr& read) {
+    const auto found = positions_.find(memory_of(tensors_[read->access.tensor]));
+    if (found == positions_.end()) return false;
+    const auto next = std::ranges::upper_bound(found->second, first);
+    return next != found->second.end() && *next < end;
   });
 }
 

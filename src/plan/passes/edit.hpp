@@ -3,6 +3,8 @@
 
 #include <string>
 #include <vector>
+#include <functional>
+#include <map>
 
 #include "ir/rewrite/edit.hpp"
 
@@ -28,6 +30,12 @@ struct PartRequest {
 Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& whole,
                   const PartRequest& request);
 
+/// Has `expand` add, for each statement in turn, those that take its place. Scans and sorts stay.
+void expand_each(ir::Program& program, const std::function<void(ir::Statement)>& expand);
+
+/// How many times, on average, the statement reads each element that `access` reaches.
+double reuse_of(const ir::Statement& statement, const ir::Access& access);
+
 /// `a` and `b` reduced by Sum, Product, Max, Min, All or Any.
 ir::ExprPtr combine(ir::Reducer reducer, ir::ExprPtr a, ir::ExprPtr b);
 
@@ -51,6 +59,25 @@ std::vector<bool> find_intermediates(const ir::Program& program);
 /// Whether `writer` may change something that `reads` reads.
 bool overwrites(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& writer,
                 const std::vector<ir::ExprPtr>& reads);
+
+/// Tells at once whether a stretch of a program writes what a statement reads.
+class Writers {
+ public:
+  explicit Writers(const ir::Program& program);
+
+  /// Among the statements after `first` and before `end`.
+  bool overwrite(const std::vector<ir::ExprPtr>& reads, int first, int end) const;
+
+ private:
+  const std::vector<ir::TensorInfo>& tensors_;
+  /// By `memory_of`, ascending.
+  std::map<int, std::vector<int>> positions_;
+};
+
+/// The same number for all tensors that may share memory.
+inline int memory_of(const ir::TensorInfo& tensor) {
+  return tensor.alias_group >= 0 ? -1 - tensor.alias_group : tensor.buffer;
+}
 
 /// Whether an element's new value may depend on an old one of the target.
 bool reads_target(const std::vector<ir::TensorInfo>& tensors, const ir::Statement& statement);

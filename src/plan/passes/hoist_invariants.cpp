@@ -133,9 +133,8 @@ void add_with_parts(ir::Program& program, Statement statement, int depth) {
 }  // namespace
 
 ir::Program hoist_invariants(ir::Program program) {
-  for (Statement& statement : std::exchange(program.statements, {})) {
-    add_with_parts(program, std::move(statement), 0);
-  }
+  expand_each(program,
+              [&](Statement statement) { add_with_parts(program, std::move(statement), 0); });
   return program;
 }
 

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <set>
 #include <utility>
+#include <optional>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -50,17 +52,39 @@ ExprPtr unrolled(const Statement& statement) {
   return ir::finalise(statement.finaliser, total);
 }
 
+/// Between the statements of one call, whose author has chosen where to cut; between calls, each of
+/// which is one op; or wherever it can be done.
+enum class Reach : std::uint8_t { WithinCalls, AcrossCalls, AtAnyCost };
+
+/// What reads a producer's target.
+struct Uses {
+  int count = 0;
+  /// The elements that they read, in units of the whole target.
+  double passes = 0;
+  double most_reuse = 0;
+  bool in_window = false;
+};
+
 class Inliner {
  public:
-  explicit Inliner(ir::Program& program) : program_(program), readers_(program.tensors.size()) {
-    for (int n = 0; n < std::ssize(program.statements); ++n) note_reads(n);
+  Inliner(ir::Program& program, Reach reach)
+      : program_(program),
+        reach_(reach),
+        writers_(program),
+        readers_(program.tensors.size()),
+        call_of_(program.tensors.size(), -1) {
+    for (int n = 0; n < std::ssize(program.statements); ++n) {
+      note_reads(n);
+      const int target = program.statements[n].target.tensor;
+      if (program.tensors[target].argument < 0) call_of_[target] = program.statements[n].call;
+    }
   }
 
   /// The statements after `position` are final, so their reads are all the uses that there are.
-  void try_inline(int position, bool at_any_cost = false) {
+  void try_inline(int position) {
     const Statement& producer = program_.statements[position];
     const ExprPtr element = reduces(producer) ? unrolled(producer) : producer.body;
-    if (!element || !is_worth_it(position, element, at_any_cost)) return;
+    if (!element || !is_worth_it(position, element)) return;
 
     const int tensor = producer.target.tensor;
     const ExprPtr value = ir::cast(element, program_.tensors[tensor].dtype);
@@ -68,7 +92,9 @@ class Inliner {
     for (const int reader : std::exchange(readers_[tensor], {})) {
       Statement& consumer = program_.statements[reader];
       consumer = share_common(rewrite(consumer, [&](const ExprPtr&, const ExprPtr& node) {
-        return node->access.tensor == tensor ? value_at(producer, value, node->access) : node;
+        if (node->access.tensor != tensor) return node;
+        const ExprPtr inner = value_at(producer, value, node->access);
+        return is_affine(node->access) ? inner : padded(consumer, inner, *node);
       }));
       note_reads(reader);
     }
@@ -91,65 +117,131 @@ class Inliner {
     return substitute(value, point);
   }
 
-  /// Whether what the producer reads is the same when `reader` runs.
-  bool inputs_last(int position, int reader, bool is_late) const {
-    const std::vector<ExprPtr> inputs = reads_of(program_.statements[position]);
-    // `separate_overlaps` looks after a map-reduce's own write, but not an update's, nor one
-    // that comes to overlap after that pass has run.
-    const int end = is_late || program_.statements[reader].scatters ? reader + 1 : reader;
-    for (int n = position + 1; n < end; ++n) {
-      if (overwrites(program_.tensors, program_.statements[n], inputs)) return false;
-    }
-    return true;
+  /// `value` inside the tensor that `read` pads, and the padding outside it.
+  ExprPtr padded(const Statement& consumer, const ExprPtr& value, const ir::Expr& read) const {
+    const ExprPtr inside = is_inside(program_.tensors, consumer, read.access);
+    const Statement alone = {.indices = consumer.indices, .target = {}, .body = value};
+    const ExprPtr safe = pad_reads(program_.tensors, alone).body;
+    return inside ? ir::apply(ir::Op::Select, {inside, safe, read.operands[0]}) : value;
   }
 
-  bool is_worth_it(int position, const ExprPtr& element, bool at_any_cost) const {
+  /// Whether a map only puts a thin border around what it reads.
+  bool only_pads(const Statement& reader, const ir::Access& access) const {
+    constexpr double kMostGrowth = 1.5;
+    const auto size = static_cast<double>(program_.tensors[access.tensor].layout.size());
+    const auto is_shifted = [](const ir::Subscript& subscript) {
+      return !subscript.general && subscript.edge <= ir::Edge::Pad;
+    };
+    return reach_ == Reach::AcrossCalls && !reduces(reader) && !reader.scatters &&
+           std::ranges::all_of(access.subscripts, is_shifted) &&
+           count_points(reader, all_indices(reader)) <= kMostGrowth * size;
+  }
+
+  /// Absent if some reader cannot compute the elements itself.
+  std::optional<Uses> uses_of(int position, std::size_t size) const {
     const Statement& producer = program_.statements[position];
-    const std::size_t size = ir::nodes_of({element}).size();
-    int uses = 0;
-    bool in_window = false;
-    for (const int reader : readers_[producer.target.tensor]) {
-      const std::vector<ExprPtr> nodes = nodes_of(program_.statements[reader]);
+    const std::vector<ExprPtr> inputs = reads_of(producer);
+    const auto elements = static_cast<double>(program_.tensors[producer.target.tensor].layout.size());
+    Uses uses;
+    for (const int place : readers_[producer.target.tensor]) {
+      const Statement& reader = program_.statements[place];
+      if (is_scan_or_sort(reader)) return {};
+      if (reach_ == Reach::WithinCalls && reader.call != producer.call) return {};
+      const std::vector<ExprPtr> nodes = nodes_of(reader);
       std::size_t grown = nodes.size();
       for (const ExprPtr& node : nodes) {
         if (node->access.tensor != producer.target.tensor) continue;
-        if (!is_affine(node->access)) return false;
-        for (const ir::Subscript& subscript : node->access.subscripts) {
-          in_window = in_window || subscript.affine.terms.size() > 1;
-        }
-        ++uses;
+        if (!is_affine(node->access) && !only_pads(reader, node->access)) return {};
+        for (const ir::Subscript& subscript : node->access.subscripts)
+          uses.in_window = uses.in_window || subscript.affine.terms.size() > 1;
+        ++uses.count;
+        uses.passes += std::min(count_points(reader, indices_of(node->access)) / elements, 1.0);
+        uses.most_reuse = std::max(uses.most_reuse, reuse_of(reader, node->access));
         grown += size;
       }
-      if (grown > kMostNodes || !inputs_last(position, reader, at_any_cost)) return false;
+      // `separate_overlaps` looks after a map-reduce's own write, but not an update's, nor one
+      // that comes to overlap after that pass has run.
+      const int end = reach_ == Reach::AtAnyCost || reader.scatters ? place + 1 : place;
+      if (grown > kMostNodes || writers_.overwrite(inputs, position, end)) return {};
     }
-    if (at_any_cost) return true;
+    return uses;
+  }
+
+  bool is_worth_it(int position, const ExprPtr& element) const {
+    const Statement& producer = program_.statements[position];
+    const std::optional<Uses> uses = uses_of(position, ir::nodes_of({element}).size());
+    if (!uses || reach_ == Reach::AtAnyCost) return uses.has_value();
+    const int cost = total_cost(element);
+    if (reach_ == Reach::AcrossCalls) return pays_across_calls(producer, element, *uses);
     // A use that only lacks an index is fine: `hoist_invariants` takes the costly part out again.
-    if (in_window) return total_cost(element) == 0;
-    return total_cost(element) * (uses - 1) <= kCheap && (uses == 1 || !reduces(producer));
+    if (uses->in_window) return cost == 0;
+    return cost * (uses->count - 1) <= kCheap && (uses->count == 1 || !reduces(producer));
+  }
+
+  /// Here loads count too: a chain of sums, each read twice, would otherwise grow without end.
+  bool pays_across_calls(const Statement& producer, const ExprPtr& element,
+                         const Uses& uses) const {
+    constexpr double kAboutOnce = 1.25;
+    constexpr double kManyTimes = 4;
+    // Beyond the caches, a table of pairs is slower to load than this many instructions are.
+    constexpr double kLargeTable = 16 << 20;
+    constexpr int kCheapForLargeTable = 16;
+    const ir::TensorInfo& target = program_.tensors[producer.target.tensor];
+    const std::vector<ExprPtr> reads = reads_of(producer);
+    const int cost = total_cost(element);
+    double loads = 0;
+    for (const ExprPtr& read : reads) {
+      // A formula's own intermediates stay with the statements that it was tuned with.
+      if (call_of_[read->access.tensor] == producer.call) return false;
+      if (uses.most_reuse > kManyTimes && !is_affine(read->access)) return false;
+      loads += count_points(producer, indices_of(read->access)) * size_of(read->dtype);
+    }
+    const bool is_lean = loads <= kAboutOnce * bytes_of(target);
+    if (reads.empty() && cost <= kCheap) return true;
+    if (loads * kManyTimes < bytes_of(target) && bytes_of(target) > kLargeTable &&
+        cost <= kCheapForLargeTable && uses.most_reuse <= kManyTimes) {
+      return true;
+    }
+    if (uses.most_reuse > kAboutOnce) {
+      const bool converts = cost <= 1 && reads.size() == 1 && uses.passes <= kAboutOnce;
+      return converts || (is_lean && cost <= kCheap && uses.most_reuse <= kManyTimes &&
+                          uses.passes <= kManyTimes);
+    }
+    return uses.passes <= kAboutOnce || (is_lean && cost * (uses.passes - 1) <= kCheap);
   }
 
   ir::Program& program_;
+  Reach reach_;
+  Writers writers_;
   std::vector<std::set<int>> readers_;
+  /// By tensor: the call that makes it.
+  std::vector<int> call_of_;
 };
+
+ir::Program inline_chosen(ir::Program program, const std::vector<bool>& is_chosen, Reach reach) {
+  Inliner inliner(program, reach);
+  for (int n = static_cast<int>(program.statements.size()) - 1; n >= 0; --n) {
+    if (is_chosen[program.statements[n].target.tensor]) inliner.try_inline(n);
+  }
+  return drop_unused(std::move(program));
+}
 
 }  // namespace
 
 ir::Program inline_statements(ir::Program program) {
   const std::vector<bool> is_intermediate = find_intermediates(program);
-  Inliner inliner(program);
-  for (int n = static_cast<int>(program.statements.size()) - 1; n >= 0; --n) {
-    if (is_intermediate[program.statements[n].target.tensor]) inliner.try_inline(n);
-  }
-  return drop_unused(std::move(program));
+  return inline_chosen(std::move(program), is_intermediate, Reach::WithinCalls);
+}
+
+ir::Program inline_calls(ir::Program program) {
+  const std::vector<bool> is_intermediate = find_intermediates(program);
+  return inline_chosen(std::move(program), is_intermediate, Reach::AcrossCalls);
 }
 
 ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors) {
-  Inliner inliner(program);
-  for (int n = static_cast<int>(program.statements.size()) - 1; n >= 0; --n) {
-    if (std::ranges::count(tensors, program.statements[n].target.tensor) > 0)
-      inliner.try_inline(n, true);
-  }
-  return drop_unused(std::move(program));
+  std::vector<bool> is_chosen(program.tensors.size());
+  for (const int tensor : tensors) is_chosen[tensor] = true;
+  return inline_chosen(std::move(program), is_chosen, Reach::AtAnyCost);
 }
 
 }  // namespace ricci::plan

@@ -167,9 +167,8 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
 }
 
 ir::Program lower_writes(ir::Program program, const Target& target) {
-  for (Statement& statement : std::exchange(program.statements, {})) {
-    lower_write(program, std::move(statement), target);
-  }
+  expand_each(program,
+              [&](Statement statement) { lower_write(program, std::move(statement), target); });
   for (Statement& statement : std::exchange(program.statements, {})) {
     if (!program.statements.empty() && covers(program, statement, program.statements.back()))
       program.statements.pop_back();

@@ -221,12 +221,12 @@ void order(ir::Program& program, Statement& statement) {
 }  // namespace
 
 ir::Program order_products(ir::Program program) {
-  for (Statement& statement : std::exchange(program.statements, {})) {
+  expand_each(program, [&](Statement statement) {
     if (reduces(statement) && statement.reducer == ir::Reducer::Sum && !statement.filter) {
       order(program, statement);
     }
     program.statements.push_back(std::move(statement));
-  }
+  });
   return program;
 }
 

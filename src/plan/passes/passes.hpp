@@ -19,7 +19,10 @@ namespace ricci::plan {
 ir::Program lower_writes(ir::Program program, const Target& target);
 
 ir::Program run_checks_first(ir::Program program);
+ir::Program forward_pieces(ir::Program program);
+/// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
+ir::Program inline_calls(ir::Program program);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
@@ -30,6 +33,8 @@ ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors);
 /// Makes each map that alone reads a reduction, element by element, the finaliser of that.
 /// Where `tensor` is given, only for the reduction that makes it.
 ir::Program absorb_maps(ir::Program program, int tensor = -1);
+/// Likewise, for each reduction that is a whole call.
+ir::Program absorb_calls(ir::Program program);
 
 /// Rounds the factors of large products to BF16, where the program's floats all have that type.
 ir::Program round_factors(ir::Program program);

@@ -4,7 +4,7 @@
 //
 // check bin[n]; H[k] = 0; H[bin[n]] += w[n]
 //
-// so that a refusal finds nothing to undo. Checks keep their order.
+// so that a refusal finds nothing to undo. Checks keep their order, and stay within their call.
 #include <utility>
 
 #include "plan/passes/edit.hpp"
@@ -19,7 +19,10 @@ ir::Program run_checks_first(ir::Program program) {
     const std::vector<ir::ExprPtr> reads = reads_of(statements[n]);
     for (std::size_t place = n; place > 0; --place) {
       const ir::Statement& earlier = statements[place - 1];
-      if (earlier.check || overwrites(program.tensors, earlier, reads)) break;
+      if (earlier.check || earlier.call != statements[place].call ||
+          overwrites(program.tensors, earlier, reads)) {
+        break;
+      }
       std::swap(statements[place - 1], statements[place]);
     }
   }

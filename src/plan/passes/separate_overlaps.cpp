@@ -19,7 +19,8 @@ bool reads_other_elements(const std::vector<ir::TensorInfo>& tensors,
   const ir::TensorInfo& target = tensors[statement.target.tensor];
   return std::ranges::any_of(reads_of(statement), [&](const ir::ExprPtr& read) {
     const ir::TensorInfo& source = tensors[read->access.tensor];
-    const bool same_view = source.buffer == target.buffer || source.alias_view == target.alias_view;
+    const bool same_view = read->access.tensor == statement.target.tensor ||
+                           source.alias_view == target.alias_view;
     return may_alias(source, target) &&
            !(same_view && same_subscripts(read->access, statement.target));
   });
@@ -28,7 +29,7 @@ bool reads_other_elements(const std::vector<ir::TensorInfo>& tensors,
 }  // namespace
 
 ir::Program separate_overlaps(ir::Program program) {
-  for (ir::Statement& statement : std::exchange(program.statements, {})) {
+  expand_each(program, [&](ir::Statement statement) {
     // A single point has read all before it writes.
     if (!statement.scatters && looped_indices(statement) != 0 &&
         reads_other_elements(program.tensors, statement)) {
@@ -53,7 +54,7 @@ ir::Program separate_overlaps(ir::Program program) {
       program.statements.push_back(std::exchange(statement, with_indices(copy, kept)));
     }
     program.statements.push_back(std::move(statement));
-  }
+  });
   return program;
 }
 

@@ -14,7 +14,6 @@
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/execute/planning.hpp"
-#include "runtime/execute/tuning.hpp"
 
 namespace ricci::runtime {
 namespace {
@@ -56,45 +55,54 @@ int workers_for(const plan::Step& step, int available) {
 
 }  // namespace
 
-std::string describe_plan(const ir::Program& program, backend::Device& device) {
-  plan::Target target = target_of(device);
-  return plan_for(program, device, target, plan::Describe::Yes,
-                  tuned_choice(program, device, target))
-      .description;
-}
-
-Executable::Executable(const ir::Program& program, backend::Device& device, const Label& label)
-    : results_(program.results), scalars_(program.scalars), is_complete_(program.complete) {
-  for (plan::Target target = target_of(device);;) {
-    try {
-      const std::string choice = tuned_choice(program, device, target);
-      take_plan(plan_for(program, device, target, plan::Describe{logs(Debug::Plans)}, choice),
-                device, label);
-      break;
-    } catch (const backend::GroupTooLarge& refusal) {
-      if (refusal.most_threads < 1 || refusal.most_threads >= target.group.threads) throw;
-      target.group.threads =
-          static_cast<int>(std::bit_floor(static_cast<unsigned>(refusal.most_threads)));
-    }
-  }
+Executable::Executable(const ir::Program& program, backend::Device& device,
+                       std::span<const Call> calls)
+    : is_complete_(program.complete) {
+  plan::Division division = divide(program, target_of(device));
+  const auto built = build(division.parts, device, program.is_linked);
+  tensors_ = std::move(division.tensors);
+  results_ = std::move(division.results);
+  for (std::size_t n = 0; n < built.size(); ++n) add_part(division.parts[n], *built[n], calls);
   place_allocations();
 }
 
-void Executable::take_plan(plan::Plan plan, backend::Device& device, const Label& label) {
-  fmt::print(stderr, "{}", plan.description);
-  tensors_ = std::move(plan.tensors);
-  launches_.clear();
-  writes_early_ = false;
-  bool has_written = false;
-  for (plan::Step& step : plan.steps) {
-    poll_interrupt();
-    auto kernel = compile(device, step, tensors_);
-    has_written = has_written || tensors_[step.written].argument >= 0;
-    writes_early_ = writes_early_ || (has_written && step.check);
-    auto facts = std::make_shared<const KernelFacts>(KernelFacts{
-        label, step.computed.empty() ? tensors_[step.written].name : step.computed,
-        static_cast<int>(launches_.size()), step.operations, bytes_touched(step, tensors_)});
-    launches_.push_back({std::move(step), std::move(kernel), std::move(facts)});
+void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
+                          std::span<const Call> calls) {
+  const std::vector<ir::TensorInfo>& own = built.plan.tensors;
+  const std::vector<ir::Statement>& statements = part.program.statements;
+  std::vector<plan::ProgramPart::Place> places = part.places;
+  for (std::size_t n = places.size(); n < own.size(); ++n) {
+    places.push_back({static_cast<int>(tensors_.size())});
+    tensors_.push_back(own[n]);
+  }
+  const int first_scalar = static_cast<int>(scalars_.size());
+  scalars_.insert(scalars_.end(), part.scalars.begin(), part.scalars.end());
+  const int call = statements.empty() ? 0 : statements.back().call;
+  // The plan may be that of an equal part, whose checks are worded otherwise.
+  auto checker = statements.begin();
+  std::optional<int> first_write;
+  for (int n = 0; n < std::ssize(built.plan.steps); ++n) {
+    plan::Step step = built.plan.steps[n];
+    const int position = static_cast<int>(launches_.size());
+    auto facts = std::make_shared<const KernelFacts>(
+        KernelFacts{calls[call].label, step.computed.empty() ? own[step.written].name : step.computed,
+                    n, step.operations, bytes_touched(step, own)});
+    std::vector<std::int64_t> byte_offsets;
+    for (int& buffer : step.buffers) {
+      byte_offsets.push_back(buffer >= 0 ? places[buffer].offset * size_of(own[buffer].dtype) : 0);
+      if (buffer >= 0) buffer = places[buffer].buffer;
+    }
+    step.written = places[step.written].buffer;
+    if (!first_write && tensors_[step.written].argument >= 0) first_write = position;
+    if (step.check) {
+      checker = std::find_if(checker, statements.end(), [](auto& each) { return each.check; });
+      step.check = checker++->check;
+      writes_early_ = writes_early_ || first_write.has_value();
+    }
+    launches_.push_back({std::move(step), built.kernels[n], std::move(facts),
+                         std::move(byte_offsets), first_scalar,
+                         static_cast<int>(part.scalars.size()), call, calls[call].is_uninterrupted,
+                         first_write.value_or(position)});
   }
 }
 
@@ -103,6 +111,10 @@ void Executable::take_plan(plan::Plan plan, backend::Device& device, const Label
 std::optional<std::int64_t> Executable::check(backend::Device& device,
                                               const ir::SubscriptCheck& check,
                                               backend::Address worst) const {
+  if (check.describe) {
+    require_zero(device, {worst, 2, 0, 0, check.before, check.describe});
+    return {};
+  }
   if (check.size && *check.size > 0 && is_complete_ && !writes_early_ && defers_checks(device)) {
     defer_check(device, {worst, 1, kSign, kSign + (*check.size - 1),
                          check.before + check.after + std::to_string(check.first),
@@ -124,11 +136,8 @@ void Executable::place_allocations() {
   const int count = static_cast<int>(tensors_.size());
   std::vector<int> first_use(count, -1);
   std::vector<int> last_use(count, -1);
-  // Memory must not run out once an argument has changed, so all is allocated before that.
-  int first_write = std::numeric_limits<int>::max();
   for (int n = 0; n < std::ssize(launches_); ++n) {
     const plan::Step& step = launches_[n].step;
-    if (tensors_[step.written].argument >= 0) first_write = std::min(first_write, n);
     for (const int buffer : step.buffers) {
       if (buffer < 0) continue;
       if (first_use[buffer] < 0) first_use[buffer] = n;
@@ -139,21 +148,23 @@ void Executable::place_allocations() {
   std::vector<int> buffers(count);
   std::iota(buffers.begin(), buffers.end(), 0);
   std::ranges::stable_sort(buffers, {}, [&](int buffer) { return first_use[buffer]; });
+  const std::set<int> results(results_.begin(), results_.end());
   std::vector<int> temporaries;
   for (const int buffer : buffers) {
-    const bool is_result = std::ranges::find(results_, buffer) != results_.end();
+    const bool is_result = results.contains(buffer);
     const int first = first_use[buffer];
     if (tensors_[buffer].argument >= 0 || (first < 0 && !is_result)) continue;
     bytes_[buffer] = bytes_of(tensors_[buffer]);
-    const auto spent = std::ranges::find_if(temporaries, [&](int other) {
-      return last_use[other] >= first_write && last_use[other] < first &&
+    const int start = first < 0 ? first : launches_[first].allocates_at;
+    const auto spent = start == first ? temporaries.end() : std::ranges::find_if(temporaries, [&](int other) {
+      return last_use[other] >= start && last_use[other] < first &&
              bytes_[other] == bytes_[buffer];
     });
     if (spent != temporaries.end()) {
       launches_[first].inherited_before.emplace_back(buffer, *spent);
       temporaries.erase(spent);
     } else {
-      (first < 0 ? untouched_ : launches_[std::min(first, first_write)].allocated_before)
+      (first < 0 ? untouched_ : launches_[start].allocated_before)
           .push_back(buffer);
     }
     if (!is_result) temporaries.push_back(buffer);
@@ -165,8 +176,11 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
                         Frame& frame) const {
   const plan::Step& step = launch.step;
   frame.launched.clear();
-  for (const int buffer : step.buffers) {
+  call.scalars = call.scalars.subspan(launch.first_scalar, launch.scalar_count);
+  for (std::size_t n = 0; n < step.buffers.size(); ++n) {
+    const int buffer = step.buffers[n];
     frame.launched.push_back(buffer >= 0 ? frame.addresses[buffer] : backend::Address{});
+    frame.launched.back().byte_offset += launch.byte_offsets[n];
     if (buffer != plan::kLastFailure) continue;
     const std::optional<backend::Address> failure = last_failure(device);
     frame.launched.back() = failure.value_or(frame.addresses[step.written]);
@@ -184,7 +198,7 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
   // Reading the clock would add a few percent to the shortest calls.
   constexpr int kCallsPerPoll = 16;
   thread_local unsigned calls = 0;
-  call.polls = step.has_long_tasks             ? WithinTasks
+  call.polls = launch.is_uninterrupted ? Never : step.has_long_tasks ? WithinTasks
                : step.operations > kNoticeable ? BetweenTasks
                                                : Never;
   counters.launches.fetch_add(1, std::memory_order_relaxed);
@@ -208,6 +222,7 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
 std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Device>& device,
                                             std::span<const backend::Address> arguments,
                                             std::span<const double> scalars, Frame& frame) const {
+  frame.call = 0;
   frame.addresses.resize(tensors_.size());
   frame.storages.resize(tensors_.size());
   for (std::size_t n = 0; n < tensors_.size(); ++n) {
@@ -233,6 +248,7 @@ std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Devic
 
   std::optional<std::int64_t> measured;
   for (const Launch& next : launches_) {
+    frame.call = next.call;
     allocate(next.allocated_before);
     for (const auto& [heir, spent] : next.inherited_before) {
       frame.storages[heir] = std::move(frame.storages[spent]);

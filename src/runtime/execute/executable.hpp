@@ -13,15 +13,20 @@
 #include "plan/plan.hpp"
 #include "runtime/launch_log.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/execute/building.hpp"
 
 namespace ricci::runtime {
 
-/// The plan that an Executable starts from.
-std::string describe_plan(const ir::Program& program, backend::Device& device);
+/// One of the calls that a program was made of.
+struct Call {
+  Label label;
+  /// Whether it must not be interrupted, since it belongs together with its neighbours.
+  bool is_uninterrupted = false;
+};
 
 class Executable {
  public:
-  Executable(const ir::Program& program, backend::Device& device, const Label& label);
+  Executable(const ir::Program& program, backend::Device& device, std::span<const Call> calls);
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {
@@ -31,6 +36,8 @@ class Executable {
     std::vector<double> scalars;
     /// The caller sets it: the least `Storage::birth` among the arguments that are written.
     std::int64_t birth = 0;
+    /// The call that is running, or that failed.
+    int call = 0;
   };
 
   /// `device` is any of the context that it was made for. `arguments` has the first element of
@@ -40,9 +47,9 @@ class Executable {
                                   std::span<const backend::Address> arguments,
                                   std::span<const double> scalars, Frame& frame) const;
 
-  const std::vector<ir::TensorInfo>& tensors() const { return tensors_; }
+  /// The buffer of each of the program's results.
   const std::vector<int>& results() const { return results_; }
-  /// For each float scalar, its position in the call.
+  /// For each of the scalars that `run` takes, its position in the call.
   const std::vector<int>& scalars() const { return scalars_; }
   bool is_complete() const { return is_complete_; }
   /// Whether an argument is written before it is certain that the call is not refused.
@@ -50,16 +57,25 @@ class Executable {
 
  private:
   struct Launch {
+    /// Its buffers are the executable's.
     plan::Step step;
     std::shared_ptr<const backend::Kernel> kernel;
     std::shared_ptr<const KernelFacts> facts;
+    std::vector<std::int64_t> byte_offsets = {};
+    int first_scalar = 0;
+    int scalar_count = 0;
+    int call = 0;
+    bool is_uninterrupted = false;
+    /// The launch before which what it needs is allocated. Memory must not run out once a call has
+    /// changed an argument.
+    int allocates_at = 0;
     std::vector<int> allocated_before = {};
     /// Each first buffer takes over the memory of the second, which is done with it.
     std::vector<std::pair<int, int>> inherited_before = {};
     std::vector<int> freed_after = {};
   };
 
-  void take_plan(plan::Plan plan, backend::Device& device, const Label& label);
+  void add_part(const plan::ProgramPart& part, const BuiltPlan& built, std::span<const Call> calls);
   void place_allocations();
   std::optional<std::int64_t> check(backend::Device& device, const ir::SubscriptCheck& check,
                                     backend::Address worst) const;

@@ -1,1 +1,1 @@
-ricci_sources(bounded_cache.cpp executable.cpp planning.cpp tuning.cpp)
+ricci_sources(bounded_cache.cpp building.cpp executable.cpp planning.cpp tuning.cpp)

@@ -134,11 +134,15 @@ void record(const char* path, const plan::Target& target, const std::string& cho
 
 }  // namespace
 
+bool is_tuning(const plan::Target& target) {
+  return target.is_gpu() && (backend::is_switched_on("RICCI_AUTOTUNE") ||
+                             std::getenv("RICCI_PLAN_RECORDS") != nullptr);
+}
+
 std::string tuned_choice(const ir::Program& program, backend::Device& device, plan::Target target) {
-  if (!target.is_gpu()) return {};
+  if (!is_tuning(target)) return {};
   const char* records = std::getenv("RICCI_PLAN_RECORDS");
   const bool tunes = backend::is_switched_on("RICCI_AUTOTUNE");
-  if (!tunes && records == nullptr) return {};
   const plan::Plan usual = plan_for(program, device, target, plan::Describe::No);
   const std::vector<std::string> choices =
       list_choices(program, target, records != nullptr ? kRecordedChoices : kTunedChoices);

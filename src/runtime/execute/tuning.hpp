@@ -7,6 +7,8 @@
 
 namespace ricci::runtime {
 
+bool is_tuning(const plan::Target& target);
+
 /// The choice to plan with; empty for the cost model's own.
 std::string tuned_choice(const ir::Program& program, backend::Device& device, plan::Target target);
 

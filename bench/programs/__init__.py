@@ -1,0 +1,1 @@
+"""Whole programs and everyday ops, each written once for all sides."""

@@ -1,0 +1,249 @@
+#include "api/jit/recorder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/formula/call.hpp"
+#include "api/grad/trace.hpp"
+#include "api/op_formula.hpp"
+#include "api/vmap/hidden_axes.hpp"
+#include "core/check.hpp"
+#include "core/interrupt.hpp"
+#include "plan/passes/passes.hpp"
+#include "ricci/transforms.hpp"
+
+namespace ricci {
+namespace capture {
+namespace {
+
+thread_local Recorder* tracing = nullptr;
+
+Slot slot_like(Slot::Source source, const Tensor& tensor) {
+  const Tensor::Impl& impl = tensor.impl();
+  Slot slot = {source, impl.dtype, impl.layout, impl.storage->device()};
+  slot.read_only = tensor.read_only();
+  if (source == Slot::Source::Captured) {
+    slot.captured = impl.storage;
+  } else {
+    slot.layout.offset = 0;
+    const Recorder::Pause at_once;
+    slot.is_absent = tape::is_absent(tensor);
+  }
+  return slot;
+}
+
+Slot slot_for(Slot::Source source, const Form& form) {
+  return {source, form.dtype, dense_layout(form.shape), form.device.backend(), form.is_number};
+}
+
+/// Whether a check may fail after the program has written an argument.
+bool writes_early(const Routine& routine) {
+  const auto is_check = [](const ir::Statement& statement) { return statement.check.has_value(); };
+  if (routine.written().empty() || std::ranges::none_of(routine.program().statements, is_check))
+    return false;
+  const ir::Program program = plan::run_checks_first(routine.program());
+  const auto write = std::ranges::find_if(program.statements, [&](const ir::Statement& statement) {
+    return program.tensors[statement.target.tensor].argument >= 0;
+  });
+  return std::any_of(write, program.statements.end(), is_check);
+}
+
+}  // namespace
+
+Recorder* Recorder::current() { return tracing; }
+
+Recorder::Pause::Pause(Recorder* instead) : previous_(std::exchange(tracing, instead)) {}
+Recorder::Pause::~Pause() { tracing = previous_; }
+
+Tensor Recorder::stand_in(Slot slot, const Tensor* real) {
+  const runtime::Placeholder memory = {slot.layout.size() * size_of(slot.dtype), slot.read_only};
+  Tensor::Impl impl = {std::make_shared<runtime::Storage>(slot.device, memory), slot.dtype,
+                       slot.layout};
+  impl.is_number = slot.is_number;
+  if (slot.is_absent) impl.absent_at = 0;
+  slots_.try_emplace(impl.storage.get(), impl.storage, static_cast<int>(recording_.slots.size()));
+  if (real != nullptr) inputs_.emplace_back(impl.storage, *real);
+  recording_.slots.push_back(std::move(slot));
+  return Tensor(std::make_shared<const Tensor::Impl>(std::move(impl)));
+}
+
+Tensor Recorder::add_argument(const Operand& argument) {
+  if (const auto* tensor = std::get_if<Tensor>(&argument))
+    return stand_in(slot_like(Slot::Source::Argument, *tensor), tensor);
+  const DType dtype = std::holds_alternative<double>(argument) ? DType::F64 : DType::I64;
+  return stand_in(slot_for(Slot::Source::Argument, {.dtype = dtype, .is_number = true}));
+}
+
+Tensor Recorder::add_memory(const Form& form) {
+  return stand_in(slot_for(Slot::Source::Program, form));
+}
+
+Value Recorder::value_of(const Operand& operand) {
+  const auto* tensor = std::get_if<Tensor>(&operand);
+  if (tensor == nullptr) return {.constant = number_of(operand)};
+  if (!hidden::axes_of(*tensor).empty())
+    fail("jit: a tensor of a vmap that has ended is still in use\n  return it from that function");
+  const std::shared_ptr<runtime::Storage>& storage = tensor->impl().storage;
+  if (!slots_.contains(storage.get())) {
+    if (storage->is_placeholder()) refuse_escaped();
+    slots_.try_emplace(storage.get(), storage, static_cast<int>(recording_.slots.size()));
+    recording_.slots.push_back(slot_like(Slot::Source::Captured, *tensor));
+    inputs_.emplace_back(storage, *tensor);
+  }
+  return {slots_.at(storage.get()).second, tensor->impl().layout, {}, tape::is_absent(*tensor)};
+}
+
+/// Inputs that share memory see each other's writes, as a gradient that needs old values must.
+void Recorder::note_write(const Tensor& tensor) {
+  const std::shared_ptr<runtime::Storage>& storage = tensor.impl().storage;
+  Slot& slot = recording_.slots[value_of(tensor).slot];
+  slot.is_written = true;
+  storage->mark_written();
+  if (!slot.is_input()) return;
+  const auto own = std::ranges::find(inputs_, storage, [](auto& each) { return each.first; });
+  for (const auto& [other, real] : inputs_) {
+    if (other != storage && real.impl().storage->shares_memory(*own->second.impl().storage))
+      other->mark_written();
+  }
+}
+
+/// A refused call must leave its arguments alone, so it writes to copies first.
+Tensors Recorder::add_on_copies(const Call& call) {
+  std::vector<Argument> arguments(call.arguments.begin(), call.arguments.end());
+  std::vector<std::pair<Tensor, Tensor>> copies;
+  for (const int written : call.routine->written()) {
+    const ir::TensorInfo& info = call.routine->program().tensors[written];
+    if (info.alias_group >= 0) {
+      has_refused = true;
+      fail(
+          "jit: {} is written before a subscript is checked, and overlaps another argument\n"
+          "  pass a copy of the other, or make two calls",
+          info.name);
+    }
+    const Tensor& tensor = call.tensor(written);
+    arguments[info.argument].value =
+        copies.emplace_back(tape::detached(tensor), tape::detached(tensor).copy()).second;
+  }
+  Tensors results = add_as_it_is({call.routine, arguments, call.device});
+  for (const auto& [tensor, copy] : copies) tensor.copy_from(copy);
+  const ir::Program& program = call.routine->program();
+  for (std::size_t n = 0; n < results.size(); ++n) {
+    if (program.tensors[program.results[n]].argument >= 0)
+      results[n] = call.tensor(program.results[n]);
+  }
+  return results;
+}
+
+Tensors Recorder::add(const Call& call) {
+  return writes_early(*call.routine) ? add_on_copies(call) : add_as_it_is(call);
+}
+
+Tensors Recorder::add_as_it_is(const Call& call) {
+  const ir::Program& program = call.routine->program();
+  Step step = {KernelWork{call.routine, call.device, is_uninterrupted()}, {}};
+  for (const Argument& argument : call.arguments) step.arguments.push_back(value_of(argument.value));
+  for (const int written : call.routine->written()) note_write(call.tensor(written));
+  Tensors results;
+  for (std::size_t n = 0; n < program.results.size(); ++n) {
+    const ir::TensorInfo& info = program.tensors[program.results[n]];
+    const std::size_t first =
+        std::ranges::find(program.results, program.results[n]) - program.results.begin();
+    if (info.argument >= 0) {
+      results.push_back(call.tensor(program.results[n]));
+    } else if (first < n) {
+      results.push_back(view_of(results[first], info.layout));
+    } else {
+      Shape shape = info.layout.shape;
+      if (program.is_column_major) std::ranges::reverse(shape);
+      results.push_back(view_of(add_memory({info.dtype, shape, Device(call.device)}), info.layout));
+    }
+    step.results.push_back(value_of(results.back()));
+  }
+  recording_.steps.push_back(std::move(step));
+  return results;
+}
+
+Tensors Recorder::add(Action action, const Tensors& inputs, const std::vector<Form>& outputs) {
+  Step step = {std::move(action), {}};
+  for (const Tensor& input : inputs) step.arguments.push_back(value_of(input));
+  Tensors results;
+  for (const Form& form : outputs)
+    step.results.push_back(value_of(results.emplace_back(stand_in(slot_for(Slot::Source::Host, form)))));
+  recording_.steps.push_back(std::move(step));
+  return results;
+}
+
+Tensor Recorder::number_in(const Tensor& tensor) {
+  const auto read = [](std::span<const Operand> given) -> std::vector<Operand> {
+    return {to_operand(std::get<Tensor>(given[0]).item())};
+  };
+  return add({.run = read}, {tensor}, {{.dtype = tensor.dtype(), .is_number = true}}).front();
+}
+
+const Tensor& Recorder::read(const Place& place) {
+  if (const auto known = places_.find(place); known != places_.end()) return known->second.now;
+  Tensor tensor = *place;
+  // A place that the function itself has made holds a stand-in already.
+  if (!tensor.impl().storage->is_placeholder()) {
+    Slot slot = slot_like(Slot::Source::Place, tensor);
+    slot.place = place;
+    tensor = stand_in(std::move(slot), place.get());
+  }
+  return places_.try_emplace(place, Held{tensor, tensor}).first->second.now;
+}
+
+void Recorder::write(const Place& place, Tensor tensor) {
+  read(place);
+  places_.at(place).now = std::move(tensor);
+}
+
+void Recorder::guard(const void* state, std::function<bool()> holds) {
+  if (guarded_.insert(state).second) recording_.guards.push_back(std::move(holds));
+}
+
+Recording Recorder::finish(std::span<const Operand> outputs) && {
+  for (const Operand& output : outputs) recording_.outputs.push_back(value_of(output));
+  for (const auto& [place, held] : places_) {
+    const bool is_new = place->impl().storage->is_placeholder() && place.use_count() > 1;
+    if (is_new || &held.now.impl() != &held.first.impl())
+      recording_.replacements.emplace_back(place, value_of(held.now));
+  }
+  return std::move(recording_);
+}
+
+void refuse_reading(std::string_view reader) {
+  tracing->has_refused = true;
+  fail(
+      "jit: {} is not possible while the function is traced, since later calls have others\n"
+      "  choose with where, return the tensor, or make the argument static",
+      reader);
+}
+
+void refuse_escaped() {
+  fail(
+      "a tensor that was made while jit traced a function has no values outside it\n"
+      "  return it from the function, or write it into a tensor that exists already");
+}
+
+}  // namespace capture
+
+Tensor derive_number(const Tensors& numbers, DType dtype,
+                     std::function<Number(std::span<const Number>)> compute) {
+  if (!capture::is_tracing()) capture::refuse_escaped();
+  const auto run = [compute = std::move(compute)](std::span<const Operand> given) {
+    std::vector<Number> values;
+    for (const Operand& each : given) values.push_back(capture::number_of(each));
+    return std::vector{to_operand(compute(values))};
+  };
+  return capture::Recorder::current()
+      ->add({.run = run}, numbers, {{.dtype = dtype, .is_number = true}})
+      .front();
+}
+
+Tensor in_memory(const Tensor& number, DType dtype, const Device& device) {
+  if (!number.impl().is_number) return number.astype(dtype);
+  return run_op("asarray", fmt::format("y = {}(x)", to_string(dtype)),
+                {{"y", empty({}, dtype, device)}, {"x", number}});
+}
+
+}  // namespace ricci

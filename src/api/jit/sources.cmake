@@ -1,0 +1,1 @@
+ricci_sources(compiled.cpp programs.cpp recorder.cpp stages.cpp)

@@ -1,0 +1,170 @@
+#include "api/jit/stages.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/check.hpp"
+#include "ir/link/linker.hpp"
+
+namespace ricci::capture {
+namespace {
+
+std::vector<int> written_slots(const Step& step) {
+  std::vector<int> slots;
+  const auto* kernels = std::get_if<KernelWork>(&step.work);
+  for (std::size_t n = 0; n < step.results.size(); ++n) {
+    const ir::Program* program = kernels != nullptr ? &kernels->routine->program() : nullptr;
+    if (program == nullptr || program->tensors[program->results[n]].argument < 0)
+      slots.push_back(step.results[n].slot);
+  }
+  if (kernels == nullptr) return slots;
+  for (const int tensor : kernels->routine->written())
+    slots.push_back(step.arguments[kernels->routine->program().tensors[tensor].argument].slot);
+  return slots;
+}
+
+/// Whether anybody could tell if it changed places with another such step.
+bool is_ordered(const Recording& recording, const Step& step) {
+  const auto* kernels = std::get_if<KernelWork>(&step.work);
+  if (kernels == nullptr) return std::get<Action>(step.work).is_ordered;
+  return std::ranges::any_of(kernels->routine->program().statements,
+                             [](const ir::Statement& each) { return each.check.has_value(); }) ||
+         std::ranges::any_of(written_slots(step),
+                             [&](int slot) { return recording.slots[slot].is_input(); });
+}
+
+/// Each step joins the first stage of its kind that comes after all it depends on.
+std::vector<Stage> share_out(const Recording& recording, std::span<const int> groups) {
+  std::vector<Stage> stages(1);
+  std::vector<std::size_t> last_read(recording.slots.size());
+  std::vector<std::size_t> last_write(recording.slots.size());
+  std::size_t last_ordered = 0;
+  const auto memory_of = [&](int slot) { return groups[slot] >= 0 ? groups[slot] : slot; };
+  for (int n = 0; n < std::ssize(recording.steps); ++n) {
+    const Step& step = recording.steps[n];
+    const std::vector<int> written = written_slots(step);
+    const bool keeps_order = is_ordered(recording, step);
+    std::size_t home = keeps_order ? last_ordered : 0;
+    for (const Value& value : step.arguments) {
+      if (value.slot < 0) continue;
+      home = std::max(home, last_write[memory_of(value.slot)]);
+      if (!recording.slots[value.slot].is_number) home = std::max<std::size_t>(home, 1);
+    }
+    for (const int slot : written) home = std::max(home, last_read[memory_of(slot)]);
+    const auto* kernels = std::get_if<KernelWork>(&step.work);
+    const auto device = kernels != nullptr ? kernels->device : nullptr;
+    while (home < stages.size() && stages[home].device != device) ++home;
+    if (home == stages.size()) stages.push_back({device});
+    stages[home].steps.push_back(n);
+    for (const Value& value : step.arguments) {
+      if (value.slot >= 0)
+        last_read[memory_of(value.slot)] = std::max(last_read[memory_of(value.slot)], home);
+    }
+    for (const int slot : written) last_write[memory_of(slot)] = home;
+    if (keeps_order) last_ordered = home;
+  }
+  return stages;
+}
+
+/// The first and the last stage that use a slot. The caller counts as one after all others.
+struct Life {
+  int first = -1;
+  int last = -1;
+};
+
+std::vector<Life> find_lives(const Recording& recording, const std::vector<Stage>& stages) {
+  std::vector<Life> lives(recording.slots.size());
+  const auto note = [&](const Value& value, int stage) {
+    if (value.slot < 0) return;
+    if (lives[value.slot].first < 0) lives[value.slot].first = stage;
+    lives[value.slot].last = stage;
+  };
+  const int count = static_cast<int>(stages.size());
+  for (int stage = 0; stage < count; ++stage) {
+    for (const int step : stages[stage].steps) {
+      for (const Value& value : recording.steps[step].arguments) note(value, stage);
+      for (const Value& value : recording.steps[step].results) note(value, stage);
+    }
+  }
+  for (const Value& output : recording.outputs) note(output, count);
+  for (const auto& [place, value] : recording.replacements) note(value, count);
+  return lives;
+}
+
+class StageLinker {
+ public:
+  StageLinker(const Recording& recording, std::span<const int> groups, std::span<const Life> lives,
+              Stage& stage, int number)
+      : recording_(recording), groups_(groups), lives_(lives), stage_(stage), number_(number) {}
+
+  void run() && {
+    for (int call = 0; call < std::ssize(stage_.steps); ++call)
+      append(recording_.steps[stage_.steps[call]], call);
+    stage_.program = std::move(linker_).finish(std::move(results_));
+  }
+
+ private:
+  int memory_of(int number) {
+    if (const auto known = memories_.find(number); known != memories_.end()) return known->second;
+    const Slot& slot = recording_.slots[number];
+    if (slot.source != Slot::Source::Program || lives_[number].first < number_) {
+      const int position = static_cast<int>(stage_.arguments.size());
+      stage_.arguments.push_back(number);
+      const char* kind = slot.source == Slot::Source::Argument ? "input" : "state";
+      return memories_[number] = linker_.add_argument(fmt::format("{}{}", kind, number), slot.dtype,
+                                                      slot.layout, position, groups_[number]);
+    }
+    const int memory = linker_.add_memory(slot.dtype, slot.layout.shape);
+    if (lives_[number].last > number_) {
+      results_.push_back(memory);
+      stage_.results.push_back(number);
+    }
+    return memories_[number] = memory;
+  }
+
+  void append(const Step& step, int call) {
+    const ir::Program& bound = std::get<KernelWork>(step.work).routine->program();
+    const ir::Program program = as_it_runs(bound);
+    std::vector<ir::View> views(program.tensors.size());
+    for (std::size_t n = 0; n < views.size(); ++n) {
+      const int position = program.tensors[n].argument;
+      // A gradient is not passed what it does not read.
+      if (position < 0 || step.arguments[position].slot < 0) continue;
+      views[n] = {memory_of(step.arguments[position].slot), step.arguments[position].layout};
+    }
+    for (std::size_t n = 0; n < program.results.size(); ++n) {
+      const ir::TensorInfo& result = program.tensors[program.results[n]];
+      if (result.argument < 0)
+        views[program.results[n]] = {memory_of(step.results[n].slot), result.layout};
+    }
+    std::vector<int> scalars;
+    for (const int position : program.scalars) {
+      scalars.push_back(static_cast<int>(stage_.scalars.size()));
+      stage_.scalars.push_back(step.arguments[position]);
+    }
+    linker_.append(program, views, scalars, call);
+  }
+
+  const Recording& recording_;
+  std::span<const int> groups_;
+  std::span<const Life> lives_;
+  Stage& stage_;
+  int number_;
+  ir::Linker linker_;
+  std::map<int, int> memories_;
+  std::vector<int> results_;
+};
+
+}  // namespace
+
+std::vector<Stage> link_stages(const Recording& recording, std::span<const int> groups) {
+  std::vector<Stage> stages = share_out(recording, groups);
+  const std::vector<Life> lives = find_lives(recording, stages);
+  for (int n = 0; n < std::ssize(stages); ++n) {
+    if (stages[n].device) StageLinker(recording, groups, lives, stages[n], n).run();
+  }
+  return stages;
+}
+
+}  // namespace ricci::capture

@@ -1,0 +1,1 @@
+ricci_sources(hidden_axes.cpp vmap.cpp)

@@ -1,0 +1,1 @@
+ricci_sources(batch.cpp linker.cpp through_views.cpp)

@@ -1,0 +1,186 @@
+#include "plan/fusion/partition.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "plan/passes/edit.hpp"
+#include "plan/passes/sizes.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::ExprPtr;
+using ir::Statement;
+
+constexpr int kNever = std::numeric_limits<int>::max();
+/// These bound the time to plan one part.
+constexpr std::size_t kMostJoined = 12;
+constexpr int kLongestHold = 40;
+constexpr double kManyTimes = 8;
+
+/// Whether it goes over each of its operands many times, as a product of matrices does. Its time
+/// then hardly depends on where they lie.
+bool is_heavy(const Statement& statement) {
+  const auto is_reused = [&](const ExprPtr& read) {
+    return reuse_of(statement, read->access) > kManyTimes;
+  };
+  return count_points(statement, reduced_indices(statement)) > kManyTimes &&
+         std::ranges::any_of(ir::nodes_of({statement.body}), [&](const ExprPtr& node) {
+           return node->op == ir::Op::Read && is_reused(node) &&
+                  (indices_of(node->access) & reduced_indices(statement)) != 0;
+         });
+}
+
+/// Whether no statement of another call may share a part with it.
+bool stands_apart(const Statement& statement) {
+  return statement.check || statement.scatters || is_scan_or_sort(statement);
+}
+
+class Partitioner {
+ public:
+  Partitioner(const ir::Program& program, const Target& target)
+      : program_(program),
+        statements_(program.statements),
+        target_(target),
+        is_intermediate_(find_intermediates(program)) {
+    for (const Statement& statement : statements_) reads_.push_back(reads_of(statement));
+  }
+
+  /// Goes backwards, and moves each stretch down into the first part that depends on it, if that
+  /// part alone reads what the stretch makes.
+  std::vector<std::vector<int>> run() {
+    const std::vector<bool> continues = find_stretches();
+    for (int end = static_cast<int>(statements_.size()); end > 0;) {
+      int first = end - 1;
+      while (continues[first]) --first;
+      const int home = first_dependent(first, end);
+      place(first, end, home != kNever && gains_from(first, end, home) ? home : end - 1);
+      end = first;
+    }
+    std::vector<std::vector<int>> parts;
+    for (auto& [position, part] : parts_) parts.push_back(std::move(part));
+    return parts;
+  }
+
+ private:
+  /// The parts that use some memory, by the position of their last statement.
+  struct Users {
+    int first_reader = kNever;
+    int last_reader = -1;
+    int first_writer = kNever;
+    bool is_read_heavily = false;
+  };
+
+  Users& users_of(int tensor) { return users_[memory_of(program_.tensors[tensor])]; }
+  bool writes_argument(const Statement& statement) const {
+    return program_.tensors[statement.target.tensor].argument >= 0;
+  }
+
+  /// By tensor, whether it is far larger than all that it is computed from, as a table of pairs is.
+  std::vector<bool> find_tables() const {
+    std::vector<double> sources;
+    for (const ir::TensorInfo& tensor : program_.tensors) sources.push_back(bytes_of(tensor));
+    std::vector<bool> is_table(sources.size());
+    for (std::size_t n = 0; n < statements_.size(); ++n) {
+      const int target = statements_[n].target.tensor;
+      if (!is_intermediate_[target]) continue;
+      double greatest = 0;
+      for (const ExprPtr& read : reads_[n]) greatest = std::max(greatest, sources[read->access.tensor]);
+      is_table[target] = sources[target] > std::max(kManyTimes * greatest,
+                                                    static_cast<double>(target_.l2_bytes));
+      if (is_table[target]) sources[target] = greatest;
+    }
+    return is_table;
+  }
+
+  /// Whether each statement stays with the one before: within a call, or the life of a table.
+  std::vector<bool> find_stretches() const {
+    const int count = static_cast<int>(statements_.size());
+    std::vector<bool> continues(count);
+    std::vector<int> last_read(program_.tensors.size());
+    for (int n = 0; n < count; ++n) {
+      for (const ExprPtr& read : reads_[n]) last_read[read->access.tensor] = n;
+      continues[n] = n > 0 && statements_[n].call == statements_[n - 1].call &&
+                     !is_scan_or_sort(statements_[n]) && !is_scan_or_sort(statements_[n - 1]);
+    }
+    if (target_.interprets) return continues;
+    const std::vector<bool> is_table = find_tables();
+    for (int n = 0; n < count; ++n) {
+      const int tensor = statements_[n].target.tensor;
+      const int last = last_read[tensor];
+      if (!is_table[tensor] || last - n > kLongestHold ||
+          std::any_of(&statements_[n], &statements_[last] + 1, stands_apart)) {
+        continue;
+      }
+      std::fill(continues.begin() + n + 1, continues.begin() + last + 1, true);
+    }
+    return continues;
+  }
+
+  int first_dependent(int first, int end) {
+    int found = kNever;
+    for (int n = first; n < end; ++n) {
+      const Users& of_target = users_of(statements_[n].target.tensor);
+      found = std::min({found, of_target.first_reader, of_target.first_writer});
+      // A call that fails must find the writes before it done.
+      if (writes_argument(statements_[n])) found = std::min(found, first_check_);
+      for (const ExprPtr& read : reads_[n])
+        found = std::min(found, users_of(read->access.tensor).first_writer);
+    }
+    return found;
+  }
+
+  bool gains_from(int first, int end, int home) {
+    const std::vector<int>& part = parts_.at(home);
+    const auto is_apart = [&](int n) { return stands_apart(statements_[n]); };
+    if (target_.interprets || part.size() + (end - first) > kMostJoined ||
+        std::ranges::any_of(part, is_apart)) {
+      return false;
+    }
+    bool gains = false;
+    for (int n = first; n < end; ++n) {
+      if (is_apart(n) || is_heavy(statements_[n])) return false;
+      const int target = statements_[n].target.tensor;
+      const Users& users = users_of(target);
+      gains = gains || (is_intermediate_[target] && users.first_reader == home &&
+                        users.last_reader == home && !users.is_read_heavily);
+    }
+    return gains;
+  }
+
+  void place(int first, int end, int home) {
+    std::vector<int>& part = parts_[home];
+    for (int n = end - 1; n >= first; --n) {
+      part.insert(part.begin(), n);
+      if (statements_[n].check) first_check_ = home;
+      int& first_writer = users_of(statements_[n].target.tensor).first_writer;
+      first_writer = std::min(first_writer, home);
+      const bool is_costly = is_heavy(statements_[n]);
+      for (const ExprPtr& read : reads_[n]) {
+        Users& users = users_of(read->access.tensor);
+        users.first_reader = std::min(users.first_reader, home);
+        users.last_reader = std::max(users.last_reader, home);
+        users.is_read_heavily = users.is_read_heavily || is_costly;
+      }
+    }
+  }
+
+  const ir::Program& program_;
+  const std::vector<Statement>& statements_;
+  const Target& target_;
+  std::vector<bool> is_intermediate_;
+  std::vector<std::vector<ExprPtr>> reads_;
+  std::map<int, Users> users_;
+  std::map<int, std::vector<int>> parts_;
+  int first_check_ = kNever;
+};
+
+}  // namespace
+
+std::vector<std::vector<int>> partition(const ir::Program& program, const Target& target) {
+  return Partitioner(program, target).run();
+}
+
+}  // namespace ricci::plan

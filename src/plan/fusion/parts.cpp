@@ -1,0 +1,259 @@
+#include "plan/fusion/parts.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/rewrite/rewrite.hpp"
+#include "plan/fusion/rules.hpp"
+#include "plan/passes/edit.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::ExprPtr;
+using ir::Statement;
+
+/// The elements that one access reaches, as a tensor with an axis for each index.
+struct Window {
+  Layout layout;
+  std::vector<ir::Subscript> subscripts = {};
+  std::vector<ir::Interval> box = {};
+};
+
+Window window_of(const Statement& statement, const ir::Access& access, const Layout& whole) {
+  Window window = {{.shape = {}, .strides = {}, .origin = {}, .offset = whole.offset}};
+  const auto add_axis = [&](std::int64_t size, std::int64_t stride, ir::Subscript subscript) {
+    window.layout.shape.push_back(size);
+    window.layout.strides.push_back(stride);
+    window.layout.origin.push_back(0);
+    window.subscripts.push_back(std::move(subscript));
+  };
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    const ir::Subscript& subscript = access.subscripts[axis];
+    const std::int64_t stride = whole.strides[axis];
+    if (subscript.general || subscript.edge != ir::Edge::None ||
+        overlaps(statement, subscript.affine)) {
+      window.box.push_back({0, whole.shape[axis] - 1});
+      add_axis(whole.shape[axis], stride, subscript);
+      continue;
+    }
+    window.box.push_back(bounds_in(statement, subscript.affine));
+    window.layout.offset += subscript.affine.constant * stride;
+    std::vector<ir::Affine::Term> terms = subscript.affine.terms;
+    std::ranges::stable_sort(terms, {}, [](auto term) { return -std::abs(term.coefficient); });
+    for (const auto& [index, coefficient] : terms)
+      add_axis(statement.indices[index].extent, coefficient * stride, {ir::Affine::of(index)});
+  }
+  return window;
+}
+
+/// Whether they reach some elements in two ways, whose loads a kernel could share.
+bool clash(const Window& a, const Window& b) {
+  return a.layout != b.layout && std::ranges::equal(a.box, b.box, [](auto x, auto y) {
+           return x.low <= y.high && y.low <= x.high;
+         });
+}
+
+/// The parts that touch a buffer.
+struct Spread {
+  std::set<int> writers;
+  int last_user = -1;
+  bool has_views = false;
+};
+
+class Cutter {
+ public:
+  Cutter(const ir::Program& whole, const std::vector<Spread>& spreads,
+         const std::vector<bool>& is_compared, int number)
+      : whole_(whole), spreads_(spreads), is_compared_(is_compared), number_(number) {}
+
+  ProgramPart run(const std::vector<int>& positions) && {
+    for (const int position : positions) survey(whole_.statements[position]);
+    for (const int position : positions) add(whole_.statements[position]);
+    mark_aliases();
+    part_.program.is_simple = whole_.is_simple;
+    return std::move(part_);
+  }
+
+ private:
+  bool owns(int tensor) const {
+    const Spread& spread = spreads_[whole_.tensors[tensor].buffer];
+    return whole_.tensors[tensor].argument < 0 && !spread.has_views &&
+           spread.writers == std::set{number_};
+  }
+
+  /// Finds the tensors that must keep their axes.
+  void survey(const Statement& statement) {
+    const auto note = [&](const ir::Access& access) {
+      if (owns(access.tensor) || kept_whole_.contains(access.tensor)) return;
+      Window window = window_of(statement, access, whole_.tensors[access.tensor].layout);
+      std::vector<Window>& others = windows_[access.tensor];
+      if (!whole_.is_simple || statement.scatters || is_scan_or_sort(statement) ||
+          window.layout.rank() > kMaxRank ||
+          std::ranges::any_of(others, [&](const Window& other) { return clash(window, other); })) {
+        kept_whole_.insert(access.tensor);
+      }
+      others.push_back(std::move(window));
+    };
+    for (const ExprPtr& read : reads_of(statement)) note(read->access);
+    note(statement.target);
+  }
+
+  int tensor_for(int original, const Layout& layout) {
+    std::vector<ir::TensorInfo>& tensors = part_.program.tensors;
+    for (std::size_t n = 0; n < tensors.size(); ++n) {
+      if (originals_[n] == original && part_.places[n].offset == layout.offset &&
+          tensors[n].layout.shape == layout.shape && tensors[n].layout.strides == layout.strides) {
+        return static_cast<int>(n);
+      }
+    }
+    const int number = static_cast<int>(tensors.size());
+    const ir::TensorInfo& info = whole_.tensors[original];
+    tensors.push_back({info.name, info.dtype, layout, number, owns(original) ? -1 : number});
+    tensors.back().layout.offset = 0;
+    tensors.back().is_rewritten = owns(original) && info.is_rewritten;
+    originals_.push_back(original);
+    part_.places.push_back({info.buffer, layout.offset});
+    if (owns(original) && spreads_[original].last_user > number_) {
+      part_.program.results.push_back(number);
+      tensors.back().is_compared = is_compared_[original];
+    }
+    return number;
+  }
+
+  void add(const Statement& original) {
+    Statement statement = rewrite_accesses(original, [&](const ir::Access& access) -> ir::Access {
+      const Layout& layout = whole_.tensors[access.tensor].layout;
+      if (owns(access.tensor) || kept_whole_.contains(access.tensor))
+        return {tensor_for(access.tensor, layout), access.subscripts};
+      Window window = window_of(original, access, layout);
+      return {tensor_for(access.tensor, window.layout), std::move(window.subscripts)};
+    });
+    statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) {
+      if (node->op != ir::Op::Scalar) return node;
+      const int position = whole_.scalars[node->id];
+      const auto id = std::ranges::find(part_.scalars, position) - part_.scalars.begin();
+      if (id == std::ssize(part_.scalars)) {
+        part_.scalars.push_back(position);
+        part_.program.scalars.push_back(static_cast<int>(id));
+      }
+      return ir::scalar(static_cast<int>(id), node->type);
+    });
+    part_.program.statements.push_back(share_common(std::move(statement)));
+  }
+
+  void mark_aliases() {
+    std::vector<ir::TensorInfo>& tensors = part_.program.tensors;
+    const auto memory_at = [&](int n) { return memory_of(whole_.tensors[originals_[n]]); };
+    for (const Statement& statement : part_.program.statements) {
+      const int written = statement.target.tensor;
+      for (int other = 0; other < std::ssize(tensors); ++other) {
+        if (other == written || memory_at(other) != memory_at(written)) continue;
+        if (tensors[written].alias_group < 0) tensors[written].alias_group = written;
+        tensors[other].alias_group = tensors[written].alias_group;
+        for (const int each : {written, other}) tensors[each].alias_view = each;
+      }
+    }
+  }
+
+  const ir::Program& whole_;
+  const std::vector<Spread>& spreads_;
+  const std::vector<bool>& is_compared_;
+  int number_;
+  std::map<int, std::vector<Window>> windows_;
+  std::set<int> kept_whole_;
+  /// By tensor of the part.
+  std::vector<int> originals_;
+  ProgramPart part_;
+};
+
+class Fingerprint {
+ public:
+  std::string of(const ir::Program& program) && {
+    put(program.is_simple, program.scalars.size(), program.tensors.size(), program.results.size());
+    for (const int result : program.results) put(result);
+    for (const ir::TensorInfo& tensor : program.tensors) {
+      put(tensor.dtype, tensor.argument, tensor.alias_group, tensor.is_rewritten,
+          tensor.is_compared, tensor.layout.rank());
+      for (int axis = 0; axis < tensor.layout.rank(); ++axis)
+        put(tensor.layout.shape[axis], tensor.layout.strides[axis]);
+    }
+    for (const Statement& statement : program.statements) add(statement);
+    return std::move(bytes_);
+  }
+
+ private:
+  template <typename... Words>
+  void put(Words... words) {
+    (bytes_.append(reinterpret_cast<const char*>(&words), sizeof(words)), ...);
+  }
+
+  int number_of(const ExprPtr& node) const { return node ? numbers_.at(node.get()) : -1; }
+
+  void add(const ir::Access& access) {
+    put(access.tensor);
+    for (const auto& [affine, general, edge] : access.subscripts) {
+      put(affine.constant, number_of(general), edge, affine.terms.size());
+      for (const auto& [index, coefficient] : affine.terms) put(index, coefficient);
+    }
+  }
+
+  void add(const Statement& statement) {
+    const std::vector<ExprPtr> nodes = nodes_of(statement);
+    put(nodes.size(), statement.indices.size());
+    numbers_.clear();
+    for (const ExprPtr& node : nodes) {
+      numbers_.emplace(node.get(), numbers_.size());
+      put(node->op, node->type, node->dtype, node->id, node->value.index(), node->operands.size());
+      std::visit([&](auto value) { put(value); }, node->value);
+      for (const ExprPtr& operand : node->operands) put(number_of(operand));
+      add(node->access);
+    }
+    for (const ir::Index& index : statement.indices) put(index.extent, index.partitions);
+    add(statement.target);
+    put(statement.write, statement.reducer, number_of(statement.body), number_of(statement.filter),
+        number_of(statement.finaliser), statement.scatters, statement.addresses_all,
+        statement.has_fixed_order, statement.check.has_value(), statement.scan.has_value(),
+        statement.sort.has_value());
+    if (statement.scan) put(statement.scan->index, number_of(statement.scan->factor));
+    if (statement.sort) put(statement.sort->index, statement.sort->descending);
+  }
+
+  std::string bytes_;
+  std::unordered_map<const ir::Expr*, int> numbers_;
+};
+
+}  // namespace
+
+std::vector<ProgramPart> cut_out(const ir::Program& program,
+                                 const std::vector<std::vector<int>>& positions) {
+  const int count = static_cast<int>(positions.size());
+  std::vector<Spread> spreads(program.tensors.size());
+  for (int number = 0; number < count; ++number) {
+    const auto note_use = [&](int tensor) -> Spread& {
+      Spread& spread = spreads[program.tensors[tensor].buffer];
+      spread.last_user = number;
+      spread.has_views = spread.has_views || program.tensors[tensor].buffer != tensor;
+      return spread;
+    };
+    for (const int position : positions[number]) {
+      const Statement& statement = program.statements[position];
+      note_use(statement.target.tensor).writers.insert(number);
+      for (const ExprPtr& read : reads_of(statement)) note_use(read->access.tensor);
+    }
+  }
+  for (const int result : program.results) spreads[result].last_user = count;
+  const std::vector<bool> is_compared = find_compared(program);
+  std::vector<ProgramPart> parts;
+  for (int number = 0; number < count; ++number)
+    parts.push_back(Cutter(program, spreads, is_compared, number).run(positions[number]));
+  return parts;
+}
+
+std::string fingerprint(const ir::Program& program) { return Fingerprint().of(program); }
+
+}  // namespace ricci::plan
