@@ -84,15 +84,28 @@ void call_in_checkpoint(nb::handle function) {
 
 nb::object scan_over(nb::handle function, const Tensors& init, const Tensors& inputs, Flag reverse,
                      const Optional<std::int64_t, to_int64>& length) {
-  const ScanStep step = [callback = Callback(function)](const Tensors& carry, const Tensors& x) {
-    const auto convert = [](nb::handle pair) {
+  // The library tries a step in two ways, and must see Ricci's errors as its own.
+  std::optional<nb::python_error> refusal;
+  const nb::object kind = nb::module_::import_("ricci._errors").attr("Error");
+  const ScanStep step = [&](const Tensors& carry, const Tensors& x) {
+    const nb::gil_scoped_acquire locked;
+    refusal.reset();
+    try {
+      const nb::object pair = function(to_list(carry), to_list(x));
       return CarryAndOutputs{to_tensors(pair[0]), to_tensors(pair[1])};
-    };
-    return callback.call(convert, carry, x);
+    } catch (nb::python_error& error) {
+      if (!error.matches(kind)) throw;
+      throw Error(message_of(refusal.emplace(std::move(error))));
+    }
   };
-  const auto [carry, outputs] =
-      without_gil([&] { return scan(step, init, inputs, {reverse, length.value}); });
-  return nb::make_tuple(to_list(carry), to_list(outputs));
+  try {
+    const auto [carry, outputs] =
+        without_gil([&] { return scan(step, init, inputs, {reverse, length.value}); });
+    return nb::make_tuple(to_list(carry), to_list(outputs));
+  } catch (const Error&) {
+    if (refusal) throw *std::move(refusal);
+    throw;
+  }
 }
 
 }  // namespace

@@ -28,7 +28,10 @@ Shape position_of(std::int64_t number, const Shape& shape) {
 
 void require_among(std::string_view op, Named argument, const Choices& choices) {
   if (!argument.tensor) return;
-  const Tensor all = hidden::with_all_axes(tape::detached(*argument.tensor));
+  Tensor all = hidden::with_all_axes(tape::detached(*argument.tensor));
+  for (int axis = 0; axis < all.ndim(); ++axis) {
+    if (all.strides()[axis] == 0) all = all.slice(axis, {.stop = 1});
+  }
   if (all.size() == 0) return;
   // How far the first stray lies from the end, and its value.
   const std::string text = fmt::format(R"(

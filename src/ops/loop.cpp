@@ -6,6 +6,7 @@
 #include "core/layout.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
+#include "api/jit/loop.hpp"
 
 namespace ricci {
 namespace {
@@ -48,18 +49,33 @@ Tensors no_outputs(const ScanStep& step, const Tensors& init, const Tensors& inp
   return outputs;
 }
 
-}  // namespace
+std::optional<CarryAndOutputs> all_at_once(const ScanStep& step, const Tensors& init,
+                                           const Tensors& inputs, std::int64_t steps,
+                                           bool is_reversed) {
+  Tensors outputs;
+  const auto body = [&](const Tensors& carried, const runtime::Examples& all) {
+    Tensors slices;
+    for (const Tensor& input : inputs) slices.push_back(hidden::hide(input, all));
+    const CarryAndOutputs next = step(carried, slices);
+    require_alike("carried tensor", carried, next.carry);
+    for (const Tensor& output : next.outputs)
+      outputs.push_back(hidden::reveal(output, all).copy());
+    return next.carry;
+  };
+  std::optional<Tensors> last = capture::try_as_one_loop(body, init, steps, is_reversed);
+  if (!last) return {};
+  return CarryAndOutputs{*std::move(last), std::move(outputs)};
+}
 
-CarryAndOutputs scan(const ScanStep& step, const Tensors& init, const Tensors& inputs,
-                     const ScanOptions& options) {
-  const std::int64_t steps = count_steps(inputs, options.length);
-  if (steps == 0) return {init, no_outputs(step, init, inputs)};
-  CarryAndOutputs last = {init, {}};
+CarryAndOutputs one_by_one(const ScanStep& step, const Tensors& init, const Tensors& inputs,
+                           std::int64_t steps, bool is_reversed) {
+  CarryAndOutputs last;
+  for (const Tensor& each : init) last.carry.push_back(each.copy());
   std::vector<Tensors> columns;
   for (std::int64_t n = 0; n < steps; ++n) {
     Tensors slices;
     for (const Tensor& input : inputs)
-      slices.push_back(input.index({options.reverse ? steps - 1 - n : n}));
+      slices.push_back(input.index({is_reversed ? steps - 1 - n : n}));
     CarryAndOutputs next = step(last.carry, slices);
     require_alike("carried tensor", last.carry, next.carry);
     if (n > 0) require_alike("output", last.outputs, next.outputs);
@@ -69,10 +85,22 @@ CarryAndOutputs scan(const ScanStep& step, const Tensors& init, const Tensors& i
     last = std::move(next);
   }
   for (std::size_t k = 0; k < columns.size(); ++k) {
-    if (options.reverse) std::ranges::reverse(columns[k]);
+    if (is_reversed) std::ranges::reverse(columns[k]);
     last.outputs[k] = stack(std::exchange(columns[k], {}));
   }
   return last;
+}
+
+}  // namespace
+
+CarryAndOutputs scan(const ScanStep& step, const Tensors& init, const Tensors& inputs,
+                     const ScanOptions& options) {
+  const std::int64_t steps = count_steps(inputs, options.length);
+  if (steps == 0) return {init, no_outputs(step, init, inputs)};
+  if (steps > 1) {
+    if (auto whole = all_at_once(step, init, inputs, steps, options.reverse)) return *std::move(whole);
+  }
+  return one_by_one(step, init, inputs, steps, options.reverse);
 }
 
 }  // namespace ricci

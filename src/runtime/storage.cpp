@@ -83,6 +83,12 @@ void Storage::mark_written() {
   if (borrowed_) mark(all.owned);
 }
 
+void Storage::take_memory(Storage& from) {
+  memory_ = from.memory_;
+  birth_ = from.birth_;
+  is_placeholder_ = std::exchange(from.is_placeholder_, true);
+}
+
 void Storage::give_way(Successor successor) {
   successor.storage->version_ += ++version_;
   successor_ = std::make_unique<const Successor>(std::move(successor));

@@ -73,6 +73,8 @@ class Storage {
   std::int64_t birth() const { return birth_; }
 
   bool is_placeholder() const { return is_placeholder_; }
+  /// Ends being a placeholder, with the memory of a storage that becomes one.
+  void take_memory(Storage& from);
   bool is_older_than(const Examples& examples) const { return level_ < examples.level; }
 
   /// The storage that has taken its place, with a copy of its bytes for each example.

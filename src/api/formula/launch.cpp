@@ -97,12 +97,19 @@ Tensors launch_now(const Call& call) {
   return results;
 }
 
+Tensors record_and_launch(const Call& call) {
+  return tape::any_records() ? tape::record_call(call) : launch(call);
+}
+
 }  // namespace
 
 Tensors run(const Call& call) {
-  if (const std::optional<runtime::Examples> examples = hidden::innermost(call.arguments))
-    return hidden::run_for_all(call, *examples);
-  return tape::any_records() ? tape::record_call(call) : launch(call);
+  if (runtime::latest_level.load(std::memory_order_relaxed) == 0) return record_and_launch(call);
+  // The storage that holds the caller's may give way to another.
+  const std::shared_ptr<backend::Device> device = call.device;
+  const Call own = {call.routine, call.arguments, device};
+  const std::optional<runtime::Examples> examples = hidden::innermost(call.arguments);
+  return examples ? hidden::run_for_all(own, *examples) : record_and_launch(own);
 }
 
 Tensors launch(const Call& call) {

@@ -9,6 +9,7 @@
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "ricci/transforms.hpp"
+#include "api/jit/recorder.hpp"
 
 namespace ricci {
 namespace tape {
@@ -178,6 +179,7 @@ Tensor Recomputation::get(Saved::State& state) {
 Function checkpoint(Function function) {
   return [function = std::move(function)](const Tensors& inputs) {
     if (!tape::any_records()) return function(inputs);
+    if (capture::is_tracing()) capture::Recorder::current()->require_no_loop("checkpoint");
     const auto log = std::make_shared<tape::Recomputation>();
     Tensors outputs;
     {

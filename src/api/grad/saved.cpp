@@ -101,7 +101,8 @@ Tensor standing_for(const Tensor& copy, const Tensor& original) {
 std::uint64_t sample_of(const Tensor& tensor) {
   constexpr int kSamples = 32;
   if (!tensor.device().has_host_memory() || tensor.size() == 0) return 0;
-  if (!tensor.impl().hidden.empty() || capture::is_tracing()) return 0;
+  if (!tensor.impl().hidden.empty() || capture::is_tracing_for_jit()) return 0;
+  const capture::Recorder::Pause at_once;
   const int size = size_of(tensor.dtype());
   const std::byte* first = host_address(tensor);
   std::uint64_t hash = 0;
@@ -119,7 +120,7 @@ std::uint64_t sample_of(const Tensor& tensor) {
 
 bool has_changed(const Saved::State& state) {
   return state.tensor.impl().storage->version() != state.version ||
-         (state.sample != 0 && !capture::is_tracing() && state.sample != sample_of(state.tensor));
+         (state.sample != 0 && !capture::is_tracing_for_jit() && state.sample != sample_of(state.tensor));
 }
 
 /// Each view is copied once, however many calls have saved it.
@@ -148,7 +149,7 @@ Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>())
   runtime::Storage& storage = *tensor.impl().storage;
   state_->keeps_strides = strides == Strides::Same;
   // Nobody else runs between the kernels of a traced function.
-  const bool is_exposed = storage.is_exposed() && !capture::is_tracing();
+  const bool is_exposed = storage.is_exposed() && !capture::is_tracing_for_jit();
   if (is_exposed && elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
     state_->tensor = standing_for(copy_of(tensor, state_->keeps_strides), tensor);
     state_->version = state_->tensor.impl().storage->version();
@@ -157,7 +158,7 @@ Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>())
   state_->version = storage.watch();
   state_->sample = is_exposed ? sample_of(tensor) : 0;
   state_->tensor = std::move(tensor);
-  if (lasting_runs > 0 && !capture::is_tracing()) enrol(state_);
+  if (lasting_runs > 0 && !capture::is_tracing_for_jit()) enrol(state_);
   if (Recomputation* log = Recomputation::current()) log->note_saved(state_);
 }
 
@@ -186,7 +187,7 @@ Tensor Saved::get(const std::function<std::string()>& describe) const {
 Lasting::Lasting() { ++lasting_runs; }
 Lasting::~Lasting() { --lasting_runs; }
 void Lasting::settle() {
-  if (!capture::is_tracing()) copy_all(withdraw(nullptr));
+  if (!capture::is_tracing_for_jit()) copy_all(withdraw(nullptr));
 }
 
 void expose(const Tensor& tensor) {

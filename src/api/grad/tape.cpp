@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include <ranges>
+#include <iterator>
 
 #include "api/grad/trace.hpp"
 #include "api/op_formula.hpp"
@@ -59,6 +61,8 @@ class Sums {
  public:
   explicit Sums(int variables) : values_(variables), types_(variables), is_own_(variables) {}
 
+  bool has(int variable) const { return values_[variable] || traced_pieces_.contains(variable); }
+
   std::optional<Tensor> take(int variable) {
     if (auto waiting = traced_pieces_.extract(variable))
       add(variable, assemble(std::move(waiting.mapped())));
@@ -103,11 +107,22 @@ class Sums {
 };
 
 void pull_through(const Node& node, Sums& sums) {
+  const auto is_reached = [&](const Node& each) {
+    return std::ranges::any_of(each.outputs, [&](int output) { return sums.has(output); });
+  };
+  if (!is_reached(node) && std::ranges::none_of(node.inside, is_reached)) return;
   Cotangents given;
   for (const int output : node.outputs) given.push_back(sums.take(output));
-  if (std::ranges::none_of(given, [](const auto& one) { return one.has_value(); })) return;
   if (node.selection) return sums.add(node.inputs[0], *node.selection, *given[0]);
-  Cotangents parts = node.pull(given);
+  const auto pull_inside = [&](const std::vector<std::pair<int, Tensor>>& seeds,
+                               const std::vector<int>& wanted) {
+    for (const auto& [variable, cotangent] : seeds) sums.add(variable, cotangent);
+    for (const Node& each : node.inside | std::views::reverse) pull_through(each, sums);
+    Cotangents found;
+    for (const int variable : wanted) found.push_back(sums.take(variable));
+    return found;
+  };
+  Cotangents parts = node.pull_around ? node.pull_around(given, pull_inside) : node.pull(given);
   given.clear();
   for (std::size_t n = 0; n < parts.size(); ++n) {
     if (parts[n]) sums.add(node.inputs[n], *std::exchange(parts[n], {}));
@@ -118,12 +133,14 @@ void pull_through(const Node& node, Sums& sums) {
 
 bool any_records() { return recording.load(std::memory_order_relaxed) > 0; }
 
-bool Tape::any_of_this_thread() {
-  if (!any_records()) return false;
+std::vector<std::shared_ptr<Tape>> Tape::of_this_thread() {
+  std::vector<std::shared_ptr<Tape>> own;
+  if (!any_records()) return own;
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
-  return std::ranges::any_of(
-      all.tapes, [](const auto& tape) { return tape->thread_ == std::this_thread::get_id(); });
+  std::ranges::copy_if(all.tapes, std::back_inserter(own),
+                       [](const auto& tape) { return tape->thread_ == std::this_thread::get_id(); });
+  return own;
 }
 
 std::shared_ptr<Tape> Tape::start() {
@@ -156,6 +173,19 @@ void Tape::stop() {
 void Tape::add(Node node) {
   const std::scoped_lock lock(mutex_);
   if (records_) nodes_.push_back(std::move(node));
+}
+
+std::size_t Tape::size() const {
+  const std::scoped_lock lock(mutex_);
+  return nodes_.size();
+}
+
+std::vector<Node> Tape::take_nodes(std::size_t first) {
+  const std::scoped_lock lock(mutex_);
+  const auto start = nodes_.begin() + static_cast<std::ptrdiff_t>(first);
+  std::vector<Node> taken(std::make_move_iterator(start), std::make_move_iterator(nodes_.end()));
+  nodes_.resize(first);
+  return taken;
 }
 
 void Tape::note_write(const std::shared_ptr<runtime::Storage>& storage) {

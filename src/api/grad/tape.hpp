@@ -28,6 +28,11 @@ struct Selection {
   std::function<Tensor(const Tensor&)> take;
 };
 
+/// Runs the nodes that another encloses, with further cotangents for some variables, and gives
+/// those of others.
+using PullInside = std::function<Cotangents(const std::vector<std::pair<int, Tensor>>& seeds,
+                                            const std::vector<int>& wanted)>;
+
 /// One call or view. Inputs and outputs are variables of its tape.
 struct Node {
   std::vector<int> inputs;
@@ -35,6 +40,9 @@ struct Node {
   std::function<Cotangents(const Cotangents&)> pull;
   /// Stands in for `pull`, so that a loop over slices needs no tensor of zeros around each.
   std::optional<Selection> selection = {};
+  /// Those of a loop's steps, and what stands in for `pull` to run them.
+  std::vector<Node> inside = {};
+  std::function<Cotangents(const Cotangents&, const PullInside&)> pull_around = {};
 };
 
 /// Whether any tape is recording. This is all that an operation pays when none is.
@@ -45,14 +53,17 @@ class Tape {
   /// It records until `stop`.
   static std::shared_ptr<Tape> start();
   void stop();
-  /// Whether one records that this thread started.
-  static bool any_of_this_thread();
+  /// Those that record, and that this thread started.
+  static std::vector<std::shared_ptr<Tape>> of_this_thread();
   bool records() const { return records_; }
   /// A tape that began later has a higher level.
   std::uint64_t level() const { return level_; }
 
   int new_variable() { return variables_++; }
   void add(Node node);
+  std::size_t size() const;
+  /// Takes out the nodes from position `first` on.
+  std::vector<Node> take_nodes(std::size_t first);
 
   /// Notes that traced values went into `storage`, whose other tensors do not know that.
   void note_write(const std::shared_ptr<runtime::Storage>& storage);

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <tuple>
 #include <utility>
+#include <map>
 
 #include "api/formula/lease.hpp"
 #include "api/grad/tape.hpp"
@@ -124,18 +125,37 @@ Compiled::Compiled(Recording recording, const Bindings& bindings)
       groups_(find_groups(recording_, bindings)),
       stages_(link_stages(recording_, groups_)),
       executables_(stages_.size()) {
+  groups_.resize(recording_.slots.size(), -1);
   for (std::size_t n = 0; n < stages_.size(); ++n) {
     Stage& stage = stages_[n];
     if (!stage.device) continue;
     std::vector<runtime::Call> calls;
     for (const int number : stage.steps) {
-      Step& step = recording_.steps[number];
-      const KernelWork work = std::exchange(std::get<KernelWork>(step.work), {});
+      const auto& work = std::get<KernelWork>(recording_.steps[number].work);
       calls.push_back({work.routine->label(), work.is_uninterrupted});
-      step.arguments = step.results = {};
     }
     executables_[n] = std::make_unique<const runtime::Executable>(std::exchange(stage.program, {}),
                                                                   *stage.device, calls);
+  }
+  for (Step& step : recording_.steps) {
+    if (std::holds_alternative<KernelWork>(step.work)) step = {};
+  }
+  find_last_uses();
+}
+
+void Compiled::find_last_uses() {
+  std::map<int, std::size_t> last_stage;
+  for (std::size_t n = 0; n < stages_.size(); ++n) {
+    for (const ir::Segment::Argument& argument : stages_[n].arguments) last_stage[argument.memory] = n;
+    for (const int step : stages_[n].steps) {
+      for (const Value& value : recording_.steps[step].arguments) last_stage[value.slot] = n;
+    }
+  }
+  for (const Value& output : recording_.outputs) last_stage.erase(output.slot);
+  for (const auto& [place, value] : recording_.replacements) last_stage.erase(value.slot);
+  done_with_.resize(stages_.size());
+  for (const auto& [slot, stage] : last_stage) {
+    if (slot >= 0 && !recording_.slots[slot].is_input()) done_with_[stage].push_back(slot);
   }
 }
 
@@ -167,17 +187,25 @@ void Compiled::run_action(const Step& step, Bindings& bindings) const {
     bindings[step.results[n].slot] = binding_of(outputs[n]);
 }
 
+void Compiled::advance_addresses(const Stage& stage, std::span<backend::Address> addresses) const {
+  for (std::size_t n = 0; n < addresses.size(); ++n) {
+    const auto [slot, advance] = stage.arguments[n];
+    addresses[n].byte_offset += (stage.is_reversed ? -advance : advance) * size_of(recording_.slots[slot].dtype);
+  }
+}
+
 void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) const {
   const Stage& stage = stages_[number];
   const runtime::Executable& executable = *executables_[number];
   const Lease<Operands> operands;
   runtime::Executable::Frame& frame = operands->frame;
+  const std::int64_t first_round = stage.is_reversed ? stage.rounds - 1 : 0;
   frame.birth = std::numeric_limits<std::int64_t>::max();
-  for (const int slot : stage.arguments) {
+  for (const auto [slot, advance] : stage.arguments) {
     if (!bindings[slot].storage) operand_of({slot}, bindings);
     runtime::Storage& storage = *bindings[slot].storage;
     operands->addresses.push_back(
-        {storage.buffer(), bindings[slot].offset * size_of(recording_.slots[slot].dtype)});
+        {storage.buffer(), (bindings[slot].offset + first_round * advance) * size_of(recording_.slots[slot].dtype)});
     if (!recording_.slots[slot].is_written) continue;
     frame.birth = std::min(frame.birth, storage.birth());
     storage.mark_written();
@@ -188,7 +216,10 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
         scalar_of(value.slot >= 0 ? bindings[value.slot].number : value.constant));
   }
   try {
-    executable.run(stage.device, operands->addresses, operands->scalars, frame);
+    for (std::int64_t round = 0; round < stage.rounds; ++round) {
+      if (round > 0) advance_addresses(stage, operands->addresses);
+      executable.run(stage.device, operands->addresses, operands->scalars, frame);
+    }
   } catch (...) {
     step = stage.steps[frame.call];
     throw;
@@ -198,20 +229,19 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
 }
 
 std::vector<Operand> Compiled::run(Bindings bindings) const {
+  bindings.resize(recording_.slots.size());
   int step = 0;
   std::size_t actions_done = 0;
   try {
     for (std::size_t n = 0; n < stages_.size(); ++n) {
-      if (stages_[n].device) {
-        run_program(n, bindings, step);
-        continue;
-      }
-      for (const int each : stages_[n].steps) {
+      if (stages_[n].device) run_program(n, bindings, step);
+      for (const int each : std::span(stages_[n].steps).first(stages_[n].device ? 0 : stages_[n].steps.size())) {
         // No kernel has run before the first stage, so a failure there undoes all of it.
         step = n == 0 ? -1 : each;
         run_action(recording_.steps[each], bindings);
         if (n == 0) ++actions_done;
       }
+      for (const int slot : done_with_[n]) bindings[slot].storage.reset();
     }
   } catch (...) {
     for (const int each : std::span(stages_[0].steps).first(actions_done) | std::views::reverse) {

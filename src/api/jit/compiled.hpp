@@ -37,6 +37,8 @@ class Compiled {
 
  private:
   Operand operand_of(const Value& value, Bindings& bindings) const;
+  void find_last_uses();
+  void advance_addresses(const Stage& stage, std::span<backend::Address> addresses) const;
   void run_action(const Step& step, Bindings& bindings) const;
   void run_program(std::size_t stage, Bindings& bindings, int& step) const;
 
@@ -45,6 +47,7 @@ class Compiled {
   std::vector<Stage> stages_;
   /// By stage.
   std::vector<std::unique_ptr<const runtime::Executable>> executables_;
+  std::vector<std::vector<int>> done_with_;
 };
 
 }  // namespace ricci::capture

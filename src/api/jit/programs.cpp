@@ -77,7 +77,7 @@ bool is_within_transform(std::span<const Operand> inputs) {
     return tensor != nullptr && (is_traced(*tensor) || !hidden::axes_of(*tensor).empty());
   };
   return capture::is_tracing() || hidden::Scope::is_any_open() ||
-         tape::Recomputation::current() != nullptr || tape::Tape::any_of_this_thread() ||
+         tape::Recomputation::current() != nullptr || !tape::Tape::of_this_thread().empty() ||
          std::ranges::any_of(inputs, is_followed);
 }
 
@@ -154,15 +154,15 @@ std::optional<Programs::Values> Programs::call(const Body& body,
 std::string Programs::explain(const Body& body, std::span<const Operand> inputs,
                               bool passes) const {
   if (is_within_transform(inputs)) fail("explain: call it outside grad, vmap and jit");
-  const Traced traced = trace(body, inputs);
+  Traced traced = trace(body, inputs);
   if (traced.failure) std::rethrow_exception(traced.failure);
   const std::vector<capture::Stage> stages =
       link_stages(traced.recording, find_groups(traced.recording, traced.bindings));
   std::string text;
   for (const capture::Stage& stage : stages) {
     if (!stage.device) continue;
-    text += fmt::format("{} call{} on {}\n", stage.steps.size(), stage.steps.size() == 1 ? "" : "s",
-                        stage.device->name());
+    text += stage.rounds > 1 ? fmt::format("a loop of {} steps on {}\n", stage.rounds, stage.device->name())
+                             : fmt::format("a program on {}\n", stage.device->name());
     text += passes ? plan::describe_passes(stage.program, runtime::target_of(*stage.device))
                    : runtime::describe_plan(stage.program, *stage.device);
   }

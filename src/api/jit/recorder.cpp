@@ -96,6 +96,7 @@ Value Recorder::value_of(const Operand& operand) {
 /// Inputs that share memory see each other's writes, as a gradient that needs old values must.
 void Recorder::note_write(const Tensor& tensor) {
   const std::shared_ptr<runtime::Storage>& storage = tensor.impl().storage;
+  if (open_ && open_->is_pure && storage->is_older_than(open_->steps)) require_no_loop("a write");
   Slot& slot = recording_.slots[value_of(tensor).slot];
   slot.is_written = true;
   storage->mark_written();
@@ -140,6 +141,10 @@ Tensors Recorder::add(const Call& call) {
 
 Tensors Recorder::add_as_it_is(const Call& call) {
   const ir::Program& program = call.routine->program();
+  if (open_ && std::ssize(recording_.steps) > open_->loop.first_call &&
+      call.device != std::get<KernelWork>(recording_.steps.back().work).device) {
+    require_no_loop("a second device");
+  }
   Step step = {KernelWork{call.routine, call.device, is_uninterrupted()}, {}};
   for (const Argument& argument : call.arguments) step.arguments.push_back(value_of(argument.value));
   for (const int written : call.routine->written()) note_write(call.tensor(written));
@@ -164,12 +169,17 @@ Tensors Recorder::add_as_it_is(const Call& call) {
 }
 
 Tensors Recorder::add(Action action, const Tensors& inputs, const std::vector<Form>& outputs) {
+  if (!action.is_pure) require_no_loop("work on the host");
   Step step = {std::move(action), {}};
   for (const Tensor& input : inputs) step.arguments.push_back(value_of(input));
   Tensors results;
   for (const Form& form : outputs)
     step.results.push_back(value_of(results.emplace_back(stand_in(slot_for(Slot::Source::Host, form)))));
-  recording_.steps.push_back(std::move(step));
+  if (!open_) {
+    recording_.steps.push_back(std::move(step));
+    return results;
+  }
+  recording_.steps.insert(recording_.steps.begin() + open_->loop.first_call++, std::move(step));
   return results;
 }
 
@@ -181,6 +191,7 @@ Tensor Recorder::number_in(const Tensor& tensor) {
 }
 
 const Tensor& Recorder::read(const Place& place) {
+  if (!is_lasting()) return *place;
   if (const auto known = places_.find(place); known != places_.end()) return known->second.now;
   Tensor tensor = *place;
   // A place that the function itself has made holds a stand-in already.
@@ -193,12 +204,56 @@ const Tensor& Recorder::read(const Place& place) {
 }
 
 void Recorder::write(const Place& place, Tensor tensor) {
+  require_no_loop("replacing a module's tensor");
   read(place);
   places_.at(place).now = std::move(tensor);
 }
 
 void Recorder::guard(const void* state, std::function<bool()> holds) {
   if (guarded_.insert(state).second) recording_.guards.push_back(std::move(holds));
+}
+
+void Recorder::open_loop(const runtime::Examples& steps, bool is_reversed, bool is_pure) {
+  require_no_loop("another loop");
+  const int first = static_cast<int>(recording_.steps.size());
+  open_ = {{first, first, first, steps.count, is_reversed}, steps, is_pure};
+}
+
+void Recorder::note_carried(const Tensors& carried) {
+  OpenLoop& open = open_.value();
+  open.loop.first_closing_call = static_cast<int>(recording_.steps.size());
+  for (const Tensor& tensor : carried) {
+    const auto axis = std::ranges::find(hidden::axes_of(tensor), open.steps, &HiddenAxis::examples);
+    if (tensor.size() > 0)
+      open.loop.carried.emplace_back(slots_.at(tensor.impl().storage.get()).second, axis->stride);
+  }
+}
+
+void Recorder::close_loop() {
+  Loop loop = std::exchange(open_, {}).value().loop;
+  loop.end_call = static_cast<int>(recording_.steps.size());
+  if (!loop.carried.empty()) recording_.loops.push_back(std::move(loop));
+}
+
+void Recorder::drop_loop() {
+  recording_.steps.resize(std::exchange(open_, {}).value().loop.first_call);
+}
+
+void Recorder::require_no_loop(std::string_view what) const {
+  if (open_) fail("scan: {} is not possible in the steps of one loop", what);
+}
+
+Tensors Recorder::stand_ins_in_use() const {
+  std::map<int, Tensor> by_slot;
+  for (const auto& [address, entry] : slots_) {
+    const Slot& slot = recording_.slots[entry.second];
+    const std::shared_ptr<runtime::Storage> storage = entry.first.lock();
+    if (storage && storage->is_placeholder() && storage->successor() == nullptr)
+      by_slot[entry.second] = make_tensor(storage, slot.dtype, slot.layout);
+  }
+  Tensors held;
+  for (auto& [slot, tensor] : by_slot) held.push_back(std::move(tensor));
+  return held;
 }
 
 Recording Recorder::finish(std::span<const Operand> outputs) && {
@@ -236,7 +291,7 @@ Tensor derive_number(const Tensors& numbers, DType dtype,
     return std::vector{to_operand(compute(values))};
   };
   return capture::Recorder::current()
-      ->add({.run = run}, numbers, {{.dtype = dtype, .is_number = true}})
+      ->add({.run = run, .is_pure = true}, numbers, {{.dtype = dtype, .is_number = true}})
       .front();
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 #include <unordered_map>
+#include <optional>
 
 #include "api/formula/launch.hpp"
 #include "api/jit/recording.hpp"
@@ -30,6 +31,11 @@ class Recorder {
     Recorder* previous_;
   };
 
+  /// A recording for one run takes the tensors of places as they are, and outside a loop has no use.
+  enum class Use : bool { Lasting, Once };
+  explicit Recorder(Use use = Use::Lasting) : use_(use) {}
+  bool is_lasting() const { return use_ == Use::Lasting; }
+
   /// Each gives the stand-in for what it adds.
   Tensor add_argument(const Operand& argument);
   Tensor add_memory(const Form& form);
@@ -47,6 +53,19 @@ class Recorder {
   /// Whether `jit` itself has refused something that eager code may do.
   bool has_refused = false;
 
+  /// Between these, the calls are those of all steps of a loop. With `is_pure`, they may change
+  /// nothing that is older than its steps.
+  void open_loop(const runtime::Examples& steps, bool is_reversed, bool is_pure);
+  /// `carried` has all steps' first values, along a hidden axis. The calls that follow write them.
+  void note_carried(const Tensors& carried);
+  void close_loop();
+  /// Forgets the calls of the open loop.
+  void drop_loop();
+  /// Refuses within a loop, whose steps `scan` then takes one by one.
+  void require_no_loop(std::string_view what) const;
+
+  /// Those of its stand-ins that somebody still holds.
+  Tensors stand_ins_in_use() const;
   Recording finish(std::span<const Operand> outputs) &&;
 
  private:
@@ -61,6 +80,14 @@ class Recorder {
   Tensors add_as_it_is(const Call& call);
   Tensors add_on_copies(const Call& call);
 
+  struct OpenLoop {
+    Loop loop;
+    runtime::Examples steps;
+    bool is_pure = false;
+  };
+
+  Use use_;
+  std::optional<OpenLoop> open_;
   Recording recording_;
   /// The weak pointer keeps another storage from having the address.
   std::unordered_map<const runtime::Storage*, std::pair<std::weak_ptr<runtime::Storage>, int>> slots_;
@@ -71,6 +98,8 @@ class Recorder {
 };
 
 inline bool is_tracing() { return Recorder::current() != nullptr; }
+/// Whether the calls will run again and again, and so not on the memory that they see now.
+inline bool is_tracing_for_jit() { return is_tracing() && Recorder::current()->is_lasting(); }
 
 [[noreturn]] void refuse_reading(std::string_view reader);
 [[noreturn]] void refuse_escaped();

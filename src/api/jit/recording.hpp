@@ -9,6 +9,7 @@
 
 #include "api/formula/routine.hpp"
 #include "ricci/grad.hpp"
+#include "ir/link/loops.hpp"
 
 namespace ricci::capture {
 
@@ -66,6 +67,8 @@ struct Action {
   std::function<void()> undo = {};
   /// Whether others see when it runs, so that it keeps its place among checks and writes.
   bool is_ordered = false;
+  /// Whether it only computes numbers from numbers, so that once serves all steps of a loop.
+  bool is_pure = false;
 };
 
 struct KernelWork {
@@ -80,10 +83,14 @@ struct Step {
   std::vector<Value> results = {};
 };
 
+/// Its calls are steps of the recording, and its memories are slots.
+using Loop = ir::Loop;
+
 struct Recording {
   /// The arguments come first.
   std::vector<Slot> slots;
   std::vector<Step> steps;
+  std::vector<Loop> loops;
   std::vector<Value> outputs;
   std::vector<std::pair<Place, Value>> replacements;
   /// It stands for the function only while all of these hold.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include <bit>
+#include <iterator>
 
 #include "core/check.hpp"
 #include "ir/link/linker.hpp"
@@ -52,6 +54,8 @@ std::vector<Stage> share_out(const Recording& recording, std::span<const int> gr
       if (!recording.slots[value.slot].is_number) home = std::max<std::size_t>(home, 1);
     }
     for (const int slot : written) home = std::max(home, last_read[memory_of(slot)]);
+    if (std::ranges::any_of(recording.loops, [&](const Loop& loop) { return loop.first_call <= n && n < loop.end_call; }))
+      home = stages.size() - 1;
     const auto* kernels = std::get_if<KernelWork>(&step.work);
     const auto device = kernels != nullptr ? kernels->device : nullptr;
     while (home < stages.size() && stages[home].device != device) ++home;
@@ -94,23 +98,61 @@ std::vector<Life> find_lives(const Recording& recording, const std::vector<Stage
 
 class StageLinker {
  public:
-  StageLinker(const Recording& recording, std::span<const int> groups, std::span<const Life> lives,
+  StageLinker(Recording& recording, std::span<const int> groups, std::span<const Life> lives,
               Stage& stage, int number)
       : recording_(recording), groups_(groups), lives_(lives), stage_(stage), number_(number) {}
 
-  void run() && {
+  /// Gives the stage, or the several that its loops make of it.
+  std::vector<Stage> run() && {
     for (int call = 0; call < std::ssize(stage_.steps); ++call)
       append(recording_.steps[stage_.steps[call]], call);
-    stage_.program = std::move(linker_).finish(std::move(results_));
+    const std::vector<Loop> loops = own_loops();
+    ir::Program program = std::move(linker_).finish(std::move(results_));
+    if (!loops.empty()) return split(program, loops);
+    stage_.program = std::move(program);
+    return {std::move(stage_)};
   }
 
  private:
+  std::vector<Loop> own_loops() {
+    std::vector<Loop> loops;
+    for (Loop loop : recording_.loops) {
+      const auto first = std::ranges::lower_bound(stage_.steps, loop.first_call);
+      if (first == stage_.steps.end() || *first != loop.first_call) continue;
+      const int shift = static_cast<int>(first - stage_.steps.begin()) - loop.first_call;
+      for (int* call : {&loop.first_call, &loop.first_closing_call, &loop.end_call}) *call += shift;
+      for (auto& [memory, advance] : loop.carried) memory = memory_of(memory);
+      loops.push_back(std::move(loop));
+    }
+    return loops;
+  }
+
+  std::vector<Stage> split(const ir::Program& program, std::span<const Loop> loops) {
+    std::map<int, int> slots;
+    for (const auto& [slot, memory] : memories_) slots[memory] = slot;
+    const auto slot_of = [&](int memory) {
+      const auto [entry, is_new] = slots.try_emplace(memory, static_cast<int>(recording_.slots.size()));
+      const ir::TensorInfo& tensor = program.tensors[memory];
+      if (is_new)
+        recording_.slots.push_back({Slot::Source::Program, tensor.dtype, tensor.layout, stage_.device});
+      return entry->second;
+    };
+    std::vector<Stage> stages;
+    for (ir::Segment& segment : split_at_loops(program, loops)) {
+      for (ir::Segment::Argument& argument : segment.arguments) argument.memory = slot_of(argument.memory);
+      for (int& result : segment.results) result = slot_of(result);
+      stages.push_back({stage_.device, stage_.steps, std::move(segment.program), segment.arguments,
+                        segment.results, segment.steps, segment.is_reversed, stage_.scalars});
+    }
+    return stages;
+  }
+
   int memory_of(int number) {
     if (const auto known = memories_.find(number); known != memories_.end()) return known->second;
     const Slot& slot = recording_.slots[number];
     if (slot.source != Slot::Source::Program || lives_[number].first < number_) {
       const int position = static_cast<int>(stage_.arguments.size());
-      stage_.arguments.push_back(number);
+      stage_.arguments.push_back({number});
       const char* kind = slot.source == Slot::Source::Argument ? "input" : "state";
       return memories_[number] = linker_.add_argument(fmt::format("{}{}", kind, number), slot.dtype,
                                                       slot.layout, position, groups_[number]);
@@ -140,29 +182,41 @@ class StageLinker {
     }
     std::vector<int> scalars;
     for (const int position : program.scalars) {
-      scalars.push_back(static_cast<int>(stage_.scalars.size()));
-      stage_.scalars.push_back(step.arguments[position]);
+      const Value& value = step.arguments[position];
+      const auto bits = value.slot < 0 ? std::bit_cast<std::int64_t>(std::get<double>(value.constant)) : 0;
+      const auto [entry, is_new] =
+          scalars_.try_emplace({value.slot, bits}, static_cast<int>(stage_.scalars.size()));
+      if (is_new) stage_.scalars.push_back(value);
+      scalars.push_back(entry->second);
     }
     linker_.append(program, views, scalars, call);
   }
 
-  const Recording& recording_;
+  Recording& recording_;
   std::span<const int> groups_;
   std::span<const Life> lives_;
   Stage& stage_;
   int number_;
   ir::Linker linker_;
   std::map<int, int> memories_;
+  /// By slot and constant. Equal ones are one scalar, so that repeated steps share their kernels.
+  std::map<std::pair<int, std::int64_t>, int> scalars_;
   std::vector<int> results_;
 };
 
 }  // namespace
 
-std::vector<Stage> link_stages(const Recording& recording, std::span<const int> groups) {
-  std::vector<Stage> stages = share_out(recording, groups);
-  const std::vector<Life> lives = find_lives(recording, stages);
-  for (int n = 0; n < std::ssize(stages); ++n) {
-    if (stages[n].device) StageLinker(recording, groups, lives, stages[n], n).run();
+std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups) {
+  std::vector<Stage> shares = share_out(recording, groups);
+  const std::vector<Life> lives = find_lives(recording, shares);
+  std::vector<Stage> stages;
+  for (int n = 0; n < std::ssize(shares); ++n) {
+    if (!shares[n].device) {
+      stages.push_back(std::move(shares[n]));
+      continue;
+    }
+    std::ranges::move(StageLinker(recording, groups, lives, shares[n], n).run(),
+                      std::back_inserter(stages));
   }
   return stages;
 }

@@ -1,5 +1,5 @@
-// From a recording to programs. There is one, unless the function uses several devices or has the
-// host work on its tensors.
+// From a recording to programs. There is one, unless the function loops, uses several devices or
+// has the host work on its tensors.
 #pragma once
 
 #include <span>
@@ -17,14 +17,17 @@ struct Stage {
 
   ir::Program program = {};
   /// The slots of the program's tensor arguments, and those of its results.
-  std::vector<int> arguments = {};
+  std::vector<ir::Segment::Argument> arguments = {};
   std::vector<int> results = {};
+  /// How often it runs, if it is the step of a loop.
+  std::int64_t rounds = 1;
+  bool is_reversed = false;
   /// By position of a scalar.
   std::vector<Value> scalars = {};
 };
 
 /// Inputs that may share memory have the same one of `groups`, by slot, and others -1. The first
-/// stage is the host's, and takes no tensor.
-std::vector<Stage> link_stages(const Recording& recording, std::span<const int> groups);
+/// stage is the host's, and takes no tensor. It adds slots for what a loop leaves to the next stage.
+std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups);
 
 }  // namespace ricci::capture

@@ -138,9 +138,8 @@ std::shared_ptr<const Routine> routine_for(const Routine& one, std::span<const A
 
 }  // namespace
 
-Scope::Scope(std::int64_t count) : examples_{++runtime::latest_level, count} {
-  open_scopes().push_back(examples_);
-}
+Scope::Scope(std::int64_t count) : Scope(Examples{++runtime::latest_level, count}) {}
+Scope::Scope(const Examples& examples) : examples_(examples) { open_scopes().push_back(examples); }
 Scope::~Scope() { open_scopes().pop_back(); }
 bool Scope::is_any_open() { return !open_scopes().empty(); }
 
@@ -155,7 +154,6 @@ const std::vector<HiddenAxis>& axes_of(const Tensor& tensor) {
 
 std::optional<Examples> innermost(std::span<const Argument> arguments) {
   std::optional<Examples> found;
-  if (runtime::latest_level.load(std::memory_order_relaxed) == 0) return found;
   for (const Argument& argument : arguments) {
     const auto* tensor = std::get_if<Tensor>(&argument.value);
     if (tensor == nullptr) continue;
@@ -181,8 +179,10 @@ Tensor with_all_axes(Tensor tensor) {
   }
 }
 
-Tensor spread(Tensor tensor) {
-  for (const Examples& examples : open_scopes()) {
+Tensor spread(Tensor tensor) { return spread(std::move(tensor), open_scopes()); }
+
+Tensor spread(Tensor tensor, std::span<const Examples> all) {
+  for (const Examples& examples : all) {
     if (!has_axis(tensor, examples)) tensor = hide(reveal(tensor, examples), examples);
   }
   return tensor;

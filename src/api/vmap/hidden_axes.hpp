@@ -19,6 +19,8 @@ using runtime::Examples;
 class Scope {
  public:
   explicit Scope(std::int64_t count);
+  /// Opens an earlier one again, for a backward pass.
+  explicit Scope(const Examples& examples);
   ~Scope();
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -42,6 +44,8 @@ Tensor reveal(const Tensor& tensor, const Examples& examples);
 Tensor with_all_axes(Tensor tensor);
 /// Gives the tensor an axis for each open `vmap` that it lacks, without a copy.
 Tensor spread(Tensor tensor);
+/// And for each of these.
+Tensor spread(Tensor tensor, std::span<const Examples> all);
 
 /// The examples that share `input`, although each has `outputs` of its own.
 std::vector<Examples> sharing(const Tensor& input, std::span<const Tensor> outputs);

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <algorithm>
 
 #include "backend/cpu/lower.hpp"
 #include "backend/settings.hpp"
@@ -61,10 +62,10 @@ TargetMachine make_target_machine(const Host& host) {
 }
 
 ObjectFile Compiler::compile(const loop::Kernel& kernel, const char* name) {
-  Seat& seat = seats_[busy_++ % seats_.size()];
-  const auto leave = [](std::atomic<unsigned>* busy) { --*busy; };
-  const std::unique_ptr<std::atomic<unsigned>, decltype(leave)> counted(&busy_, leave);
-  const std::lock_guard lock(seat.mutex);
+  const auto free = std::ranges::find_if(seats_, [](Seat& each) { return each.mutex.try_lock(); });
+  Seat& seat = free != seats_.end() ? *free : seats_[waiters_++ % seats_.size()];
+  if (free == seats_.end()) seat.mutex.lock();
+  const std::lock_guard lock(seat.mutex, std::adopt_lock);
   if (!seat.machine) seat.machine = make_target_machine(host_);
   const auto generate = [&](LLVMCodeGenFileType kind) {
     return Translation(kernel, host_, name, seat.machine.get()).generate(kind);

@@ -50,8 +50,8 @@ class Compiler {
   };
 
   const Host& host_;
-  std::array<Seat, 8> seats_;
-  std::atomic<unsigned> busy_ = 0;
+  std::array<Seat, 16> seats_;
+  std::atomic<unsigned> waiters_ = 0;
 };
 
 }  // namespace ricci::backend::cpu

@@ -1,1 +1,1 @@
-ricci_sources(batch.cpp linker.cpp through_views.cpp)
+ricci_sources(batch.cpp linker.cpp loops.cpp through_views.cpp)

@@ -21,9 +21,9 @@ void check_name(std::string_view op, std::string_view name) {
   }
 }
 
-/// A change that a traced function makes itself is part of its trace.
+/// A traced function that makes the change is traced again at its next call, which may not.
 void note_change(const Module& module, std::string_view name) {
-  if (capture::is_tracing()) return;
+  module.watch();
   ++module.impl().version;
   if (const std::optional<Module> old = module.child(name))
     for_each_module(*old, [](const std::string&, Module::Impl& state) { ++state.version; });
@@ -32,9 +32,9 @@ void note_change(const Module& module, std::string_view name) {
 /// One of the same kind keeps its place in the order.
 template <typename Member>
 void put(const Module& module, std::vector<Member>& members, Member member) {
+  note_change(module, member.name);
   const auto known = std::ranges::find(members, member.name, &Member::name);
   if (known != members.end()) {
-    note_change(module, member.name);
     *known = std::move(member);
     return;
   }
@@ -128,6 +128,11 @@ Parameter Module::add_parameter(std::string_view name, const Parameter& paramete
 
 Parameter Module::add_buffer(std::string_view name, Tensor value) const {
   check_name("add_buffer", name);
+  const auto known = std::ranges::find(impl_->buffers, name, &NamedParameter::name);
+  if (capture::is_tracing() && known != impl_->buffers.end()) {
+    known->parameter.replace(std::move(value));
+    return known->parameter;
+  }
   Parameter buffer(std::move(value));
   put(*this, impl_->buffers, {std::string(name), buffer});
   return buffer;
@@ -142,7 +147,8 @@ void Module::add_child(std::string_view name, const Module& child) const {
 }
 
 bool Module::remove(std::string_view name) const {
-  note_change(*this, name);
+  // A binding tells of its own attributes in this way, which a traced function may set freely.
+  if (!capture::is_tracing() || child(name) || find(name)) note_change(*this, name);
   const auto is_named = [&](const auto& member) { return member.name == name; };
   return std::erase_if(impl_->parameters, is_named) + std::erase_if(impl_->buffers, is_named) +
              std::erase_if(impl_->children, is_named) >

@@ -10,7 +10,6 @@
 #include "plan/codegen/nodes.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/sizes.hpp"
-#include "ir/print.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -74,7 +73,6 @@ std::string describe_parts(const ir::Program& program, const Division& division,
     const ProgramPart& part = division.parts[n];
     parts += fmt::format("part {}\n", n + 1);
     for (const ir::Statement& statement : part.program.statements) {
-      parts += fmt::format("  {}\n", to_string(statement, part.program.tensors));
       const int target = statement.target.tensor;
       const int buffer = part.places[target].buffer;
       const bool is_shared = part.program.tensors[target].argument >= 0 ||

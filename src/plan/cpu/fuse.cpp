@@ -36,13 +36,12 @@ class Fusion {
       const ir::Statement& statement = program_.statements[position];
       Group alone = group_of({position});
       std::set<int> homes = readers_[statement.target.tensor];
-      if (const int host = try_riding(position, alone.nest.cycles); host >= 0) {
-        homes = {host};
-      } else if (!try_holding(position, homes, alone.nest.cycles)) {
-        if (!try_storing_in_reader(position, alone.nest.cycles))
+      if (!try_holding(position, homes, alone.nest.cycles)) {
+        homes = {try_as_further_result(position, alone.nest.cycles)};
+        if (*homes.begin() < 0) {
+          homes = {static_cast<int>(groups_.size())};
           groups_.push_back(std::move(alone));
-        homes = {stored_.contains(position) ? *homes.rbegin()
-                                            : static_cast<int>(groups_.size()) - 1};
+        }
       }
       for (const ir::ExprPtr& read : reads_of(statement)) {
         readers_[read->access.tensor].insert(homes.begin(), homes.end());
@@ -74,61 +73,66 @@ class Fusion {
     return group_of(std::move(positions));
   }
 
-  /// A sum that nothing in the program reads may ride on a later map. Gives its group, or -1.
-  int try_riding(int position, double own_cycles) {
-    constexpr double kLeastTerms = 64;
-    const ir::Statement& sum = program_.statements[position];
-    const ir::TensorInfo& result = program_.tensors[sum.target.tensor];
-    if (!readers_[sum.target.tensor].empty() || result.argument >= 0 || result.is_rewritten ||
-        count_points(sum, reduced_indices(sum)) < kLeastTerms ||
-        4 * count_points(sum, all_indices(sum)) < static_cast<double>(target_.l2_bytes)) {
+  /// What must be stored may still be computed in a later kernel, up to that of its first reader,
+  /// which pays where the two read the same memory. Gives that kernel's group, or -1.
+  int try_as_further_result(int position, double own_cycles) {
+    const ir::Statement& statement = program_.statements[position];
+    const ir::TensorInfo& result = program_.tensors[statement.target.tensor];
+    if (result.is_rewritten || result.alias_group >= 0 || !makes_whole_target(statement, result))
       return -1;
-    }
-    for (int host = 0; host < std::ssize(groups_); ++host) {
-      Group& group = groups_[host];
-      const ir::Statement& map = program_.statements[group.statements.back()];
-      if (!pair_indices(sum, map) || !rules_.can_join(position, group.statements)) continue;
-      riders_.insert(position);
-      if (Group grown = joined(position, group);
-          grown.nest.cycles < group.nest.cycles + own_cycles) {
-        group = std::move(grown);
-        return host;
-      }
-      riders_.erase(position);
+    const std::set<int>& homes = readers_[statement.target.tensor];
+    const int first_reader = homes.empty() ? -1 : *homes.rbegin();
+    constexpr int kNearest = 8;
+    const int count = static_cast<int>(groups_.size());
+    for (int host = std::max(first_reader, 0); host < count; ++host) {
+      if (host != first_reader && host < count - kNearest) continue;
+      if (try_in(host, position, host == first_reader, own_cycles)) return host;
     }
     return -1;
   }
 
-  /// What must be stored may still be computed in the kernel of its first reader, which pays where
-  /// the two read the same intermediate.
-  bool try_storing_in_reader(int position, double own_cycles) {
+  bool try_in(int host, int position, bool is_read_there, double own_cycles) {
     const ir::Statement& statement = program_.statements[position];
-    const std::set<int>& homes = readers_[statement.target.tensor];
-    const ir::TensorInfo& result = program_.tensors[statement.target.tensor];
-    if (homes.empty() || result.argument >= 0 || result.is_rewritten || statement.check ||
-        !makes_whole_target(statement, result)) {
-      return false;
-    }
-    Group& group = groups_[*homes.rbegin()];
-    const auto is_shared = [&](const ir::ExprPtr& read) {
-      return rules_.is_intermediate(read->access.tensor) &&
-             readers_[read->access.tensor].contains(*homes.rbegin());
-    };
-    if (std::ranges::none_of(reads_of(statement), is_shared) ||
-        program_.statements[group.statements.back()].scatters ||
+    Group& group = groups_[host];
+    const ir::Statement& root = program_.statements[group.statements.back()];
+    const bool shares_intermediate =
+        std::ranges::any_of(reads_of(statement), [&](const ir::ExprPtr& read) {
+          return rules_.is_intermediate(read->access.tensor) &&
+                 readers_[read->access.tensor].contains(host);
+        });
+    // A launch tells by its root whether it changes an argument.
+    if (root.scatters || root.check || (writes_argument(statement) && !writes_argument(root)) ||
         !rules_.can_join(position, group.statements)) {
       return false;
     }
-    stored_.insert(position);
-    Group grown = joined(position, group);
-    // The intermediate then need not be computed twice, which neither estimate counts yet.
-    constexpr double kMostSlower = 1.25;
-    if (grown.nest.cycles > kMostSlower * (group.nest.cycles + own_cycles)) {
-      stored_.erase(position);
+    const bool are_maps = !reduces(statement) && !reduces(root);
+    if (is_read_there ? !shares_intermediate && !are_maps
+                      : !pair_indices(statement, root) || !(are_maps || is_long_sum(statement))) {
       return false;
     }
-    group = std::move(grown);
-    return true;
+    if (is_read_there || are_maps) stored_.insert(position);
+    if (!is_read_there) riders_.insert(position);
+    Group grown = joined(position, group);
+    // The intermediate then need not be computed twice, which neither estimate counts yet.
+    const double most_slower = shares_intermediate && stored_.contains(position) ? 1.25 : 1;
+    if (grown.nest.cycles < most_slower * (group.nest.cycles + own_cycles)) {
+      group = std::move(grown);
+      return true;
+    }
+    stored_.erase(position);
+    riders_.erase(position);
+    return false;
+  }
+
+  bool writes_argument(const ir::Statement& statement) const {
+    return program_.tensors[statement.target.tensor].argument >= 0;
+  }
+
+  /// Whether riding repays the kernel that adds up the parts.
+  bool is_long_sum(const ir::Statement& sum) const {
+    constexpr double kLeastTerms = 64;
+    return !writes_argument(sum) && count_points(sum, reduced_indices(sum)) >= kLeastTerms &&
+           4 * count_points(sum, all_indices(sum)) >= static_cast<double>(target_.l2_bytes);
   }
 
   bool try_holding(int position, const std::set<int>& homes, double own_cycles) {

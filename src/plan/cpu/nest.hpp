@@ -84,7 +84,8 @@ struct Stage {
   ir::Statement statement;
   /// A copy of something that the parent reads, in the type and order that its tile wants.
   bool is_pack = false;
-  /// For a sum that rides on the root (see riders.hpp): the root's index for each of its own.
+  /// For a further result that the root does not read (see riders.hpp): the root's index for each
+  /// of its own.
   std::vector<int> partners = {};
   /// Whether others need its target too. Each task then computes its own part straight into memory.
   bool is_stored = false;
@@ -112,7 +113,8 @@ struct Stage {
   std::vector<Cut> cuts = {};
   Lookahead lookahead = {};
 
-  bool rides() const { return !partners.empty(); }
+  /// Whether it is a sum of which each task stores a part.
+  bool rides() const { return !partners.empty() && !is_stored; }
 };
 
 /// The root's tasks share out a reduced index, and each stores its result under an extra kept one.

@@ -62,6 +62,7 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 
 Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& target,
                   Describe wanted) {
+  simple = flatten_maps(std::move(simple));
   std::vector<Nest> fused = fuse_or_recompute(simple, target);
   const auto take_if_under = [&](double share, std::optional<ir::Program> variant) {
     if (!variant) return;

@@ -155,7 +155,7 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
   }
   for (Stage& stage : nest.stages) {
     const bool is_paired =
-        stage.rides() || (&stage == &nest.stages.back() && !roles.riders.empty());
+        !stage.partners.empty() || (&stage == &nest.stages.back() && !roles.riders.empty());
     const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
     if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
   }

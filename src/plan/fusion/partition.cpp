@@ -19,6 +19,8 @@ constexpr int kNever = std::numeric_limits<int>::max();
 constexpr std::size_t kMostJoined = 12;
 constexpr int kLongestHold = 40;
 constexpr double kManyTimes = 8;
+/// A smaller table is quickly stored and read again.
+constexpr double kLeastTableBytes = 8 << 20;
 
 /// Whether it goes over each of its operands many times, as a product of matrices does. Its time
 /// then hardly depends on where they lie.
@@ -48,15 +50,13 @@ class Partitioner {
     for (const Statement& statement : statements_) reads_.push_back(reads_of(statement));
   }
 
-  /// Goes backwards, and moves each stretch down into the first part that depends on it, if that
-  /// part alone reads what the stretch makes.
+  /// Goes backwards, so that the parts after a stretch are known when its turn comes.
   std::vector<std::vector<int>> run() {
     const std::vector<bool> continues = find_stretches();
     for (int end = static_cast<int>(statements_.size()); end > 0;) {
       int first = end - 1;
       while (continues[first]) --first;
-      const int home = first_dependent(first, end);
-      place(first, end, home != kNever && gains_from(first, end, home) ? home : end - 1);
+      place(first, end, home_of(first, end));
       end = first;
     }
     std::vector<std::vector<int>> parts;
@@ -78,6 +78,13 @@ class Partitioner {
     return program_.tensors[statement.target.tensor].argument >= 0;
   }
 
+  /// One of what may be very many copies that put a tensor together.
+  bool fills_piece(const Statement& statement) const {
+    const ir::TensorInfo& target = program_.tensors[statement.target.tensor];
+    return !reduces(statement) && !statement.scatters && target.is_rewritten && target.argument < 0 &&
+           !makes_whole_target(statement, target);
+  }
+
   /// By tensor, whether it is far larger than all that it is computed from, as a table of pairs is.
   std::vector<bool> find_tables() const {
     std::vector<double> sources;
@@ -88,8 +95,7 @@ class Partitioner {
       if (!is_intermediate_[target]) continue;
       double greatest = 0;
       for (const ExprPtr& read : reads_[n]) greatest = std::max(greatest, sources[read->access.tensor]);
-      is_table[target] = sources[target] > std::max(kManyTimes * greatest,
-                                                    static_cast<double>(target_.l2_bytes));
+      is_table[target] = sources[target] > std::max(kManyTimes * greatest, kLeastTableBytes);
       if (is_table[target]) sources[target] = greatest;
     }
     return is_table;
@@ -103,14 +109,16 @@ class Partitioner {
     for (int n = 0; n < count; ++n) {
       for (const ExprPtr& read : reads_[n]) last_read[read->access.tensor] = n;
       continues[n] = n > 0 && statements_[n].call == statements_[n - 1].call &&
-                     !is_scan_or_sort(statements_[n]) && !is_scan_or_sort(statements_[n - 1]);
+                     !is_scan_or_sort(statements_[n]) && !is_scan_or_sort(statements_[n - 1]) &&
+                     !fills_piece(statements_[n - 1]);
     }
     if (target_.interprets) return continues;
     const std::vector<bool> is_table = find_tables();
-    for (int n = 0; n < count; ++n) {
+    for (int n = 0, start = 0; n < count; ++n) {
+      if (!continues[n]) start = n;
       const int tensor = statements_[n].target.tensor;
       const int last = last_read[tensor];
-      if (!is_table[tensor] || last - n > kLongestHold ||
+      if (!is_table[tensor] || last - start > kLongestHold ||
           std::any_of(&statements_[n], &statements_[last] + 1, stands_apart)) {
         continue;
       }
@@ -132,22 +140,38 @@ class Partitioner {
     return found;
   }
 
-  bool gains_from(int first, int end, int home) {
+  bool can_join(int first, int end, int home) const {
+    if (home == kNever || target_.interprets) return false;
     const std::vector<int>& part = parts_.at(home);
     const auto is_apart = [&](int n) { return stands_apart(statements_[n]); };
-    if (target_.interprets || part.size() + (end - first) > kMostJoined ||
-        std::ranges::any_of(part, is_apart)) {
-      return false;
-    }
-    bool gains = false;
+    const auto stays = [](const Statement& each) { return stands_apart(each) || is_heavy(each); };
+    return part.size() + (end - first) <= kMostJoined && std::ranges::none_of(part, is_apart) &&
+           std::none_of(&statements_[first], &statements_[end - 1] + 1, stays);
+  }
+
+  /// A stretch moves down into the part that alone reads what it makes, or else into a near one
+  /// that reads the same intermediate. Otherwise it starts a part.
+  int home_of(int first, int end) {
+    const int dependent = first_dependent(first, end);
+    int sibling = kNever;
     for (int n = first; n < end; ++n) {
-      if (is_apart(n) || is_heavy(statements_[n])) return false;
       const int target = statements_[n].target.tensor;
       const Users& users = users_of(target);
-      gains = gains || (is_intermediate_[target] && users.first_reader == home &&
-                        users.last_reader == home && !users.is_read_heavily);
+      if (is_intermediate_[target] && users.first_reader == dependent &&
+          users.last_reader == dependent && !users.is_read_heavily &&
+          can_join(first, end, dependent)) {
+        return dependent;
+      }
+      for (const ExprPtr& read : reads_[n]) {
+        const Users& others = users_of(read->access.tensor);
+        if (is_intermediate_[read->access.tensor] && !others.is_read_heavily &&
+            others.first_reader == others.last_reader && reuse_of(statements_[n], read->access) <= 1) {
+          sibling = std::min(sibling, others.first_reader);
+        }
+      }
     }
-    return gains;
+    const bool is_near = sibling <= dependent && sibling - end < static_cast<int>(kMostJoined);
+    return is_near && can_join(first, end, sibling) ? sibling : end - 1;
   }
 
   void place(int first, int end, int home) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 #include <utility>
+#include <span>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/fusion/rules.hpp"
@@ -17,28 +18,32 @@ namespace {
 using ir::ExprPtr;
 using ir::Statement;
 
+/// More than so many reads of one tensor are terms of a sum, and not tensors side by side.
+constexpr std::size_t kMostWindows = 3;
+
 /// The elements that one access reaches, as a tensor with an axis for each index.
 struct Window {
   Layout layout;
   std::vector<ir::Subscript> subscripts = {};
   std::vector<ir::Interval> box = {};
+
+  void add_axis(std::int64_t size, std::int64_t stride, ir::Subscript subscript) {
+    layout.shape.push_back(size);
+    layout.strides.push_back(stride);
+    layout.origin.push_back(0);
+    subscripts.push_back(std::move(subscript));
+  }
 };
 
 Window window_of(const Statement& statement, const ir::Access& access, const Layout& whole) {
   Window window = {{.shape = {}, .strides = {}, .origin = {}, .offset = whole.offset}};
-  const auto add_axis = [&](std::int64_t size, std::int64_t stride, ir::Subscript subscript) {
-    window.layout.shape.push_back(size);
-    window.layout.strides.push_back(stride);
-    window.layout.origin.push_back(0);
-    window.subscripts.push_back(std::move(subscript));
-  };
   for (int axis = 0; axis < whole.rank(); ++axis) {
     const ir::Subscript& subscript = access.subscripts[axis];
     const std::int64_t stride = whole.strides[axis];
     if (subscript.general || subscript.edge != ir::Edge::None ||
         overlaps(statement, subscript.affine)) {
       window.box.push_back({0, whole.shape[axis] - 1});
-      add_axis(whole.shape[axis], stride, subscript);
+      window.add_axis(whole.shape[axis], stride, subscript);
       continue;
     }
     window.box.push_back(bounds_in(statement, subscript.affine));
@@ -46,14 +51,29 @@ Window window_of(const Statement& statement, const ir::Access& access, const Lay
     std::vector<ir::Affine::Term> terms = subscript.affine.terms;
     std::ranges::stable_sort(terms, {}, [](auto term) { return -std::abs(term.coefficient); });
     for (const auto& [index, coefficient] : terms)
-      add_axis(statement.indices[index].extent, coefficient * stride, {ir::Affine::of(index)});
+      window.add_axis(statement.indices[index].extent, coefficient * stride, {ir::Affine::of(index)});
   }
   return window;
 }
 
+/// The same for several accesses, which go on sharing one tensor: the least box around them.
+Window hull_of(std::span<const Window> windows, const ir::Access& access, const Layout& whole) {
+  Window hull = {{.shape = {}, .strides = {}, .origin = {}, .offset = whole.offset}};
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    ir::Interval range = windows.front().box[axis];
+    for (const Window& window : windows)
+      range = {std::min(range.low, window.box[axis].low), std::max(range.high, window.box[axis].high)};
+    ir::Subscript subscript = access.subscripts[axis];
+    subscript.affine.constant -= range.low;
+    hull.layout.offset += range.low * whole.strides[axis];
+    hull.add_axis(range.high - range.low + 1, whole.strides[axis], std::move(subscript));
+  }
+  return hull;
+}
+
 /// Whether they reach some elements in two ways, whose loads a kernel could share.
 bool clash(const Window& a, const Window& b) {
-  return a.layout != b.layout && std::ranges::equal(a.box, b.box, [](auto x, auto y) {
+  return std::ranges::equal(a.box, b.box, [](auto x, auto y) {
            return x.low <= y.high && y.low <= x.high;
          });
 }
@@ -92,10 +112,15 @@ class Cutter {
       if (owns(access.tensor) || kept_whole_.contains(access.tensor)) return;
       Window window = window_of(statement, access, whole_.tensors[access.tensor].layout);
       std::vector<Window>& others = windows_[access.tensor];
-      if (!whole_.is_simple || statement.scatters || is_scan_or_sort(statement) ||
-          window.layout.rank() > kMaxRank ||
-          std::ranges::any_of(others, [&](const Window& other) { return clash(window, other); })) {
+      if (!whole_.is_simple || statement.scatters || is_scan_or_sort(statement))
         kept_whole_.insert(access.tensor);
+      const auto is_same = [&](const Window& other) {
+        return other.layout == window.layout && other.box == window.box;
+      };
+      if (std::ranges::any_of(others, is_same)) return;
+      if (window.layout.rank() > kMaxRank || others.size() == kMostWindows ||
+          std::ranges::any_of(others, [&](const Window& other) { return clash(window, other); })) {
+        kept_together_.insert(access.tensor);
       }
       others.push_back(std::move(window));
     };
@@ -130,7 +155,9 @@ class Cutter {
       const Layout& layout = whole_.tensors[access.tensor].layout;
       if (owns(access.tensor) || kept_whole_.contains(access.tensor))
         return {tensor_for(access.tensor, layout), access.subscripts};
-      Window window = window_of(original, access, layout);
+      Window window = kept_together_.contains(access.tensor)
+                          ? hull_of(windows_.at(access.tensor), access, layout)
+                          : window_of(original, access, layout);
       return {tensor_for(access.tensor, window.layout), std::move(window.subscripts)};
     });
     statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) {
@@ -166,6 +193,7 @@ class Cutter {
   int number_;
   std::map<int, std::vector<Window>> windows_;
   std::set<int> kept_whole_;
+  std::set<int> kept_together_;
   /// By tensor of the part.
   std::vector<int> originals_;
   ProgramPart part_;

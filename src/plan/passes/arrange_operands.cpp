@@ -5,7 +5,7 @@
 // B'[k,m,n] := B[n,k,m]; Y[i,m,n] := A[i,k] * B'[k,m,n]
 //
 // so that m and n merge into one index, which fills the lanes. A small operand that has only some
-// of them is repeated along the others.
+// of them is repeated along the others, and a small image is written out window by window.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -28,6 +28,12 @@ constexpr double kLeastReuse = 6;
 
 /// Indices that should merge, outermost first.
 using Run = std::vector<int>;
+
+bool is_single(const ir::Access& access) {
+  return is_affine(access) && std::ranges::all_of(access.subscripts, [](const auto& subscript) {
+           return subscript.affine.terms.size() <= 1;
+         });
+}
 
 struct Walk {
   ir::ExprPtr read;
@@ -99,6 +105,7 @@ class Arrangement {
     const auto breaks = [&](int outer, int inner) {
       return walk.strides[outer] != walk.strides[inner] * points(ir::only(inner));
     };
+    if (walk.read && !is_single(walk.read->access)) return false;
     return std::ranges::adjacent_find(run, breaks) == run.end();
   }
 
@@ -168,18 +175,29 @@ class Arrangement {
   Run terms_;
 };
 
+/// Whether a read of windows may be written out: the copy stays in the caches, and is read so often
+/// that making it hardly counts.
+bool is_small_image(const ir::Program& program, const Statement& statement, const ir::Expr& read,
+                    std::int64_t cache_bytes) {
+  constexpr double kLeastImageReuse = 256;
+  constexpr double kFirstCaches = 64;
+  const IndexSet indices = indices_of(read.access);
+  return program.tensors[read.access.tensor].argument >= 0 && !has_general_part(read.access) &&
+         std::popcount(indices) <= kMaxRank && fuses_product(statement) && !statement.filter &&
+         count_points(statement, kept_indices(statement) & ~indices) >= kLeastImageReuse &&
+         count_points(statement, indices) * size_of(read.dtype) <=
+             kFirstCaches * static_cast<double>(cache_bytes);
+}
+
 /// Whether only the strides of its accesses keep its indices apart.
-bool is_plain(const Statement& statement) {
-  const auto is_single = [](const ir::Access& access) {
-    return is_affine(access) && std::ranges::all_of(access.subscripts, [](const auto& subscript) {
-             return subscript.affine.terms.size() <= 1;
-           });
-  };
+bool is_plain(const ir::Program& program, const Statement& statement, std::int64_t cache_bytes) {
   int reads = 0;
   for (const ir::ExprPtr& node : nodes_of(statement)) {
-    if (node->op == ir::Op::Index || (node->op == ir::Op::Read && !is_single(node->access)))
+    if (node->op == ir::Op::Index) return false;
+    if (node->op != ir::Op::Read) continue;
+    if (!is_single(node->access) && !is_small_image(program, statement, *node, cache_bytes))
       return false;
-    reads += node->op == ir::Op::Read ? 1 : 0;
+    ++reads;
   }
   return reads > 1 && !statement.scatters && !statement.has_fixed_order &&
          is_single(statement.target);
@@ -194,7 +212,7 @@ std::optional<ir::Program> arrange_operands(const ir::Program& program, std::int
   const double least = cache_bytes < kTinyCache ? 0 : kLeastPoints;
   const auto is_worth_it = [&](const Statement& statement) {
     return statement.indices.size() > 2 &&
-           count_points(statement, all_indices(statement)) >= least && is_plain(statement);
+           count_points(statement, all_indices(statement)) >= least && is_plain(program, statement, cache_bytes);
   };
   if (std::ranges::none_of(program.statements, is_worth_it)) return std::nullopt;
   ir::Program result = program;

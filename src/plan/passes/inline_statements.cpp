@@ -63,6 +63,8 @@ struct Uses {
   double passes = 0;
   double most_reuse = 0;
   bool in_window = false;
+  /// Whether reductions run before the last of them, so that inlining keeps more memory alive.
+  bool is_far = false;
 };
 
 class Inliner {
@@ -75,6 +77,7 @@ class Inliner {
         call_of_(program.tensors.size(), -1) {
     for (int n = 0; n < std::ssize(program.statements); ++n) {
       note_reads(n);
+      reductions_before_.push_back(reductions_before_.back() + (reduces(program.statements[n]) ? 1 : 0));
       const int target = program.statements[n].target.tensor;
       if (program.tensors[target].argument < 0) call_of_[target] = program.statements[n].call;
     }
@@ -147,6 +150,7 @@ class Inliner {
       const Statement& reader = program_.statements[place];
       if (is_scan_or_sort(reader)) return {};
       if (reach_ == Reach::WithinCalls && reader.call != producer.call) return {};
+      uses.is_far = reductions_before_[place] - reductions_before_[position + 1] > 1;
       const std::vector<ExprPtr> nodes = nodes_of(reader);
       std::size_t grown = nodes.size();
       for (const ExprPtr& node : nodes) {
@@ -183,6 +187,9 @@ class Inliner {
                          const Uses& uses) const {
     constexpr double kAboutOnce = 1.25;
     constexpr double kManyTimes = 4;
+    // What a round trip through the last cache costs, in instructions.
+    constexpr double kBeyondCache = 1 << 20;
+    constexpr int kCheapBeyondCache = 16;
     // Beyond the caches, a table of pairs is slower to load than this many instructions are.
     constexpr double kLargeTable = 16 << 20;
     constexpr int kCheapForLargeTable = 16;
@@ -192,7 +199,7 @@ class Inliner {
     double loads = 0;
     for (const ExprPtr& read : reads) {
       // A formula's own intermediates stay with the statements that it was tuned with.
-      if (call_of_[read->access.tensor] == producer.call) return false;
+      if (call_of_[read->access.tensor] == producer.call && cost > 0) return false;
       if (uses.most_reuse > kManyTimes && !is_affine(read->access)) return false;
       loads += count_points(producer, indices_of(read->access)) * size_of(read->dtype);
     }
@@ -207,7 +214,9 @@ class Inliner {
       return converts || (is_lean && cost <= kCheap && uses.most_reuse <= kManyTimes &&
                           uses.passes <= kManyTimes);
     }
-    return uses.passes <= kAboutOnce || (is_lean && cost * (uses.passes - 1) <= kCheap);
+    if (!is_lean) return uses.passes <= kAboutOnce && !uses.is_far;
+    return cost * (uses.passes - 1) <= (bytes_of(target) > kBeyondCache ? kCheapBeyondCache : kCheap) ||
+           uses.passes <= kAboutOnce;
   }
 
   ir::Program& program_;
@@ -216,6 +225,8 @@ class Inliner {
   std::vector<std::set<int>> readers_;
   /// By tensor: the call that makes it.
   std::vector<int> call_of_;
+  /// By position.
+  std::vector<int> reductions_before_ = {0};
 };
 
 ir::Program inline_chosen(ir::Program program, const std::vector<bool>& is_chosen, Reach reach) {

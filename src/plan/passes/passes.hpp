@@ -36,6 +36,9 @@ ir::Program absorb_maps(ir::Program program, int tensor = -1);
 /// Likewise, for each reduction that is a whole call.
 ir::Program absorb_calls(ir::Program program);
 
+/// Gives a program that is all maps over dense tensors one index for each statement.
+ir::Program flatten_maps(ir::Program program);
+
 /// Rounds the factors of large products to BF16, where the program's floats all have that type.
 ir::Program round_factors(ir::Program program);
 

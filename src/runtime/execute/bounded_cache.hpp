@@ -44,9 +44,7 @@ class BoundedCache {
     return made;
   }
 
- private:
-  using Entries = std::list<std::pair<std::string, Pointer>>;
-
+  /// Null if there is none.
   Pointer find(std::string_view key) {
     const std::scoped_lock lock(cache_mutex());
     if (entries_.empty()) return nullptr;
@@ -57,6 +55,9 @@ class BoundedCache {
     }
     return entries_.front().second;
   }
+
+ private:
+  using Entries = std::list<std::pair<std::string, Pointer>>;
 
   std::size_t capacity_;
   Entries entries_;

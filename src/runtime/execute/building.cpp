@@ -23,26 +23,6 @@ using Built = std::shared_ptr<const BuiltPlan>;
 
 constexpr std::size_t kCachedParts = 2048;
 
-Built build_one(const ir::Program& program, backend::Device& device) {
-  for (plan::Target target = target_of(device);;) {
-    try {
-      const std::string choice = tuned_choice(program, device, target);
-      auto built = std::make_shared<BuiltPlan>(
-          BuiltPlan{plan_for(program, device, target, plan::Describe{logs(Debug::Plans)}, choice), {}});
-      fmt::print(stderr, "{}", built->plan.description);
-      for (plan::Step& step : built->plan.steps) {
-        poll_interrupt();
-        built->kernels.push_back(compile(device, step, built->plan.tensors));
-      }
-      return built;
-    } catch (const backend::GroupTooLarge& refusal) {
-      if (refusal.most_threads < 1 || refusal.most_threads >= target.group.threads) throw;
-      target.group.threads =
-          static_cast<int>(std::bit_floor(static_cast<unsigned>(refusal.most_threads)));
-    }
-  }
-}
-
 /// The pool's threads would spin meanwhile, and have no way to pass on an error.
 void share_out(int jobs, int threads, const std::function<void(int)>& run) {
   std::atomic<int> next = 0;
@@ -61,33 +41,102 @@ void share_out(int jobs, int threads, const std::function<void(int)>& run) {
   for (std::future<void>& helper : helpers) helper.get();
 }
 
+/// One of the distinct programs.
+struct Job {
+  const ir::Program* program = nullptr;
+  plan::Target target = {};
+  std::shared_ptr<BuiltPlan> built = nullptr;
+};
+
+void make_plan(Job& job, backend::Device& device) {
+  poll_interrupt();
+  const std::string choice = tuned_choice(*job.program, device, job.target);
+  job.built = std::make_shared<BuiltPlan>();
+  job.built->plan =
+      plan_for(*job.program, device, job.target, plan::Describe{logs(Debug::Plans)}, choice);
+  fmt::print(stderr, "{}", job.built->plan.description);
+  job.built->kernels.resize(job.built->plan.steps.size());
+}
+
+/// Compiles each distinct kernel once, the longest first, so that the threads end together.
+void compile_distinct(std::span<const Job> jobs, backend::Device& device, int threads) {
+  std::map<std::string, const loop::Kernel*> distinct;
+  for (const Job& job : jobs) {
+    for (const plan::Step& step : job.built->plan.steps) {
+      if (const auto* kernel = std::get_if<loop::Kernel>(&step.code))
+        distinct.try_emplace(fingerprint(*kernel), kernel);
+    }
+  }
+  std::vector<std::pair<std::string, const loop::Kernel*>> order(distinct.begin(), distinct.end());
+  std::ranges::stable_sort(order, std::greater(), [](auto& each) { return each.first.size(); });
+  std::erase_if(order, [&](auto& each) { return is_compiled(device, each.first); });
+  share_out(static_cast<int>(order.size()), threads, [&](int n) {
+    poll_interrupt();
+    try {
+      compile(device, *order[n].second);
+    } catch (const backend::GroupTooLarge&) {
+      // `take_kernels` meets this again, and plans anew.
+      return;
+    }
+  });
+}
+
+void take_kernels(Job& job, backend::Device& device) {
+  while (true) {
+    try {
+      plan::Plan& plan = job.built->plan;
+      for (std::size_t n = 0; n < plan.steps.size(); ++n) {
+        poll_interrupt();
+        job.built->kernels[n] = compile(device, plan.steps[n], plan.tensors);
+      }
+      return;
+    } catch (const backend::GroupTooLarge& refusal) {
+      if (refusal.most_threads < 1 || refusal.most_threads >= job.target.group.threads) throw;
+      job.target.group.threads =
+          static_cast<int>(std::bit_floor(static_cast<unsigned>(refusal.most_threads)));
+      make_plan(job, device);
+    }
+  }
+}
+
+void build_all(std::span<Job> jobs, backend::Device& device) {
+  const bool takes_turns = is_tuning(device.target()) || logs(Debug::Plans);
+  const int threads = takes_turns ? 1 : backend::cpu_device()->workers();
+  share_out(static_cast<int>(jobs.size()), threads, [&](int n) { make_plan(jobs[n], device); });
+  if (threads > 1 && (jobs.size() > 1 || (!jobs.empty() && jobs[0].built->kernels.size() > 1)))
+    compile_distinct(jobs, device, threads);
+  for (Job& job : jobs) take_kernels(job, device);
+}
+
 }  // namespace
 
 std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Device& device,
                          bool is_linked) {
-  if (!is_linked) return {build_one(parts.front().program, device)};
+  if (!is_linked) {
+    Job only = {&parts.front().program, target_of(device)};
+    build_all({&only, 1}, device);
+    return {only.built};
+  }
   using Cache = BoundedCache<BuiltPlan>;
   static constinit Lazy<Cache> lazy;
   Cache& cache = lazy.get([] { return Cache(kCachedParts); });
   const std::string prefix = device.context_key() + (allows_tf32() ? '\t' : '\n');
 
-  using Numbers = std::map<std::string, std::vector<int>>;
-  Numbers numbers;
-  std::vector<Numbers::const_iterator> distinct;
-  for (int n = 0; n < std::ssize(parts); ++n) {
-    const auto [entry, is_new] = numbers.try_emplace(prefix + plan::fingerprint(parts[n].program));
-    entry->second.push_back(n);
-    if (is_new) distinct.emplace_back(entry);
-  }
   std::vector<Built> built(parts.size());
-  const bool takes_turns = is_tuning(device.target()) || logs(Debug::Plans);
-  share_out(static_cast<int>(distinct.size()), takes_turns ? 1 : backend::cpu_device()->workers(),
-            [&](int job) {
-              const auto& [key, equals] = *distinct[job];
-              const ir::Program& program = parts[equals.front()].program;
-              const Built one = cache.get(key, [&] { return build_one(program, device); });
-              for (const int n : equals) built[n] = one;
-            });
+  std::vector<Job> jobs;
+  std::map<std::string, std::size_t> job_of;
+  std::vector<std::pair<std::size_t, std::size_t>> waiting;
+  for (std::size_t n = 0; n < parts.size(); ++n) {
+    std::string key = prefix + plan::fingerprint(parts[n].program);
+    built[n] = cache.find(key);
+    if (built[n]) continue;
+    const auto [entry, is_new] = job_of.try_emplace(std::move(key), jobs.size());
+    if (is_new) jobs.push_back({&parts[n].program, target_of(device)});
+    waiting.emplace_back(n, entry->second);
+  }
+  build_all(jobs, device);
+  for (const auto& entry : job_of) cache.get(entry.first, [&] { return jobs[entry.second].built; });
+  for (const auto& [part, job] : waiting) built[part] = jobs[job].built;
   return built;
 }
 

@@ -11,6 +11,16 @@
 #include "runtime/execute/bounded_cache.hpp"
 
 namespace ricci::runtime {
+namespace {
+
+BoundedCache<backend::Kernel>& kernels() {
+  constexpr std::size_t kCachedKernels = 2048;
+  using Cache = BoundedCache<backend::Kernel>;
+  static constinit Lazy<Cache> cache;
+  return cache.get([] { return Cache(kCachedKernels); });
+}
+
+}  // namespace
 
 bool logs(Debug level) {
   static constinit Lazy<const long> chosen;
@@ -52,12 +62,15 @@ std::shared_ptr<const backend::Kernel> compile(backend::Device& device, plan::St
   if (const auto* product = std::get_if<plan::LibraryProduct>(&step.code))
     return device.compile(*product);
 
-  constexpr std::size_t kCachedKernels = 2048;
-  using Cache = BoundedCache<backend::Kernel>;
-  static constinit Lazy<Cache> cache;
-  loop::Kernel loops = std::exchange(std::get<loop::Kernel>(step.code), {});
-  const std::string key = device.context_key() + '\n' + fingerprint(loops);
-  return cache.get([] { return Cache(kCachedKernels); }).get(key, [&] {
+  return compile(device, std::exchange(std::get<loop::Kernel>(step.code), {}));
+}
+
+bool is_compiled(const backend::Device& device, const std::string& fingerprint) {
+  return kernels().find(device.context_key() + '\n' + fingerprint) != nullptr;
+}
+
+std::shared_ptr<const backend::Kernel> compile(backend::Device& device, loop::Kernel loops) {
+  return kernels().get(device.context_key() + '\n' + fingerprint(loops), [&] {
     if (logs(Debug::Kernels)) fmt::print(stderr, "{}", to_string(loops));
     std::shared_ptr<const backend::Kernel> kernel = device.compile(std::move(loops));
     if (kernel->was_compiled) ++counters.kernels_compiled;

@@ -24,6 +24,8 @@ plan::Target target_of(const backend::Device& device);
 plan::Plan plan_for(const ir::Program& program, backend::Device& device, plan::Target& target,
                     plan::Describe describe, std::string_view choice = {});
 
+bool is_compiled(const backend::Device& device, const std::string& fingerprint);
+std::shared_ptr<const backend::Kernel> compile(backend::Device& device, loop::Kernel loops);
 /// Takes the code out of a step.
 std::shared_ptr<const backend::Kernel> compile(backend::Device& device, plan::Step& step,
                                                const std::vector<ir::TensorInfo>& tensors);

@@ -1,0 +1,371 @@
+#include "ir/link/loops.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/check.hpp"
+#include "ir/rewrite/edit.hpp"
+#include "ir/rewrite/rewrite.hpp"
+
+namespace ricci::ir {
+namespace {
+
+enum class Where : std::uint8_t { Before, Inside, After };
+
+/// The target, and then the reads.
+std::vector<Access> accesses_of(const Statement& statement) {
+  std::vector<Access> accesses = {statement.target};
+  for (const ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
+  return accesses;
+}
+
+/// How far the access moves in memory for a step of `index`.
+std::int64_t advance_of(const Program& program, const Access& access, int index) {
+  std::int64_t advance = 0;
+  for (std::size_t axis = 0; axis < access.subscripts.size(); ++axis) {
+    advance += access.subscripts[axis].affine.coefficient(index) *
+               program.tensors[access.tensor].layout.strides[axis];
+  }
+  return advance;
+}
+
+/// The first and the last statement that touch each memory. A result counts as used for ever.
+struct Lives {
+  explicit Lives(const Program& program) : first(program.tensors.size(), -1), last(first) {
+    const int count = static_cast<int>(program.statements.size());
+    for (int n = 0; n < count; ++n) {
+      for (const Access& access : accesses_of(program.statements[n])) {
+        const TensorInfo& tensor = program.tensors[access.tensor];
+        if (first[tensor.buffer] < 0 && tensor.argument < 0) first[tensor.buffer] = n;
+        last[tensor.buffer] = n;
+      }
+    }
+    for (const int result : program.results) last[result] = count;
+  }
+
+  /// It is -1 for an argument.
+  std::vector<int> first;
+  std::vector<int> last;
+};
+
+/// Decides which statements of a loop's range run in each step, and by which of their indices.
+class Sorter {
+ public:
+  Sorter(const Program& program, const Loop& loop, const Lives& lives, int first, int end)
+      : program_(program),
+        loop_(loop),
+        lives_(lives),
+        first_(first),
+        end_(end),
+        advances_(loop.carried.begin(), loop.carried.end()),
+        places_(end - first, Where::Before),
+        times_(end - first, -1) {
+    const std::vector<bool> feeds_back = find_feeders();
+    for (int n = first; n < end; ++n) place(n, feeds_back[n - first]);
+    for (int n = end - 1; n >= first; --n) try_drawing_in(n);
+  }
+
+  Where place_of(int position) const { return places_[position - first_]; }
+  int time_of(int position) const { return times_[position - first_]; }
+
+  /// The axis of the steps, or -1.
+  int time_axis(const TensorInfo& tensor) const {
+    const auto known = advances_.find(tensor.buffer);
+    for (int axis = 0; known != advances_.end() && axis < tensor.layout.rank(); ++axis) {
+      if (tensor.layout.strides[axis] == known->second && tensor.layout.shape[axis] == loop_.steps)
+        return axis;
+    }
+    return -1;
+  }
+
+ private:
+  int memory_of(const Access& access) const { return program_.tensors[access.tensor].buffer; }
+  bool closes(const Statement& statement) const {
+    return statement.call >= loop_.first_closing_call;
+  }
+
+  /// Those that the next step, or a check, must wait for.
+  std::vector<bool> find_feeders() const {
+    std::vector<bool> feeds(end_ - first_);
+    std::set<int> touched;
+    std::set<int> written;
+    for (int n = end_ - 1; n >= first_; --n) {
+      const Statement& statement = program_.statements[n];
+      const std::vector<Access> accesses = accesses_of(statement);
+      const auto is_overwritten = [&](const Access& each) { return written.contains(memory_of(each)); };
+      if (!closes(statement) && !(statement.check && !statement.check->describe) &&
+          !touched.contains(memory_of(statement.target)) &&
+          std::ranges::none_of(accesses, is_overwritten)) {
+        continue;
+      }
+      feeds[n - first_] = true;
+      written.insert(memory_of(statement.target));
+      for (const Access& access : accesses) touched.insert(memory_of(access));
+    }
+    return feeds;
+  }
+
+  /// The index along which every access to memory with steps goes from step to step, or -1.
+  int find_time(const Statement& statement) const {
+    const std::vector<Access> accesses = accesses_of(statement);
+    for (int index = 0; index < std::ssize(statement.indices); ++index) {
+      const auto follows = [&](const Access& access) {
+        const auto known = advances_.find(memory_of(access));
+        return known == advances_.end() || advance_of(program_, access, index) == known->second;
+      };
+      if (statement.indices[index].extent == loop_.steps && std::ranges::all_of(accesses, follows))
+        return index;
+    }
+    return -1;
+  }
+
+  /// Whether it does about as much work as it reads, so that one launch for all steps gains little.
+  static bool is_light(const Statement& statement) {
+    return !reduces(statement) || std::ranges::any_of(reads_of(statement), [&](const ExprPtr& read) {
+      return indices_of(read->access) == all_indices(statement);
+    });
+  }
+
+  void place(int position, bool feeds_back) {
+    const Statement& statement = program_.statements[position];
+    const std::vector<Access> accesses = accesses_of(statement);
+    const int target = memory_of(statement.target);
+    const auto is_late = [&](const Access& each) { return written_after_.contains(memory_of(each)); };
+    const auto has_steps = [&](const Access& each) { return advances_.contains(memory_of(each)); };
+    const bool must_wait = std::ranges::any_of(accesses, is_late) || read_after_.contains(target);
+    const bool is_dependent = std::ranges::any_of(accesses, has_steps);
+    if (!must_wait && !is_dependent && !closes(statement)) return;
+    if (program_.tensors[statement.target.tensor].layout.size() == 0) return;
+    const int time = must_wait ? -1 : find_time(statement);
+    const std::int64_t advance = time < 0 ? 0 : advance_of(program_, statement.target, time);
+    const bool can_step = time >= 0 && (advance != 0 || closes(statement) || statement.check);
+    if (can_step && (feeds_back || (is_light(statement) && lives_.first[target] >= first_))) {
+      places_[position - first_] = Where::Inside;
+      times_[position - first_] = time;
+      if (advance != 0) advances_.try_emplace(target, advance);
+      return;
+    }
+    if (feeds_back) {
+      fail("scan: the next step needs {}, which is computed from all steps together",
+           program_.tensors[statement.target.tensor].name);
+    }
+    places_[position - first_] = Where::After;
+    written_after_.insert(target);
+    for (const Access& access : accesses) read_after_.insert(memory_of(access));
+  }
+
+  /// A map that only the steps read is computed there too, and so needs no memory for all of them.
+  void try_drawing_in(int position) {
+    const Statement& map = program_.statements[position];
+    const int target = memory_of(map.target);
+    if (place_of(position) != Where::Before || reduces(map) || lives_.first[target] != position ||
+        lives_.last[target] >= end_ || !makes_whole_target(map, program_.tensors[map.target.tensor])) {
+      return;
+    }
+    std::set<int> inputs;
+    for (const Access& access : accesses_of(map)) inputs.insert(memory_of(access));
+    std::set<std::int64_t> advances;
+    for (int later = position + 1; later < end_; ++later) {
+      const Statement& other = program_.statements[later];
+      if (inputs.contains(memory_of(other.target))) return;
+      for (const ExprPtr& read : reads_of(other)) {
+        if (memory_of(read->access) != target) continue;
+        if (place_of(later) != Where::Inside) return;
+        advances.insert(advance_of(program_, read->access, time_of(later)));
+      }
+    }
+    if (advances.size() != 1 || *advances.begin() == 0) return;
+    advances_[target] = *advances.begin();
+    const int time = find_time(map);
+    if (time < 0) {
+      advances_.erase(target);
+      return;
+    }
+    places_[position - first_] = Where::Inside;
+    times_[position - first_] = time;
+  }
+
+  const Program& program_;
+  const Loop& loop_;
+  const Lives& lives_;
+  int first_;
+  int end_;
+  /// By memory that each step has a part of: the distance between those parts.
+  std::map<int, std::int64_t> advances_;
+  std::set<int> written_after_;
+  std::set<int> read_after_;
+  std::vector<Where> places_;
+  std::vector<int> times_;
+};
+
+/// Statements that run together, with the sorter of their loop if they are its steps.
+struct Stretch {
+  std::vector<int> positions = {};
+  const Loop* loop = nullptr;
+  std::optional<Sorter> sorter = {};
+};
+
+class SegmentMaker {
+ public:
+  /// `users` has, by memory, the stretches that touch it.
+  SegmentMaker(const Program& whole, const std::vector<std::set<int>>& users, const Stretch& stretch,
+               int number)
+      : whole_(whole), users_(users), stretch_(stretch), number_(number) {
+    for (int n = 0; n < std::ssize(whole.tensors); ++n) {
+      if (whole.tensors[n].buffer != n) viewed_.insert(whole.tensors[n].buffer);
+    }
+  }
+
+  Segment run() && {
+    Program& program = segment_.program;
+    program.scalars = whole_.scalars;
+    program.is_linked = true;
+    for (const int position : stretch_.positions) add(position);
+    if (stretch_.loop != nullptr) {
+      segment_.steps = stretch_.loop->steps;
+      segment_.is_reversed = stretch_.loop->is_reversed;
+    }
+    mark_aliases();
+    return std::move(segment_);
+  }
+
+ private:
+  /// Whether the segment allocates the memory. A step keeps only its own part of it.
+  bool owns(int memory) const {
+    const TensorInfo& base = whole_.tensors[memory];
+    if (base.argument >= 0 || *users_[memory].begin() != number_) return false;
+    if (!stretch_.sorter) return true;
+    const int axis = stretch_.sorter->time_axis(base);
+    // Taking out an inner axis changes the strides, which views count on.
+    return users_[memory].size() == 1 &&
+           (base.layout.rank() == 0 || axis == 0 || (axis > 0 && !viewed_.contains(memory)));
+  }
+
+  int tensor_for(int original, std::int64_t advance) {
+    const int memory = whole_.tensors[original].buffer;
+    if (owns(memory)) advance = 0;
+    if (const auto known = numbers_.find({original, advance}); known != numbers_.end())
+      return known->second;
+    std::vector<TensorInfo>& tensors = segment_.program.tensors;
+    TensorInfo own = whole_.tensors[original];
+    if (const int axis = stretch_.sorter ? stretch_.sorter->time_axis(own) : -1; axis >= 0)
+      own.layout.shape[axis] = 1;
+    if (original != memory) {
+      own.buffer = tensor_for(memory, advance);
+      own.argument = tensors[own.buffer].argument;
+    } else {
+      own.buffer = static_cast<int>(tensors.size());
+      own.argument = owns(memory) ? -1 : static_cast<int>(segment_.arguments.size());
+      if (own.argument >= 0) segment_.arguments.push_back({memory, advance});
+      if (own.argument < 0) own.layout = dense_layout(own.layout.shape);
+      if (own.argument < 0 && *users_[memory].rbegin() > number_) {
+        segment_.results.push_back(memory);
+        segment_.program.results.push_back(own.buffer);
+      }
+    }
+    own.alias_view = static_cast<int>(tensors.size());
+    tensors.push_back(std::move(own));
+    return numbers_[{original, advance}] = tensors.back().alias_view;
+  }
+
+  void add(int position) {
+    const int time = stretch_.sorter ? stretch_.sorter->time_of(position) : -1;
+    Statement statement = rewrite_accesses(whole_.statements[position], [&](Access access) {
+      access.tensor = tensor_for(access.tensor, time < 0 ? 0 : advance_of(whole_, access, time));
+      return access;
+    });
+    if (time >= 0) {
+      statement = with_indices(statement, all_indices(statement) & ~only(time));
+      if (statement.scan && statement.scan->index > time) --statement.scan->index;
+      if (statement.sort && statement.sort->index > time) --statement.sort->index;
+    }
+    segment_.program.statements.push_back(std::move(statement));
+  }
+
+  /// One memory may come as several arguments, which advance differently.
+  void mark_aliases() {
+    std::map<int, int> count;
+    for (const Segment::Argument& argument : segment_.arguments) ++count[argument.memory];
+    for (TensorInfo& tensor : segment_.program.tensors) {
+      if (tensor.argument < 0) continue;
+      const int memory = segment_.arguments[tensor.argument].memory;
+      tensor.alias_group = tensor.alias_group >= 0 ? 2 * tensor.alias_group
+                           : count[memory] > 1     ? 2 * memory + 1
+                                                   : -1;
+    }
+  }
+
+  const Program& whole_;
+  const std::vector<std::set<int>>& users_;
+  const Stretch& stretch_;
+  int number_;
+  std::map<std::pair<int, std::int64_t>, int> numbers_;
+  std::set<int> viewed_;
+  Segment segment_;
+};
+
+/// What the next step reads is needed, though no later statement may read it.
+Program without_unused(Program program, std::span<const Loop> loops) {
+  const std::vector<int> results = program.results;
+  for (const Statement& statement : program.statements) {
+    const auto is_closed_by = [&](const Loop& loop) {
+      return loop.first_closing_call <= statement.call && statement.call < loop.end_call;
+    };
+    if (std::ranges::any_of(loops, is_closed_by))
+      program.results.push_back(program.tensors[statement.target.tensor].buffer);
+  }
+  program = drop_unused(std::move(program));
+  program.results = results;
+  return program;
+}
+
+std::vector<Stretch> find_stretches(const Program& program, std::span<const Loop> loops,
+                                    const Lives& lives) {
+  const int count = static_cast<int>(program.statements.size());
+  std::vector<Stretch> stretches(1);
+  int next = 0;
+  for (const Loop& loop : loops) {
+    while (next < count && program.statements[next].call < loop.first_call)
+      stretches.back().positions.push_back(next++);
+    int end = next;
+    while (end < count && program.statements[end].call < loop.end_call) ++end;
+    Stretch inside = {{}, &loop, Sorter(program, loop, lives, next, end)};
+    Stretch after;
+    for (; next < end; ++next) {
+      const Where place = inside.sorter->place_of(next);
+      (place == Where::Before ? stretches.back() : place == Where::Inside ? inside : after)
+          .positions.push_back(next);
+    }
+    stretches.push_back(std::move(inside));
+    stretches.push_back(std::move(after));
+  }
+  while (next < count) stretches.back().positions.push_back(next++);
+  return stretches;
+}
+
+}  // namespace
+
+std::vector<Segment> split_at_loops(Program program, std::span<const Loop> loops) {
+  program = without_unused(std::move(program), loops);
+  const Lives lives(program);
+  const std::vector<Stretch> stretches = find_stretches(program, loops, lives);
+  const int count = static_cast<int>(stretches.size());
+  std::vector<std::set<int>> users(program.tensors.size());
+  for (int n = 0; n < count; ++n) {
+    for (const int position : stretches[n].positions) {
+      for (const Access& access : accesses_of(program.statements[position]))
+        users[program.tensors[access.tensor].buffer].insert(n);
+    }
+  }
+  for (const int result : program.results) users[result].insert(count);
+  std::vector<Segment> segments;
+  for (int n = 0; n < count; ++n) {
+    if (!stretches[n].positions.empty())
+      segments.push_back(SegmentMaker(program, users, stretches[n], n).run());
+  }
+  return segments;
+}
+
+}  // namespace ricci::ir
