@@ -56,7 +56,12 @@ def _parse() -> argparse.Namespace:
     add("-q", "--quick", action="store_true", help="Ricci alone, briefly, on the formula table")
     variants = ["dense", "odd", "long", *other_tables.LAYOUTS]
     add("-e", "--explain", nargs="?", const="dense", choices=variants, help="print the rows' plans")
-    add("-d", "--device", default="cpu", help="a GPU gets its own table, or those of programs, beside PyTorch")
+    add(
+        "-d",
+        "--device",
+        default="cpu",
+        help="a GPU gets its own table, or those of programs, beside PyTorch",
+    )
     add("--torch-device", help="PyTorch's name for that GPU, if it is not cuda or mps")
     add("--seed", type=int, default=0, help="of the generated cases")
     add("--cases", type=int, nargs="+", default=range(draw.COUNT), help="their numbers")
@@ -68,7 +73,9 @@ def _parse() -> argparse.Namespace:
     for pattern in options.rows:
         if not any(pattern in name for name in names):
             parser.error(f"no row's name holds {pattern!r}")
-    if options.device != "cpu" and (options.explain or {*(options.tables or ())} - {*ON_ANY_DEVICE}):
+    if options.device != "cpu" and (
+        options.explain or {*(options.tables or ())} - {*ON_ANY_DEVICE}
+    ):
         parser.error(
             f"a GPU has only the tables {' and '.join(ON_ANY_DEVICE)}, and `ricci explain` gives "
             "its plans"

@@ -43,7 +43,9 @@ void run_or_explain(const Request& request) {
   const std::vector<std::optional<Operand>> cotangents =
       wants_gradients ? take_cotangents(formula, arguments) : std::vector<std::optional<Operand>>();
   if (request.command == Command::Explain) {
-    const std::string explanation = request.lists_passes ? formula.explain_passes(arguments) : formula.explain(arguments, request.gradients);
+    const std::string explanation = request.lists_passes
+                                        ? formula.explain_passes(arguments)
+                                        : formula.explain(arguments, request.gradients);
     std::cout << explanation << (explanation.ends_with('\n') ? "" : "\n");
     return;
   }

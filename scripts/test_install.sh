@@ -33,7 +33,7 @@ if grep -vE 'vdso|ld-linux|lib(ricci|c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' <<<"
 fi
 
 echo "The library exports nothing of its dependencies"
-if nm --dynamic --defined-only --demangle copied/libricci.so | grep -vE 'ricci::| ricci_[a-z_]+$'; then
+if nm --dynamic --defined-only --demangle copied/libricci.so | grep -vE 'ricci::| ricci_[a-z0-9_]+$'; then
   fail "it exports the symbols above"
 fi
 

@@ -56,5 +56,13 @@ EVERYDAY = {
     "batch-norm-f+b": _norm(
         lambda xp, x, *affine: xp.batch_norm(x, None, None, *affine, True), 32, 64, 28, 28
     ),
-    "max-pool-f+b": _of_x(lambda xp, x: xp.max_pool2d(x, 3, 2, 1), 8, 64, 112, 112, kind="f+b", result_shape=(8, 64, 56, 56)),
+    "max-pool-f+b": _of_x(
+        lambda xp, x: xp.max_pool2d(x, 3, 2, 1),
+        8,
+        64,
+        112,
+        112,
+        kind="f+b",
+        result_shape=(8, 64, 56, 56),
+    ),
 }

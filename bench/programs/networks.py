@@ -65,7 +65,9 @@ def _convolution(name: str, made: int, taken: int, size: int) -> Shapes:
     return {f"w{name}": (made, taken, size, size)} | _affine(f"{name}n", made) | statistics
 
 
-def _convolve(xp: Any, p: Inputs, name: str, x: Any, stride: int = 1, training: bool = False) -> Any:
+def _convolve(
+    xp: Any, p: Inputs, name: str, x: Any, stride: int = 1, training: bool = False
+) -> Any:
     w = p[f"w{name}"]
     y = xp.conv2d(x, w, None, stride, w.shape[-1] // 2, 1, x.shape[1] // w.shape[1])
     statistics = (None, None) if training else (p[f"{name}mean"], abs(p[f"{name}spread"]) + 1)

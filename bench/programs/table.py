@@ -58,7 +58,10 @@ def _run(session: Session, title: str, programs: dict[str, Program]) -> None:
     with _own_processes(session) as own:
         for row in session.select(programs):
             times = _measure(own, row)
-            best = {side: min((t for (s, _), t in times.items() if s == side), default=None) for side in SIDES}
+            best = {
+                side: min((t for (s, _), t in times.items() if s == side), default=None)
+                for side in SIDES
+            }
             for side in PEERS:
                 key = f"{row} {side} on {session.device}"
                 if seconds := best[side]:
@@ -71,7 +74,9 @@ def _run(session: Session, title: str, programs: dict[str, Program]) -> None:
             cells = [milliseconds(best[side]) for side in SIDES]
             lines.append([row, *cells, session.judge(row, ratio, floor), f"{floor:g}"])
     mean = f" Geometric mean: {statistics.geometric_mean(ratios):.2f}." if ratios else ""
-    print_table(f"{title} on {session.device}, in ms.{mean}", ["Row", *SIDES, "Ratio", "Floor"], lines)
+    print_table(
+        f"{title} on {session.device}, in ms.{mean}", ["Row", *SIDES, "Ratio", "Floor"], lines
+    )
 
 
 def programs(session: Session) -> None:

@@ -97,7 +97,12 @@ def _training(program: Program, inputs: Inputs) -> Call:
         v = {name: 0.999 * v[name] + 0.001 * g[name] ** 2 for name in w}
         first, second = 1 / (1 - 0.9**count), 1 / (1 - 0.999**count)
         ways = {name: first * m[name] / (jnp.sqrt(second * v[name]) + 1e-8) for name in w}
-        return ({name: x - RATE * (0.01 * x + ways[name]) for name, x in w.items()}, m, v, count), loss
+        return (
+            {name: x - RATE * (0.01 * x + ways[name]) for name, x in w.items()},
+            m,
+            v,
+            count,
+        ), loss
 
     state = (weights, *(jax.tree.map(jnp.zeros_like, weights) for _ in "mv"), jnp.zeros(()))
 

@@ -29,7 +29,7 @@ class RICCI_API Programs {
   Programs();
 
   /// Traces `body` unless an earlier trace fits. Absent within another transform, where the caller
-  /// is to call the function itself, so that the enclosing one sees its calls.
+  /// is to call the function under `run_as_one_program`, so that the enclosing one sees its calls.
   std::optional<Values> call(const Body& body, std::span<const Operand> inputs) const;
   /// Runs nothing.
   std::string explain(const Body& body, std::span<const Operand> inputs, bool passes) const;
@@ -38,6 +38,9 @@ class RICCI_API Programs {
   struct Impl;
   std::shared_ptr<Impl> impl_;
 };
+
+/// Notes the calls anew each time, and runs them as one program, and so their gradient.
+RICCI_API void run_as_one_program(const std::function<void()>& calls);
 
 /// While `jit` traces: a number that each call computes anew from other such numbers.
 RICCI_API Tensor derive_number(const Tensors& numbers, DType dtype,
@@ -68,7 +71,8 @@ inline Jitted jit(Function function) { return Jitted(std::move(function)); }
 /// One for each tensor, or one for all. A tensor without an axis is the same for every example.
 using MappedAxes = std::vector<std::optional<int>>;
 
-/// Maps `function` over an axis of its inputs. It runs once, and each of its ops gets one more index.
+/// Maps `function` over an axis of its inputs. It runs once, and each of its ops gets one more
+/// index.
 RICCI_API Function vmap(Function function, MappedAxes in_axes = {0}, MappedAxes out_axes = {0});
 /// For a caller that knows the axes of the outputs only once the function has run.
 RICCI_API Function vmap(Function function, MappedAxes in_axes,

@@ -23,10 +23,10 @@ from ricci._jacobians import hessian as hessian
 from ricci._jacobians import jacfwd as jacfwd
 from ricci._jacobians import jacrev as jacrev
 from ricci._jit import jit as jit
+from ricci._sorted import Sorted as Sorted
 from ricci._transforms import checkpoint as checkpoint
 from ricci._transforms import scan as scan
 from ricci._transforms import vmap as vmap
-from ricci._sorted import Sorted as Sorted
 
 bool_ = DType.bool
 u8, u16, u32 = DType.u8, DType.u16, DType.u32

@@ -65,33 +65,48 @@ def _take_apart(result: Any) -> tuple[list[Any], _Result]:
     return outputs, _Result(structure, kinds, not any(kinds))
 
 
-class _Arguments:
-    """Those of one call: the inputs, which may change freely, and a key of all else."""
+def _gather(node: Any, inputs: list[Any]) -> Hashable:
+    """Adds the leaves that may change freely to `inputs`, and gives a key of all else."""
+    if type(node) is Tensor:
+        inputs.append(node)
+        return None
+    if isinstance(node, tuple | list):
+        return type(node), *[_gather(child, inputs) for child in node]
+    if isinstance(node, dict):
+        return type(node), tuple(node), *[_gather(child, inputs) for child in node.values()]
+    if (leaf := _as_input(node)) is not None:
+        inputs.append(leaf)
+        return None
+    value = node.value if isinstance(node, _Whole) else node
+    return _Static(type(value), value)
 
-    __slots__ = ("_fun", "_statics", "_structure", "inputs", "key")
+
+def _as_input(leaf: Any) -> Any:
+    if type(number := plain(leaf)) in (int, float, TracedNumber):
+        return number
+    return _core.asarray(leaf) if is_array(leaf) else None
+
+
+class _Arguments:
+    """Those of one call."""
+
+    __slots__ = ("_fun", "_tree", "inputs", "key")
 
     def __init__(self, fun: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]):
-        leaves, self._structure = flatten((args, kwargs))
-        self._fun = fun
+        self._fun, self._tree = fun, (args, kwargs)
         self.inputs: list[Any] = []
-        self._statics: list[_Static | None] = []
-        for leaf in leaves:
-            if type(leaf) is not Tensor:
-                leaf = plain(leaf)
-                if type(leaf) not in (int, float, TracedNumber):
-                    if not is_array(leaf):
-                        value = leaf.value if isinstance(leaf, _Whole) else leaf
-                        self._statics.append(_Static(type(value), value))
-                        continue
-                    leaf = _core.asarray(leaf)
-            self.inputs.append(leaf)
-            self._statics.append(None)
-        self.key: Hashable = (self._structure.signature(), *self._statics)
+        self.key = _gather(args, self.inputs), _gather(kwargs, self.inputs) if kwargs else None
 
     def call(self, inputs: Iterable[Any]) -> Any:
+        leaves, structure = flatten(self._tree)
         given = iter(inputs)
-        args, kwargs = self._structure.fill(
-            next(given) if each is None else each.value for each in self._statics
+        args, kwargs = structure.fill(
+            leaf.value
+            if isinstance(leaf, _Whole)
+            else leaf
+            if _as_input(leaf) is None
+            else next(given)
+            for leaf in leaves
         )
         return self._fun(*args, **kwargs)
 
@@ -148,7 +163,9 @@ class Jitted:
         if inspect.Parameter.VAR_KEYWORD not in kinds and (strays := self._names - {*parameters}):
             raise Error(f"jit: static_argnames has {min(strays)!r}, which the function lacks")
         if inspect.Parameter.VAR_POSITIONAL not in kinds:
-            if strays_by_number := [n for n in self._numbers if not -len(listed) <= n < len(listed)]:
+            if strays_by_number := [
+                n for n in self._numbers if not -len(listed) <= n < len(listed)
+            ]:
                 raise Error(
                     f"jit: static_argnums has {strays_by_number[0]}, but the function has "
                     f"{len(listed)} positional parameters"
@@ -179,10 +196,12 @@ class Jitted:
         arguments, programs = self._prepare(args, kwargs)
         try:
             done = programs.call(arguments.trace, arguments.inputs)
+            if done is None:
+                return _core._as_one_program(lambda: arguments.call(arguments.inputs))
         except Error as error:
             _name_the_line(error)
             raise
-        return arguments.call(arguments.inputs) if done is None else done[1].fill(done[0])
+        return done[1].fill(done[0])
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else _Method(self, instance)
@@ -222,5 +241,7 @@ def jit(
     value, reaches `fun` as it is, and each new value of it traces `fun` again.
     """
     if fun is None:
-        return functools.partial(jit, static_argnums=static_argnums, static_argnames=static_argnames)
+        return functools.partial(
+            jit, static_argnums=static_argnums, static_argnames=static_argnames
+        )
     return Jitted(fun, static_argnums, static_argnames)

@@ -55,14 +55,7 @@ def checkpoint(fun: Function) -> Function:
 
     @functools.wraps(fun, updated=())
     def lean(*args: Any, **kwargs: Any) -> Any:
-        results = []
-
-        def run(_: list[Tensor]) -> list[Tensor]:
-            results.append(fun(*args, **kwargs))
-            return []
-
-        _core._checkpoint(run)
-        return results.pop()
+        return _core._checkpoint(lambda: fun(*args, **kwargs))
 
     return lean
 

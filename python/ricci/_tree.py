@@ -1,7 +1,7 @@
 """Nested lists, tuples and dicts, taken apart into their leaves and put together again."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ricci._core import Tensor
@@ -69,12 +69,6 @@ def _match(node: Any, given: Any, leaves: list[Any]) -> bool:
     return is_alike and all(_match(a, b, leaves) for a, b in zip(node, given, strict=True))
 
 
-def _signature(node: Any) -> Hashable:
-    if isinstance(node, dict):
-        return type(node), tuple(node), *map(_signature, node.values())
-    return (type(node), *map(_signature, node)) if _is_branch(node) else node is None
-
-
 def _spread(node: Any, prefix: Any, values: list[Any]) -> bool:
     if not _is_branch(prefix):
         values += [prefix] * len(flatten(node)[0])
@@ -96,11 +90,9 @@ class Structure(NamedTuple):
     def fill(self, leaves: Iterable[Any]) -> Any:
         if self.is_flat:
             return tuple(leaves)
+        if self.skeleton is _LEAF:
+            return next(iter(leaves))
         return _build(self.skeleton, iter(leaves))
-
-    def signature(self) -> Hashable:
-        """Equal for equal structures."""
-        return len(self.skeleton) if self.is_flat else _signature(self.skeleton)
 
     def spread(self, prefix: Any, what: str) -> list[Any]:
         """A value for each leaf, from a tree in which one value may stand for a whole branch."""

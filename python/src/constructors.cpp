@@ -22,7 +22,8 @@ using MaybeDevice = Optional<Device, to_device>;
 nb::object as_array(nb::handle x, MaybeDType dtype, const MaybeDevice& device,
                     const Optional<Shape, to_shape>& origin) {
   if (tensor_in(x) && !dtype.value && !device.value && !origin.value) return nb::borrow(x);
-  if (traced_number_in(x)) return to_python(to_tensor(x, {.dtype = dtype.value, .device = device.value}));
+  if (traced_number_in(x))
+    return to_python(to_tensor(x, {.dtype = dtype.value, .device = device.value}));
   const std::optional<Tensor> array = tensor_in(x) ? std::nullopt : try_borrow(x, device.value);
   const Tensor source = array ? *array : to_tensor(x, {.dtype = dtype.value});
   return to_python(

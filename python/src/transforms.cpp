@@ -1,4 +1,5 @@
-// The transforms over flat lists. The modules of the package put nested lists and dicts around them.
+// The transforms over flat lists. The modules of the package put nested lists and dicts around
+// them.
 #include "ricci/transforms.hpp"
 
 #include <utility>
@@ -39,8 +40,8 @@ nb::object call_programs(const Programs& self, nb::handle function, nb::handle g
         },
         output));
   }
-  return nb::make_tuple(
-      outputs, nb::handle(static_cast<PyObject*>(const_cast<void*>(values->note.get()))));
+  return nb::make_tuple(outputs,
+                        nb::handle(static_cast<PyObject*>(const_cast<void*>(values->note.get()))));
 }
 
 std::string explain(const Programs& self, nb::handle function, nb::handle given, Flag passes) {
@@ -77,9 +78,23 @@ nb::object map_over(nb::handle function, const Tensors& inputs, nb::handle in_ax
   return to_list(without_gil([&] { return mapped(inputs); }));
 }
 
-void call_in_checkpoint(nb::handle function) {
-  const Function kept = checkpoint(Callback(function));
-  without_gil([&] { kept({}); });
+/// Gives what a Python function without arguments returns, when `around` calls it.
+nb::object call_within(nb::handle function, void (*around)(const std::function<void()>&)) {
+  nb::object result;
+  without_gil([&] {
+    around([&] {
+      const nb::gil_scoped_acquire locked;
+      result = function();
+    });
+  });
+  return result;
+}
+
+void run_in_checkpoint(const std::function<void()>& calls) {
+  checkpoint([&](const Tensors&) {
+    calls();
+    return Tensors();
+  })({});
 }
 
 nb::object scan_over(nb::handle function, const Tensors& init, const Tensors& inputs, Flag reverse,
@@ -117,7 +132,12 @@ void bind_transforms(nb::module_& module) {
       .def("explain", explain, "body"_a, "inputs"_a, "passes"_a);
   module.def("_derive_number", derive, "numbers"_a, "dtype"_a, "function"_a);
   module.def("_vmap", map_over, "function"_a, "inputs"_a, "in_axes"_a);
-  module.def("_checkpoint", call_in_checkpoint, "function"_a);
+  module.def(
+      "_checkpoint", [](nb::handle function) { return call_within(function, run_in_checkpoint); },
+      "function"_a);
+  module.def(
+      "_as_one_program",
+      [](nb::handle function) { return call_within(function, run_as_one_program); }, "function"_a);
   module.def("_scan", scan_over, "function"_a, "init"_a, "inputs"_a, "reverse"_a, "length"_a);
 }
 

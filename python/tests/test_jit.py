@@ -9,7 +9,6 @@ import ricci as rc
 from ricci import nn
 from ricci.nn import functional as F
 
-
 ROWS = rc.Formula("y[i,j] := x[clamp(rows[i]),j]")
 
 
@@ -59,7 +58,9 @@ def test_numbers_keep_pythons_arithmetic_and_the_tensors_type(device):
     x = rc.ones(3, "bf16", device)
     for rate, count in [(0.5, 2), (0.25, -3), (np.float32(0.125), np.int64(1))]:
         got, wanted = compiled(x, rate, count), f(x, float(rate), int(count))
-        assert [(y.dtype, y.tolist()) for y in got[:2]] == [(rc.bf16, y.tolist()) for y in wanted[:2]]
+        assert [(y.dtype, y.tolist()) for y in got[:2]] == [
+            (rc.bf16, y.tolist()) for y in wanted[:2]
+        ]
         assert [(type(y), y) for y in got[2:]] == [(type(y), y) for y in wanted[2:]]
     assert len(traces) == 1
 

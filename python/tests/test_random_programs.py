@@ -94,6 +94,7 @@ def test_vmap_is_a_loop(seed, device):
     expected = _looped(on_copies, axes)(*inputs)
     assert_close(rc.vmap(on_copies, axes)(*inputs), expected, program)
     assert_close(rc.jit(rc.vmap(on_copies, axes))(*inputs), expected, program)
+    assert_close(rc.vmap(rc.jit(on_copies), axes)(*inputs), expected, program)
 
 
 def test_gradients_are_the_same_under_jit_and_checkpoint(seed, device):
@@ -121,3 +122,44 @@ def test_gradients_nest_with_vmap_both_ways(seed, device):
     total = rc.grad(lambda *given: rc.checkpoint(rc.vmap(loss, axes))(*given).sum(), every)
     assert_close(total(*inputs), summed, loss.__self__)
     assert_close(rc.jit(total)(*inputs), summed, loss.__self__)
+
+
+def _scanned(scan, program, is_reversed):
+    def step(carry, x):
+        state, total = carry
+        outputs = program(state.copy(), x.copy(), captured[0].copy())
+        mixed = sum(rc.tanh(y).sum() / max(y.size, 1) for y in outputs)
+        following = outputs[-1] if outputs[-1].shape == state.shape else state
+        return (rc.tanh(following + mixed), 0.5 * total + mixed), outputs
+
+    def run(state, xs, weight):
+        captured[:] = [weight]
+        carry, outputs = scan(step, (state, 0 * state.sum()), xs, reverse=is_reversed)
+        return [*carry, *outputs]
+
+    captured = []
+    return run
+
+
+def _scan_by_hand(step, carry, xs, reverse):
+    rows = []
+    for x in xs[::-1] if reverse else xs:
+        carry, outputs = step(carry, x)
+        rows.insert(0 if reverse else len(rows), outputs)
+    return carry, [rc.stack(column) for column in zip(*rows, strict=True)]
+
+
+def test_scan_is_a_loop(seed, device):
+    rng, shapes, (state, _, weight), _ = _draw(seed, device)
+    inputs = state, rc.asarray(random_array(rng, (3 + seed % 2, *shapes[1])), device=device), weight
+    writes = seed % 3 == 0
+    program = Program(rng, shapes, writes=writes, sorts=writes)
+    ours, theirs = (_scanned(scan, program, seed % 4 == 1) for scan in (rc.scan, _scan_by_hand))
+
+    def gradient_of(f):
+        return rc.grad(lambda *given: sum(rc.sin(y).mean() for y in f(*given) if y.size), (0, 1, 2))
+
+    for transform in [lambda f: f] if writes else [lambda f: f, gradient_of]:
+        expected = transform(theirs)(*inputs)
+        assert_close(transform(ours)(*inputs), expected, program)
+        assert_close(rc.jit(transform(ours))(*inputs), expected, program)

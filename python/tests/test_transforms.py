@@ -216,6 +216,64 @@ def test_scan_nests_with_the_other_transforms(device, reverse):
         assert_close(rc.jit(transform(recurrence))(w, h, xs), expected)
 
 
+def test_scan_runs_its_function_once_and_keeps_one_state():
+    calls = []
+
+    def step(u, _):
+        calls.append(1)
+        return rc.tanh(rc.pad(u[2:] + u[:-2], 1)), None
+
+    u = rc.ones(1 << 14)
+    run = rc.jit(lambda u: rc.scan(step, u, length=1000)[0])
+    assert peak_of(lambda: run(u)) < 8 * 4 * u.size
+    assert len(calls) == 1
+    assert "a loop of 1000 steps" in run.explain(u)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, rc.jit])
+def test_a_step_with_effects_has_them_in_every_step(wrap):
+    def run(scan):
+        nn.manual_seed(0)
+        dropout, count = nn.Dropout(0.5), rc.zeros(())
+
+        def step(carry, x):
+            count[...] += 1
+            return carry + dropout(x), carry * count
+
+        return [*wrap(lambda xs: scan(step, xs[0], xs))(rc.ones((5, 8))), count]
+
+    def by_hand(step, carry, xs):
+        ys = []
+        for x in xs:
+            carry, y = step(carry, x)
+            ys.append(y)
+        return carry, rc.stack(ys)
+
+    assert_close(run(rc.scan), run(by_hand))
+
+
+def test_a_subscript_from_the_carry_is_checked_in_its_step(device):
+    table = rc.asarray([[1], [2], [7]], device=device)
+
+    def follow(steps):
+        start = rc.asarray(0, device=device)
+        return rc.scan(lambda n, _: (rc.gather(table[:, 0], 0, n), n), start, length=steps)[1]
+
+    assert follow(3).tolist() == [0, 1, 2]
+    with pytest.raises(rc.Error, match="7"):
+        follow(4).tolist()
+
+
+def test_jit_fuses_within_vmap_and_grad():
+    f = rc.jit(lambda x: (2 * x + 1 - x / 4).sum())
+    x = normal(0, 3, 8)
+    for transformed, most in [(rc.vmap(f), 1), (rc.grad(f), 3)]:
+        transformed(x)
+        rc.reset_stats()
+        transformed(x)
+        assert rc.stats()["launches"] <= most
+
+
 def test_scan_without_inputs_or_steps():
     last, ys = rc.scan(lambda n, _: (n * 2, n), 1, length=4)
     assert (last.item(), ys.tolist()) == (16, [1, 2, 4, 8])

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
+#include "api/jit/recorder.hpp"
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
-#include "core/check.hpp"
-#include "api/jit/recorder.hpp"
 #include "api/vmap/hidden_axes.hpp"
+#include "core/check.hpp"
 
 namespace ricci {
 

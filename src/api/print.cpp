@@ -10,11 +10,11 @@
 #include <ostream>
 
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/transfer.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/layout.hpp"
 #include "ricci/tensor.hpp"
-#include "api/jit/recorder.hpp"
-#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {

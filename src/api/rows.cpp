@@ -101,7 +101,8 @@ void require_zero(const Tensor& words, const std::string& name,
                   const std::function<std::string(std::array<std::int64_t, 2>)>& describe) {
   const Argument argument = {"words", words};
   run({&argument, 1}, {2}, name, [&](ir::Program& program) {
-    ir::Statement copy = over_whole(program.tensors, add_tensor(program.tensors, "found", DType::I64, {2}));
+    ir::Statement copy =
+        over_whole(program.tensors, add_tensor(program.tensors, "found", DType::I64, {2}));
     copy.body = element_at(program.tensors, {0, copy.target.subscripts});
     copy.check = {1, name, "", 0, describe};
     copy.text = "a check";

@@ -2,10 +2,10 @@
 // from the front, and put nothing on a tape.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <array>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "ir/program.hpp"

@@ -5,15 +5,15 @@
 #include <array>
 #include <utility>
 
+#include "api/formula/call.hpp"
+#include "api/grad/recomputation.hpp"
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
-#include "api/formula/call.hpp"
-#include "api/grad/recomputation.hpp"
-#include "api/jit/recorder.hpp"
-#include "api/vmap/hidden_axes.hpp"
 
 namespace ricci {
 namespace {

@@ -1,12 +1,12 @@
 // The formula IR: statements bound to the types, shapes and strides of their arguments.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
-#include <array>
-#include <functional>
 
 #include "core/layout.hpp"
 #include "ir/expr.hpp"

@@ -2,16 +2,16 @@
 
 #include <cmath>
 
+#include "api/grad/trace.hpp"
 #include "api/keys.hpp"
+#include "api/rows.hpp"
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
 #include "nn/built_formula.hpp"
-#include "api/rows.hpp"
-#include "api/vmap/hidden_axes.hpp"
-#include "api/grad/trace.hpp"
 
 namespace ricci::nn {
 namespace {

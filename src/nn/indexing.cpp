@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "api/op_formula.hpp"
+#include "api/tensor_impl.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
-#include "api/tensor_impl.hpp"
 #include "ricci/transforms.hpp"
 
 namespace ricci {
@@ -126,18 +126,19 @@ Tensor gather(const Tensor& input, int dim, const Tensor& index) {
 
 Tensor scatter(const Tensor& input, int dim, const Tensor& index, const Operand& src) {
   const Indexing indexing("scatter", input, dim, index);
-  return in_shape(std::visit(
-                      [&]<typename T>(const T& value) {
-                        if constexpr (std::is_same_v<T, Tensor>) {
-                          if (!value.impl().is_number) return indexing.scatter(value);
-                          return indexing.fill_with(in_memory(value, input.dtype(), input.device()));
-                        } else {
-                          nn::require_fits("scatter", "src", value, input.dtype());
-                          return indexing.fill_with(full({}, value, input.dtype(), input.device()));
-                        }
-                      },
-                      src),
-                  input.shape());
+  return in_shape(
+      std::visit(
+          [&]<typename T>(const T& value) {
+            if constexpr (std::is_same_v<T, Tensor>) {
+              if (!value.impl().is_number) return indexing.scatter(value);
+              return indexing.fill_with(in_memory(value, input.dtype(), input.device()));
+            } else {
+              nn::require_fits("scatter", "src", value, input.dtype());
+              return indexing.fill_with(full({}, value, input.dtype(), input.device()));
+            }
+          },
+          src),
+      input.shape());
 }
 
 Tensor scatter_add(const Tensor& input, int dim, const Tensor& index, const Tensor& src) {

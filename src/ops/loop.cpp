@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/jit/loop.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
-#include "api/jit/loop.hpp"
 
 namespace ricci {
 namespace {
@@ -58,8 +58,7 @@ std::optional<CarryAndOutputs> all_at_once(const ScanStep& step, const Tensors& 
     for (const Tensor& input : inputs) slices.push_back(hidden::hide(input, all));
     const CarryAndOutputs next = step(carried, slices);
     require_alike("carried tensor", carried, next.carry);
-    for (const Tensor& output : next.outputs)
-      outputs.push_back(hidden::reveal(output, all).copy());
+    for (const Tensor& output : next.outputs) outputs.push_back(hidden::reveal(output, all).copy());
     return next.carry;
   };
   std::optional<Tensors> last = capture::try_as_one_loop(body, init, steps, is_reversed);
@@ -98,7 +97,8 @@ CarryAndOutputs scan(const ScanStep& step, const Tensors& init, const Tensors& i
   const std::int64_t steps = count_steps(inputs, options.length);
   if (steps == 0) return {init, no_outputs(step, init, inputs)};
   if (steps > 1) {
-    if (auto whole = all_at_once(step, init, inputs, steps, options.reverse)) return *std::move(whole);
+    if (auto whole = all_at_once(step, init, inputs, steps, options.reverse))
+      return *std::move(whole);
   }
   return one_by_one(step, init, inputs, steps, options.reverse);
 }

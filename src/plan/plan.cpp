@@ -1,17 +1,17 @@
 #include "plan/plan.hpp"
 
-#include <utility>
 #include <array>
 #include <functional>
+#include <utility>
 
+#include "ir/print.hpp"
 #include "ir/rewrite/edit.hpp"
 #include "plan/cpu/plan_cpu.hpp"
+#include "plan/fusion/partition.hpp"
 #include "plan/gpu/choices.hpp"
 #include "plan/gpu/plan_gpu.hpp"
 #include "plan/passes/passes.hpp"
 #include "plan/scans_and_sorts.hpp"
-#include "ir/print.hpp"
-#include "plan/fusion/partition.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -92,13 +92,17 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
   return text;
 }
 
-Division divide(const ir::Program& program, const Target& target) {
+Division divide(ir::Program program, const Target& target) {
   if (!program.is_linked) {
-    ProgramPart whole = {program, {}, program.scalars};
-    for (const ir::TensorInfo& tensor : program.tensors) whole.places.push_back({tensor.buffer});
-    return {program.tensors, program.results, {std::move(whole)}};
+    Division whole = {program.tensors, program.results, std::vector<ProgramPart>(1)};
+    ProgramPart& only = whole.parts.front();
+    for (const ir::TensorInfo& tensor : program.tensors) only.places.push_back({tensor.buffer});
+    only.scalars = program.scalars;
+    only.program = std::move(program);
+    return whole;
   }
-  ir::Program simple = target.interprets ? drop_unused(program) : simplify(program, target);
+  ir::Program simple =
+      target.interprets ? drop_unused(std::move(program)) : simplify(std::move(program), target);
   std::vector<ProgramPart> parts = cut_out(simple, partition(simple, target));
   return {std::move(simple.tensors), std::move(simple.results), std::move(parts)};
 }

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "ir/program.hpp"
+#include "plan/fusion/parts.hpp"
 #include "plan/loop/kernel.hpp"
 #include "plan/target.hpp"
-#include "plan/fusion/parts.hpp"
 
 namespace ricci::plan {
 
@@ -58,6 +58,8 @@ struct Step {
   double operations = 0;
   /// Whether its kernel stops on request.
   bool has_long_tasks = false;
+  /// For each index of its loops, by how much it is longer than its tiles and pieces need.
+  std::vector<std::int64_t> slack = {};
 };
 
 struct Plan {
@@ -78,7 +80,7 @@ struct Division {
 };
 
 /// The programs to plan, one after another. A single formula is one part.
-Division divide(const ir::Program& program, const Target& target);
+Division divide(ir::Program program, const Target& target);
 
 /// `choice` is one that `list_choices` gave, or else the cost model chooses.
 Plan make_plan(const ir::Program& program, const Target& target, Describe describe = Describe::No,

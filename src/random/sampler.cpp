@@ -4,11 +4,11 @@
 
 #include "api/keys.hpp"
 #include "api/op_formula.hpp"
+#include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
-#include "api/tensor_impl.hpp"
 #include "ricci/transforms.hpp"
 
 namespace ricci::random {

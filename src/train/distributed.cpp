@@ -1,6 +1,7 @@
 #include "ricci/distributed.hpp"
 
 #include "api/grad/tape.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
@@ -9,7 +10,6 @@
 #include "nn/checks.hpp"
 #include "nn/modules/state.hpp"
 #include "train/mpi.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci::distributed {
 namespace {
@@ -73,7 +73,8 @@ Tensors average_in_each_call(const Tensors& tensors, std::int64_t bucket_bytes) 
   };
   std::vector<capture::Form> forms;
   for (const Tensor& each : tensors) forms.push_back({each.dtype(), each.shape(), each.device()});
-  Tensors means = capture::Recorder::current()->add({.run = run, .is_ordered = true}, tensors, forms);
+  Tensors means =
+      capture::Recorder::current()->add({.run = run, .is_ordered = true}, tensors, forms);
   for (std::size_t n = 0; n < means.size(); ++n) {
     means[n] = means[n].with_origin(tensors[n].origin());
     if (tape::is_absent(tensors[n])) tape::mark_absent(means[n]);

@@ -4,14 +4,14 @@
 #include <map>
 
 #include "api/grad/tape.hpp"
+#include "api/jit/recorder.hpp"
 #include "core/check.hpp"
 #include "core/interrupt.hpp"
 #include "core/layout.hpp"
+#include "core/number.hpp"
 #include "nn/arguments.hpp"
 #include "nn/built_formula.hpp"
 #include "ricci/ops.hpp"
-#include "api/jit/recorder.hpp"
-#include "core/number.hpp"
 
 namespace ricci::optim {
 namespace {

@@ -22,7 +22,8 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
   const runtime::Storage& storage = *a.impl().storage;
   if (storage.is_placeholder() || b.impl().storage->is_placeholder()) {
     if (&storage != b.impl().storage.get()) return false;
-  } else if (!storage.device()->has_host_memory() && storage.native() != b.impl().storage->native()) {
+  } else if (!storage.device()->has_host_memory() &&
+             storage.native() != b.impl().storage->native()) {
     return false;
   }
   const auto bytes_of = [](const Tensor& tensor) {
@@ -113,7 +114,7 @@ void find_aliases(std::span<const Argument> arguments, std::span<const int> writ
 }
 
 void append_key(std::string& key, std::span<const Argument> arguments,
-                std::span<const Alias> aliases) {
+                std::span<const Alias> aliases, Sizes sizes) {
   for (std::size_t n = 0; n < arguments.size(); ++n) {
     const auto& [name, value] = arguments[n];
     KeyHeader header = {0, std::ssize(name), aliases[n], static_cast<std::int16_t>(value.index())};
@@ -132,9 +133,9 @@ void append_key(std::string& key, std::span<const Argument> arguments,
     key.resize(start + sizeof(header) + name.size() + 3 * dims_bytes);
     char* end = put(put(&key[start], &header, sizeof(header)), name.data(), name.size());
     if (impl == nullptr) continue;
-    for (const Dims* dims : {&impl->layout.shape, &impl->layout.strides, &impl->layout.origin}) {
-      end = put(end, dims->data(), dims_bytes);
-    }
+    end = put(end, impl->layout.origin.data(), dims_bytes);
+    if (sizes == Sizes::Without) continue;
+    put(put(end, impl->layout.shape.data(), dims_bytes), impl->layout.strides.data(), dims_bytes);
   }
 }
 

@@ -33,9 +33,12 @@ struct Alias {
 void find_aliases(std::span<const Argument> arguments, std::span<const int> written,
                   std::vector<Alias>& aliases);
 
-/// Appends bytes that differ wherever `describe_arguments` would.
+enum class Sizes : bool { Without, With };
+
+/// Appends bytes that differ wherever `describe_arguments` would, perhaps but for shapes and
+/// strides.
 void append_key(std::string& key, std::span<const Argument> arguments,
-                std::span<const Alias> aliases);
+                std::span<const Alias> aliases, Sizes sizes = Sizes::With);
 
 std::vector<ir::ArgumentInfo> describe_arguments(std::span<const Argument> arguments,
                                                  std::span<const Alias> aliases);

@@ -7,16 +7,18 @@
 #include <bit>
 #include <utility>
 
+#include "api/formula/binding_lengths.hpp"
 #include "api/formula/call.hpp"
-#include "api/formula/routine.hpp"
 #include "api/formula/launch.hpp"
 #include "api/formula/lease.hpp"
+#include "api/formula/routine.hpp"
 #include "api/grad/explain.hpp"
 #include "api/jit/recorder.hpp"
 #include "api/keys.hpp"
 #include "core/check.hpp"
 #include "ir/print.hpp"
 #include "notation/parse.hpp"
+#include "notation/syntax.hpp"
 #include "runtime/execute/bounded_cache.hpp"
 #include "runtime/execute/building.hpp"
 #include "runtime/execute/planning.hpp"
@@ -156,9 +158,15 @@ struct Formula::Impl {
     for (const int position : work.random_keys) append(position);
     append(work.measured.size());
     for (const std::int64_t size : work.measured) append(size);
+    const std::size_t start = work.key.size();
     append_key(work.key, arguments, work.aliases);
     return plans.get(work.key, [&] {
-      return std::make_shared<const Routine>(bind(arguments, work), label_of(text));
+      const auto bind_anew = [&] { return bind(arguments, work); };
+      if (!written_names.empty() || asks_for_sizes)
+        return std::make_shared<const Routine>(bind_anew(), label);
+      std::string form = work.key.substr(0, start);
+      append_key(form, arguments, work.aliases, Sizes::Without);
+      return std::make_shared<const Routine>(by_length.get(form, arguments, bind_anew), label);
     });
   }
 
@@ -178,6 +186,10 @@ struct Formula::Impl {
   std::vector<std::string> outputs;
   std::vector<std::string> written_names;
   std::vector<std::string> key_names;
+  bool asks_for_sizes = std::ranges::binary_search(syntax->names, "size") ||
+                        std::ranges::binary_search(syntax->names, "end");
+  runtime::Label label = label_of(text);
+  BindingsByLength by_length;
   runtime::BoundedCache<Routine> plans{kCachedPlans};
 };
 

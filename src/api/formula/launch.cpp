@@ -37,7 +37,8 @@ void gather(const Call& call, const runtime::Executable& executable, Operands& o
     operands.scalars.push_back(std::get<double>(call.arguments[position].value));
   operands.frame.birth = std::numeric_limits<std::int64_t>::max();
   for (const int written : call.routine->written())
-    operands.frame.birth = std::min(operands.frame.birth, call.tensor(written).impl().storage->birth());
+    operands.frame.birth =
+        std::min(operands.frame.birth, call.tensor(written).impl().storage->birth());
 }
 
 /// The same elements under a storage of their own, so that no tape takes a write for a change.

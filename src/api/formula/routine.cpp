@@ -36,8 +36,8 @@ const runtime::Executable& Routine::executable(backend::Device& device) const {
   const runtime::Executable* known = executable_.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
   const runtime::Call only = {label_};
-  auto made =
-      std::make_unique<const runtime::Executable>(as_it_runs(program_), device, std::span(&only, 1));
+  auto made = std::make_unique<const runtime::Executable>(as_it_runs(program_), device,
+                                                          std::span(&only, 1));
   return executable_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 

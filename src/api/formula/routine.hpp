@@ -2,11 +2,11 @@
 // a gradient is one too, which is why it can be differentiated again.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
-#include <atomic>
 
 #include "diff/differentiate.hpp"
 #include "ricci/formula.hpp"

@@ -1,1 +1,1 @@
-ricci_sources(call.cpp formula.cpp launch.cpp routine.cpp)
+ricci_sources(binding_lengths.cpp call.cpp formula.cpp launch.cpp routine.cpp)

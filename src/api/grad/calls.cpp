@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
+#include "api/formula/call.hpp"
 #include "api/grad/trace.hpp"
 #include "core/check.hpp"
-#include "api/formula/call.hpp"
 
 namespace ricci::tape {
 namespace {

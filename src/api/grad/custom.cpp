@@ -6,8 +6,8 @@
 #include "api/grad/trace.hpp"
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
-#include "core/check.hpp"
 #include "api/vmap/hidden_axes.hpp"
+#include "core/check.hpp"
 
 namespace ricci {
 namespace {

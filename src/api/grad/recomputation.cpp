@@ -6,10 +6,10 @@
 
 #include "api/formula/call.hpp"
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "ricci/transforms.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci {
 namespace tape {
@@ -27,7 +27,8 @@ bool writes(const Routine& routine, int position) {
 
 Recomputation* Recomputation::current() { return listening; }
 
-Recomputation::Pause::Pause(Recomputation* instead) : previous_(std::exchange(listening, instead)) {}
+Recomputation::Pause::Pause(Recomputation* instead)
+    : previous_(std::exchange(listening, instead)) {}
 Recomputation::Pause::~Pause() { listening = previous_; }
 
 int Recomputation::slot_of(const Tensor& tensor) const {
@@ -92,11 +93,13 @@ void Recomputation::after(const Call& call, const Tensors& results) {
 void Recomputation::keep_needed_steps(std::vector<bool> is_needed) {
   std::vector<Step> kept;
   for (Step& step : steps_ | std::views::reverse) {
-    bool matters = std::ranges::any_of(
-        step.results, [&](const Inside& result) { return result.slot >= 0 && is_needed[result.slot]; });
+    bool matters = std::ranges::any_of(step.results, [&](const Inside& result) {
+      return result.slot >= 0 && is_needed[result.slot];
+    });
     for (int n = 0; n < std::ssize(step.arguments); ++n) {
       const auto* inside = std::get_if<Inside>(&step.arguments[n]);
-      matters = matters || (inside != nullptr && is_needed[inside->slot] && writes(*step.routine, n));
+      matters =
+          matters || (inside != nullptr && is_needed[inside->slot] && writes(*step.routine, n));
     }
     if (!matters) continue;
     for (const Source& source : step.arguments) {
@@ -154,9 +157,9 @@ void Recomputation::run_again() {
     for (int n = 0; n < std::ssize(step.arguments); ++n)
       arguments.push_back({"", operand_for(step.arguments[n], writes(*step.routine, n), storages)});
     const Inside& first = step.results.front();
-    const Tensors results = step.routine
-                                ? launch({step.routine, arguments, step.device})
-                                : Tensors{empty(first.layout.shape, first.dtype, Device(step.device))};
+    const Tensors results =
+        step.routine ? launch({step.routine, arguments, step.device})
+                     : Tensors{empty(first.layout.shape, first.dtype, Device(step.device))};
     for (std::size_t n = 0; n < results.size(); ++n) {
       if (step.results[n].slot >= 0) storages[step.results[n].slot] = results[n].impl().storage;
     }

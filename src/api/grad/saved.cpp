@@ -8,14 +8,14 @@
 #include <tuple>
 #include <utility>
 
+#include "api/grad/recomputation.hpp"
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/fork_safe_mutex.hpp"
 #include "core/interrupt.hpp"
 #include "core/lazy.hpp"
-#include "api/grad/recomputation.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci::tape {
 
@@ -120,7 +120,8 @@ std::uint64_t sample_of(const Tensor& tensor) {
 
 bool has_changed(const Saved::State& state) {
   return state.tensor.impl().storage->version() != state.version ||
-         (state.sample != 0 && !capture::is_tracing_for_jit() && state.sample != sample_of(state.tensor));
+         (state.sample != 0 && !capture::is_tracing_for_jit() &&
+          state.sample != sample_of(state.tensor));
 }
 
 /// Each view is copied once, however many calls have saved it.
@@ -133,9 +134,9 @@ void copy_all(const States& states) {
     const std::scoped_lock lock(state->mutex);
     const Tensor::Impl& impl = originals.emplace_back(state->tensor).impl();
     if (state->recomputation || has_changed(*state)) continue;
-    const auto [copy, is_new] =
-        copies.try_emplace({impl.storage.get(), impl.layout.offset, impl.layout.shape,
-                            impl.layout.strides, impl.layout.origin, impl.dtype, state->keeps_strides});
+    const auto [copy, is_new] = copies.try_emplace(
+        {impl.storage.get(), impl.layout.offset, impl.layout.shape, impl.layout.strides,
+         impl.layout.origin, impl.dtype, state->keeps_strides});
     if (is_new || !impl.hidden.empty()) copy->second = copy_of(state->tensor, state->keeps_strides);
     state->tensor = standing_for(copy->second, state->tensor);
     state->version = state->tensor.impl().storage->version();
@@ -150,7 +151,8 @@ Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>())
   state_->keeps_strides = strides == Strides::Same;
   // Nobody else runs between the kernels of a traced function.
   const bool is_exposed = storage.is_exposed() && !capture::is_tracing_for_jit();
-  if (is_exposed && elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
+  if (is_exposed &&
+      elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
     state_->tensor = standing_for(copy_of(tensor, state_->keeps_strides), tensor);
     state_->version = state_->tensor.impl().storage->version();
     return;

@@ -1,17 +1,17 @@
 #include "api/grad/tape.hpp"
 
 #include <algorithm>
-#include <map>
-#include <utility>
-#include <ranges>
 #include <iterator>
+#include <map>
+#include <ranges>
+#include <utility>
 
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/fork_safe_mutex.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci::tape {
 namespace {
@@ -106,11 +106,13 @@ class Sums {
   std::map<int, std::vector<Piece>> traced_pieces_;
 };
 
+bool is_reached(const Node& node, const Sums& sums) {
+  return std::ranges::any_of(node.outputs, [&](int output) { return sums.has(output); }) ||
+         std::ranges::any_of(node.inside, [&](const Node& each) { return is_reached(each, sums); });
+}
+
 void pull_through(const Node& node, Sums& sums) {
-  const auto is_reached = [&](const Node& each) {
-    return std::ranges::any_of(each.outputs, [&](int output) { return sums.has(output); });
-  };
-  if (!is_reached(node) && std::ranges::none_of(node.inside, is_reached)) return;
+  if (!is_reached(node, sums)) return;
   Cotangents given;
   for (const int output : node.outputs) given.push_back(sums.take(output));
   if (node.selection) return sums.add(node.inputs[0], *node.selection, *given[0]);
@@ -138,8 +140,9 @@ std::vector<std::shared_ptr<Tape>> Tape::of_this_thread() {
   if (!any_records()) return own;
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
-  std::ranges::copy_if(all.tapes, std::back_inserter(own),
-                       [](const auto& tape) { return tape->thread_ == std::this_thread::get_id(); });
+  std::ranges::copy_if(all.tapes, std::back_inserter(own), [](const auto& tape) {
+    return tape->thread_ == std::this_thread::get_id();
+  });
   return own;
 }
 
@@ -228,7 +231,8 @@ bool is_absent(const Tensor& gradient) {
   const Tensor::Impl& impl = gradient.impl();
   if (!impl.absent_at || impl.absent_at != impl.storage->version()) return false;
   static constinit OpFormula is_zero("grad", "(&) zero := x[...] == 0");
-  return !impl.storage->was_exposed() || capture::is_tracing() || read_verdict(is_zero({{"x", gradient}}));
+  return !impl.storage->was_exposed() || capture::is_tracing() ||
+         read_verdict(is_zero({{"x", gradient}}));
 }
 
 Tensor zeros_as(const Tensor& model, const Shape& shape) {

@@ -10,9 +10,9 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <vector>
-#include <thread>
 
 #include "api/grad/saved.hpp"
 #include "api/tensor_impl.hpp"
@@ -40,7 +40,7 @@ struct Node {
   std::function<Cotangents(const Cotangents&)> pull;
   /// Stands in for `pull`, so that a loop over slices needs no tensor of zeros around each.
   std::optional<Selection> selection = {};
-  /// Those of a loop's steps, and what stands in for `pull` to run them.
+  /// Those of a loop's steps or of a compiled function, and what stands in for `pull` to run them.
   std::vector<Node> inside = {};
   std::function<Cotangents(const Cotangents&, const PullInside&)> pull_around = {};
 };

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "core/check.hpp"
 #include "api/vmap/hidden_axes.hpp"
+#include "core/check.hpp"
 
 namespace ricci::tape {
 namespace {
@@ -82,16 +82,15 @@ void record(std::span<const Tensor> inputs, const Tensor& output, const Linear& 
     for (const Variable& variable : variables_of(inputs[n], operation.name)) {
       by_tape[variable.tape].variables.push_back(variable.number);
       by_tape[variable.tape].positions.push_back(n);
-      by_tape[variable.tape].shared_by.push_back(
-          inputs.size() > 1 ? hidden::sharing(inputs[n], {&output, 1})
-                            : std::vector<runtime::Examples>());
+      by_tape[variable.tape].shared_by.push_back(inputs.size() > 1
+                                                     ? hidden::sharing(inputs[n], {&output, 1})
+                                                     : std::vector<runtime::Examples>());
     }
   }
   for (auto& [tape, traced] : by_tape) {
     const int number = tape->new_variable();
     attach(output, {tape, number, operation.is_view});
-    const auto pull = [transpose = operation.transpose,
-                       positions = std::move(traced.positions),
+    const auto pull = [transpose = operation.transpose, positions = std::move(traced.positions),
                        shared_by = std::move(traced.shared_by)](const Cotangents& given) {
       Cotangents parts;
       for (std::size_t n = 0; n < positions.size(); ++n)

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "api/grad/trace.hpp"
-#include "core/check.hpp"
 #include "api/vmap/hidden_axes.hpp"
+#include "core/check.hpp"
 
 namespace ricci {
 namespace {

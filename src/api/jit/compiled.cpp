@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <map>
 #include <ranges>
 #include <tuple>
 #include <utility>
-#include <map>
 
 #include "api/formula/lease.hpp"
 #include "api/grad/tape.hpp"
@@ -63,10 +63,12 @@ struct Stretch {
 Stretch stretch_of(const Slot& slot, const Binding& binding, int number) {
   const runtime::Storage& storage = *binding.storage;
   const bool has_address = storage.device()->has_host_memory();
-  const std::intptr_t start = has_address ? std::bit_cast<std::intptr_t>(storage.buffer().handle) : 0;
+  const std::intptr_t start =
+      has_address ? std::bit_cast<std::intptr_t>(storage.buffer().handle) : 0;
   const std::intptr_t first = start + storage.lend().start.byte_offset;
   const void* buffer = has_address ? nullptr : storage.native();
-  if (slot.captured) return {buffer, first, first + storage.bytes(), number};
+  if (slot.source == Slot::Source::Captured)
+    return {buffer, first, first + storage.bytes(), number};
   const auto [begin, end] = span_of(slot.layout);
   const std::int64_t size = size_of(slot.dtype);
   return {buffer, start + (binding.offset + begin) * size, start + (binding.offset + end) * size,
@@ -110,8 +112,9 @@ std::vector<int> find_groups(const Recording& recording, const Bindings& binding
       end = std::max(end, last->end);
     }
     const std::span run(first, last);
-    if (run.size() > 1 &&
-        std::ranges::any_of(run, [&](const Stretch& each) { return slots[each.slot].is_written; })) {
+    if (run.size() > 1 && std::ranges::any_of(run, [&](const Stretch& each) {
+          return slots[each.slot].is_written;
+        })) {
       const int group = std::ranges::min(run, {}, &Stretch::slot).slot;
       for (const Stretch& each : run) groups[each.slot] = group;
     }
@@ -146,7 +149,8 @@ Compiled::Compiled(Recording recording, const Bindings& bindings)
 void Compiled::find_last_uses() {
   std::map<int, std::size_t> last_stage;
   for (std::size_t n = 0; n < stages_.size(); ++n) {
-    for (const ir::Segment::Argument& argument : stages_[n].arguments) last_stage[argument.memory] = n;
+    for (const ir::Segment::Argument& argument : stages_[n].arguments)
+      last_stage[argument.memory] = n;
     for (const int step : stages_[n].steps) {
       for (const Value& value : recording_.steps[step].arguments) last_stage[value.slot] = n;
     }
@@ -171,7 +175,8 @@ Operand Compiled::operand_of(const Value& value, Bindings& bindings) const {
   const Slot& slot = recording_.slots[value.slot];
   Binding& binding = bindings[value.slot];
   if (slot.is_number) return to_operand(binding.number);
-  if (!binding.storage) binding = binding_of(empty(slot.layout.shape, slot.dtype, Device(slot.device)));
+  if (!binding.storage)
+    binding = binding_of(empty(slot.layout.shape, slot.dtype, Device(slot.device)));
   Layout layout = value.layout;
   layout.offset = layout.size() > 0 ? layout.offset + binding.offset : 0;
   Tensor tensor = make_tensor(binding.storage, slot.dtype, std::move(layout));
@@ -190,7 +195,8 @@ void Compiled::run_action(const Step& step, Bindings& bindings) const {
 void Compiled::advance_addresses(const Stage& stage, std::span<backend::Address> addresses) const {
   for (std::size_t n = 0; n < addresses.size(); ++n) {
     const auto [slot, advance] = stage.arguments[n];
-    addresses[n].byte_offset += (stage.is_reversed ? -advance : advance) * size_of(recording_.slots[slot].dtype);
+    addresses[n].byte_offset +=
+        (stage.is_reversed ? -advance : advance) * size_of(recording_.slots[slot].dtype);
   }
 }
 
@@ -205,7 +211,8 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
     if (!bindings[slot].storage) operand_of({slot}, bindings);
     runtime::Storage& storage = *bindings[slot].storage;
     operands->addresses.push_back(
-        {storage.buffer(), (bindings[slot].offset + first_round * advance) * size_of(recording_.slots[slot].dtype)});
+        {storage.buffer(),
+         (bindings[slot].offset + first_round * advance) * size_of(recording_.slots[slot].dtype)});
     if (!recording_.slots[slot].is_written) continue;
     frame.birth = std::min(frame.birth, storage.birth());
     storage.mark_written();
@@ -235,7 +242,8 @@ std::vector<Operand> Compiled::run(Bindings bindings) const {
   try {
     for (std::size_t n = 0; n < stages_.size(); ++n) {
       if (stages_[n].device) run_program(n, bindings, step);
-      for (const int each : std::span(stages_[n].steps).first(stages_[n].device ? 0 : stages_[n].steps.size())) {
+      for (const int each :
+           std::span(stages_[n].steps).first(stages_[n].device ? 0 : stages_[n].steps.size())) {
         // No kernel has run before the first stage, so a failure there undoes all of it.
         step = n == 0 ? -1 : each;
         run_action(recording_.steps[each], bindings);

@@ -5,7 +5,7 @@
 
 #include "api/grad/recomputation.hpp"
 #include "api/grad/trace.hpp"
-#include "api/jit/compiled.hpp"
+#include "api/jit/deferral.hpp"
 #include "api/jit/recorder.hpp"
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
@@ -15,29 +15,6 @@ namespace {
 
 using runtime::Examples;
 using tape::Cotangents;
-
-/// Outside `jit`, notes calls until `run`, which gives their stand-ins memory.
-class Deferral {
- public:
-  Deferral() {
-    if (!is_tracing()) pause_.emplace(&own_.emplace(Recorder::Use::Once));
-  }
-
-  void run() {
-    if (!own_) return;
-    pause_.reset();
-    const Tensors held = own_->stand_ins_in_use();
-    Recording recording = std::move(*own_).finish(std::vector<Operand>(held.begin(), held.end()));
-    const Bindings bindings = bind_inputs(recording, {}).value_or(Bindings());
-    const std::vector<Operand> made = Compiled(std::move(recording), bindings).run(bindings);
-    for (std::size_t n = 0; n < held.size(); ++n)
-      held[n].impl().storage->take_memory(*std::get<Tensor>(made[n]).impl().storage);
-  }
-
- private:
-  std::optional<Recorder> own_;
-  std::optional<Recorder::Pause> pause_;
-};
 
 struct Course {
   Examples steps;
@@ -176,8 +153,8 @@ Tensors tie(const LoopBody& body, const Tensors& given, const Course& course) {
 
 }  // namespace
 
-std::optional<Tensors> try_as_one_loop(const LoopBody& body, const Tensors& init, std::int64_t steps,
-                                       bool is_reversed) {
+std::optional<Tensors> try_as_one_loop(const LoopBody& body, const Tensors& init,
+                                       std::int64_t steps, bool is_reversed) {
   // Computing again goes call by call, and knows no loops.
   if (tape::Recomputation::current() != nullptr) return {};
   Deferral deferral;

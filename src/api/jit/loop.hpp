@@ -17,7 +17,7 @@ using LoopBody = std::function<Tensors(const Tensors& carried, const runtime::Ex
 
 /// Gives what the last step leaves. Absent, and nothing has happened, if the body does what only a
 /// real loop can, such as reading values or changing state.
-std::optional<Tensors> try_as_one_loop(const LoopBody& body, const Tensors& init, std::int64_t steps,
-                                       bool is_reversed);
+std::optional<Tensors> try_as_one_loop(const LoopBody& body, const Tensors& init,
+                                       std::int64_t steps, bool is_reversed);
 
 }  // namespace ricci::capture

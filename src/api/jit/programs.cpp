@@ -117,7 +117,9 @@ Programs::Body body_of(const Function& function) {
   };
 }
 
-std::vector<Operand> operands_of(const Tensors& tensors) { return {tensors.begin(), tensors.end()}; }
+std::vector<Operand> operands_of(const Tensors& tensors) {
+  return {tensors.begin(), tensors.end()};
+}
 
 }  // namespace
 
@@ -161,8 +163,9 @@ std::string Programs::explain(const Body& body, std::span<const Operand> inputs,
   std::string text;
   for (const capture::Stage& stage : stages) {
     if (!stage.device) continue;
-    text += stage.rounds > 1 ? fmt::format("a loop of {} steps on {}\n", stage.rounds, stage.device->name())
-                             : fmt::format("a program on {}\n", stage.device->name());
+    text += stage.rounds > 1
+                ? fmt::format("a loop of {} steps on {}\n", stage.rounds, stage.device->name())
+                : fmt::format("a program on {}\n", stage.device->name());
     text += passes ? plan::describe_passes(stage.program, runtime::target_of(*stage.device))
                    : runtime::describe_plan(stage.program, *stage.device);
   }
@@ -171,8 +174,11 @@ std::string Programs::explain(const Body& body, std::span<const Operand> inputs,
 
 Tensors Jitted::operator()(const Tensors& inputs) const {
   std::optional<Programs::Values> values = programs_.call(body_of(function_), operands_of(inputs));
-  if (!values) return function_(inputs);
   Tensors outputs;
+  if (!values) {
+    run_as_one_program([&] { outputs = function_(inputs); });
+    return outputs;
+  }
   for (Operand& each : values->operands) outputs.push_back(std::get<Tensor>(std::move(each)));
   return outputs;
 }

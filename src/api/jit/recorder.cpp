@@ -146,7 +146,8 @@ Tensors Recorder::add_as_it_is(const Call& call) {
     require_no_loop("a second device");
   }
   Step step = {KernelWork{call.routine, call.device, is_uninterrupted()}, {}};
-  for (const Argument& argument : call.arguments) step.arguments.push_back(value_of(argument.value));
+  for (const Argument& argument : call.arguments)
+    step.arguments.push_back(value_of(argument.value));
   for (const int written : call.routine->written()) note_write(call.tensor(written));
   Tensors results;
   for (std::size_t n = 0; n < program.results.size(); ++n) {
@@ -174,7 +175,8 @@ Tensors Recorder::add(Action action, const Tensors& inputs, const std::vector<Fo
   for (const Tensor& input : inputs) step.arguments.push_back(value_of(input));
   Tensors results;
   for (const Form& form : outputs)
-    step.results.push_back(value_of(results.emplace_back(stand_in(slot_for(Slot::Source::Host, form)))));
+    step.results.push_back(
+        value_of(results.emplace_back(stand_in(slot_for(Slot::Source::Host, form)))));
   if (!open_) {
     recording_.steps.push_back(std::move(step));
     return results;
@@ -206,7 +208,7 @@ const Tensor& Recorder::read(const Place& place) {
 void Recorder::write(const Place& place, Tensor tensor) {
   require_no_loop("replacing a module's tensor");
   read(place);
-  places_.at(place).now = std::move(tensor);
+  (is_lasting() ? places_.at(place).now : *place) = std::move(tensor);
 }
 
 void Recorder::guard(const void* state, std::function<bool()> holds) {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string_view>
 #include <unordered_map>
-#include <optional>
 
 #include "api/formula/launch.hpp"
 #include "api/jit/recording.hpp"
@@ -31,7 +31,7 @@ class Recorder {
     Recorder* previous_;
   };
 
-  /// A recording for one run takes the tensors of places as they are, and outside a loop has no use.
+  /// A recording for one run takes the tensors of places as they are.
   enum class Use : bool { Lasting, Once };
   explicit Recorder(Use use = Use::Lasting) : use_(use) {}
   bool is_lasting() const { return use_ == Use::Lasting; }
@@ -90,7 +90,8 @@ class Recorder {
   std::optional<OpenLoop> open_;
   Recording recording_;
   /// The weak pointer keeps another storage from having the address.
-  std::unordered_map<const runtime::Storage*, std::pair<std::weak_ptr<runtime::Storage>, int>> slots_;
+  std::unordered_map<const runtime::Storage*, std::pair<std::weak_ptr<runtime::Storage>, int>>
+      slots_;
   /// For each input, its stand-in and the storage that this call has for it.
   std::vector<std::pair<std::shared_ptr<runtime::Storage>, Tensor>> inputs_;
   std::map<Place, Held> places_;

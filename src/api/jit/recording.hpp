@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "api/formula/routine.hpp"
-#include "ricci/grad.hpp"
 #include "ir/link/loops.hpp"
+#include "ricci/grad.hpp"
 
 namespace ricci::capture {
 

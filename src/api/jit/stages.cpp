@@ -1,10 +1,10 @@
 #include "api/jit/stages.hpp"
 
 #include <algorithm>
-#include <map>
-#include <utility>
 #include <bit>
 #include <iterator>
+#include <map>
+#include <utility>
 
 #include "core/check.hpp"
 #include "ir/link/linker.hpp"
@@ -54,7 +54,9 @@ std::vector<Stage> share_out(const Recording& recording, std::span<const int> gr
       if (!recording.slots[value.slot].is_number) home = std::max<std::size_t>(home, 1);
     }
     for (const int slot : written) home = std::max(home, last_read[memory_of(slot)]);
-    if (std::ranges::any_of(recording.loops, [&](const Loop& loop) { return loop.first_call <= n && n < loop.end_call; }))
+    if (std::ranges::any_of(recording.loops, [&](const Loop& loop) {
+          return loop.first_call <= n && n < loop.end_call;
+        }))
       home = stages.size() - 1;
     const auto* kernels = std::get_if<KernelWork>(&step.work);
     const auto device = kernels != nullptr ? kernels->device : nullptr;
@@ -131,15 +133,18 @@ class StageLinker {
     std::map<int, int> slots;
     for (const auto& [slot, memory] : memories_) slots[memory] = slot;
     const auto slot_of = [&](int memory) {
-      const auto [entry, is_new] = slots.try_emplace(memory, static_cast<int>(recording_.slots.size()));
+      const auto [entry, is_new] =
+          slots.try_emplace(memory, static_cast<int>(recording_.slots.size()));
       const ir::TensorInfo& tensor = program.tensors[memory];
       if (is_new)
-        recording_.slots.push_back({Slot::Source::Program, tensor.dtype, tensor.layout, stage_.device});
+        recording_.slots.push_back(
+            {Slot::Source::Program, tensor.dtype, tensor.layout, stage_.device});
       return entry->second;
     };
     std::vector<Stage> stages;
     for (ir::Segment& segment : split_at_loops(program, loops)) {
-      for (ir::Segment::Argument& argument : segment.arguments) argument.memory = slot_of(argument.memory);
+      for (ir::Segment::Argument& argument : segment.arguments)
+        argument.memory = slot_of(argument.memory);
       for (int& result : segment.results) result = slot_of(result);
       stages.push_back({stage_.device, stage_.steps, std::move(segment.program), segment.arguments,
                         segment.results, segment.steps, segment.is_reversed, stage_.scalars});
@@ -183,7 +188,8 @@ class StageLinker {
     std::vector<int> scalars;
     for (const int position : program.scalars) {
       const Value& value = step.arguments[position];
-      const auto bits = value.slot < 0 ? std::bit_cast<std::int64_t>(std::get<double>(value.constant)) : 0;
+      const auto bits =
+          value.slot < 0 ? std::bit_cast<std::int64_t>(std::get<double>(value.constant)) : 0;
       const auto [entry, is_new] =
           scalars_.try_emplace({value.slot, bits}, static_cast<int>(stage_.scalars.size()));
       if (is_new) stage_.scalars.push_back(value);

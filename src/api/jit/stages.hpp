@@ -27,7 +27,8 @@ struct Stage {
 };
 
 /// Inputs that may share memory have the same one of `groups`, by slot, and others -1. The first
-/// stage is the host's, and takes no tensor. It adds slots for what a loop leaves to the next stage.
+/// stage is the host's, and takes no tensor. It adds slots for what a loop leaves to the next
+/// stage.
 std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups);
 
 }  // namespace ricci::capture

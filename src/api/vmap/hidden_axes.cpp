@@ -31,8 +31,9 @@ void record(const Tensor& source, const Tensor& view, bool is_view,
             const std::function<Tensor(const Tensor&)>& transpose) {
   view.impl().settled_at = source.impl().settled_at;
   if (!tape::any_records()) return;
-  tape::record({&source, 1}, view,
-               {"a tensor under vmap", [=](const Tensor& g, int) { return transpose(g); }, is_view});
+  tape::record(
+      {&source, 1}, view,
+      {"a tensor under vmap", [=](const Tensor& g, int) { return transpose(g); }, is_view});
 }
 
 bool is_traced_as_view(const Tensor& tensor) {
@@ -102,7 +103,8 @@ std::vector<bool> make_varying(const Call& call, const Examples& examples) {
   for (const int written : call.routine->written()) {
     if (!is_varying[written]) continue;
     const Tensor& tensor = call.tensor(written);
-    if (has_axis(tensor, examples) && !overlaps_itself(with_all_axes(tape::detached(tensor)).impl().layout))
+    if (has_axis(tensor, examples) &&
+        !overlaps_itself(with_all_axes(tape::detached(tensor)).impl().layout))
       continue;
     give_each_a_copy(tensor, examples, program.tensors[written].name);
     // Other arguments may be views of it.
@@ -131,8 +133,8 @@ std::shared_ptr<const Routine> routine_for(const Routine& one, std::span<const A
       info.alias_group = aliases[info.argument].group;
       info.alias_view = aliases[info.argument].view;
     }
-    return std::make_shared<const Routine>(with_examples(std::move(all), is_varying, count, strides),
-                                           one.label());
+    return std::make_shared<const Routine>(
+        with_examples(std::move(all), is_varying, count, strides), one.label());
   });
 }
 
@@ -211,7 +213,8 @@ Tensors run_for_all(const Call& call, const Examples& examples) {
   for (int n = 0; n < std::ssize(program.tensors); ++n) {
     const int position = program.tensors[n].argument;
     if (position >= 0 && is_varying[n])
-      arguments[position].value = reveal(call.tensor(n), examples, is_traced_as_view(call.tensor(n)));
+      arguments[position].value =
+          reveal(call.tensor(n), examples, is_traced_as_view(call.tensor(n)));
   }
   const std::shared_ptr<const Routine> routine =
       routine_for(*call.routine, arguments, is_varying, examples.count);

@@ -1,5 +1,5 @@
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "api/vmap/hidden_axes.hpp"
 #include "core/axes.hpp"
@@ -54,7 +54,8 @@ Tensor gathered(const Tensor& output, std::size_t number, std::optional<int> axi
   Tensor all = hidden::reveal(output, examples);
   // The caller may write to it.
   if (all.strides()[0] == 0 && examples.count > 1) all = all.copy();
-  return move_axis(all, 0, resolve_axis(fmt::format("vmap: output {}", number), *axis, all.shape()));
+  return move_axis(all, 0,
+                   resolve_axis(fmt::format("vmap: output {}", number), *axis, all.shape()));
 }
 
 }  // namespace

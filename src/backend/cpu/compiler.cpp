@@ -3,9 +3,9 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
-#include <algorithm>
 
 #include "backend/cpu/lower.hpp"
 #include "backend/settings.hpp"

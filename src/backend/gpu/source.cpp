@@ -153,6 +153,7 @@ class Printer {
   std::string name(int id) const {
     if (id < 0) return "";
     const Instruction& source = kernel_.code[id];
+    if (lanes_[id].size() == 1) return lanes_[id].front();
     return source.op == Op::Constant ? literal(dialect_, source.type.element, source.immediate)
                                      : fmt::format("v{}", id);
   }
@@ -193,10 +194,11 @@ class Printer {
   /// Declares an array for the lanes of a vector.
   void declare_lanes(int id, const std::vector<std::string>& initial = {}) {
     const loop::Type type = kernel_.code[id].type;
-    line("{} {}[{}]{};", type_name(type.element), name(id), type.lanes,
+    const std::string array = name(id);
+    line("{} {}[{}]{};", type_name(type.element), array, type.lanes,
          initial.empty() ? "" : fmt::format(" = {{{}}}", fmt::join(initial, ", ")));
     for (int lane = 0; lane < type.lanes; ++lane)
-      lanes_[id].push_back(fmt::format("{}[{}]", name(id), lane));
+      lanes_[id].push_back(fmt::format("{}[{}]", array, lane));
   }
 
   void write_vector_load(int id) {
@@ -263,9 +265,10 @@ class Printer {
            words * (factor == plan::Factor::TF32 ? 2 : 4), name_of(factor), name(id),
            fmt::join(lanes(a), ", "), fmt::join(lanes(b), ", "));
     } else {
+      const std::string array = name(id);
       declare_lanes(id);
       line(R"(load_fragments_{}("{}", {}, &{});)", type.lanes,
-           op == Op::LoadFragments ? "" : ".trans", name(id), place(immediate, Element::I16, a));
+           op == Op::LoadFragments ? "" : ".trans", array, place(immediate, Element::I16, a));
     }
   }
 

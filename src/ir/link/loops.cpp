@@ -94,7 +94,9 @@ class Sorter {
     for (int n = end_ - 1; n >= first_; --n) {
       const Statement& statement = program_.statements[n];
       const std::vector<Access> accesses = accesses_of(statement);
-      const auto is_overwritten = [&](const Access& each) { return written.contains(memory_of(each)); };
+      const auto is_overwritten = [&](const Access& each) {
+        return written.contains(memory_of(each));
+      };
       if (!closes(statement) && !(statement.check && !statement.check->describe) &&
           !touched.contains(memory_of(statement.target)) &&
           std::ranges::none_of(accesses, is_overwritten)) {
@@ -123,16 +125,19 @@ class Sorter {
 
   /// Whether it does about as much work as it reads, so that one launch for all steps gains little.
   static bool is_light(const Statement& statement) {
-    return !reduces(statement) || std::ranges::any_of(reads_of(statement), [&](const ExprPtr& read) {
-      return indices_of(read->access) == all_indices(statement);
-    });
+    return !reduces(statement) ||
+           std::ranges::any_of(reads_of(statement), [&](const ExprPtr& read) {
+             return indices_of(read->access) == all_indices(statement);
+           });
   }
 
   void place(int position, bool feeds_back) {
     const Statement& statement = program_.statements[position];
     const std::vector<Access> accesses = accesses_of(statement);
     const int target = memory_of(statement.target);
-    const auto is_late = [&](const Access& each) { return written_after_.contains(memory_of(each)); };
+    const auto is_late = [&](const Access& each) {
+      return written_after_.contains(memory_of(each));
+    };
     const auto has_steps = [&](const Access& each) { return advances_.contains(memory_of(each)); };
     const bool must_wait = std::ranges::any_of(accesses, is_late) || read_after_.contains(target);
     const bool is_dependent = std::ranges::any_of(accesses, has_steps);
@@ -161,7 +166,8 @@ class Sorter {
     const Statement& map = program_.statements[position];
     const int target = memory_of(map.target);
     if (place_of(position) != Where::Before || reduces(map) || lives_.first[target] != position ||
-        lives_.last[target] >= end_ || !makes_whole_target(map, program_.tensors[map.target.tensor])) {
+        lives_.last[target] >= end_ ||
+        !makes_whole_target(map, program_.tensors[map.target.tensor])) {
       return;
     }
     std::set<int> inputs;
@@ -210,8 +216,8 @@ struct Stretch {
 class SegmentMaker {
  public:
   /// `users` has, by memory, the stretches that touch it.
-  SegmentMaker(const Program& whole, const std::vector<std::set<int>>& users, const Stretch& stretch,
-               int number)
+  SegmentMaker(const Program& whole, const std::vector<std::set<int>>& users,
+               const Stretch& stretch, int number)
       : whole_(whole), users_(users), stretch_(stretch), number_(number) {
     for (int n = 0; n < std::ssize(whole.tensors); ++n) {
       if (whole.tensors[n].buffer != n) viewed_.insert(whole.tensors[n].buffer);
@@ -335,7 +341,9 @@ std::vector<Stretch> find_stretches(const Program& program, std::span<const Loop
     Stretch after;
     for (; next < end; ++next) {
       const Where place = inside.sorter->place_of(next);
-      (place == Where::Before ? stretches.back() : place == Where::Inside ? inside : after)
+      (place == Where::Before   ? stretches.back()
+       : place == Where::Inside ? inside
+                                : after)
           .positions.push_back(next);
     }
     stretches.push_back(std::move(inside));

@@ -1,4 +1,5 @@
-// h[t,k] := state[k];  u[t,k] := x[t,j] * W[j,k];  g[t,k] := tanh(h[t,k] + u[t,k]);  state[k] = g[t,k]
+// h[t,k] := state[k];  u[t,k] := x[t,j] * W[j,k];  g[t,k] := tanh(h[t,k] + u[t,k]);  state[k] =
+// g[t,k]
 //
 // as a loop over t becomes
 //

@@ -32,8 +32,9 @@ Affine distance_of(const Statement& statement, const std::vector<Subscript>& sub
     if (is_plain(subscripts[axis]) && view.shape[axis] > 1)
       distance = distance + subscripts[axis].affine * view.strides[axis];
   }
-  std::erase_if(distance.terms,
-                [&](const Affine::Term& term) { return statement.indices[term.index].extent == 1; });
+  std::erase_if(distance.terms, [&](const Affine::Term& term) {
+    return statement.indices[term.index].extent == 1;
+  });
   return distance;
 }
 

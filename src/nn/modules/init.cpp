@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "api/jit/recorder.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 #include "nn/arguments.hpp"
 #include "nn/modules/state.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/random.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "api/jit/recorder.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "nn/modules/loading.hpp"
 #include "nn/modules/state.hpp"
 #include "ricci/random.hpp"
-#include "api/jit/recorder.hpp"
 
 namespace ricci::nn {
 namespace {
@@ -224,8 +224,9 @@ void Module::to(DType dtype) const {
 
 bool Module::training() const {
   if (capture::Recorder* recorder = capture::Recorder::current()) {
-    recorder->guard(&impl_->is_training,
-                    [impl = impl_, mode = impl_->is_training] { return impl->is_training == mode; });
+    recorder->guard(&impl_->is_training, [impl = impl_, mode = impl_->is_training] {
+      return impl->is_training == mode;
+    });
   }
   return impl_->is_training;
 }

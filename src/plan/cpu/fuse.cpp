@@ -107,7 +107,8 @@ class Fusion {
     }
     const bool are_maps = !reduces(statement) && !reduces(root);
     if (is_read_there ? !shares_intermediate && !are_maps
-                      : !pair_indices(statement, root) || !(are_maps || is_long_sum(statement))) {
+                      : statement.indices.empty() || !pair_indices(statement, root) ||
+                            !(are_maps || is_long_sum(statement))) {
       return false;
     }
     if (is_read_there || are_maps) stored_.insert(position);

@@ -85,6 +85,11 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
     Step& step = plan.steps.emplace_back(emit(nest, target));
     for (const Stage& stage : nest.stages) {
       if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
+      for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
+        const Cut& cut = stage.cuts[index];
+        step.slack.push_back(stage.statement.indices[index].extent -
+                             cut.unit * (stage.parent < 0 ? cut.pieces : 1));
+      }
     }
     // The points alone count too, since an index that nothing reads takes time all the same.
     constexpr double kLongTask = 1 << 30;

@@ -12,8 +12,8 @@
 
 namespace ricci::plan {
 
-/// For each index of a sum or a map, the index of the other, a map, that runs along the same axis of a tensor which
-/// both read. Absent unless that pairs all their indices.
+/// For each index of a sum or a map, the index of the other, a map, that runs along the same axis
+/// of a tensor which both read. Absent unless that pairs all their indices.
 std::optional<std::vector<int>> pair_indices(const ir::Statement& sum, const ir::Statement& map);
 
 }  // namespace ricci::plan

@@ -81,8 +81,8 @@ class Partitioner {
   /// One of what may be very many copies that put a tensor together.
   bool fills_piece(const Statement& statement) const {
     const ir::TensorInfo& target = program_.tensors[statement.target.tensor];
-    return !reduces(statement) && !statement.scatters && target.is_rewritten && target.argument < 0 &&
-           !makes_whole_target(statement, target);
+    return !reduces(statement) && !statement.scatters && target.is_rewritten &&
+           target.argument < 0 && !makes_whole_target(statement, target);
   }
 
   /// By tensor, whether it is far larger than all that it is computed from, as a table of pairs is.
@@ -94,7 +94,8 @@ class Partitioner {
       const int target = statements_[n].target.tensor;
       if (!is_intermediate_[target]) continue;
       double greatest = 0;
-      for (const ExprPtr& read : reads_[n]) greatest = std::max(greatest, sources[read->access.tensor]);
+      for (const ExprPtr& read : reads_[n])
+        greatest = std::max(greatest, sources[read->access.tensor]);
       is_table[target] = sources[target] > std::max(kManyTimes * greatest, kLeastTableBytes);
       if (is_table[target]) sources[target] = greatest;
     }
@@ -153,25 +154,28 @@ class Partitioner {
   /// that reads the same intermediate. Otherwise it starts a part.
   int home_of(int first, int end) {
     const int dependent = first_dependent(first, end);
+    // To move far would keep the inputs alive all that way.
+    const auto is_near = [&](int home) { return home - end < static_cast<int>(kMostJoined); };
     int sibling = kNever;
     for (int n = first; n < end; ++n) {
       const int target = statements_[n].target.tensor;
       const Users& users = users_of(target);
       if (is_intermediate_[target] && users.first_reader == dependent &&
-          users.last_reader == dependent && !users.is_read_heavily &&
+          users.last_reader == dependent && !users.is_read_heavily && is_near(dependent) &&
           can_join(first, end, dependent)) {
         return dependent;
       }
       for (const ExprPtr& read : reads_[n]) {
         const Users& others = users_of(read->access.tensor);
         if (is_intermediate_[read->access.tensor] && !others.is_read_heavily &&
-            others.first_reader == others.last_reader && reuse_of(statements_[n], read->access) <= 1) {
+            others.first_reader == others.last_reader &&
+            reuse_of(statements_[n], read->access) <= 1) {
           sibling = std::min(sibling, others.first_reader);
         }
       }
     }
-    const bool is_near = sibling <= dependent && sibling - end < static_cast<int>(kMostJoined);
-    return is_near && can_join(first, end, sibling) ? sibling : end - 1;
+    return sibling <= dependent && is_near(sibling) && can_join(first, end, sibling) ? sibling
+                                                                                     : end - 1;
   }
 
   void place(int first, int end, int home) {

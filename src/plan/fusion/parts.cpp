@@ -1,12 +1,10 @@
 #include "plan/fusion/parts.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <set>
-#include <unordered_map>
-#include <utility>
 #include <span>
+#include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/fusion/rules.hpp"
@@ -51,7 +49,8 @@ Window window_of(const Statement& statement, const ir::Access& access, const Lay
     std::vector<ir::Affine::Term> terms = subscript.affine.terms;
     std::ranges::stable_sort(terms, {}, [](auto term) { return -std::abs(term.coefficient); });
     for (const auto& [index, coefficient] : terms)
-      window.add_axis(statement.indices[index].extent, coefficient * stride, {ir::Affine::of(index)});
+      window.add_axis(statement.indices[index].extent, coefficient * stride,
+                      {ir::Affine::of(index)});
   }
   return window;
 }
@@ -62,7 +61,8 @@ Window hull_of(std::span<const Window> windows, const ir::Access& access, const 
   for (int axis = 0; axis < whole.rank(); ++axis) {
     ir::Interval range = windows.front().box[axis];
     for (const Window& window : windows)
-      range = {std::min(range.low, window.box[axis].low), std::max(range.high, window.box[axis].high)};
+      range = {std::min(range.low, window.box[axis].low),
+               std::max(range.high, window.box[axis].high)};
     ir::Subscript subscript = access.subscripts[axis];
     subscript.affine.constant -= range.low;
     hull.layout.offset += range.low * whole.strides[axis];
@@ -73,9 +73,8 @@ Window hull_of(std::span<const Window> windows, const ir::Access& access, const 
 
 /// Whether they reach some elements in two ways, whose loads a kernel could share.
 bool clash(const Window& a, const Window& b) {
-  return std::ranges::equal(a.box, b.box, [](auto x, auto y) {
-           return x.low <= y.high && y.low <= x.high;
-         });
+  return std::ranges::equal(a.box, b.box,
+                            [](auto x, auto y) { return x.low <= y.high && y.low <= x.high; });
 }
 
 /// The parts that touch a buffer.
@@ -199,62 +198,6 @@ class Cutter {
   ProgramPart part_;
 };
 
-class Fingerprint {
- public:
-  std::string of(const ir::Program& program) && {
-    put(program.is_simple, program.scalars.size(), program.tensors.size(), program.results.size());
-    for (const int result : program.results) put(result);
-    for (const ir::TensorInfo& tensor : program.tensors) {
-      put(tensor.dtype, tensor.argument, tensor.alias_group, tensor.is_rewritten,
-          tensor.is_compared, tensor.layout.rank());
-      for (int axis = 0; axis < tensor.layout.rank(); ++axis)
-        put(tensor.layout.shape[axis], tensor.layout.strides[axis]);
-    }
-    for (const Statement& statement : program.statements) add(statement);
-    return std::move(bytes_);
-  }
-
- private:
-  template <typename... Words>
-  void put(Words... words) {
-    (bytes_.append(reinterpret_cast<const char*>(&words), sizeof(words)), ...);
-  }
-
-  int number_of(const ExprPtr& node) const { return node ? numbers_.at(node.get()) : -1; }
-
-  void add(const ir::Access& access) {
-    put(access.tensor);
-    for (const auto& [affine, general, edge] : access.subscripts) {
-      put(affine.constant, number_of(general), edge, affine.terms.size());
-      for (const auto& [index, coefficient] : affine.terms) put(index, coefficient);
-    }
-  }
-
-  void add(const Statement& statement) {
-    const std::vector<ExprPtr> nodes = nodes_of(statement);
-    put(nodes.size(), statement.indices.size());
-    numbers_.clear();
-    for (const ExprPtr& node : nodes) {
-      numbers_.emplace(node.get(), numbers_.size());
-      put(node->op, node->type, node->dtype, node->id, node->value.index(), node->operands.size());
-      std::visit([&](auto value) { put(value); }, node->value);
-      for (const ExprPtr& operand : node->operands) put(number_of(operand));
-      add(node->access);
-    }
-    for (const ir::Index& index : statement.indices) put(index.extent, index.partitions);
-    add(statement.target);
-    put(statement.write, statement.reducer, number_of(statement.body), number_of(statement.filter),
-        number_of(statement.finaliser), statement.scatters, statement.addresses_all,
-        statement.has_fixed_order, statement.check.has_value(), statement.scan.has_value(),
-        statement.sort.has_value());
-    if (statement.scan) put(statement.scan->index, number_of(statement.scan->factor));
-    if (statement.sort) put(statement.sort->index, statement.sort->descending);
-  }
-
-  std::string bytes_;
-  std::unordered_map<const ir::Expr*, int> numbers_;
-};
-
 }  // namespace
 
 std::vector<ProgramPart> cut_out(const ir::Program& program,
@@ -281,7 +224,5 @@ std::vector<ProgramPart> cut_out(const ir::Program& program,
     parts.push_back(Cutter(program, spreads, is_compared, number).run(positions[number]));
   return parts;
 }
-
-std::string fingerprint(const ir::Program& program) { return Fingerprint().of(program); }
 
 }  // namespace ricci::plan

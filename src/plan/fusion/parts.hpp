@@ -1,7 +1,6 @@
 // Makes a program of its own of each part of a long one.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "ir/program.hpp"
@@ -25,9 +24,5 @@ struct ProgramPart {
 /// `positions` is what `partition` gave.
 std::vector<ProgramPart> cut_out(const ir::Program& program,
                                  const std::vector<std::vector<int>>& positions);
-
-/// Bytes that are the same for two programs only if they have the same plan. Names and the wording
-/// of checks do not count.
-std::string fingerprint(const ir::Program& program);
 
 }  // namespace ricci::plan

@@ -4,10 +4,10 @@
 //
 // y[i,j] := A[i,k] * B[k,j] |> relu(_ + b[j])
 #include <algorithm>
-#include <optional>
-#include <utility>
 #include <functional>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"

@@ -212,7 +212,8 @@ std::optional<ir::Program> arrange_operands(const ir::Program& program, std::int
   const double least = cache_bytes < kTinyCache ? 0 : kLeastPoints;
   const auto is_worth_it = [&](const Statement& statement) {
     return statement.indices.size() > 2 &&
-           count_points(statement, all_indices(statement)) >= least && is_plain(program, statement, cache_bytes);
+           count_points(statement, all_indices(statement)) >= least &&
+           is_plain(program, statement, cache_bytes);
   };
   if (std::ranges::none_of(program.statements, is_worth_it)) return std::nullopt;
   ir::Program result = program;

@@ -71,8 +71,8 @@ double reuse_of(const ir::Statement& statement, const ir::Access& access) {
   for (const ir::Subscript& subscript : access.subscripts) {
     if (!overlaps(statement, subscript.affine)) continue;
     const auto [low, high] = bounds_in(statement, subscript.affine);
-    reuse *= count_points(statement, indices_of(subscript.affine)) /
-             static_cast<double>(high - low + 1);
+    reuse *=
+        count_points(statement, indices_of(subscript.affine)) / static_cast<double>(high - low + 1);
   }
   return reuse;
 }

@@ -1,10 +1,10 @@
 // What the passes share.
 #pragma once
 
-#include <string>
-#include <vector>
 #include <functional>
 #include <map>
+#include <string>
+#include <vector>
 
 #include "ir/rewrite/edit.hpp"
 

@@ -26,7 +26,8 @@ bool runs_through(const ir::Statement& statement, const ir::Access& access, cons
       return false;
     }
   }
-  return is_affine(access) && is_dense(layout) && (next == 0 || next == std::ssize(statement.indices));
+  return is_affine(access) && is_dense(layout) &&
+         (next == 0 || next == std::ssize(statement.indices));
 }
 
 bool is_flat(const ir::Program& program, const ir::Statement& statement) {
@@ -42,11 +43,13 @@ bool is_flat(const ir::Program& program, const ir::Statement& statement) {
 }  // namespace
 
 ir::Program flatten_maps(ir::Program program) {
-  if (program.statements.size() < 2 ||
-      !std::ranges::all_of(program.statements, [&](auto& each) { return is_flat(program, each); })) {
+  if (program.statements.size() < 2 || !std::ranges::all_of(program.statements, [&](auto& each) {
+        return is_flat(program, each);
+      })) {
     return program;
   }
-  for (ir::TensorInfo& tensor : program.tensors) tensor.layout = dense_layout({tensor.layout.size()});
+  for (ir::TensorInfo& tensor : program.tensors)
+    tensor.layout = dense_layout({tensor.layout.size()});
   for (ir::Statement& statement : program.statements) {
     statement = rewrite_accesses(std::move(statement), [](const ir::Access& access) -> ir::Access {
       return {access.tensor, {{indices_of(access) != 0 ? ir::Affine::of(0) : ir::Affine{}}}};

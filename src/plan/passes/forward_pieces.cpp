@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
-#include <utility>
 #include <span>
+#include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
@@ -101,7 +101,7 @@ std::vector<Patchwork> find_patchworks(const ir::Program& program) {
   }
   for (int n = 0; n < std::ssize(all); ++n) {
     const ir::TensorInfo& tensor = program.tensors[n];
-    if (tensor.argument >= 0 || tensor.buffer != n) 
+    if (tensor.argument >= 0 || tensor.buffer != n)
       all[n].may_be_followed = all[tensor.buffer].may_be_followed = false;
   }
   for (Patchwork& each : all) each.is_followed = each.is_followed && each.may_be_followed;
@@ -126,7 +126,9 @@ class Forwarder {
 
  private:
   const Layout& layout_of(int tensor) const { return program_.tensors[tensor].layout; }
-  bool is_followed(int tensor) const { return tensor < std::ssize(all_) && all_[tensor].is_followed; }
+  bool is_followed(int tensor) const {
+    return tensor < std::ssize(all_) && all_[tensor].is_followed;
+  }
 
   Box box_of(const Statement& statement, const ir::Access& access) const {
     Box box = whole_box(layout_of(access.tensor));
@@ -213,7 +215,9 @@ class Forwarder {
       return count_points(each, reduced_indices(each));
     };
     if (terms_of(cuts[0]) != terms_of(statement)) return try_joining(statement, std::move(cuts));
-    const auto is_whole = [&](const Statement& cut) { return terms_of(cut) == terms_of(statement); };
+    const auto is_whole = [&](const Statement& cut) {
+      return terms_of(cut) == terms_of(statement);
+    };
     if (!std::ranges::all_of(cuts, is_whole)) return false;
     if (target < std::ssize(all_) && all_[target].may_be_followed) all_[target].is_followed = true;
     for (Statement& cut : cuts) take(std::move(cut));
@@ -236,10 +240,10 @@ class Forwarder {
       take(std::move(part.statement));
     }
     take(ir::with_indices({.indices = statement.indices,
-                       .target = statement.target,
-                       .write = statement.write,
-                       .body = ir::finalise(statement.finaliser, total)},
-                      kept));
+                           .target = statement.target,
+                           .write = statement.write,
+                           .body = ir::finalise(statement.finaliser, total)},
+                          kept));
     return true;
   }
 
@@ -256,7 +260,8 @@ class Forwarder {
     statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) {
       if (node->op != ir::Op::Read || !is_followed(node->access.tensor)) return node;
       const std::optional<Piece> piece = piece_with(node->access.tensor, box_of(old, node->access));
-      return piece ? with_access(*node, shifted(node->access, piece->tensor, piece->box, -1)) : node;
+      return piece ? with_access(*node, shifted(node->access, piece->tensor, piece->box, -1))
+                   : node;
     });
     is_followed(statement.target.tensor) ? write_piece(std::move(statement))
                                          : program_.statements.push_back(std::move(statement));
@@ -267,7 +272,8 @@ class Forwarder {
     const Box all = whole_box(layout_of(tensor));
     Piece piece = {box_of(statement, statement.target)};
     // To update a little of what is in memory costs less than any copy.
-    if (piece.box != all && all_[tensor].pieces.empty() && reads_target(program_.tensors, statement))
+    if (piece.box != all && all_[tensor].pieces.empty() &&
+        reads_target(program_.tensors, statement))
       return program_.statements.push_back(std::move(statement));
     piece.tensor = add_piece(tensor, piece.box);
     statement.target = shifted(statement.target, piece.tensor, piece.box, -1);
@@ -287,10 +293,10 @@ class Forwarder {
     for (std::size_t axis = 0; axis < top.box.size(); ++axis) {
       if (top.box[axis] != under.box[axis]) inner.subscripts[axis].edge = ir::Edge::Pad;
     }
-    choice.body = ir::apply(
-        ir::Op::Select,
-        {is_inside(program_.tensors, choice, inner), element_at(program_.tensors, inner),
-         element_at(program_.tensors, {under.tensor, choice.target.subscripts})});
+    choice.body =
+        ir::apply(ir::Op::Select,
+                  {is_inside(program_.tensors, choice, inner), element_at(program_.tensors, inner),
+                   element_at(program_.tensors, {under.tensor, choice.target.subscripts})});
     emit(std::move(choice));
     return both;
   }

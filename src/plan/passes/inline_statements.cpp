@@ -4,9 +4,9 @@
 //
 // a[i] := exp(-((x[i,0] - y[j,0])^2 + (x[i,1] - y[j,1])^2))
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
-#include <optional>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
@@ -77,7 +77,8 @@ class Inliner {
         call_of_(program.tensors.size(), -1) {
     for (int n = 0; n < std::ssize(program.statements); ++n) {
       note_reads(n);
-      reductions_before_.push_back(reductions_before_.back() + (reduces(program.statements[n]) ? 1 : 0));
+      reductions_before_.push_back(reductions_before_.back() +
+                                   (reduces(program.statements[n]) ? 1 : 0));
       const int target = program.statements[n].target.tensor;
       if (program.tensors[target].argument < 0) call_of_[target] = program.statements[n].call;
     }
@@ -144,7 +145,8 @@ class Inliner {
   std::optional<Uses> uses_of(int position, std::size_t size) const {
     const Statement& producer = program_.statements[position];
     const std::vector<ExprPtr> inputs = reads_of(producer);
-    const auto elements = static_cast<double>(program_.tensors[producer.target.tensor].layout.size());
+    const auto elements =
+        static_cast<double>(program_.tensors[producer.target.tensor].layout.size());
     Uses uses;
     for (const int place : readers_[producer.target.tensor]) {
       const Statement& reader = program_.statements[place];
@@ -189,7 +191,7 @@ class Inliner {
     constexpr double kManyTimes = 4;
     // What a round trip through the last cache costs, in instructions.
     constexpr double kBeyondCache = 1 << 20;
-    constexpr int kCheapBeyondCache = 16;
+    constexpr int kCheapBeyondCache = 32;
     // Beyond the caches, a table of pairs is slower to load than this many instructions are.
     constexpr double kLargeTable = 16 << 20;
     constexpr int kCheapForLargeTable = 16;
@@ -215,7 +217,8 @@ class Inliner {
                           uses.passes <= kManyTimes);
     }
     if (!is_lean) return uses.passes <= kAboutOnce && !uses.is_far;
-    return cost * (uses.passes - 1) <= (bytes_of(target) > kBeyondCache ? kCheapBeyondCache : kCheap) ||
+    return cost * (uses.passes - 1) <=
+               (bytes_of(target) > kBeyondCache ? kCheapBeyondCache : kCheap) ||
            uses.passes <= kAboutOnce;
   }
 

@@ -10,6 +10,7 @@
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/sizes.hpp"
 #include "plan/passes/targets.hpp"
 
 namespace ricci::plan {
@@ -93,22 +94,29 @@ void lower_reduction(ir::Program& program, Statement statement) {
   program.statements.push_back(std::move(statement));
 }
 
-/// Whether a logsumexp goes along rows of an argument that stay in the first cache. Reading such a
-/// row twice costs less than rescaling a running sum.
-bool has_cached_rows(const ir::Program& program, const Statement& statement, const Target& target) {
+/// Whether a logsumexp reads a tensor twice for less than rescaling a running sum costs: along rows
+/// of an argument that stay in the first cache, or down the columns of a table that stays in the
+/// last.
+bool is_cheap_to_read_twice(const ir::Program& program, const Statement& statement,
+                            const Target& target) {
   constexpr double kLongRow = 256;
   const ir::Expr& body = *statement.body;
   if (statement.reducer != Reducer::LogSumExp || target.is_gpu() || statement.filter ||
-      body.op != Op::Read || !is_affine(body.access) || body.access.subscripts.empty()) {
+      body.op != Op::Read || !is_affine(body.access) || body.access.subscripts.empty() ||
+      std::popcount(kept_indices(statement)) > kMaxRank) {
     return false;
   }
   const ir::TensorInfo& source = program.tensors[body.access.tensor];
   const ir::Affine& last = body.access.subscripts.back().affine;
   const double terms = count_points(statement, reduced_indices(statement));
-  return source.argument >= 0 && source.layout.strides.back() == 1 && last.terms.size() == 1 &&
-         indices_of(last) == reduced_indices(statement) && terms >= kLongRow &&
-         terms * size_of(source.dtype) <= static_cast<double>(target.l1_bytes) &&
-         std::popcount(kept_indices(statement)) <= kMaxRank;
+  if (source.layout.strides.back() != 1 || last.terms.size() != 1 || terms < kLongRow) return false;
+  if ((indices_of(last) & kept_indices(statement)) != 0) {
+    return (source.argument >= 0 || program.is_linked) &&
+           bytes_of(source) > static_cast<double>(target.l2_bytes) &&
+           4 * bytes_of(source) <= static_cast<double>(target.l3_bytes);
+  }
+  return source.argument >= 0 && indices_of(last) == reduced_indices(statement) &&
+         terms * size_of(source.dtype) <= static_cast<double>(target.l1_bytes);
 }
 
 /// The greatest term first, and then a plain sum.
@@ -161,7 +169,7 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
       count_points(statement, kept_indices(statement)) < static_cast<double>(elements)) {
     fill_gaps(program, statement);
   }
-  if (has_cached_rows(program, statement, target)) split_log_sum_exp(program, statement);
+  if (is_cheap_to_read_twice(program, statement, target)) split_log_sum_exp(program, statement);
   if (reduces(statement)) return lower_reduction(program, std::move(statement));
   lower_map(program, statement);
 }

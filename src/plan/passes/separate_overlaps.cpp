@@ -19,8 +19,8 @@ bool reads_other_elements(const std::vector<ir::TensorInfo>& tensors,
   const ir::TensorInfo& target = tensors[statement.target.tensor];
   return std::ranges::any_of(reads_of(statement), [&](const ir::ExprPtr& read) {
     const ir::TensorInfo& source = tensors[read->access.tensor];
-    const bool same_view = read->access.tensor == statement.target.tensor ||
-                           source.alias_view == target.alias_view;
+    const bool same_view =
+        read->access.tensor == statement.target.tensor || source.alias_view == target.alias_view;
     return may_alias(source, target) &&
            !(same_view && same_subscripts(read->access, statement.target));
   });

@@ -11,8 +11,10 @@
 #include "core/check.hpp"
 #include "core/interrupt.hpp"
 #include "core/lazy.hpp"
+#include "ir/rewrite/sizes.hpp"
 #include "plan/codegen/describe.hpp"
 #include "runtime/execute/bounded_cache.hpp"
+#include "runtime/execute/lengths.hpp"
 #include "runtime/execute/planning.hpp"
 #include "runtime/execute/tuning.hpp"
 
@@ -112,11 +114,6 @@ void build_all(std::span<Job> jobs, backend::Device& device) {
 
 std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Device& device,
                          bool is_linked) {
-  if (!is_linked) {
-    Job only = {&parts.front().program, target_of(device)};
-    build_all({&only, 1}, device);
-    return {only.built};
-  }
   using Cache = BoundedCache<BuiltPlan>;
   static constinit Lazy<Cache> lazy;
   Cache& cache = lazy.get([] { return Cache(kCachedParts); });
@@ -127,15 +124,27 @@ std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Devi
   std::map<std::string, std::size_t> job_of;
   std::vector<std::pair<std::size_t, std::size_t>> waiting;
   for (std::size_t n = 0; n < parts.size(); ++n) {
-    std::string key = prefix + plan::fingerprint(parts[n].program);
-    built[n] = cache.find(key);
+    const std::string form = form_of(parts[n].program) + prefix;
+    const Dims sizes = sizes_of(parts[n].program);
+    const auto key_of = [&] {
+      return form + std::string(reinterpret_cast<const char*>(sizes.data()),
+                                sizes.size() * sizeof(sizes[0]));
+    };
+    std::string key = is_linked ? key_of() : "";
+    if (is_linked) built[n] = cache.find(key);
+    if (!built[n] && !job_of.contains(key)) {
+      built[n] = plan_of_any_length(parts[n].program, form, sizes, device);
+      if (built[n] && is_linked) cache.get(key, [&] { return built[n]; });
+    }
     if (built[n]) continue;
     const auto [entry, is_new] = job_of.try_emplace(std::move(key), jobs.size());
     if (is_new) jobs.push_back({&parts[n].program, target_of(device)});
     waiting.emplace_back(n, entry->second);
   }
   build_all(jobs, device);
-  for (const auto& entry : job_of) cache.get(entry.first, [&] { return jobs[entry.second].built; });
+  for (const auto& entry : job_of) {
+    if (is_linked) cache.get(entry.first, [&] { return jobs[entry.second].built; });
+  }
   for (const auto& [part, job] : waiting) built[part] = jobs[job].built;
   return built;
 }

@@ -55,11 +55,11 @@ int workers_for(const plan::Step& step, int available) {
 
 }  // namespace
 
-Executable::Executable(const ir::Program& program, backend::Device& device,
-                       std::span<const Call> calls)
+Executable::Executable(ir::Program program, backend::Device& device, std::span<const Call> calls)
     : is_complete_(program.complete) {
-  plan::Division division = divide(program, target_of(device));
-  const auto built = build(division.parts, device, program.is_linked);
+  const bool is_linked = program.is_linked;
+  plan::Division division = divide(std::move(program), target_of(device));
+  const auto built = build(division.parts, device, is_linked);
   tensors_ = std::move(division.tensors);
   results_ = std::move(division.results);
   for (std::size_t n = 0; n < built.size(); ++n) add_part(division.parts[n], *built[n], calls);
@@ -84,9 +84,9 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
   for (int n = 0; n < std::ssize(built.plan.steps); ++n) {
     plan::Step step = built.plan.steps[n];
     const int position = static_cast<int>(launches_.size());
-    auto facts = std::make_shared<const KernelFacts>(
-        KernelFacts{calls[call].label, step.computed.empty() ? own[step.written].name : step.computed,
-                    n, step.operations, bytes_touched(step, own)});
+    auto facts = std::make_shared<const KernelFacts>(KernelFacts{
+        calls[call].label, step.computed.empty() ? own[step.written].name : step.computed, n,
+        step.operations, bytes_touched(step, own)});
     std::vector<std::int64_t> byte_offsets;
     for (int& buffer : step.buffers) {
       byte_offsets.push_back(buffer >= 0 ? places[buffer].offset * size_of(own[buffer].dtype) : 0);
@@ -156,16 +156,16 @@ void Executable::place_allocations() {
     if (tensors_[buffer].argument >= 0 || (first < 0 && !is_result)) continue;
     bytes_[buffer] = bytes_of(tensors_[buffer]);
     const int start = first < 0 ? first : launches_[first].allocates_at;
-    const auto spent = start == first ? temporaries.end() : std::ranges::find_if(temporaries, [&](int other) {
-      return last_use[other] >= start && last_use[other] < first &&
-             bytes_[other] == bytes_[buffer];
-    });
+    const auto spent =
+        start == first ? temporaries.end() : std::ranges::find_if(temporaries, [&](int other) {
+          return last_use[other] >= start && last_use[other] < first &&
+                 bytes_[other] == bytes_[buffer];
+        });
     if (spent != temporaries.end()) {
       launches_[first].inherited_before.emplace_back(buffer, *spent);
       temporaries.erase(spent);
     } else {
-      (first < 0 ? untouched_ : launches_[start].allocated_before)
-          .push_back(buffer);
+      (first < 0 ? untouched_ : launches_[start].allocated_before).push_back(buffer);
     }
     if (!is_result) temporaries.push_back(buffer);
   }
@@ -198,7 +198,8 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
   // Reading the clock would add a few percent to the shortest calls.
   constexpr int kCallsPerPoll = 16;
   thread_local unsigned calls = 0;
-  call.polls = launch.is_uninterrupted ? Never : step.has_long_tasks ? WithinTasks
+  call.polls = launch.is_uninterrupted         ? Never
+               : step.has_long_tasks           ? WithinTasks
                : step.operations > kNoticeable ? BetweenTasks
                                                : Never;
   counters.launches.fetch_add(1, std::memory_order_relaxed);

@@ -11,9 +11,9 @@
 #include "backend/device.hpp"
 #include "ir/program.hpp"
 #include "plan/plan.hpp"
+#include "runtime/execute/building.hpp"
 #include "runtime/launch_log.hpp"
 #include "runtime/storage.hpp"
-#include "runtime/execute/building.hpp"
 
 namespace ricci::runtime {
 
@@ -26,7 +26,7 @@ struct Call {
 
 class Executable {
  public:
-  Executable(const ir::Program& program, backend::Device& device, std::span<const Call> calls);
+  Executable(ir::Program program, backend::Device& device, std::span<const Call> calls);
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {

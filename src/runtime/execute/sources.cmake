@@ -1,1 +1,2 @@
-ricci_sources(bounded_cache.cpp building.cpp executable.cpp planning.cpp tuning.cpp)
+ricci_sources(bounded_cache.cpp building.cpp executable.cpp lengths.cpp lines.cpp planning.cpp
+              tuning.cpp)

@@ -110,7 +110,7 @@ void windows(Draft& draft) {
   if (!transposed && dice.percent(20)) {
     Statement pool{all, image(in, bare(places)), x, dice.pick({"max", "max", "mean", "min", "+"})};
     if (pool.reducer == "max" && kind == Kind::Float) {
-      pool.padding = "-inf";
+      if (x.uses.pads) pool.padding = "-inf";
       pool.body.values.wild = true;
       emit(draft, pool);
       return;
