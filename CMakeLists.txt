@@ -16,6 +16,7 @@ option(RICCI_WERROR "Treat warnings as errors" OFF)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
+include(cmake/BenchTable.cmake)
 
 # A wheel holds the library and the extension alone, where python/ puts them.
 if(NOT SKBUILD)

@@ -28,7 +28,7 @@ def _of_formula(row: Row, floor: float) -> GpuRow:
     power = 0.5 if row.name == "add-transpose" else 1
 
     def shapes(scale: int) -> Shapes:
-        return row.shapes(first // 64 * round(scale**power * 64 ** (1 - power)), *rest)
+        return row.shapes(max(first // 64, 1) * round(scale**power * 64 ** (1 - power)), *rest)
 
     return GpuRow(row.formula, floor, shapes, peer=row.name, numbers=row.numbers)
 

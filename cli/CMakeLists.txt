@@ -3,16 +3,16 @@
 find_package(CLI11 2.1 REQUIRED)
 
 add_executable(
-  ricci_cli bench/bench.cpp bench/network_rows.cpp bench/rows.cpp check/check.cpp check/probes.cpp
+  ricci_cli bench/bench.cpp bench/rows.cpp check/check.cpp check/probes.cpp
   check/trial.cpp devices.cpp difference.cpp gradients.cpp inputs.cpp machines/rbm.cpp
   machines/sheet.cpp main.cpp outputs.cpp request.cpp
   samples.cpp)
 target_include_directories(ricci_cli PRIVATE .)
-target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11)
+target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11 ricci_bench_table)
 target_compile_definitions(ricci_cli PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 set_target_properties(ricci_cli PROPERTIES OUTPUT_NAME ricci)
 # Optimising CLI11 and the tables takes longer than all the rest, and each is used once.
-set_source_files_properties(request.cpp bench/network_rows.cpp bench/rows.cpp check/probes.cpp
+set_source_files_properties(request.cpp bench/rows.cpp check/probes.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 if(NOT SKBUILD)

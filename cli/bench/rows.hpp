@@ -1,9 +1,7 @@
-// The workloads that `ricci bench` times. They are those of bench/, under the same names.
+// The workloads that `ricci bench` times. They come from bench/rows.json.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,10 +30,5 @@ struct Row {
 
 /// Small rows have sizes that even `reference` soon gets through.
 std::vector<Row> rows(bool are_small);
-/// The last of those, which call neural-network ops.
-std::vector<Row> network_rows(bool are_small);
-
-/// For counts of operations.
-double product(std::initializer_list<std::int64_t> factors);
 
 }  // namespace ricci::cli

@@ -61,7 +61,7 @@ def test_kernels_stand_together_under_their_formula_the_slowest_first() -> None:
     kernels = profiler.kernels()
     formulas = [kernel.formula for kernel in kernels]
     names = list(dict.fromkeys(formulas))
-    assert set(names) == {f"`{PRODUCT}`", f"the gradient of `{PRODUCT}`", "a scan"}
+    assert set(names) == {f"`{PRODUCT}`", f"the gradient of `{PRODUCT}`", "cumsum"}
     assert formulas == sorted(formulas, key=names.index)
     totals = [sum(k.seconds for k in kernels if k.formula == name) for name in names]
     assert totals == sorted(totals, reverse=True)

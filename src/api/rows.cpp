@@ -50,27 +50,17 @@ Tensor run(std::span<const Argument> arguments, const Signature& signature, std:
   return ricci::run({routine, arguments, device}).front();
 }
 
-void add_scan(ir::Program& program, const ScanRequest& request) {
-  const bool has_links = program.tensors.size() > 1;
+void add_scan(ir::Program& program, std::string_view op, int axis, ir::Reducer reducer) {
   const ir::TensorInfo x = program.tensors.front();
-  const int y =
-      add_tensor(program.tensors, "scan", is_float(x.dtype) ? x.dtype : DType::I64, x.layout.shape);
+  const int y = add_tensor(program.tensors, "result", is_float(x.dtype) ? x.dtype : DType::I64,
+                           x.layout.shape);
   ir::Statement statement = over_whole(program.tensors, y);
-  ir::Affine& along = statement.target.subscripts[request.axis].affine;
-  if (request.is_reversed) along = along * -1 + ir::Affine{{}, x.layout.shape[request.axis] - 1};
   statement.write = ir::Write::Define;
-  statement.reducer = request.reducer;
+  statement.reducer = reducer;
   statement.body = ir::read({0, statement.target.subscripts}, x.dtype);
   if (x.dtype == DType::Bool) statement.body = ir::cast(statement.body, DType::I64);
-  ir::Scan scan = {request.axis};
-  if (has_links) {
-    ir::Access link = {1, statement.target.subscripts};
-    link.subscripts[request.axis].affine.constant -= request.is_reversed ? 0 : 1;
-    link.subscripts[request.axis].edge = ir::Edge::Pad;
-    scan.factor = element_at(program.tensors, link);
-  }
-  statement.scan = scan;
-  statement.text = "a scan";
+  statement.kind = ir::Scan{axis};
+  statement.text = op;
   program.statements.push_back(std::move(statement));
 }
 
@@ -82,19 +72,17 @@ void add_sort(ir::Program& program, const ir::Sort& sort, std::int64_t count) {
   shape[sort.index] = count;
   statement.target.tensor = add_tensor(program.tensors, "order", DType::I64, shape);
   statement.write = ir::Write::Define;
-  statement.sort = sort;
+  statement.kind = sort;
   statement.text = "a sort";
   program.statements.push_back(std::move(statement));
 }
 
 }  // namespace
 
-Tensor run_scan(const Tensor& x, const ScanRequest& request, const std::optional<Tensor>& links) {
-  std::vector<Argument> arguments = {{"x", tape::detached(x)}};
-  if (links && links->size() > 0) arguments.push_back({"links", tape::detached(*links)});
-  const Signature signature = {0, request.axis, static_cast<int>(request.reducer),
-                               request.is_reversed ? 1 : 0};
-  return run(arguments, signature, "", [&](ir::Program& program) { add_scan(program, request); });
+Tensor run_scan(std::string_view op, const Tensor& x, int axis, ir::Reducer reducer) {
+  const Argument argument = {"x", x};
+  return run({&argument, 1}, {0, axis, static_cast<int>(reducer)}, op,
+             [&](ir::Program& program) { add_scan(program, op, axis, reducer); });
 }
 
 void require_zero(const Tensor& words, const std::string& name,
@@ -104,7 +92,7 @@ void require_zero(const Tensor& words, const std::string& name,
     ir::Statement copy =
         over_whole(program.tensors, add_tensor(program.tensors, "found", DType::I64, {2}));
     copy.body = element_at(program.tensors, {0, copy.target.subscripts});
-    copy.check = {1, name, "", 0, describe};
+    copy.kind = ir::SubscriptCheck{1, name, "", 0, describe};
     copy.text = "a check";
     program.statements.push_back(std::move(copy));
   });

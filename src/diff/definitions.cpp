@@ -50,7 +50,8 @@ void append_identity(ir::Program& program, const Statement& statement) {
 }  // namespace
 
 bool gathers_points(const Statement& statement) {
-  return statement.scatters || reduced_indices(statement) != 0 || finds_position(statement.reducer);
+  return statement.scatters() || reduced_indices(statement) != 0 ||
+         finds_position(statement.reducer);
 }
 
 void append_fill(ir::Program& program, int tensor, ExprPtr value) {
@@ -81,8 +82,9 @@ bool append_as_gathers(ir::Program& program, Statement definition, Padding paddi
 
 void append_definition(ir::Program& program, Statement definition, Padding padding) {
   if (has_no_points(program, definition)) return append_identity(program, definition);
+  if (is_scan_or_sort(definition)) return program.statements.push_back(std::move(definition));
   definition = without_idle_indices(std::move(definition));
-  const bool scatters = std::exchange(definition.scatters, false);
+  auto kind = std::exchange(definition.kind, ir::MapReduce{});
   if (makes_whole_target(definition, program.tensors[definition.target.tensor])) {
     return program.statements.push_back(std::move(definition));
   }
@@ -90,7 +92,7 @@ void append_definition(ir::Program& program, Statement definition, Padding paddi
   append_identity(program, definition);
   const bool adds = definition.reducer == Reducer::Sum && definition.body->type != DType::Bool;
   definition.write = adds ? ir::Write::Add : ir::Write::Replace;
-  definition.scatters = scatters;
+  definition.kind = std::move(kind);
   program.statements.push_back(std::move(definition));
 }
 

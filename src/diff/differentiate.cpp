@@ -10,6 +10,7 @@
 #include "diff/norms.hpp"
 #include "diff/parts.hpp"
 #include "diff/reducers.hpp"
+#include "diff/scans.hpp"
 #include "diff/siblings.hpp"
 
 namespace ricci::diff {
@@ -40,6 +41,8 @@ class Sweep {
       if (!parts_[input].empty()) program_.results.push_back(parts_[input].gradient(program_));
     }
     gradient.program = drop_unused(std::move(program_));
+    gradient.program.is_linked =
+        std::ranges::any_of(gradient.program.statements, ir::is_scan_or_sort);
     return gradient;
   }
 
@@ -60,8 +63,10 @@ class Sweep {
     for (const int input : request_.inputs) activity_[input] = true;
     for (const Statement& definition : definitions_) {
       const int target = definition.target.tensor;
+      const ExprPtr factor = definition.scan() ? definition.scan()->factor : nullptr;
       activity_[target] =
-          is_float(program_.tensors[target].dtype) && is_active(definition.body, activity_);
+          is_float(program_.tensors[target].dtype) &&
+          (is_active(definition.body, activity_) || (factor && is_active(factor, activity_)));
     }
   }
 
@@ -116,11 +121,30 @@ class Sweep {
            std::ranges::any_of(ir::nodes_of({definition.body}), needs_guard);
   }
 
+  void pull_back_through_scan(const Statement& scan, int cotangent) {
+    for (const auto& [access, adjoint] : adjoints_of_scan(program_, scan, cotangent)) {
+      if (!activity_[access.tensor]) continue;
+      const ir::Access& found = adjoint.value->access;
+      if (adjoint.value->op == Op::Read && same_subscripts(found, access) &&
+          program_.tensors[found.tensor].layout.shape ==
+              program_.tensors[access.tensor].layout.shape) {
+        parts_[access.tensor].add(found.tensor);
+        continue;
+      }
+      parts_[access.tensor].add(program_, {.indices = scan.indices,
+                                           .target = access,
+                                           .body = adjoint.value,
+                                           .filter = adjoint.guard,
+                                           .kind = ir::Scatter{}});
+    }
+  }
+
   void pull_back_through(const Statement& definition) {
     const int target = definition.target.tensor;
     if (parts_[target].empty() || count_points(definition, all_indices(definition)) == 0) return;
     const DType dtype = program_.tensors[target].dtype;
     const int cotangent = parts_[target].sum(program_);
+    if (definition.scan()) return pull_back_through_scan(definition, cotangent);
     const Adjoint seed = adjoint_of_body(program_, definition, cotangent);
     const bool is_map =
         !gathers_points(definition) && makes_whole_target(definition, program_.tensors[target]);
@@ -150,7 +174,7 @@ class Sweep {
                            .target = access,
                            .body = is_guarded ? zero_wins(given, adjoint.value) : adjoint.value,
                            .filter = adjoint.guard,
-                           .scatters = true});
+                           .kind = ir::Scatter{}});
       }
     }
     for (Statement& each : merge_siblings(std::move(returns))) {

@@ -234,7 +234,7 @@ Statement statement_of(const std::vector<ir::TensorInfo>& tensors, Piece piece, 
     auto& [affine, general, edge] = statement.target.subscripts[axis];
     edge = stays_inside(statement, affine, shape[axis]) ? ir::Edge::None : ir::Edge::Pad;
   }
-  statement.scatters = false;
+  statement.kind = ir::MapReduce{};
   statement.addresses_all = true;
   return share_common(with_indices(statement, looped_indices(statement)));
 }

@@ -31,7 +31,7 @@ class Normaliser {
 
   NormalForm run() && {
     for (const Statement& statement : original_.statements) {
-      if (statement.check) continue;
+      if (statement.check()) continue;
       note_write(statement.target.tensor, define(share_common(over_latest(statement))));
     }
     return std::move(form_);
@@ -115,6 +115,10 @@ class Normaliser {
   /// Gives the tensor that holds the target's new values.
   int define(const Statement& statement) {
     const int target = statement.target.tensor;
+    if (is_scan_or_sort(statement)) {
+      form_.program.statements.push_back(statement);
+      return target;
+    }
     const DType dtype = tensors()[target].dtype;
     const bool is_new = statement.write == Write::Define;
     const DType type = finds_position(statement.reducer) ? DType::I64 : statement.body->type;

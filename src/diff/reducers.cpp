@@ -26,7 +26,7 @@ class Shares {
     if (!gathers_points(definition_) || definition_.reducer == Reducer::Sum) return {g};
     if (definition_.reducer == Reducer::Product) return {g * product_of_others()};
     if (definition_.reducer == Reducer::Mean) {
-      if (definition_.filter || definition_.scatters) return {g / count("_count", nullptr)};
+      if (definition_.filter || definition_.scatters()) return {g / count("_count", nullptr)};
       const double points = count_points(definition_, reduced_indices(definition_));
       return {g * ir::known(1 / points, body_->type)};
     }

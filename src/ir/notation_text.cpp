@@ -111,13 +111,13 @@ class Writer {
   }
 
   std::string line_of(const Statement& statement) {
-    ensure(!statement.finaliser && !statement.check, "a statement to be written out is plain");
+    ensure(!statement.finaliser && !statement.check(), "a statement to be written out is plain");
     name_indices(statement);
     statement_ = &statement;
     written_ = 0;
     const DType dtype = program_.tensors[statement.target.tensor].dtype;
     const bool is_position = finds_position(statement.reducer);
-    const bool combines = statement.scatters || reduced_indices(statement) != 0;
+    const bool combines = statement.scatters() || reduced_indices(statement) != 0;
     Text body = write(statement.body);
     if (!is_position && (dtype != statement.body->type || !is_strong(*statement.body))) {
       body = {fmt::format("{}({})", to_string(dtype), body.text)};

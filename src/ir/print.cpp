@@ -164,8 +164,8 @@ std::string describe_target(const TensorInfo& tensor) {
 }
 
 std::string describe(const Statement& statement, const std::vector<TensorInfo>& tensors) {
-  if (statement.check) {
-    return fmt::format("{} {}\n", statement.check->size ? "check the subscript" : "measure",
+  if (statement.check()) {
+    return fmt::format("{} {}\n", statement.check()->size ? "check the subscript" : "measure",
                        statement.text);
   }
   std::string ranges;
@@ -181,7 +181,7 @@ std::string describe(const Statement& statement, const std::vector<TensorInfo>& 
   if (!reduced.empty()) {
     text += fmt::format("  reduced: {}, by {}\n", reduced, to_string(statement.reducer));
   }
-  if (statement.scatters) {
+  if (statement.scatters()) {
     text +=
         fmt::format("  scattered: points that collide meet in {}\n", to_string(statement.reducer));
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/layout.hpp"
@@ -60,7 +61,15 @@ enum class Reducer : std::uint8_t {
 /// `:=`, `=`, `+=` and `-=`.
 enum class Write : std::uint8_t { Define, Replace, Add, Subtract };
 
-/// Makes a statement the check of a subscript that only running can bound.
+/// Each element of the target gets the reduction of its own points. The binder gives each of the
+/// target's subscripts at most one index and no edge; `diff` may give it several, and Pad.
+struct MapReduce {};
+
+/// Points may collide in the target, or fall outside it. After `lower_writes` it is an update,
+/// which stores its body point by point, in order.
+struct Scatter {};
+
+/// The check of a subscript that only running can bound.
 ///
 /// The statement is `(max) worst := bitxor(position, INT64_MIN)` into a rank-0 I64 tensor: the
 /// greatest position when they are read as unsigned, so that a negative one wins.
@@ -75,7 +84,7 @@ struct SubscriptCheck {
   std::function<std::string(std::array<std::int64_t, 2>)> describe = {};
 };
 
-/// Makes a statement a scan: each position of `index` gets the reduction of the body up to there.
+/// Each position of `index` gets the reduction of the body up to there.
 /// The reducer is Sum, Product or LogSumExp.
 struct Scan {
   int index = 0;
@@ -84,7 +93,7 @@ struct Scan {
   ExprPtr factor = nullptr;
 };
 
-/// Makes a statement a sort: position n of `index` gets the position of the body's nth value.
+/// Position n of `index` gets the position of the body's nth value.
 /// Equal values keep their order, -0 equals 0, and NaN is the greatest. The target's axis may be
 /// shorter than the index, and is then padded.
 struct Sort {
@@ -92,10 +101,10 @@ struct Sort {
   bool descending = false;
 };
 
-/// A map-reduce over the product of its indices. An index that is not in `target` is reduced.
+/// Work over the product of its indices. An index that is not in `target` is reduced.
 ///
-/// Or else a scan or a sort. It defines its target and keeps every index. Its body is an affine
-/// read, or that cast to I64.
+/// A scan or a sort defines its target and keeps every index. Its body is an affine read, or that
+/// cast to I64.
 struct Statement {
   std::vector<Index> indices;
   Access target;
@@ -111,22 +120,22 @@ struct Statement {
   /// The result is cast to the target's dtype; under Add and Subtract, the old element is first
   /// cast to the result's type and combined with it.
   ExprPtr finaliser = nullptr;
-  /// Whether the target is a scatter in the text, so that points may collide or fall outside.
-  /// Otherwise no two settings of the kept indices address one element. The binder then gives each
-  /// subscript at most one index and no edge; `diff` may give it several, and Pad.
-  bool scatters = false;
+  std::variant<MapReduce, Scatter, SubscriptCheck, Scan, Sort> kind = {};
   /// Whether elements count as addressed even with no point left for them: an index is reduced,
   /// and the target's subscripts are all bare or constant.
   bool addresses_all = false;
   /// Whether every kernel that computes it must give the same bits: one term after another.
   bool has_fixed_order = false;
-  std::optional<SubscriptCheck> check = {};
   /// The statement as the user wrote it, for `explain`.
   std::string text = {};
-  std::optional<Scan> scan = {};
-  std::optional<Sort> sort = {};
   /// In a linked program, which of its calls the statement belongs to.
   int call = 0;
+
+  bool scatters() const { return std::holds_alternative<Scatter>(kind); }
+  /// Each is null for a statement of another kind.
+  const SubscriptCheck* check() const { return std::get_if<SubscriptCheck>(&kind); }
+  const Scan* scan() const { return std::get_if<Scan>(&kind); }
+  const Sort* sort() const { return std::get_if<Sort>(&kind); }
 };
 
 struct Program {
@@ -141,7 +150,7 @@ struct Program {
   bool complete = true;
   /// Whether it is to run `with_new_axes_reversed`, which makes its new tensors column-major.
   bool is_column_major = false;
-  /// Whether a `Linker` made it of several calls, so that it is to be planned in parts.
+  /// Whether it is to be planned in parts: a `Linker` made it, or it has a scan among other work.
   bool is_linked = false;
   /// Whether it has been through the passes that every target takes.
   bool is_simple = false;

@@ -24,7 +24,7 @@ Plan statement_by_statement(const ir::Program& program, Describe wanted) {
     for (const ir::ExprPtr& read : reads_of(statement)) {
       step.buffers[read->access.tensor] = read->access.tensor;
     }
-    step.check = statement.check;
+    step.check = check_of(statement);
     plan.steps.push_back(std::move(step));
   }
   if (wanted == Describe::Yes) plan.description = "each statement is interpreted, and stored\n";

@@ -62,6 +62,10 @@ struct Step {
   std::vector<std::int64_t> slack = {};
 };
 
+inline std::optional<ir::SubscriptCheck> check_of(const ir::Statement& statement) {
+  return statement.check() ? std::optional(*statement.check()) : std::nullopt;
+}
+
 struct Plan {
   /// The program's tensors, then those that planning added. Tensor n has buffer n.
   std::vector<ir::TensorInfo> tensors;

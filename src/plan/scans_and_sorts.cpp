@@ -68,8 +68,8 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe descri
   Draft draft{
       {program.tensors}, target, scans, sorts, has_short_offsets ? Element::I32 : Element::I64};
   if (program.tensors[statement.target.tensor].layout.size() > 0) {
-    if (statement.scan) add_scan(draft, statement, *statement.scan);
-    if (const std::optional<ir::Sort> sort = statement.sort) {
+    if (statement.scan()) add_scan(draft, statement, *statement.scan());
+    if (const ir::Sort* sort = statement.sort()) {
       if (runs_against_memory(draft, statement, sort->index))
         statement.body = transpose_first(draft, statement, sort->index, describe);
       add_sort(draft, statement, *sort);

@@ -105,6 +105,13 @@ def test_explain_shows_the_ranges_and_writes_nothing(ricci):
     assert os.listdir() == []
 
 
+def test_explain_lists_the_statements_after_each_pass(ricci):
+    text = ricci("explain", "t[i] := x[i] + 1; y[i] := 2 * t[i]", "x=[1,2,3]", "--passes")
+    before, after = text.split("after inline_statements\n")
+    assert "t[i]" in before
+    assert "t[i]" not in after
+
+
 def test_stats_go_to_standard_error(build):
     command = [build / "bin" / "ricci", "run", SQUARES, "x=[1,2,3]", "--stats"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -55,7 +55,7 @@ TEST(Bind, ChecksASubscriptOnceAndOnlyIfItsTypeDoesNotBoundIt) {
   const char* text = "y[i,d] := E[k[i], d] * E[k[i], d]";
   const Program checked = bound(text, {tensor("E", {255, 2}), tensor("k", {3}, DType::U8)});
   ASSERT_THAT(checked.statements, SizeIs(2));
-  EXPECT_EQ(checked.statements[0].check->size, 255);
+  EXPECT_EQ(checked.statements[0].check()->size, 255);
   EXPECT_THAT(checked.statements[0].indices, SizeIs(1));
   EXPECT_THAT(bound(text, {tensor("E", {256, 2}), tensor("k", {3}, DType::U8)}).statements,
               SizeIs(1));

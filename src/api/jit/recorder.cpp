@@ -38,7 +38,7 @@ Slot slot_for(Slot::Source source, const Form& form) {
 
 /// Whether a check may fail after the program has written an argument.
 bool writes_early(const Routine& routine) {
-  const auto is_check = [](const ir::Statement& statement) { return statement.check.has_value(); };
+  const auto is_check = [](const ir::Statement& statement) { return statement.check() != nullptr; };
   if (routine.written().empty() || std::ranges::none_of(routine.program().statements, is_check))
     return false;
   const ir::Program program = plan::run_checks_first(routine.program());

@@ -31,7 +31,7 @@ bool is_ordered(const Recording& recording, const Step& step) {
   const auto* kernels = std::get_if<KernelWork>(&step.work);
   if (kernels == nullptr) return std::get<Action>(step.work).is_ordered;
   return std::ranges::any_of(kernels->routine->program().statements,
-                             [](const ir::Statement& each) { return each.check.has_value(); }) ||
+                             [](const ir::Statement& each) { return each.check() != nullptr; }) ||
          std::ranges::any_of(written_slots(step),
                              [&](int slot) { return recording.slots[slot].is_input(); });
 }

@@ -61,7 +61,7 @@ class Interpreter {
   void run() {
     const bool has_gaps = statement_.write == Write::Define && !addresses_each_element_once();
     if (has_gaps) fill_with_identity();
-    if (statement_.scatters) {
+    if (statement_.scatters()) {
       scatter();
     } else {
       reduce();
@@ -75,7 +75,7 @@ class Interpreter {
     for (const Wheel& wheel : kept_) {
       points = ir::evaluate_integer(ir::Op::Mul, points, wheel.extent).value;
     }
-    return !statement_.scatters && points == target_.layout.size();
+    return !statement_.scatters() && points == target_.layout.size();
   }
 
   bool passes_filter() { return !filter_ || filter_->value().integer != 0; }
@@ -183,7 +183,8 @@ class Interpreter {
 void interpret(const ir::Statement& statement, std::span<const ir::TensorInfo> tensors,
                std::span<void* const> buffers, std::span<const double> scalars) {
   Environment environment = {tensors, buffers, scalars, Dims(statement.indices.size())};
-  if (statement.scan || statement.sort) return interpret_rows(statement, std::move(environment));
+  if (statement.scan() || statement.sort())
+    return interpret_rows(statement, std::move(environment));
   Interpreter(statement, std::move(environment)).run();
 }
 

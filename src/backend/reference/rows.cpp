@@ -97,9 +97,9 @@ class RowInterpreter {
 
 void interpret_rows(const ir::Statement& statement, Environment environment) {
   if (environment.tensors[statement.target.tensor].layout.size() == 0) return;
-  if (const auto& scan = statement.scan) {
+  if (const ir::Scan* scan = statement.scan()) {
     RowInterpreter(statement, std::move(environment), scan->index).scan(*scan);
-  } else if (const auto& sort = statement.sort) {
+  } else if (const ir::Sort* sort = statement.sort()) {
     RowInterpreter(statement, std::move(environment), sort->index).sort(*sort);
   }
 }

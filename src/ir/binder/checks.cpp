@@ -63,7 +63,7 @@ Statement worst_of(const ExprPtr& position, std::vector<Index> indices, std::str
 
 Statement with_target(Scope& scope, Statement check, SubscriptCheck outcome) {
   check.target.tensor = scope.add_tensor("worst", DType::I64, dense_layout({}));
-  check.check = std::move(outcome);
+  check.kind = std::move(outcome);
   return check;
 }
 

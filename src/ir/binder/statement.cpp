@@ -217,12 +217,12 @@ class Lowering {
       if (!repeats_index_of_finaliser(context_, slot)) continue;
       subscript = {{}, as_expression(subscript), subscript.edge};
     }
-    statement_.scatters = std::ranges::any_of(statement_.target.subscripts, scatters);
+    if (std::ranges::any_of(statement_.target.subscripts, scatters)) statement_.kind = Scatter{};
   }
 
   /// Whether some element that is written may have no point, and so hold the identity.
   bool may_hold_identity() const {
-    return statement_.filter || statement_.scatters || !has_points_ ||
+    return statement_.filter || statement_.scatters() || !has_points_ ||
            (context_.defines() &&
             count_points(context_, ~reduction_.reduced) != target().layout.size());
   }

@@ -28,9 +28,8 @@ Statement with_first_index(Statement statement, const std::vector<bool>& is_vary
     return access;
   });
   statement.indices.insert(statement.indices.begin(), {"example", count});
-  if (statement.check) statement.addresses_all = true;
-  if (statement.scan) ++statement.scan->index;
-  if (statement.sort) ++statement.sort->index;
+  if (statement.check()) statement.addresses_all = true;
+  if (int* along = row_index_of(statement)) ++*along;
   return statement;
 }
 
@@ -41,7 +40,7 @@ std::vector<bool> find_varying(const Program& program, std::vector<bool> is_vary
   for (bool has_grown = true; std::exchange(has_grown, false);) {
     for (const Statement& statement : program.statements) {
       const int target = statement.target.tensor;
-      if (is_varying[target] || statement.check || !reads_any(statement, is_varying)) continue;
+      if (is_varying[target] || statement.check() || !reads_any(statement, is_varying)) continue;
       is_varying[target] = has_grown = true;
     }
   }

@@ -49,7 +49,7 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
   const Layout layout = at_origin_0(view.layout);
   // These kinds count on the very subscripts that they have.
   const bool is_rigid = is_scan_or_sort(statement) ||
-                        (statement.scatters && access.tensor == statement.target.tensor);
+                        (statement.scatters() && access.tensor == statement.target.tensor);
   if (!is_rigid || layout == base.layout) {
     if (auto subscripts = through_view(statement, access.subscripts, layout, base.layout))
       return {view.memory, *std::move(subscripts)};
@@ -69,7 +69,7 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
 /// Cuts the indices that a reshape has merged, where each element is read once. The statement can
 /// then fuse with the one that made them.
 Statement Linker::follow_reshapes(Statement statement, std::span<const View> views) {
-  if (statement.scatters || is_scan_or_sort(statement) || finds_position(statement.reducer))
+  if (statement.scatters() || is_scan_or_sort(statement) || finds_position(statement.reducer))
     return statement;
   const double points = count_points(statement, all_indices(statement));
   for (std::size_t n = 0; n < reads_of(statement).size(); ++n) {
@@ -116,7 +116,7 @@ void Linker::append(const Program& program, std::span<const View> views,
 
   for (Statement statement : program.statements) {
     // A subscript of the memory would not name such an index, which would then count as reduced.
-    if (!statement.scatters && !is_scan_or_sort(statement))
+    if (!statement.scatters() && !is_scan_or_sort(statement))
       statement = with_indices(statement, all_indices(statement) & ~single_valued(statement));
     if (program.statements.size() == 1) {
       const std::size_t indices = statement.indices.size();

@@ -97,7 +97,7 @@ class Sorter {
       const auto is_overwritten = [&](const Access& each) {
         return written.contains(memory_of(each));
       };
-      if (!closes(statement) && !(statement.check && !statement.check->describe) &&
+      if (!closes(statement) && !(statement.check() && !statement.check()->describe) &&
           !touched.contains(memory_of(statement.target)) &&
           std::ranges::none_of(accesses, is_overwritten)) {
         continue;
@@ -145,7 +145,7 @@ class Sorter {
     if (program_.tensors[statement.target.tensor].layout.size() == 0) return;
     const int time = must_wait ? -1 : find_time(statement);
     const std::int64_t advance = time < 0 ? 0 : advance_of(program_, statement.target, time);
-    const bool can_step = time >= 0 && (advance != 0 || closes(statement) || statement.check);
+    const bool can_step = time >= 0 && (advance != 0 || closes(statement) || statement.check());
     if (can_step && (feeds_back || (is_light(statement) && lives_.first[target] >= first_))) {
       places_[position - first_] = Where::Inside;
       times_[position - first_] = time;
@@ -284,8 +284,7 @@ class SegmentMaker {
     });
     if (time >= 0) {
       statement = with_indices(statement, all_indices(statement) & ~only(time));
-      if (statement.scan && statement.scan->index > time) --statement.scan->index;
-      if (statement.sort && statement.sort->index > time) --statement.sort->index;
+      if (int* along = row_index_of(statement); along != nullptr && *along > time) --*along;
     }
     segment_.program.statements.push_back(std::move(statement));
   }

@@ -18,7 +18,7 @@ Program drop_unused(Program program) {
   for (auto statement = all.rbegin(); statement != all.rend(); ++statement) {
     const TensorInfo& target = program.tensors[statement->target.tensor];
     // A program that only measures leaves the arguments to the complete one.
-    const bool is_seen = statement->check || (target.argument >= 0 && program.complete);
+    const bool is_seen = statement->check() || (target.argument >= 0 && program.complete);
     if (!is_seen && !buffers.contains(target.buffer) && !groups.contains(target.alias_group)) {
       continue;
     }

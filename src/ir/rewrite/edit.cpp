@@ -61,11 +61,11 @@ IndexSet looped_indices(const Statement& statement) {
 }
 
 bool reduces(const Statement& statement) {
-  return !statement.scatters && reduced_indices(statement) != 0;
+  return !statement.scatters() && reduced_indices(statement) != 0;
 }
 
 bool makes_whole_target(const Statement& statement, const TensorInfo& target) {
-  if (statement.scatters || statement.check) return false;
+  if (statement.scatters() || statement.check()) return false;
   IndexSet seen = 0;
   for (int axis = 0; axis < target.layout.rank(); ++axis) {
     const auto& [affine, general, edge] = statement.target.subscripts[axis];

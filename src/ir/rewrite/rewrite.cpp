@@ -95,7 +95,7 @@ Statement rewrite(Statement statement, const Rule& rule) {
   for (ExprPtr* root : {&statement.body, &statement.filter, &statement.finaliser}) {
     *root = rewriter(*root);
   }
-  if (statement.scan) statement.scan->factor = rewriter(statement.scan->factor);
+  if (auto* scan = std::get_if<Scan>(&statement.kind)) scan->factor = rewriter(scan->factor);
   for (Subscript& subscript : statement.target.subscripts) {
     subscript.general = rewriter(subscript.general);
   }

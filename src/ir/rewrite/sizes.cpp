@@ -72,14 +72,13 @@ class Fingerprint {
       add(*root);
     for (const Index& index : statement.indices) put(index.partitions);
     add(statement.target);
-    put(statement.write, statement.reducer, statement.scatters, statement.addresses_all,
-        statement.has_fixed_order, statement.check.has_value(), statement.scan.has_value(),
-        statement.sort.has_value());
-    if (statement.scan) {
-      put(statement.scan->index);
-      add(statement.scan->factor);
+    put(statement.write, statement.reducer, statement.kind.index(), statement.addresses_all,
+        statement.has_fixed_order);
+    if (statement.scan()) {
+      put(statement.scan()->index);
+      add(statement.scan()->factor);
     }
-    if (statement.sort) put(statement.sort->index, statement.sort->descending);
+    if (statement.sort()) put(statement.sort()->index, statement.sort()->descending);
   }
 
   std::string bytes_;
@@ -116,7 +115,8 @@ bool is_uniform(const Program& program, const Statement& statement, const Progra
   };
   const bool counts =
       statement.reducer == Reducer::Mean && (reduced_indices(statement) & growing) != 0;
-  return !statement.scatters && !is_scan_or_sort(statement) && !counts && fits(statement.target) &&
+  return !statement.scatters() && !is_scan_or_sort(statement) && !counts &&
+         fits(statement.target) &&
          std::ranges::all_of(reads_of(statement),
                              [&](const ExprPtr& read) { return fits(read->access); });
 }

@@ -73,7 +73,7 @@ std::vector<ExprPtr> nodes_of(const std::vector<ExprPtr>& roots) {
 
 std::vector<ExprPtr> nodes_of(const Statement& statement) {
   std::vector<ExprPtr> roots = {statement.body, statement.filter, statement.finaliser};
-  if (statement.scan) roots.push_back(statement.scan->factor);
+  if (statement.scan()) roots.push_back(statement.scan()->factor);
   for (const Subscript& subscript : statement.target.subscripts) roots.push_back(subscript.general);
   return nodes_of(roots);
 }

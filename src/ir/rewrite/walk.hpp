@@ -52,7 +52,16 @@ constexpr bool finds_position(Reducer reducer) {
   return reducer == Reducer::ArgMax || reducer == Reducer::ArgMin;
 }
 
-inline bool is_scan_or_sort(const Statement& statement) { return statement.scan || statement.sort; }
+inline bool is_scan_or_sort(const Statement& statement) {
+  return statement.scan() || statement.sort();
+}
+
+/// The index that a scan or a sort runs along, or else null.
+inline int* row_index_of(Statement& statement) {
+  if (auto* scan = std::get_if<Scan>(&statement.kind)) return &scan->index;
+  auto* sort = std::get_if<Sort>(&statement.kind);
+  return sort != nullptr ? &sort->index : nullptr;
+}
 
 /// Whether two points give the same value, as in the subscript of a window.
 bool overlaps(const Statement& statement, const Affine& affine);

@@ -88,7 +88,7 @@ class Descent {
         is_root_ ? kept_indices(stage_.statement) & ~*indices_that_tasks_may_cut(nest) : 0;
     for (int index = 0; index < count(); ++index) {
       if (ir::contains(uncut, index)) continue;
-      const bool stays_whole = stage_.statement.scatters || stage_.statement.has_fixed_order;
+      const bool stays_whole = stage_.statement.scatters() || stage_.statement.has_fixed_order;
       if (stays_whole && !ir::contains(parallel, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
     }
@@ -217,7 +217,7 @@ class Descent {
 bool is_mirrored(const Stage& stage) {
   const int row = stage.tile.row.index;
   const int column = stage.tile.column.index;
-  if (row < 0 || !stage.reduced.empty() || stage.statement.scatters ||
+  if (row < 0 || !stage.reduced.empty() || stage.statement.scatters() ||
       stage.kept.back() != column || stage.kept.rbegin()[1] != row ||
       stage.extents[row] != stage.extents[column] ||
       stage.cuts[row].unit > stage.cuts[column].unit) {

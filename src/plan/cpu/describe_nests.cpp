@@ -67,7 +67,7 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
       text +=
           ", " + in_bytes(static_cast<double>(step.scratch_bytes)) + " of scratch for each thread";
     }
-    if (nests[n].stages.back().statement.scatters) text += ", scatters";
+    if (nests[n].stages.back().statement.scatters()) text += ", scatters";
     text += step.check ? ", checks a subscript\n" : "\n";
     describe_stage(text, nests[n], nests[n].root(), 2);
   }

@@ -101,7 +101,7 @@ class Fusion {
                  readers_[read->access.tensor].contains(host);
         });
     // A launch tells by its root whether it changes an argument.
-    if (root.scatters || root.check || (writes_argument(statement) && !writes_argument(root)) ||
+    if (root.scatters() || root.check() || (writes_argument(statement) && !writes_argument(root)) ||
         !rules_.can_join(position, group.statements)) {
       return false;
     }

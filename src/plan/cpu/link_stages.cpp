@@ -56,7 +56,7 @@ void link(Nest& nest, int number, const std::vector<Reader>& readers) {
   }
   if (!stage.is_pack) {
     const bool varies =
-        !parent.statement.scatters && (named & reduced_indices(parent.statement)) != 0;
+        !parent.statement.scatters() && (named & reduced_indices(parent.statement)) != 0;
     stage.level = varies ? Level::Slice : Level::Block;
   }
   stage.extents = box_of(nest, stage, parent.extents);

@@ -31,8 +31,8 @@ std::optional<std::vector<int>> pair_along(const ir::Access& own, const ir::Acce
 }  // namespace
 
 std::optional<std::vector<int>> pair_indices(const ir::Statement& sum, const ir::Statement& map) {
-  if (sum.scatters || sum.reducer != ir::Reducer::Sum || sum.check || sum.finaliser ||
-      std::ssize(sum.indices) >= kMaxRank || reduces(map) || map.scatters) {
+  if (sum.scatters() || sum.reducer != ir::Reducer::Sum || sum.check() || sum.finaliser ||
+      std::ssize(sum.indices) >= kMaxRank || reduces(map) || map.scatters()) {
     return std::nullopt;
   }
   for (const ir::ExprPtr& own : reads_of(sum)) {

@@ -134,7 +134,7 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   total.filter = nullptr;
   statement.finaliser = nullptr;
   stage.turns_stores = false;
-  statement.check.reset();
+  statement.kind = ir::MapReduce{};
   // The nest numbers its packs where the program now has this tensor.
   parts.tensor = static_cast<int>(nest.tensors.size());
   nest.tensors.push_back(tensors.back());

@@ -217,7 +217,7 @@ class Search {
   void try_along(int index, int lanes) {
     const int most = at_most(work_.reduced != 0 ? kMostCopies : 4, extent(index) / lanes);
     const std::vector<int> rows =
-        nearest(work_.stage.statement.scatters ? 0 : work_.kept & ~ir::only(index));
+        nearest(work_.stage.statement.scatters() ? 0 : work_.kept & ~ir::only(index));
     for (const int vectors : {1, 2, 3, 4, kMostCopies}) {
       if (vectors > most || vectors * lanes > work_.widest) break;
       Tile tile{.lanes = lanes, .column = {index, vectors, lanes}};

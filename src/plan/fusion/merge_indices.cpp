@@ -48,7 +48,7 @@ Walks walks_of(const std::vector<ir::TensorInfo>& tensors, const std::function<b
 
 void merge_indices(const std::vector<ir::TensorInfo>& tensors,
                    const std::function<bool(int)>& is_held, ir::Statement& statement) {
-  if (statement.scatters || statement.indices.size() < 2) return;
+  if (statement.scatters() || statement.indices.size() < 2) return;
   const Walks walks = walks_of(tensors, is_held, statement);
   ir::IndexSet left = all_indices(statement);
   for (bool merged = true; std::exchange(merged, false);) {

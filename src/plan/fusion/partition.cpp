@@ -37,7 +37,7 @@ bool is_heavy(const Statement& statement) {
 
 /// Whether no statement of another call may share a part with it.
 bool stands_apart(const Statement& statement) {
-  return statement.check || statement.scatters || is_scan_or_sort(statement);
+  return statement.check() || statement.scatters() || is_scan_or_sort(statement);
 }
 
 class Partitioner {
@@ -81,7 +81,7 @@ class Partitioner {
   /// One of what may be very many copies that put a tensor together.
   bool fills_piece(const Statement& statement) const {
     const ir::TensorInfo& target = program_.tensors[statement.target.tensor];
-    return !reduces(statement) && !statement.scatters && target.is_rewritten &&
+    return !reduces(statement) && !statement.scatters() && target.is_rewritten &&
            target.argument < 0 && !makes_whole_target(statement, target);
   }
 
@@ -182,7 +182,7 @@ class Partitioner {
     std::vector<int>& part = parts_[home];
     for (int n = end - 1; n >= first; --n) {
       part.insert(part.begin(), n);
-      if (statements_[n].check) first_check_ = home;
+      if (statements_[n].check()) first_check_ = home;
       int& first_writer = users_of(statements_[n].target.tensor).first_writer;
       first_writer = std::min(first_writer, home);
       const bool is_costly = is_heavy(statements_[n]);

@@ -384,7 +384,7 @@ std::optional<OnePass> find_one_pass(const ir::Program& program, int position) {
     return std::ranges::any_of(nodes_of(statement),
                                [](const ExprPtr& node) { return node->op == Op::Exp; });
   };
-  if (!fuses_product(root) || std::popcount(reduced_indices(root)) != 1 || root.check ||
+  if (!fuses_product(root) || std::popcount(reduced_indices(root)) != 1 || root.check() ||
       !ragged_ranges(root).empty() || std::ssize(root.indices) > kMaxRank + 1 ||
       std::none_of(program.statements.begin(), program.statements.begin() + position + 1,
                    has_exponential)) {

@@ -311,7 +311,7 @@ std::optional<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>
   join.filter = nullptr;
   join.finaliser = nest.finaliser;
   statement.finaliser = nullptr;
-  statement.check.reset();
+  statement.kind = ir::MapReduce{};
   const DType type = statement.body->type;
   if (ir::finds_position(statement.reducer)) {
     join.body = element_at(tensors, add_parts(".winners", type, nest.winners));

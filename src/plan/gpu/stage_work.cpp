@@ -156,7 +156,7 @@ Workload::Workload(const Nest& nest, int number, const Machine& machine)
   for (Cluster& cluster : clusters_of(nest.tensors, statement)) {
     if (nest.is_in_registers(cluster.access().tensor)) continue;
     Use& use = reads.emplace_back(use_of(nest, cluster.access(), statement.indices.size()));
-    if (!is_ragged && !statement.scatters) use.window = window_reach(nest, cluster);
+    if (!is_ragged && !statement.scatters()) use.window = window_reach(nest, cluster);
     if (use.window) use.held_bytes = held_bytes_of(window_type(*cluster.reads[0]));
     use.cluster = std::move(cluster);
   }

@@ -33,7 +33,7 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
                                   const Statement& map, const ExprPtr& read) {
   Statement reader = map;
   reader.target = read->access;
-  reader.check.reset();
+  if (map.check()) reader.kind = ir::MapReduce{};
   const ir::TensorInfo& between = program.tensors[read->access.tensor];
   if (reduces(map) || is_scan_or_sort(map) || !makes_whole_target(reader, between) ||
       kept_indices(reader) != all_indices(map)) {
@@ -50,7 +50,7 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
       ir::cast(ir::finalise(reduction.finaliser, ir::reduced(type)), between.dtype);
   Statement whole = reduction;
   whole.target = moved.target;
-  whole.check = map.check;
+  whole.kind = map.kind;
   whole.call = map.call;
   whole.finaliser = rewrite(moved.body, [&](const ExprPtr&, const ExprPtr& node) {
     return node->access.tensor == read->access.tensor ? result : node;
@@ -94,7 +94,7 @@ ir::Program absorb_calls(ir::Program program) {
   std::map<int, int> statements_in;
   for (const Statement& statement : program.statements) ++statements_in[statement.call];
   return absorb_wanted(std::move(program), [&](const Statement& reduction, const Statement& map) {
-    return statements_in[reduction.call] == 1 && !map.check;
+    return statements_in[reduction.call] == 1 && !map.check();
   });
 }
 

@@ -199,7 +199,7 @@ bool is_plain(const ir::Program& program, const Statement& statement, std::int64
       return false;
     ++reads;
   }
-  return reads > 1 && !statement.scatters && !statement.has_fixed_order &&
+  return reads > 1 && !statement.scatters() && !statement.has_fixed_order &&
          is_single(statement.target);
 }
 

@@ -81,7 +81,8 @@ int add_index(Statement& statement, ir::Index index) {
 void append(ir::Program& program, Statement statement, const Target& target) {
   const ir::IndexSet used =
       kept_indices(statement) | ir::indices_of(statement.body) | ir::indices_of(statement.filter);
-  statement.scatters = statement.addresses_all = false;
+  statement.kind = ir::MapReduce{};
+  statement.addresses_all = false;
   statement.write = ir::Write::Define;
   lower_write(program, with_indices(std::move(statement), used), target);
 }
@@ -296,7 +297,7 @@ void Collisions::update(const Statement& scatter) {
   Statement write = over_indices_of(totals);
   write.target = scatter.target;
   write.write = ir::Write::Replace;
-  write.scatters = true;
+  write.kind = ir::Scatter{};
   const Dims& shape = program_.tensors[scatter.target.tensor].layout.shape;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (cell_strides_[axis] == 0) continue;

@@ -84,7 +84,7 @@ Conditions conditions_of(const ExprPtr& condition) {
 }
 
 ExprPtr guard_of(const ir::Statement& statement) {
-  if (statement.scatters) return nullptr;
+  if (statement.scatters()) return nullptr;
   return reduces(statement) ? guard_of_reduction(statement.finaliser)
                             : guard_of_map(statement.body);
 }

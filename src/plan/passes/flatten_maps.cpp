@@ -34,7 +34,7 @@ bool is_flat(const ir::Program& program, const ir::Statement& statement) {
   const auto fits = [&](const ir::Access& access) {
     return runs_through(statement, access, program.tensors[access.tensor].layout);
   };
-  return !statement.scatters && !reduces(statement) && fits(statement.target) &&
+  return !statement.scatters() && !reduces(statement) && fits(statement.target) &&
          std::ranges::all_of(nodes_of(statement), [&](const ir::ExprPtr& node) {
            return node->op != ir::Op::Index && (node->op != ir::Op::Read || fits(node->access));
          });

@@ -92,7 +92,7 @@ std::vector<Patchwork> find_patchworks(const ir::Program& program) {
     const int target = statement.target.tensor;
     if (first_call[target] < 0) first_call[target] = statement.call;
     all[target].is_followed = first_call[target] != statement.call;
-    if (statement.scatters || is_scan_or_sort(statement) || !walks_box(statement.target))
+    if (statement.scatters() || is_scan_or_sort(statement) || !walks_box(statement.target))
       all[target].may_be_followed = false;
     for (const ExprPtr& read : reads_of(statement)) {
       if (read->access.tensor != target) ++all[read->access.tensor].readers;
@@ -204,7 +204,7 @@ class Forwarder {
     const Box all = whole_box(layout_of(access.tensor));
     const std::vector<Piece> pieces = all_[access.tensor].pieces;
     if (all_[access.tensor].readers != 1 || pieces.size() < 2 || pieces.size() > kMostCuts ||
-        statement.scatters || statement.check || !walks_box(access) ||
+        statement.scatters() || statement.check() || !walks_box(access) ||
         box_of(statement, access) != all || reuse_of(statement, access) > 1 || !tile(pieces, all) ||
         program_.tensors[target].argument >= 0 || reads_target(program_.tensors, statement)) {
       return false;

@@ -122,7 +122,7 @@ class Hoister {
 };
 
 void add_with_parts(ir::Program& program, Statement statement, int depth) {
-  if (!statement.scatters && depth < kDeepest) {
+  if (!statement.scatters() && depth < kDeepest) {
     std::vector<Statement> parts;
     statement = Hoister(program, statement).run(parts);
     for (Statement& part : parts) add_with_parts(program, std::move(part), depth + 1);

@@ -136,7 +136,7 @@ class Inliner {
     const auto is_shifted = [](const ir::Subscript& subscript) {
       return !subscript.general && subscript.edge <= ir::Edge::Pad;
     };
-    return reach_ == Reach::AcrossCalls && !reduces(reader) && !reader.scatters &&
+    return reach_ == Reach::AcrossCalls && !reduces(reader) && !reader.scatters() &&
            std::ranges::all_of(access.subscripts, is_shifted) &&
            count_points(reader, all_indices(reader)) <= kMostGrowth * size;
   }
@@ -167,7 +167,7 @@ class Inliner {
       }
       // `separate_overlaps` looks after a map-reduce's own write, but not an update's, nor one
       // that comes to overlap after that pass has run.
-      const int end = reach_ == Reach::AtAnyCost || reader.scatters ? place + 1 : place;
+      const int end = reach_ == Reach::AtAnyCost || reader.scatters() ? place + 1 : place;
       if (grown > kMostNodes || writers_.overwrite(inputs, position, end)) return {};
     }
     return uses;

@@ -148,8 +148,8 @@ void lower_empty(ir::Program& program, const Statement& statement) {
 /// Whether `next` leaves nothing of what `fill` wrote, as the phases of a strided scatter may.
 bool covers(const ir::Program& program, const Statement& next, const Statement& fill) {
   const int tensor = next.target.tensor;
-  return tensor == fill.target.tensor && program.tensors[tensor].argument < 0 && !fill.check &&
-         !next.scatters && is_affine(next.target) &&
+  return tensor == fill.target.tensor && program.tensors[tensor].argument < 0 && !fill.check() &&
+         !next.scatters() && is_affine(next.target) &&
          count_points(next, kept_indices(next)) ==
              static_cast<double>(program.tensors[tensor].layout.size()) &&
          !reads_target(program.tensors, next);
@@ -164,7 +164,7 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
 
   // An index with one value is that value. The binder's facts about the statement still hold.
   statement = with_indices(statement, looped_indices(statement));
-  if (statement.scatters) return lower_scatter(program, statement, target);
+  if (statement.scatters()) return lower_scatter(program, statement, target);
   if (statement.write == Write::Define &&
       count_points(statement, kept_indices(statement)) < static_cast<double>(elements)) {
     fill_gaps(program, statement);

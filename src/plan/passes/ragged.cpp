@@ -7,7 +7,7 @@
 namespace ricci::plan {
 
 std::vector<RaggedRange> ragged_ranges(const ir::Statement& statement) {
-  if (!statement.filter || statement.scatters) return {};
+  if (!statement.filter || statement.scatters()) return {};
   const ir::IndexSet reduced = reduced_indices(statement);
   std::map<int, RaggedRange> found;
   for (const ir::ExprPtr& condition : conditions_of(statement.filter).others) {

@@ -15,11 +15,11 @@ namespace ricci::plan {
 ir::Program run_checks_first(ir::Program program) {
   std::vector<ir::Statement>& statements = program.statements;
   for (std::size_t n = 0; n < statements.size(); ++n) {
-    if (!statements[n].check) continue;
+    if (!statements[n].check()) continue;
     const std::vector<ir::ExprPtr> reads = reads_of(statements[n]);
     for (std::size_t place = n; place > 0; --place) {
       const ir::Statement& earlier = statements[place - 1];
-      if (earlier.check || earlier.call != statements[place].call ||
+      if (earlier.check() || earlier.call != statements[place].call ||
           overwrites(program.tensors, earlier, reads)) {
         break;
       }

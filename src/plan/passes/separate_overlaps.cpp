@@ -31,7 +31,7 @@ bool reads_other_elements(const std::vector<ir::TensorInfo>& tensors,
 ir::Program separate_overlaps(ir::Program program) {
   expand_each(program, [&](ir::Statement statement) {
     // A single point has read all before it writes.
-    if (!statement.scatters && looped_indices(statement) != 0 &&
+    if (!statement.scatters() && looped_indices(statement) != 0 &&
         reads_other_elements(program.tensors, statement)) {
       const ir::TensorInfo target = program.tensors[statement.target.tensor];
       ir::Statement copy;

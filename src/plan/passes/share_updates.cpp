@@ -55,7 +55,7 @@ Statement from_position(Statement statement, int index, ir::Affine start, std::i
 }  // namespace
 
 ir::IndexSet parallel_indices(const Statement& statement) {
-  if (!statement.scatters) return kept_indices(statement);
+  if (!statement.scatters()) return kept_indices(statement);
   ir::IndexSet own = partitioning_indices(statement);
   for (const auto& [affine, general, edge] : statement.target.subscripts) {
     const bool is_injective = edge == ir::Edge::None || edge == ir::Edge::Pad;

@@ -39,7 +39,7 @@ int merge_runs(ir::Program& program, int keys, std::int64_t length, std::int64_t
   const int merged = add_tensor(program.tensors, source.name, DType::I64, source.layout.shape);
   move.target = {merged, {{{}, element_at(program.tensors, rank.target)}}};
   move.body = key;
-  move.scatters = true;
+  move.kind = ir::Scatter{};
   program.statements.push_back(std::move(rank));
   program.statements.push_back(std::move(move));
   return merged;

@@ -95,8 +95,8 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
     step.written = places[step.written].buffer;
     if (!first_write && tensors_[step.written].argument >= 0) first_write = position;
     if (step.check) {
-      checker = std::find_if(checker, statements.end(), [](auto& each) { return each.check; });
-      step.check = checker++->check;
+      checker = std::find_if(checker, statements.end(), [](auto& each) { return each.check(); });
+      step.check = plan::check_of(*checker++);
       writes_early_ = writes_early_ || first_write.has_value();
     }
     launches_.push_back({std::move(step), built.kernels[n], std::move(facts),

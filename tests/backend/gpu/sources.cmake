@@ -7,9 +7,9 @@ ricci_internal_test(
               RICCI_TEST_DEVICES=metal,RICCI_MOCK_SYNTAX_EVERY=1,${RICCI_MOCK_METAL})
 
 add_library(gpu_workloads STATIC ${CMAKE_CURRENT_LIST_DIR}/workloads.cpp
-            ${PROJECT_SOURCE_DIR}/cli/bench/rows.cpp ${PROJECT_SOURCE_DIR}/cli/bench/network_rows.cpp)
+            ${PROJECT_SOURCE_DIR}/cli/bench/rows.cpp)
 target_include_directories(gpu_workloads PRIVATE ${PROJECT_SOURCE_DIR}/cli)
-target_link_libraries(gpu_workloads PUBLIC ricci_internals ricci_test_support)
+target_link_libraries(gpu_workloads PUBLIC ricci_internals ricci_test_support PRIVATE ricci_bench_table)
 
 ricci_internal_test(
   gpu_plan_test

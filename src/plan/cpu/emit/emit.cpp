@@ -250,7 +250,7 @@ Step emit(const Nest& nest, const Target& target) {
             .written = nest.tensors[root.statement.target.tensor].buffer,
             .parameters = std::move(parameters),
             .scratch_bytes = frame.scratch_bytes(),
-            .check = root.statement.check};
+            .check = check_of(root.statement)};
   for (const int index : root.kept) step.tasks *= root.cuts[index].pieces;
   return step;
 }

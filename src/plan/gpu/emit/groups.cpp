@@ -196,7 +196,7 @@ void write_held_stage(Frame& frame, int number, bool is_repeated) {
 
 Step emit(const Nest& nest, const Target& target, int scalars) {
   const Stage& root = nest.stages[0];
-  ensure(!root.statement.scatters || !root.statement.filter,
+  ensure(!root.statement.scatters() || !root.statement.filter,
          "a GPU's updates pad and do not filter");
   Frame frame(nest, target);
   const StageFacts facts(frame, 0);
@@ -221,7 +221,7 @@ Step emit(const Nest& nest, const Target& target, int scalars) {
           .written = written.buffer,
           .parameters = std::move(result.parameters),
           .tasks = count_groups(root),
-          .check = root.statement.check};
+          .check = check_of(root.statement)};
 }
 
 }  // namespace ricci::plan::gpu

@@ -15,9 +15,9 @@ target_link_libraries(ricci_processors PUBLIC ${llvm_arm} ricci_internals)
 ricci_internal_test(
   isa_test
   SOURCES listing.cpp loops_test.cpp ../../gpu/workloads.cpp ../../../../cli/bench/rows.cpp
-          ../../../../cli/bench/network_rows.cpp
   USES ${RICCI_FOLDERS} processors)
 target_include_directories(isa_test PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+target_link_libraries(isa_test PRIVATE ricci_bench_table)
 # It reads megabytes of text with regular expressions.
 set_source_files_properties(${here}/listing.cpp PROPERTIES COMPILE_OPTIONS -O1
                                                            SKIP_PRECOMPILE_HEADERS ON)
