@@ -29,7 +29,7 @@ class ProgramSide(ABC):
     @abstractmethod
     def to_numpy(self, tensor: Any) -> Array: ...
 
-    def forget(self) -> None:
+    def forget(self) -> None:  # noqa: B027 (most sides keep nothing)
         """Drops what it has compiled, as far as a first call must."""
 
     def formulations(self, row: str) -> list[str]:

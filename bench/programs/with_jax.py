@@ -60,8 +60,8 @@ def _cross_entropy(logits: Any, labels: Any) -> Any:
 
 
 LIBRARY = SimpleNamespace(
-    **{name: getattr(jnp, name) for name in "concatenate exp log sqrt".split()},
-    **{name: getattr(jax.nn, name) for name in "logsumexp relu relu6 sigmoid".split()},
+    **{name: getattr(jnp, name) for name in ["concatenate", "exp", "log", "sqrt"]},
+    **{name: getattr(jax.nn, name) for name in ["logsumexp", "relu", "relu6", "sigmoid"]},
     erf=jax.lax.erf,
     gelu=partial(jax.nn.gelu, approximate=False),
     scan=jax.lax.scan,
@@ -127,7 +127,6 @@ class Jax(ProgramSide):
         varied = {key: inputs.pop(key) for key in names}
         seed = jnp.array(cotangent(program.result_shape))
 
-        @jax.jit
         def run(given: Inputs, others: Inputs, seed: Any) -> list[Any]:
             if not names:
                 return [program.function(LIBRARY, others)]
@@ -135,7 +134,8 @@ class Jax(ProgramSide):
             gradients = pullback(seed)[0]
             return [result, *(gradients[key] for key in names)]
 
-        return lambda: jax.block_until_ready(run(varied, inputs, seed))
+        compiled = jax.jit(run)
+        return lambda: jax.block_until_ready(compiled(varied, inputs, seed))
 
     def forget(self) -> None:
         jax.clear_caches()

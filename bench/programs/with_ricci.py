@@ -15,7 +15,10 @@ from ricci.nn import functional
 
 LIBRARY = SimpleNamespace(
     **vars(functional)
-    | {name: getattr(rc, name) for name in "concatenate erf exp log logsumexp scan sqrt".split()},
+    | {
+        name: getattr(rc, name)
+        for name in ["concatenate", "erf", "exp", "log", "logsumexp", "scan", "sqrt"]
+    },
     permute=rc.Tensor.permute,
     dense=rc.Tensor.contiguous,
     pad_with_zeros=lambda x: rc.pad(x, 1),

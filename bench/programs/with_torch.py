@@ -25,7 +25,10 @@ def _scan(step: Callable[..., Any], carry: Any, inputs: Any) -> Any:
 
 LIBRARY = SimpleNamespace(
     **vars(functional)
-    | {name: getattr(torch, name) for name in "concatenate erf exp log logsumexp sqrt".split()},
+    | {
+        name: getattr(torch, name)
+        for name in ["concatenate", "erf", "exp", "log", "logsumexp", "sqrt"]
+    },
     scan=_scan,
     permute=torch.permute,
     dense=torch.Tensor.contiguous,

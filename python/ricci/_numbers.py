@@ -80,8 +80,21 @@ def _define(name: str, function: Callable[..., Any], is_reflected: bool = False)
     setattr(TracedNumber, f"__{name}__", method)
 
 
-for _name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split():
+for _name in [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]:
     _define(_name, getattr(operator, f"__{_name}__"))
     _define(f"r{_name}", getattr(operator, f"__{_name}__"), is_reflected=True)
-for _name in "neg pos abs invert eq ne lt le gt ge".split():
+for _name in ["neg", "pos", "abs", "invert", "eq", "ne", "lt", "le", "gt", "ge"]:
     _define(_name, getattr(operator, _name))

@@ -76,8 +76,8 @@ def scan(
 
     Returns the last carry and the stacked `y`. The carry keeps its structure, types and shapes.
     """
-    if isinstance(length, bool):
-        length, reverse = None, length
+    # So `scan(f, init, xs, True)` reverses too.
+    steps, reverse = (None, length) if isinstance(length, bool) else (length, reverse)
     first, carried = flatten(init)
     leaves, inward = flatten(xs)
     inputs = [_core.asarray(leaf) for leaf in leaves]
@@ -95,6 +95,6 @@ def scan(
         )
 
     start = [_first_carry(leaf, inputs) for leaf in first]
-    last, outputs = _core._scan(step, start, inputs, reverse, length)
+    last, outputs = _core._scan(step, start, inputs, reverse, steps)
     assert outward is not None
     return carried.fill(last), outward.fill(outputs)

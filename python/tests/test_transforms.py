@@ -123,7 +123,8 @@ def test_a_custom_rule_holds_under_every_transform():
     f.defvjp(lambda x, w: (x * w, x), lambda x, g: (7 * g, g * x))
     x, w = normal(0, 3, 2), normal(1, 2)
     for wrap in (rc.jit, rc.checkpoint, lambda f: f):
-        total = rc.grad(lambda x, w, g=wrap(f): rc.vmap(g, (0, None))(x, w).sum(), (0, 1))
+        each = rc.vmap(wrap(f), (0, None))
+        total = rc.grad(lambda x, w, each=each: each(x, w).sum(), (0, 1))
         assert_close(wrap(total)(x, w), [rc.full_like(x, 7), x.sum(0)])
 
 

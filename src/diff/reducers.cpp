@@ -11,6 +11,9 @@ namespace {
 
 using ir::Reducer;
 
+/// Below it, the rounding of a `logsumexp` changes its weights by at most 16 units in the last place.
+constexpr double kFinelyRounded = 64;
+
 class Shares {
  public:
   Shares(ir::Program& program, const ir::Statement& definition)
@@ -35,7 +38,9 @@ class Shares {
       // The weights add up to 1 but for the rounding of the result, which may be far above 1.
       const ExprPtr weight = call(Op::Exp, body_ - result);
       const ExprPtr counts = differs(result, -std::numeric_limits<double>::infinity());
-      return {g / reduce("_mass", Reducer::Sum, weight, nullptr) * weight, counts};
+      const ExprPtr is_coarse = less(like(result, kFinelyRounded), call(Op::Abs, result));
+      const ExprPtr mass = where(is_coarse, reduce("_mass", Reducer::Sum, weight, is_coarse), 1);
+      return {g / mass * weight, counts};
     }
     const ExprPtr wins = equal(body_, result);
     return {g / count("_ties", wins), wins};

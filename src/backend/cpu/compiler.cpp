@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <mutex>
+#include <array>
+#include <llvm-c/Support.h>
 
 #include "backend/cpu/lower.hpp"
 #include "backend/settings.hpp"
@@ -17,6 +19,12 @@ namespace {
 void start_llvm() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+#ifdef __x86_64__
+  // The loop IR interleaves long chains of instructions. With 16 registers the scheduler pulls them
+  // apart again, which costs them up to a fifth. The option reaches only Ricci's own copy of LLVM.
+  const std::array options = {"ricci", "-enable-misched=0"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), "");
+#endif
 }
 
 bool dumps_assembly() { return debug_level() >= 4; }

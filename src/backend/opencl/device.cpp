@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <mutex>
 
 #include "backend/available_memory.hpp"
 #include "backend/disk_cache.hpp"
@@ -99,6 +100,9 @@ class OpenClDevice final : public gpu::GpuDevice {
   }
 
   std::shared_ptr<const Kernel> build(const gpu::Source& source) override {
+    // Not every driver's compiler can run on two threads at once, though OpenCL asks for that.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
     auto built = std::make_shared<BuiltKernel>();
     const CacheEntry entry({hardware_.compiler, options(), source.text});
     if (const std::optional<std::string> binary = entry.load())

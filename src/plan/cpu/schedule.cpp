@@ -15,6 +15,7 @@
 #include "plan/cpu/tile_search.hpp"
 #include "plan/fusion/merge_indices.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/constraints.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -132,7 +133,9 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   ir::Statement total = statement;
   total.body = element_at(tensors, parts);
   total.filter = nullptr;
-  statement.finaliser = nullptr;
+  const ir::ExprPtr guard = has_costly_terms(statement) ? guard_of(statement) : nullptr;
+  const ir::ExprPtr none = identity_of(statement.reducer, statement.body->type);
+  statement.finaliser = guard ? ir::apply(ir::Op::Select, {guard, ir::reduced(none->type), none}) : nullptr;
   stage.turns_stores = false;
   statement.kind = ir::MapReduce{};
   // The nest numbers its packs where the program now has this tensor.

@@ -12,6 +12,8 @@ namespace {
 using ir::ExprPtr;
 using ir::Op;
 
+constexpr int kCostly = 10;
+
 void add(Conditions& conditions, const ExprPtr& condition, int depth) {
   constexpr int kDeepest = 8;
   const Op op = condition->op;
@@ -29,17 +31,17 @@ void add(Conditions& conditions, const ExprPtr& condition, int depth) {
 }
 
 /// The first operand of the outermost Select that has all uses of `_` in its second.
-ExprPtr guard_of_reduction(const ExprPtr& finaliser) {
+ExprPtr guard_of_reduction(const ir::Statement& statement) {
   const auto uses_it = [](const ExprPtr& expr) {
     return std::ranges::any_of(ir::nodes_of({expr}),
                                [](const ExprPtr& node) { return node->op == Op::Reduced; });
   };
-  for (ExprPtr node = finaliser; node;) {
+  for (ExprPtr node = statement.finaliser; node;) {
     std::vector<ExprPtr> users = children_of(*node);
     std::erase_if(users, [&](const ExprPtr& child) { return !uses_it(child); });
     if (users.size() != 1) break;
     if (node->op == Op::Select && users[0] == node->operands[1] &&
-        !conditions_of(node->operands[0]).constraints.empty()) {
+        (has_costly_terms(statement) || !conditions_of(node->operands[0]).constraints.empty())) {
       return node->operands[0];
     }
     node = users[0];
@@ -48,7 +50,6 @@ ExprPtr guard_of_reduction(const ExprPtr& finaliser) {
 }
 
 ExprPtr guard_of_map(ExprPtr body) {
-  constexpr int kCostly = 10;
   while (body->op == Op::Cast) body = body->operands[0];
   const bool is_guarded = body->op == Op::Select && total_cost(body->operands[1]) >= kCostly &&
                           !conditions_of(body->operands[0]).constraints.empty();
@@ -83,9 +84,13 @@ Conditions conditions_of(const ExprPtr& condition) {
   return conditions;
 }
 
+bool has_costly_terms(const ir::Statement& statement) {
+  return total_cost(statement.body) >= kCostly;
+}
+
 ExprPtr guard_of(const ir::Statement& statement) {
   if (statement.scatters()) return nullptr;
-  return reduces(statement) ? guard_of_reduction(statement.finaliser)
+  return reduces(statement) ? guard_of_reduction(statement)
                             : guard_of_map(statement.body);
 }
 

@@ -25,8 +25,10 @@ struct Conditions {
 Conditions conditions_of(const ir::ExprPtr& condition);
 
 /// The condition outside which an element does not need the statement's reduction, or the costly
-/// part of its body. Null unless there is one, with a constraint in it.
+/// part of its body. Null unless it has a constraint in it, or the reduction `has_costly_terms`.
 ir::ExprPtr guard_of(const ir::Statement& statement);
+/// Whether to skip them repays a test of data for each tile.
+bool has_costly_terms(const ir::Statement& statement);
 
 /// Those that keep `position` on an axis of `size`.
 std::array<ir::Affine, 2> within(const ir::Affine& position, std::int64_t size);

@@ -37,7 +37,7 @@ TEST_P(WholePrograms, WriteThroughArgumentsThatOverlap) {
 
 TEST_P(WholePrograms, RefuseToGiveAValueWhileTracing) {
   const Jitted f = jit([](const Tensors& in) { return Tensors{in[0] * in[0].item<double>()}; });
-  EXPECT_REFUSED(f({list({1})}), "jit: ", "item");
+  EXPECT_REFUSED(f({list({1})}), "jit: reading a tensor's values");
   EXPECT_THAT(list({1}) + 1, Is(F32, {1}, {2}));
 }
 

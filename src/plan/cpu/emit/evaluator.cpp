@@ -69,6 +69,7 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
       guard(guard_of(stage.statement)),
       guard_constraints(conditions_of(guard).constraints) {
   if (stage.reduced.empty()) return;
+  if (has_costly_terms(stage.statement)) guard_conditions = conditions_of(guard).others;
   Conditions filter = conditions_of(stage.statement.filter);
   conditions = std::move(filter.others);
   for (const ir::Affine& constraint : filter.constraints) {

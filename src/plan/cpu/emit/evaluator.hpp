@@ -31,6 +31,7 @@ struct StageFacts {
   /// See `guard_of`.
   ir::ExprPtr guard;
   std::vector<ir::Affine> guard_constraints;
+  std::vector<ir::ExprPtr> guard_conditions;
 };
 
 /// Which copy of a tile's column, row and inner index.

@@ -49,7 +49,7 @@ class ReduceLoops {
     hoist(statement_.body);
     hoist(statement_.filter);
 
-    builder_.branch(holds(builder_, facts_.guard_constraints, box, Where::Somewhere),
+    builder_.branch(both(holds(builder_, facts_.guard_constraints, box, Where::Somewhere), may_be_needed()),
                     [&] { reduce(box); });
 
     std::vector<State> states;
@@ -67,6 +67,21 @@ class ReduceLoops {
   State get(int number) {
     const auto& [value, extra] = variables_[number];
     return {builder_.get(value), extra ? builder_.get(extra) : Value{}};
+  }
+
+  /// Whether those of the guard's conditions that depend on data hold for some element of the tile.
+  /// Absent if it has none.
+  Value may_be_needed() {
+    if (facts_.guard_conditions.empty()) return {};
+    Value somewhere;
+    for (const Point point : elements_) {
+      Value passes;
+      for (const ir::ExprPtr& condition : facts_.guard_conditions)
+        passes = both(passes, invariants_.at(condition, point));
+      somewhere = somewhere ? somewhere | passes : passes;
+    }
+    const Accumulator greatest(builder_, ir::Reducer::Max, Element::I32, Element::I32);
+    return greatest.merge_lanes({convert(somewhere, Element::I32)}).value > 0;
   }
 
   /// Computes ahead of the loops what they would compute again each round.
