@@ -28,8 +28,8 @@ class RICCI_API Programs {
 
   Programs();
 
-  /// Traces `body` unless an earlier trace fits. Absent within another transform, where the caller
-  /// is to call the function under `run_as_one_program`, so that the enclosing one sees its calls.
+  /// Traces `body` unless an earlier trace fits. Absent within another transform, which must see
+  /// the calls, and where a trace would not repay its cost. The caller then uses `call_untraced`.
   std::optional<Values> call(const Body& body, std::span<const Operand> inputs) const;
   /// Runs nothing.
   std::string explain(const Body& body, std::span<const Operand> inputs, bool passes) const;
@@ -39,8 +39,9 @@ class RICCI_API Programs {
   std::shared_ptr<Impl> impl_;
 };
 
-/// Notes the calls anew each time, and runs them as one program, and so their gradient.
-RICCI_API void run_as_one_program(const std::function<void()>& calls);
+/// Within another transform, notes the calls anew, and runs them as one program, and so their
+/// gradient. Otherwise they are eager.
+RICCI_API void call_untraced(const std::function<void()>& calls);
 
 /// While `jit` traces: a number that each call computes anew from other such numbers.
 RICCI_API Tensor derive_number(const Tensors& numbers, DType dtype,

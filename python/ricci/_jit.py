@@ -65,22 +65,6 @@ def _take_apart(result: Any) -> tuple[list[Any], _Result]:
     return outputs, _Result(structure, kinds, not any(kinds))
 
 
-def _gather(node: Any, inputs: list[Any]) -> Hashable:
-    """Adds the leaves that may change freely to `inputs`, and gives a key of all else."""
-    if type(node) is Tensor:
-        inputs.append(node)
-        return None
-    if isinstance(node, tuple | list):
-        return type(node), *[_gather(child, inputs) for child in node]
-    if isinstance(node, dict):
-        return type(node), tuple(node), *[_gather(child, inputs) for child in node.values()]
-    if (leaf := _as_input(node)) is not None:
-        inputs.append(leaf)
-        return None
-    value = node.value if isinstance(node, _Whole) else node
-    return _Static(type(value), value)
-
-
 def _as_input(leaf: Any) -> Any:
     if type(number := plain(leaf)) in (int, float, TracedNumber):
         return number
@@ -90,12 +74,33 @@ def _as_input(leaf: Any) -> Any:
 class _Arguments:
     """Those of one call."""
 
-    __slots__ = ("_fun", "_tree", "inputs", "key")
+    __slots__ = ("_fun", "_is_as_given", "_tree", "inputs", "key")
 
     def __init__(self, fun: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]):
-        self._fun, self._tree = fun, (args, kwargs)
+        self._fun, self._tree, self._is_as_given = fun, (args, kwargs), True
         self.inputs: list[Any] = []
-        self.key = _gather(args, self.inputs), _gather(kwargs, self.inputs) if kwargs else None
+        self.key = self._gather(args), self._gather(kwargs) if kwargs else None
+
+    def _gather(self, node: Any) -> Hashable:
+        """Adds the leaves that may change freely to `inputs`, and gives a key of all else."""
+        if type(node) is Tensor:
+            self.inputs.append(node)
+            return None
+        if isinstance(node, tuple | list):
+            return type(node), *[self._gather(child) for child in node]
+        if isinstance(node, dict):
+            return type(node), tuple(node), *[self._gather(child) for child in node.values()]
+        if (leaf := _as_input(node)) is not None:
+            self._is_as_given &= leaf is node
+            self.inputs.append(leaf)
+            return None
+        value = node.value if isinstance(node, _Whole) else node
+        self._is_as_given &= value is node
+        return _Static(type(value), value)
+
+    def call_untraced(self) -> Any:
+        args, kwargs = self._tree
+        return self._fun(*args, **kwargs) if self._is_as_given else self.call(self.inputs)
 
     def call(self, inputs: Iterable[Any]) -> Any:
         leaves, structure = flatten(self._tree)
@@ -197,7 +202,7 @@ class Jitted:
         try:
             done = programs.call(arguments.trace, arguments.inputs)
             if done is None:
-                return _core._as_one_program(lambda: arguments.call(arguments.inputs))
+                return _core._call_untraced(arguments.call_untraced)
         except Error as error:
             _name_the_line(error)
             raise

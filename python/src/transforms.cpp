@@ -136,8 +136,8 @@ void bind_transforms(nb::module_& module) {
       "_checkpoint", [](nb::handle function) { return call_within(function, run_in_checkpoint); },
       "function"_a);
   module.def(
-      "_as_one_program",
-      [](nb::handle function) { return call_within(function, run_as_one_program); }, "function"_a);
+      "_call_untraced", [](nb::handle function) { return call_within(function, call_untraced); },
+      "function"_a);
   module.def("_scan", scan_over, "function"_a, "init"_a, "inputs"_a, "reverse"_a, "length"_a);
 }
 

@@ -24,6 +24,10 @@ def standardised(x):
 
 
 # Ricci's function, NumPy's, and the shapes, in which None is the length.
+def until_traced(f):
+    return lambda *inputs: [f(*inputs) for _ in range(9)][-1]
+
+
 CASES = {
     "attention": (
         F.scaled_dot_product_attention,
@@ -55,7 +59,7 @@ CASES = {
         [(None,)],
     ),
     "chain": (
-        rc.jit(lambda x, w: rc.relu(x @ w).sum(0)),
+        until_traced(rc.jit(lambda x, w: rc.relu(x @ w).sum(0))),
         lambda x, w: np.maximum(x @ w, 0).sum(0),
         [(None, 20), (20, 36)],
     ),
@@ -91,3 +95,17 @@ def test_a_growing_cache_stops_compiling(is_view):
             rc.reset_stats()
         F.scaled_dot_product_attention(query, cache, cache)
     assert rc.stats()["kernels_compiled"] == 0
+
+
+def test_jit_traces_a_further_small_shape_once_it_has_come_often():
+    runs = []
+    f = rc.jit(lambda x, y: (runs.append(len(x)), (x[:, None] * y).sum())[1])
+    for length in range(1, 41):
+        for _ in range(12):
+            assert f(np.ones(length, np.float32), rc.ones(2)).item() == 2 * length
+    assert [runs.count(length) for length in (1, 16, 17, 40)] == [1, 1, 9, 9]
+    x, y = rc.ones(4000), rc.ones(4000)
+    rc.reset_stats()
+    before = rc.stats()["peak_bytes"]
+    assert f(x, y).item() == 4000**2
+    assert rc.stats()["peak_bytes"] - before < 4000**2

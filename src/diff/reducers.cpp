@@ -11,7 +11,8 @@ namespace {
 
 using ir::Reducer;
 
-/// Below it, the rounding of a `logsumexp` changes its weights by at most 16 units in the last place.
+/// Below it, the rounding of a `logsumexp` changes its weights by at most 16 units in the last
+/// place.
 constexpr double kFinelyRounded = 64;
 
 class Shares {

@@ -4,8 +4,10 @@
 #include <bit>
 #include <utility>
 
+#include "api/grad/recomputation.hpp"
 #include "api/grad/tape.hpp"
 #include "api/jit/compiled.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/lazy.hpp"
 #include "ricci/transforms.hpp"
 #include "runtime/execute/planning.hpp"
@@ -102,6 +104,11 @@ void enclose(tape::Tape& tape, std::size_t first) {
 
 }  // namespace
 
+bool is_any_transform_open() {
+  return is_tracing() || hidden::Scope::is_any_open() ||
+         tape::Recomputation::current() != nullptr || !tape::Tape::of_this_thread().empty();
+}
+
 Deferral::Deferral() {
   if (!is_tracing()) pause_.emplace(&own_.emplace(Recorder::Use::Once));
 }
@@ -119,8 +126,8 @@ void Deferral::run() {
 
 }  // namespace capture
 
-void run_as_one_program(const std::function<void()>& calls) {
-  if (capture::is_tracing()) return calls();
+void call_untraced(const std::function<void()>& calls) {
+  if (capture::is_tracing() || !capture::is_any_transform_open()) return calls();
   std::vector<std::pair<std::shared_ptr<tape::Tape>, std::size_t>> starts;
   for (const auto& tape : tape::Tape::of_this_thread()) starts.emplace_back(tape, tape->size());
   capture::Deferral deferral;

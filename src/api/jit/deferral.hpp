@@ -8,6 +8,9 @@
 
 namespace ricci::capture {
 
+/// On this thread.
+bool is_any_transform_open();
+
 /// While `jit` traces, the calls are being noted already, and it does nothing.
 class Deferral {
  public:

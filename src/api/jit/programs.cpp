@@ -1,14 +1,16 @@
 // `jit`: finds the trace that stands for a call, or makes one.
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <mutex>
 #include <utility>
 
 #include "api/formula/call.hpp"
-#include "api/grad/recomputation.hpp"
 #include "api/grad/tape.hpp"
 #include "api/jit/compiled.hpp"
+#include "api/jit/deferral.hpp"
 #include "api/jit/recorder.hpp"
+#include "api/jit/thrift.hpp"
 #include "api/vmap/hidden_axes.hpp"
 #include "core/check.hpp"
 #include "ricci/transforms.hpp"
@@ -51,6 +53,9 @@ class Traces {
     list_.swap(next);
   }
 
+  /// The calls that have found no trace.
+  mutable std::atomic<int> misses = 0;
+
  private:
   mutable std::shared_ptr<const List> list_ = std::make_shared<const List>();
 };
@@ -76,9 +81,7 @@ bool is_within_transform(std::span<const Operand> inputs) {
     const auto* tensor = std::get_if<Tensor>(&input);
     return tensor != nullptr && (is_traced(*tensor) || !hidden::axes_of(*tensor).empty());
   };
-  return capture::is_tracing() || hidden::Scope::is_any_open() ||
-         tape::Recomputation::current() != nullptr || !tape::Tape::of_this_thread().empty() ||
-         std::ranges::any_of(inputs, is_followed);
+  return capture::is_any_transform_open() || std::ranges::any_of(inputs, is_followed);
 }
 
 struct Traced {
@@ -125,6 +128,7 @@ std::vector<Operand> operands_of(const Tensors& tensors) {
 
 struct Programs::Impl {
   runtime::BoundedCache<Traces> traces{kCachedCalls};
+  capture::Thrift thrift;
 };
 
 Programs::Programs() : impl_(std::make_shared<Impl>()) {}
@@ -138,6 +142,7 @@ std::optional<Programs::Values> Programs::call(const Body& body,
     if (std::optional<Bindings> bindings = each->compiled.bind(inputs))
       return Values{each->compiled.run(*std::move(bindings)), each->note};
   }
+  if (impl_->thrift.prefers_eager(inputs, traces->misses++)) return {};
   Traced traced = trace(body, inputs);
   if (traced.failure) {
     // Eager code would have made its writes before it failed.
@@ -147,6 +152,7 @@ std::optional<Programs::Values> Programs::call(const Body& body,
     }
     std::rethrow_exception(traced.failure);
   }
+  impl_->thrift.note_trace(traced.recording, inputs);
   const auto made = std::make_shared<const Trace>(
       Trace{Compiled(std::move(traced.recording), traced.bindings), std::move(traced.note)});
   traces->add(made);
@@ -176,7 +182,7 @@ Tensors Jitted::operator()(const Tensors& inputs) const {
   std::optional<Programs::Values> values = programs_.call(body_of(function_), operands_of(inputs));
   Tensors outputs;
   if (!values) {
-    run_as_one_program([&] { outputs = function_(inputs); });
+    call_untraced([&] { outputs = function_(inputs); });
     return outputs;
   }
   for (Operand& each : values->operands) outputs.push_back(std::get<Tensor>(std::move(each)));

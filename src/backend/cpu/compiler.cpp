@@ -3,11 +3,11 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
 
+#include <llvm-c/Support.h>
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <mutex>
-#include <array>
-#include <llvm-c/Support.h>
 
 #include "backend/cpu/lower.hpp"
 #include "backend/settings.hpp"

@@ -14,8 +14,8 @@
 #include "plan/cpu/skipping.hpp"
 #include "plan/cpu/tile_search.hpp"
 #include "plan/fusion/merge_indices.hpp"
-#include "plan/passes/edit.hpp"
 #include "plan/passes/constraints.hpp"
+#include "plan/passes/edit.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -135,7 +135,8 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   total.filter = nullptr;
   const ir::ExprPtr guard = has_costly_terms(statement) ? guard_of(statement) : nullptr;
   const ir::ExprPtr none = identity_of(statement.reducer, statement.body->type);
-  statement.finaliser = guard ? ir::apply(ir::Op::Select, {guard, ir::reduced(none->type), none}) : nullptr;
+  statement.finaliser =
+      guard ? ir::apply(ir::Op::Select, {guard, ir::reduced(none->type), none}) : nullptr;
   stage.turns_stores = false;
   statement.kind = ir::MapReduce{};
   // The nest numbers its packs where the program now has this tensor.

@@ -90,8 +90,7 @@ bool has_costly_terms(const ir::Statement& statement) {
 
 ExprPtr guard_of(const ir::Statement& statement) {
   if (statement.scatters()) return nullptr;
-  return reduces(statement) ? guard_of_reduction(statement)
-                            : guard_of_map(statement.body);
+  return reduces(statement) ? guard_of_reduction(statement) : guard_of_map(statement.body);
 }
 
 std::array<ir::Affine, 2> within(const ir::Affine& position, std::int64_t size) {

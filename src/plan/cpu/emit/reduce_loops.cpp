@@ -49,8 +49,9 @@ class ReduceLoops {
     hoist(statement_.body);
     hoist(statement_.filter);
 
-    builder_.branch(both(holds(builder_, facts_.guard_constraints, box, Where::Somewhere), may_be_needed()),
-                    [&] { reduce(box); });
+    builder_.branch(
+        both(holds(builder_, facts_.guard_constraints, box, Where::Somewhere), may_be_needed()),
+        [&] { reduce(box); });
 
     std::vector<State> states;
     for (int element = 0; element < tile_.elements(); ++element) {
