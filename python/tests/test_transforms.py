@@ -314,3 +314,33 @@ def test_hessian_of_logsumexp(device):
     p = F.softmax(xs, 1).to("cpu").numpy()
     expected = [np.diag(row) - np.outer(row, row) for row in p]
     assert_close([rc.vmap(rc.hessian(rc.logsumexp))(xs)], [rc.asarray(np.stack(expected))])
+
+
+@pytest.mark.parametrize("way", ["stack", "assign"])
+def test_a_step_that_puts_a_tensor_together_needs_room_for_one(way):
+    def step(state, _):
+        if way == "stack":
+            return rc.stack([state[:, 1], state[:, 0] + 1], 1) * 1, None
+        turned = rc.zeros(state.shape)
+        turned[:, 0], turned[:, 1] = state[:, 1], state[:, 0] + 1
+        return turned * 1, None
+
+    state = rc.zeros((4096, 2))
+    rc.reset_stats()
+    before = rc.stats()["peak_bytes"]
+    assert rc.scan(step, state, length=500)[0][7].tolist() == [250, 250]
+    assert rc.stats()["peak_bytes"] - before < 10 * 4 * state.size
+
+
+def test_the_gradient_of_an_energy_of_pairs_holds_no_table():
+    def energy(x):
+        return (1 / (((x[:, None] - x[None]) ** 2).sum(-1) + 1)).sum()
+
+    x = normal(0, 3000, 3)
+    rc.reset_stats()
+    before = rc.stats()["peak_bytes"]
+    forces = rc.jit(rc.grad(energy))(x)
+    assert rc.stats()["peak_bytes"] - before < 3000**2
+    apart = x.numpy()[:5, None].astype("f8") - x.numpy()
+    expected = -4 * (apart / ((apart**2).sum(-1, keepdims=True) + 1) ** 2).sum(1)
+    np.testing.assert_allclose(forces.numpy()[:5], expected, 1e-3, 1e-3)

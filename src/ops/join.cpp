@@ -2,6 +2,7 @@
 
 #include "api/grad/trace.hpp"
 #include "api/transfer.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "ricci/ops.hpp"
@@ -44,7 +45,7 @@ Tensor join(std::string_view op, const std::vector<Tensor>& tensors, const Shape
     selectors.push_back(places[n]);
     return whole.index(selectors);
   };
-  Tensor result = new_tensor(op, shape, dtype, tensors.front().device());
+  Tensor result = hidden::new_tensor_for(tensors, op, shape, dtype);
   for (int n = 0; n < std::ssize(tensors); ++n) {
     part_of(result, n).copy_from(tape::detached(tensors[n]));
   }

@@ -1,6 +1,8 @@
 #include "api/vmap/hidden_axes.hpp"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "api/formula/call.hpp"
@@ -187,6 +189,20 @@ Tensor spread(Tensor tensor, std::span<const Examples> all) {
   for (const Examples& examples : all) {
     if (!has_axis(tensor, examples)) tensor = hide(reveal(tensor, examples), examples);
   }
+  return tensor;
+}
+
+Tensor new_tensor_for(std::span<const Tensor> sources, std::string_view op, Shape shape,
+                      DType dtype) {
+  std::map<std::int64_t, Examples> by_level;
+  for (const Tensor& source : sources) {
+    for (const auto& [examples, stride] : axes_of(source))
+      by_level.emplace(examples.level, examples);
+  }
+  for (const auto& [level, examples] : by_level | std::views::reverse)
+    shape.insert(shape.begin(), examples.count);
+  Tensor tensor = new_tensor(op, shape, dtype, sources.front().device());
+  for (const auto& [level, examples] : by_level) tensor = hide(tensor, examples, false);
   return tensor;
 }
 

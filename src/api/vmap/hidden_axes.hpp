@@ -47,6 +47,10 @@ Tensor spread(Tensor tensor);
 /// And for each of these.
 Tensor spread(Tensor tensor, std::span<const Examples> all);
 
+/// Unwritten, with the device and all the hidden axes of `sources`.
+Tensor new_tensor_for(std::span<const Tensor> sources, std::string_view op, Shape shape,
+                      DType dtype);
+
 /// The examples that share `input`, although each has `outputs` of its own.
 std::vector<Examples> sharing(const Tensor& input, std::span<const Tensor> outputs);
 Tensor sum_over(Tensor tensor, std::span<const Examples> all);

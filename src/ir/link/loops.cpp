@@ -161,7 +161,7 @@ class Sorter {
     for (const Access& access : accesses) read_after_.insert(memory_of(access));
   }
 
-  /// A map that only the steps read is computed there too, and so needs no memory for all of them.
+  /// A map that only the steps use is computed there too, and so needs no memory for all of them.
   void try_drawing_in(int position) {
     const Statement& map = program_.statements[position];
     const int target = memory_of(map.target);
@@ -171,22 +171,22 @@ class Sorter {
       return;
     }
     std::set<int> inputs;
-    for (const Access& access : accesses_of(map)) inputs.insert(memory_of(access));
+    for (const ExprPtr& read : reads_of(map)) inputs.insert(memory_of(read->access));
     std::set<std::int64_t> advances;
     for (int later = position + 1; later < end_; ++later) {
       const Statement& other = program_.statements[later];
       if (inputs.contains(memory_of(other.target))) return;
-      for (const ExprPtr& read : reads_of(other)) {
-        if (memory_of(read->access) != target) continue;
+      for (const Access& access : accesses_of(other)) {
+        if (memory_of(access) != target) continue;
         if (place_of(later) != Where::Inside) return;
-        advances.insert(advance_of(program_, read->access, time_of(later)));
+        advances.insert(advance_of(program_, access, time_of(later)));
       }
     }
     if (advances.size() != 1 || *advances.begin() == 0) return;
-    advances_[target] = *advances.begin();
+    const bool is_new = advances_.try_emplace(target, *advances.begin()).second;
     const int time = find_time(map);
     if (time < 0) {
-      advances_.erase(target);
+      if (is_new) advances_.erase(target);
       return;
     }
     places_[position - first_] = Where::Inside;

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/riders.hpp"
 #include "plan/cpu/schedule.hpp"
 #include "plan/fusion/rules.hpp"
@@ -116,13 +117,23 @@ class Fusion {
     Group grown = joined(position, group);
     // The intermediate then need not be computed twice, which neither estimate counts yet.
     const double most_slower = shares_intermediate && stored_.contains(position) ? 1.25 : 1;
-    if (grown.nest.cycles < most_slower * (group.nest.cycles + own_cycles)) {
+    if (can_share_pieces(statement, grown.nest) &&
+        grown.nest.cycles < most_slower * (group.nest.cycles + own_cycles)) {
       group = std::move(grown);
       return true;
     }
     stored_.erase(position);
     riders_.erase(position);
     return false;
+  }
+
+  /// With the sums of a table's rows and those of its columns, each block would need all of it.
+  bool can_share_pieces(const ir::Statement& statement, const Nest& nest) const {
+    return std::ranges::none_of(reads_of(statement), [&](const ir::ExprPtr& read) {
+      const int tensor = read->access.tensor;
+      return rules_.is_intermediate(tensor) &&
+             least_bytes_needed(nest, tensor) > static_cast<double>(target_.l2_bytes);
+    });
   }
 
   bool writes_argument(const ir::Statement& statement) const {

@@ -110,6 +110,21 @@ std::optional<ir::IndexSet> indices_that_tasks_may_cut(const Nest& nest) {
   return allowed;
 }
 
+double least_bytes_needed(const Nest& nest, int tensor) {
+  std::vector<Reader> readers;
+  for (int number = 0; number <= nest.root(); ++number) {
+    for (ir::ExprPtr& read : reads_of(nest.stages[number].statement)) {
+      if (read->access.tensor == tensor) readers.push_back({number, std::move(read)});
+    }
+  }
+  if (readers.empty()) return 0;
+  const Dims point(nest.stages.back().extents.size(), 1);
+  double bytes = size_of(nest.tensors[tensor].dtype);
+  for (int axis = 0; axis < nest.tensors[tensor].layout.rank(); ++axis)
+    bytes *= static_cast<double>(extent_of(reach_of_axis(nest, readers, axis, nest.root()), point));
+  return bytes;
+}
+
 bool is_under(const Nest& nest, int stage, int ancestor) {
   while (stage >= 0 && stage != ancestor) stage = nest.stages[stage].parent;
   return stage == ancestor;

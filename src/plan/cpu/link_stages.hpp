@@ -24,4 +24,7 @@ std::vector<Reach> reach_from(const Nest& nest, int stage, int ancestor);
 /// The extents of a child's box, given those of its parent's block.
 Dims box_of(const Nest& nest, const Stage& child, Dims block);
 
+/// How much of a tensor the stages read for one point of the root.
+double least_bytes_needed(const Nest& nest, int tensor);
+
 }  // namespace ricci::plan
