@@ -114,6 +114,14 @@ class Structure(NamedTuple):
 _SINGLE = Structure(_LEAF)
 
 
+def containers_in(tree: Any) -> list[list[Any] | dict[Any, Any]]:
+    """Those that can be changed, each before those inside it."""
+    if not _is_branch(tree):
+        return []
+    inner = [each for child in _values(tree) for each in containers_in(child)]
+    return inner if isinstance(tree, tuple) else [tree, *inner]
+
+
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     if type(tree) is Tensor:
         return [tree], _SINGLE

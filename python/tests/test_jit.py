@@ -383,3 +383,91 @@ def test_no_argument_is_kept_alive():
     f(rc.ones(1 << 20))
     rc.reset_stats()
     assert rc.stats()["peak_bytes"] == before
+
+
+OFFSET = 1.0
+
+
+def _shifted(x):
+    return x + OFFSET
+
+
+def test_a_variable_that_is_bound_anew_is_seen(monkeypatch):
+    class Settings:
+        def __init__(self):
+            self.gain, self.calls = rc.ones(1), 0
+
+        def apply(self, x):
+            self.calls += 1
+            return x * self.gain
+
+    weight, table, layers, settings = rc.ones(1), {"b": rc.zeros(1)}, [rc.sin], Settings()
+
+    def f(x):
+        for layer in layers:
+            x = layer(x)
+        return settings.apply(_shifted(x * weight + table["b"])).sum()
+
+    x = rc.asarray([0.5, 2.0])
+    pairs = [(each, rc.jit(each)) for each in (f, rc.grad(f))]
+
+    def check():
+        for plain, compiled in pairs:
+            expected = plain(x).numpy()
+            np.testing.assert_allclose(compiled(x).numpy(), expected, 1e-5)
+            before = settings.calls
+            np.testing.assert_allclose(compiled(x).numpy(), expected, 1e-5)
+            assert settings.calls == before
+
+    check()
+    weight = weight * 2
+    check()
+    table["b"] = rc.ones(1)
+    check()
+    layers.append(rc.exp)
+    check()
+    settings.gain = rc.full((1,), 3.0)
+    check()
+    monkeypatch.setitem(globals(), "OFFSET", 5.0)
+    check()
+
+
+def test_variables_that_the_function_does_not_read_cause_no_trace(monkeypatch):
+    class Trainer:
+        def __init__(self):
+            self.p, self.step, self.traces = nn.Parameter(rc.ones(2)), 0, 0
+            self.optimizer = rc.optim.SGD([self.p], 0.5)
+
+        @rc.jit
+        def update(self):
+            self.traces += 1
+            self.optimizer.step([state["gradient"]])
+
+    trainer, state = Trainer(), {"gradient": rc.ones(2), "loss": None}
+    for n in range(3):
+        monkeypatch.setitem(globals(), "step", n)
+        trainer.step, state["loss"] = n, rc.ones(1)
+        trainer.update()
+    assert (trainer.traces, trainer.p.value.tolist()) == (1, [-0.5, -0.5])
+
+
+def test_changes_to_lists_and_dicts_among_the_arguments_reach_the_caller():
+    @rc.jit
+    def remember(x, state):
+        state["total"] = state["total"] + x
+        state["seen"].append(x * 2)
+        return len(state["seen"])
+
+    for _ in range(2):
+        seen = []
+        state = {"total": rc.zeros(1), "seen": seen}
+        assert [remember(rc.full((1,), float(n)), state) for n in (1, 2)] == [1, 2]
+        assert state["total"].item() == 3
+        assert state["seen"] is seen
+        assert [x.item() for x in seen] == [2, 4]
+
+
+def test_a_module_under_jit_keeps_its_members():
+    model = nn.Linear(2, 2)
+    assert not rc.jit(model).eval().training
+    assert list(rc.jit(model).state_dict()) == ["weight", "bias"]

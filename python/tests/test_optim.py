@@ -32,8 +32,8 @@ def test_an_update_stores_nothing_and_compiles_nothing(device):
     rc.reset_stats()
     held = rc.stats()["peak_bytes"]
     optimizer.step(gradients)
-    assert rc.stats()["kernels_compiled"] == 0
-    assert rc.stats()["launches"] == (1 if device == "cpu" else 3)
+    launches = 3 if device == "reference" else 1
+    assert (rc.stats()["kernels_compiled"], rc.stats()["launches"]) == (0, launches)
     assert rc.stats()["peak_bytes"] - held < 1 << 16
 
 

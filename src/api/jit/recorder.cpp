@@ -279,7 +279,8 @@ void refuse_reading(std::string_view reader) {
 void refuse_escaped() {
   fail(
       "a tensor that was made while jit traced a function has no values outside it\n"
-      "  return it from the function, or write it into a tensor that exists already");
+      "  return it, alone or in a list, tuple or dict, or write it into a tensor that exists "
+      "already");
 }
 
 }  // namespace capture

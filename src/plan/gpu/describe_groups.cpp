@@ -92,6 +92,8 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
     if (bytes > 0) text += ", " + in_bytes(bytes) + " of shared memory for each";
     text += step.check ? ", checks a subscript\n" : "\n";
     describe_stage(text, nests[n], 0, 2);
+    for (const ir::Statement& rider : nests[n].riders)
+      text += fmt::format("  alongside: {}\n", to_string(rider, nests[n].tensors));
   }
   return text;
 }

@@ -79,6 +79,9 @@ struct Nest {
   std::vector<ir::TensorInfo> tensors;
   /// The root comes first, and a stage comes before those that it reads.
   std::vector<Stage> stages = {};
+  /// Maps over the indices of a root that is a map too. A thread stores nothing until it has the
+  /// values of all.
+  std::vector<ir::Statement> riders = {};
   int threads = 1;
   /// That of the root, as it was before any of its reads went through a window.
   ir::ExprPtr finaliser = nullptr;

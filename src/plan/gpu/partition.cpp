@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "plan/gpu/riders.hpp"
 #include "plan/gpu/running_maximum.hpp"
 #include "plan/gpu/scheduler.hpp"
 #include "plan/passes/passes.hpp"
@@ -25,13 +26,15 @@ void add_fused(Partition& whole, ir::Program program, const Target& target) {
   // One buffer stays free for the winners of a split ArgMax, or for kLastFailure.
   program = limit_tensors(absorb_maps(std::move(program)), target.group.buffers - 1);
   whole.tensors = program.tensors;
-  std::ranges::move(fuse(std::move(program), target), std::back_inserter(whole.kernels));
+  std::ranges::move(join_maps(fuse(std::move(program), target), whole.tensors, target),
+                    std::back_inserter(whole.kernels));
 }
 
 }  // namespace
 
 Partition partition(ir::Program program, const Target& target) {
   Partition whole;
+  program = flatten_maps(std::move(program));
   for (int position = 0; position < std::ssize(program.statements); ++position) {
     std::optional<OnePass> pass = find_one_pass(program, position);
     std::optional<Nest> nest = pass ? schedule(pass->nest, target) : std::nullopt;

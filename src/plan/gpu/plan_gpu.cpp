@@ -32,6 +32,7 @@ Plan make_plan(const ir::Program& program, Partition partition, const Target& ta
   Plan plan{std::move(partition.tensors)};
   std::vector<Nest> nests;
   const auto add_step = [&](Step step, const Nest& nest) {
+    for (const ir::Statement& rider : nest.riders) add_work(step, rider, nest.tensors);
     for (const Stage& stage : nest.stages) {
       if (stage.role != Role::Window) add_work(step, stage.statement, nest.tensors);
     }

@@ -2,6 +2,7 @@
 #include "plan/gpu/emit/groups.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <span>
 #include <utility>
 
@@ -102,11 +103,24 @@ class StageWriter {
 
   void map() {
     Children(facts_, is_repeated_).open(tile_.site);
+    const auto riders = std::span(nest_.riders).first(facts_.number == 0 ? nest_.riders.size() : 0);
+    std::vector<StageFacts> rider_facts;
+    for (const ir::Statement& rider : riders) rider_facts.emplace_back(frame_, 0, rider);
     const auto write_points = [&](const Site& site) {
-      Evaluator evaluator(facts_, site);
+      std::deque<Evaluator> others;
+      const auto latest = [&] { return others.empty() ? nullptr : &others.back(); };
+      for (std::size_t n = 0; n < riders.size(); ++n) {
+        others.emplace_back(rider_facts[n], site, latest());
+        for (const Point& point : tile_.points) others[n].at(riders[n].body, point);
+      }
+      Evaluator evaluator(facts_, site, latest());
       const ir::ExprPtr& body = stage_.statement.body;
       for (const Point& point : tile_.points) evaluator.at(body, point);
       for (const Point& point : tile_.points) write(evaluator, point, evaluator.at(body, point));
+      for (std::size_t n = 0; n < riders.size(); ++n) {
+        for (const Point& point : tile_.points)
+          others[n].store(riders[n].target, point, others[n].at(riders[n].body, point));
+      }
     };
     Site inner = tile_.site;
     Value is_inside = builder_.boolean(true);
