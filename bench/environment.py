@@ -65,6 +65,7 @@ def side_variables(side: str, threads: int) -> dict[str, str]:
         return variables
     variables["GLIBC_TUNABLES"] = WARM_HEAP
     variables["JAX_PLATFORMS"] = "cpu"
+    variables["RICCI_CACHE_DIR"] = ""
     variables["TORCHINDUCTOR_CACHE_DIR"] = str(STATE / "inductor")
     variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     # conda-forge's PyTorch fails its own test for vector support unless SLEEF is loaded already.

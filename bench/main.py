@@ -39,6 +39,7 @@ RICCI_ALONE: dict[str, Table] = {
     "odd-sizes": other_tables.odd_sizes,
     "threads": other_tables.threads,
     "memory": other_tables.memory,
+    "growth": program_table.growth,
 }
 TABLES = WITH_PEERS | RICCI_ALONE
 

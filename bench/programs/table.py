@@ -103,3 +103,12 @@ def first_calls(session: Session) -> None:
             lines.append([row, milliseconds(ours), milliseconds(theirs), judged])
     title = f"First call of a program in ms, against JAX's. The floor is {_FIRST_CALL_FLOOR}."
     print_table(title, ["Row", "ricci", "jax", "Ratio"], lines)
+
+
+def growth(session: Session) -> None:
+    lines = []
+    with _own_processes(session) as own:
+        for what, figure, most in own.ask("ricci", "growth"):
+            session.misses += [what] if figure > most else []
+            lines.append([what, f"{figure:.1f}{' !' * (figure > most)}", f"{most:g}"])
+    print_table("How the cost of programs grows", ["Row", "ricci", "At most"], lines)

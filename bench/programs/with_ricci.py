@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import ricci as rc
+from bench.programs import growth
 from bench.programs.program import RATE, Inputs, Program
 from bench.programs.side import ProgramSide
 from bench.rows import Array, cotangent
@@ -69,6 +70,9 @@ class Ricci(ProgramSide):
             call = partial(rc.jit(lambda given: [program.function(LIBRARY, given)]), inputs)
         wait = rc.Device(device).synchronize
         return call if device == "cpu" else lambda: (call(), wait())[0]
+
+    def growth(self) -> list[tuple[str, float, float]]:
+        return growth.measure()
 
     def to_numpy(self, tensor: Any) -> Array:
         array: Array = tensor.to("cpu").numpy()

@@ -446,7 +446,7 @@ def test_variables_that_the_function_does_not_read_cause_no_trace(monkeypatch):
     trainer, state = Trainer(), {"gradient": rc.ones(2), "loss": None}
     for n in range(3):
         monkeypatch.setitem(globals(), "step", n)
-        trainer.step, state["loss"] = n, rc.ones(1)
+        trainer.step, state["loss"] = n, rc.ones(())
         trainer.update()
     assert (trainer.traces, trainer.p.value.tolist()) == (1, [-0.5, -0.5])
 

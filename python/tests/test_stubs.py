@@ -15,9 +15,12 @@ def test_stubtest_accepts_the_package(tmp_path: Path) -> None:
     functions = [name for name, value in vars(_core).items() if type(value) is type(rc.sum)]
     beyond_stubtest = [
         # nanobind has its own type of function, which the next test covers, and its own metaclass.
-        rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor|Profiler|KernelProfile)",
+        rf"ricci\._core\.({'|'.join(functions)}|Device|Tensor|Profiler|KernelProfile|_Programs)",
         r"ricci\.(nn\.functional|random)\.\w+",
         r"ricci\._native\..+",
+        # Its operators are made in a loop, and a cache hides a function's parameters.
+        r"ricci\._numbers\.TracedNumber\.__\w+__",
+        r"ricci\._captures\._names_in",
         # It needs PyTorch.
         r"ricci\.torch",
         # Slots show Python's generic signatures.

@@ -2,6 +2,7 @@
 // keeps meeting new shapes, as with a cache that grows, a shape must come often to get a trace.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -20,6 +21,8 @@ class Thrift {
   int traces_ = 0;
   /// The elements of each input of the last trace, if its ops were small.
   std::optional<Dims> small_sizes_;
+  /// By how much they may grow, so that even their squares stay small.
+  std::int64_t most_growth_ = 2;
 };
 
 }  // namespace ricci::capture

@@ -19,12 +19,13 @@ namespace {
 void start_llvm() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-#ifdef __x86_64__
-  // The loop IR interleaves long chains of instructions. With 16 registers the scheduler pulls them
-  // apart again, which costs them up to a fifth. The option reaches only Ricci's own copy of LLVM.
+}
+
+/// The loop IR interleaves long chains of instructions. With 16 registers, LLVM's scheduler pulls
+/// them apart again, which costs up to a fifth. The option reaches only Ricci's own copy of LLVM.
+void keep_order_of_instructions() {
   const std::array options = {"ricci", "-enable-misched=0"};
   LLVMParseCommandLineOptions(options.size(), options.data(), "");
-#endif
 }
 
 bool dumps_assembly() { return debug_level() >= 4; }
@@ -67,6 +68,11 @@ TargetMachine make_target_machine(const Host& host) {
   return TargetMachine(LLVMCreateTargetMachine(target, triple.c_str(), host.processor.c_str(),
                                                host.features.c_str(), LLVMCodeGenLevelLess,
                                                LLVMRelocPIC, LLVMCodeModelSmall));
+}
+
+Compiler::Compiler(const Host& host) : host_(host) {
+  static std::once_flag chosen;
+  if (host.target.vector_registers <= 16) std::call_once(chosen, keep_order_of_instructions);
 }
 
 ObjectFile Compiler::compile(const loop::Kernel& kernel, const char* name) {
