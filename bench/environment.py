@@ -62,10 +62,10 @@ def side_variables(side: str, threads: int) -> dict[str, str]:
         # In Ricci's process NumPy only checks results, and its threads must not spin afterwards.
         variables[name] = "1" if side == "ricci" else str(threads)
     if side == "ricci":
-        return variables
+        # First calls must compile, unless a table names a cache.
+        return {"RICCI_CACHE_DIR": ""} | variables
     variables["GLIBC_TUNABLES"] = WARM_HEAP
     variables["JAX_PLATFORMS"] = "cpu"
-    variables["RICCI_CACHE_DIR"] = ""
     variables["TORCHINDUCTOR_CACHE_DIR"] = str(STATE / "inductor")
     variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     # conda-forge's PyTorch fails its own test for vector support unless SLEEF is loaded already.

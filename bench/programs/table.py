@@ -1,10 +1,13 @@
 """Programs and everyday ops beside the peers, in alternation."""
 
+import os
 import statistics
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from bench.formula_table import PEERS, Times, further_round
 from bench.programs.everyday import EVERYDAY
@@ -87,6 +90,15 @@ def everyday(session: Session) -> None:
     _run(session, "Everyday ops", EVERYDAY)
 
 
+def _first_call_from_disk(session: Session, row: str) -> float:
+    """In a second process, which finds the kernels that a first one has left."""
+    with TemporaryDirectory() as folder, patch.dict(os.environ, RICCI_CACHE_DIR=folder):
+        for _ in range(2):
+            session.end("ricci")
+            seconds: float = session.ask("ricci", "first_call", row, "plain", session.device)
+    return seconds
+
+
 def first_calls(session: Session) -> None:
     lines = []
     with _own_processes(session) as own:
@@ -100,9 +112,10 @@ def first_calls(session: Session) -> None:
             ours, theirs = min(times["ricci"], default=None), session.saved(f"{row} first call")
             ratio = theirs / ours if ours and theirs else None
             judged = session.judge(f"{row} first call", ratio, _FIRST_CALL_FLOOR)
-            lines.append([row, milliseconds(ours), milliseconds(theirs), judged])
+            cached = milliseconds(_first_call_from_disk(own, row))
+            lines.append([row, milliseconds(ours), milliseconds(theirs), judged, cached])
     title = f"First call of a program in ms, against JAX's. The floor is {_FIRST_CALL_FLOOR}."
-    print_table(title, ["Row", "ricci", "jax", "Ratio"], lines)
+    print_table(title, ["Row", "ricci", "jax", "Ratio", "ricci, from the cache on disk"], lines)
 
 
 def growth(session: Session) -> None:

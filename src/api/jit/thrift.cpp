@@ -12,8 +12,8 @@ namespace {
 constexpr int kManyTraces = 16;
 constexpr int kOften = 8;
 constexpr std::int64_t kMostGrowth = 32;
-/// To store so much for an op takes less time than to trace it.
-constexpr double kSmallBytes = 128 << 10;
+/// To store so much for an op and load it again takes about as long as to trace it.
+constexpr double kSmallBytes = 1 << 20;
 
 Dims sizes_of(std::span<const Operand> inputs) {
   Dims sizes;
@@ -36,7 +36,7 @@ void Thrift::note_trace(const Recording& recording, std::span<const Operand> inp
   const std::scoped_lock lock(runtime::cache_mutex());
   small_sizes_ = room >= 1 ? std::optional(sizes_of(inputs)) : std::nullopt;
   most_growth_ =
-      std::clamp(static_cast<std::int64_t>(std::sqrt(room)), std::int64_t{2}, kMostGrowth);
+      std::clamp(static_cast<std::int64_t>(std::sqrt(room)), std::int64_t{1}, kMostGrowth);
   traces_ = std::min(traces_ + 1, kManyTraces);
 }
 

@@ -22,7 +22,7 @@ class Thrift {
   /// The elements of each input of the last trace, if its ops were small.
   std::optional<Dims> small_sizes_;
   /// By how much they may grow, so that even their squares stay small.
-  std::int64_t most_growth_ = 2;
+  std::int64_t most_growth_ = 1;
 };
 
 }  // namespace ricci::capture
