@@ -1,4 +1,4 @@
-"""Draws docs/images/speed.svg from the first table of docs/performance.md."""
+"""Draws docs/images/speed.svg from the table of workloads in docs/performance.md."""
 
 from html import escape
 from math import log2
