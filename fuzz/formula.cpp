@@ -37,7 +37,7 @@ ir::ArgumentInfo read_argument(std::istream& words, std::string& name) {
   words >> value;
   return {.name = name,
           .number = type == "int" ? Number(value) : static_cast<double>(value),
-          .is_key = type == "key"};
+          .is_integer = type == "key"};
 }
 
 void bind(const std::string& header, std::string_view text) {
