@@ -55,3 +55,17 @@ end
     end
     @test all(fetch, tasks)
 end
+
+@testset "a driver leaves Julia's signal handlers alone" begin
+    script = """
+        using Ricci
+        function handler(signal)
+            action = zeros(UInt, 32)
+            @ccall sigaction(signal::Cint, C_NULL::Ptr{Cvoid}, action::Ptr{UInt})::Cint
+            return action[1]
+        end
+        before = handler.([2, 8, 11])
+        Array(Formula("y[i] := 2x[i]")(x=to([1f0], "opencl")))
+        print(handler.([2, 8, 11]) == before)"""
+    @test read(`$(Base.julia_cmd()) --project=$(Base.active_project()) -e $script`, String) == "true"
+end

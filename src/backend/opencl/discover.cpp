@@ -3,7 +3,9 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <csignal>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -124,6 +126,27 @@ void add_devices(cl_platform_id platform, Found& found) {
   }
 }
 
+/// Drivers built on LLVM take over the process's signals as they start. Julia stops its threads
+/// by SIGSEGV, and dies when two of them reach LLVM's handler, which works only once.
+class KeptSignalHandlers {
+ public:
+  KeptSignalHandlers() {
+    for (int signal = 1; signal < kSignals; ++signal)
+      sigaction(signal, nullptr, &handlers_[signal]);
+  }
+  ~KeptSignalHandlers() {
+    for (int signal = 1; signal < kSignals; ++signal) {
+      if (handlers_[signal].sa_handler != SIG_DFL) sigaction(signal, &handlers_[signal], nullptr);
+    }
+  }
+  KeptSignalHandlers(const KeptSignalHandlers&) = delete;
+  KeptSignalHandlers& operator=(const KeptSignalHandlers&) = delete;
+
+ private:
+  static constexpr int kSignals = 32;
+  std::array<struct sigaction, kSignals> handlers_ = {};
+};
+
 }  // namespace
 
 Hardware describe_usable(cl_device_id device) {
@@ -132,6 +155,7 @@ Hardware describe_usable(cl_device_id device) {
 }
 
 Found find_devices() {
+  const KeptSignalHandlers kept;
   Found found;
   // One broken driver must not hide the others.
   const auto attempt = [&](const auto& action) {
