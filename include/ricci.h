@@ -63,6 +63,7 @@ typedef struct ricci_device ricci_device;
 typedef struct ricci_tensor ricci_tensor;
 typedef struct ricci_formula ricci_formula;
 typedef struct ricci_tape ricci_tape;
+typedef struct ricci_jit ricci_jit;
 typedef struct ricci_rbm ricci_rbm;
 
 /* ---- Devices. Wherever one is an input, null means "cpu". ---- */
@@ -83,6 +84,8 @@ const char* ricci_device_name(const ricci_device* device);
 /* A cl_context, CUcontext or MTLDevice, and a cl_command_queue, CUstream or MTLCommandQueue. Both
  * are null on the host. */
 ricci_status ricci_device_queue(const ricci_device* device, void** context, void** queue);
+/* Whether tensors on it can have this type. Some GPUs lack f64. */
+int32_t ricci_device_supports(const ricci_device* device, ricci_dtype dtype);
 /* Returns once all that is queued has run. */
 ricci_status ricci_device_synchronize(const ricci_device* device);
 void ricci_device_free(ricci_device* device);
@@ -125,11 +128,15 @@ void ricci_tensor_free(ricci_tensor* tensor);
 /* Fills in `array`, whose `size` the caller has set. Its pointers last as long as the handle. A
  * result need not be row-major. Work on GPU memory may still be in the device's queue. */
 ricci_status ricci_tensor_describe(const ricci_tensor* tensor, ricci_array* array);
+/* The same with no `memory`. It never waits, and it serves while a function is traced. */
+ricci_status ricci_tensor_layout(const ricci_tensor* tensor, ricci_array* array);
 /* Gives a new handle. */
 ricci_status ricci_tensor_device(const ricci_tensor* tensor, ricci_device** device);
 
 /* Views. Each gives a new handle to the same elements. */
 
+/* The whole tensor. */
+ricci_status ricci_tensor_share(const ricci_tensor* tensor, ricci_tensor** view);
 /* Axis `n` of the view is axis `axes[n]` of the tensor. */
 ricci_status ricci_tensor_permute(const ricci_tensor* tensor, int32_t ndim, const int32_t* axes,
                                   ricci_tensor** view);
@@ -139,6 +146,9 @@ ricci_status ricci_tensor_slice(const ricci_tensor* tensor, int32_t axis, int64_
 /* In row-major order. It copies where no strides can express the new shape. */
 ricci_status ricci_tensor_reshape(const ricci_tensor* tensor, int32_t ndim, const int64_t* shape,
                                   ricci_tensor** view);
+/* `origin` has a number for each axis. */
+ricci_status ricci_tensor_with_origin(const ricci_tensor* tensor, int32_t ndim,
+                                      const int64_t* origin, ricci_tensor** view);
 
 /* Copies to a result on `device`. A new one is row-major. */
 ricci_status ricci_tensor_copy(const ricci_tensor* tensor, const ricci_device* device,
@@ -217,6 +227,34 @@ ricci_status ricci_tape_pull(const ricci_tape* tape, ricci_tensor* const* cotang
                              int32_t cotangent_count, ricci_tensor** gradients,
                              int32_t gradient_count);
 void ricci_tape_free(ricci_tape* tape);
+
+/* ---- Whole functions, compiled as one program. ---- */
+
+/* Computes `*output_count` tensors from stand-ins for the inputs, and points `*outputs` to them.
+ * The stand-ins last until it returns; the outputs remain the body's own, and must last until
+ * ricci_jit_call returns. It makes its calls on this thread. Any other status fails the call. */
+typedef ricci_status (*ricci_jit_body)(void* user_data, ricci_tensor* const* inputs,
+                                       ricci_tensor* const** outputs, int32_t* output_count);
+
+/* It holds the traces of one function. */
+ricci_status ricci_jit_new(ricci_jit** jit);
+/* Calls `body` only if no trace fits the inputs. Tensors that it captures are read and written at
+ * each call. A number may change from call to call: its stand-in has rank 0, or is null where the
+ * body is to use the number itself. `*results` then points to `*result_count` new handles, until
+ * this thread calls again. */
+ricci_status ricci_jit_call(const ricci_jit* jit, ricci_jit_body body, void* user_data,
+                            const ricci_argument* inputs, int32_t input_count,
+                            ricci_tensor* const** results, int32_t* result_count);
+void ricci_jit_free(ricci_jit* jit);
+
+/* ---- Scans and sorts along one axis. Bools and integers add and multiply as i64. ---- */
+
+ricci_status ricci_cumsum(const ricci_tensor* x, int32_t axis, ricci_tensor** y);
+ricci_status ricci_cumprod(const ricci_tensor* x, int32_t axis, ricci_tensor** y);
+/* Equal elements keep their order, and NaN is the greatest. `indices` are i64, from 0. A null place
+ * leaves its result out. */
+ricci_status ricci_sort(const ricci_tensor* x, int32_t axis, int32_t descending,
+                        ricci_tensor** values, ricci_tensor** indices);
 
 /* ---- Convolution and pooling. `x` is (batch, channels, spatial...), with 1 to 3 spatial axes
  * and an optional batch. Options have a number for each spatial axis. ---- */

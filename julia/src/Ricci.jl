@@ -1,26 +1,48 @@
 """
-Formulas in index notation, and the ops of neural networks, on any strided array and any device.
+Formulas in index notation, whole arrays and the ops of neural networks, on any device.
 """
 module Ricci
 
+using Base.Broadcast: Broadcasted
 using Libdl: Libdl
-using LinearAlgebra: Adjoint, Transpose
+using LinearAlgebra: LinearAlgebra, Adjoint, Transpose
+using Random: Random, AbstractRNG
+using Serialization: Serialization
 
 export Device, Formula, RicciError, Shifted, Tensor, explain, to
 
-# The work is in the library, so compiling this glue for each type of array would gain nothing.
-@nospecialize
-
 include("library.jl")
 include("abi.jl")
+include("memory.jl")
 include("device.jl")
 include("shifted.jl")
 include("layout.jl")
 include("foreign.jl")
 include("tensor.jl")
+include("jit/tracing.jl")
 include("scope.jl")
+include("results.jl")
+include("trees.jl")
 include("transfer.jl")
 include("formula.jl")
+include("generated.jl")
+include("process.jl")
+
+include("terms/term.jl")
+include("terms/arithmetic.jl")
+include("terms/tracing.jl")
+include("terms/writer.jl")
+
+include("arrays/views.jl")
+include("arrays/indexing.jl")
+include("arrays/broadcast.jl")
+include("arrays/copies.jl")
+include("arrays/reductions.jl")
+include("arrays/products.jl")
+include("arrays/scans.jl")
+include("arrays/random.jl")
+include("arrays/display.jl")
+
 include("ops.jl")
 include("convolution.jl")
 include("products.jl")
@@ -28,6 +50,5 @@ include("recurrent.jl")
 include("rbm.jl")
 include("tape.jl")
 include("rules.jl")
-include("process.jl")
 
 end

@@ -7,10 +7,15 @@ if isdefined(Core, :BFloat16)
     DTYPES[Core.BFloat16] = 10
 end
 
+const Element = Union{keys(DTYPES)...}
+
 function dtype(T::Type)
-    haskey(DTYPES, T) && return DTYPES[T]
     refuse("the element type ", T, " is not supported\n  convert to Bool, UInt8 to UInt32, ",
            "Int8 to Int64, or Float16 to Float64")
+end
+
+for (T, code) in DTYPES
+    @eval dtype(::Type{$T}) = $code
 end
 
 function element_type(code::Int32)

@@ -5,7 +5,7 @@
 a true convolution, and `flipped=true` gives a correlation. `pad` is one width, one for each axis,
 or a width before and after each. `pad_mode` may also be `:reflect`, `:replicate` or `:circular`.
 """
-conv(x, w, b=nothing; options...) = evaluate(conv, (x, w, b), options)
+conv(x, w, b=nothing; options...) = typed(evaluate(conv, (x, w, b), options), x, w, b)
 
 "`conv`, written into `y`."
 conv!(y, x, w, b=nothing; options...) = evaluate(conv, (x, w, b), options, (y,))
@@ -16,7 +16,9 @@ conv!(y, x, w, b=nothing; options...) = evaluate(conv, (x, w, b), options, (y,))
 The transpose of [`conv`](@ref) with the same `w` and options, so `w` is (kernel..., out ÷ groups,
 in). `outpad` lengthens the result at its end.
 """
-conv_transpose(x, w, b=nothing; options...) = evaluate(conv_transpose, (x, w, b), options)
+function conv_transpose(x, w, b=nothing; options...)
+    return typed(evaluate(conv_transpose, (x, w, b), options), x, w, b)
+end
 
 "`conv_transpose`, written into `y`."
 function conv_transpose!(y, x, w, b=nothing; options...)
@@ -28,7 +30,7 @@ end
 
 The maximum of each window of `x`, which is (spatial..., channels, batch).
 """
-maxpool(x, window; options...) = evaluate(maxpool, (x,), (; window, options...))
+maxpool(x, window; options...) = typed(evaluate(maxpool, (x,), (; window, options...)), x)
 
 "`maxpool`, written into `y`."
 maxpool!(y, x, window; options...) = evaluate(maxpool, (x,), (; window, options...), (y,))
@@ -38,7 +40,7 @@ maxpool!(y, x, window; options...) = evaluate(maxpool, (x,), (; window, options.
 
 The mean of each window of `x`, which is (spatial..., channels, batch).
 """
-meanpool(x, window; options...) = evaluate(meanpool, (x,), (; window, options...))
+meanpool(x, window; options...) = typed(evaluate(meanpool, (x,), (; window, options...)), x)
 
 "`meanpool`, written into `y`."
 meanpool!(y, x, window; options...) = evaluate(meanpool, (x,), (; window, options...), (y,))
@@ -52,9 +54,9 @@ function per_axis(name::String, value, rank::Int; least::Int)
     return ntuple(d -> d <= rank ? values[rank+1-d] : 0, 3)
 end
 
-function spatial_rank(scope::Scope, handle::Pointer)
+function spatial_rank(handle::Pointer)
     handle == C_NULL && refuse("expected an array, but got nothing")
-    return length(describe(scope, handle)[2].dims) - 2
+    return form_of(handle).ndim - 2
 end
 
 function conv_options(rank::Int, outpad; stride=1, pad=0, dilation=1, groups=1, flipped=false,
@@ -72,19 +74,19 @@ function conv_options(rank::Int, outpad; stride=1, pad=0, dilation=1, groups=1, 
 end
 
 function launch(::typeof(conv), scope, places, x, w, b; options...)
-    settings = conv_options(spatial_rank(scope, w), 0; options...)
+    settings = conv_options(spatial_rank(w), 0; options...)
     @checked ricci_conv(x::Pointer, w::Pointer, b::Pointer, settings::Ref{CConvOptions},
                         places[1]::Ref{Pointer})
 end
 
 function launch(::typeof(conv_transpose), scope, places, x, w, b; outpad=0, options...)
-    settings = conv_options(spatial_rank(scope, w), outpad; options...)
+    settings = conv_options(spatial_rank(w), outpad; options...)
     @checked ricci_conv_transpose(x::Pointer, w::Pointer, b::Pointer, settings::Ref{CConvOptions},
                                   places[1]::Ref{Pointer})
 end
 
-function pool_options(scope, x, window, stride, pad, dilation, ceil_mode, exclude_padding)
-    rank = window isa Integer ? spatial_rank(scope, x) : length(window)
+function pool_options(x, window, stride, pad, dilation, ceil_mode, exclude_padding)
+    rank = window isa Integer ? spatial_rank(x) : length(window)
     sizes = Int64[per_axis("the window", window, rank; least=1)[1:rank]...]
     return sizes, CPoolOptions(sizeof(CPoolOptions), per_axis("stride", stride, rank; least=1),
                                per_axis("pad", pad, rank; least=0),
@@ -94,14 +96,14 @@ end
 
 function launch(::typeof(maxpool), scope, places, x; window, stride=window, pad=0, dilation=1,
                 ceil_mode=false)
-    sizes, settings = pool_options(scope, x, window, stride, pad, dilation, ceil_mode, false)
+    sizes, settings = pool_options(x, window, stride, pad, dilation, ceil_mode, false)
     @checked ricci_max_pool(x::Pointer, length(sizes)::Int32, sizes::Ptr{Int64},
                             settings::Ref{CPoolOptions}, places[1]::Ref{Pointer})
 end
 
 function launch(::typeof(meanpool), scope, places, x; window, stride=window, pad=0, ceil_mode=false,
                 count_include_pad=true)
-    sizes, settings = pool_options(scope, x, window, stride, pad, 1, ceil_mode, !count_include_pad)
+    sizes, settings = pool_options(x, window, stride, pad, 1, ceil_mode, !count_include_pad)
     @checked ricci_avg_pool(x::Pointer, length(sizes)::Int32, sizes::Ptr{Int64},
                             settings::Ref{CPoolOptions}, places[1]::Ref{Pointer})
 end

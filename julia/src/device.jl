@@ -50,6 +50,10 @@ Base.broadcastable(device::Device) = Ref(device)
 
 is_host(device::Device) = device == HOST
 
+function supports(device::Device, T::Type)
+    return 0 != @unchecked ricci_device_supports(device.handle::Pointer, dtype(T)::Int32)::Int32
+end
+
 "Returns once all that is queued on `device` has run."
 synchronize(device) = @checked ricci_device_synchronize(Device(device).handle::Pointer)
 

@@ -27,10 +27,9 @@ such arrays, and views of them, in place.
 device_memory(::AbstractArray) = nothing
 
 function foreign_layout(x::AbstractArray, memory::DeviceMemory)
-    dims = dims_of(x)
-    strides = something(memory.strides, column_major(dims, 1))
-    length(strides) == length(dims) ||
-        refuse("device_memory gave ", length(strides), " strides for ", length(dims), " axes")
-    return Layout(x, memory.device, memory.handle, memory.byte_size, memory.byte_offset, dims,
-                  strides .* sizeof(eltype(x)), memory.read_only)
+    strides = something(memory.strides, column_major(size(x), 1))
+    length(strides) == ndims(x) ||
+        refuse("device_memory gave ", length(strides), " strides for ", ndims(x), " axes")
+    return Layout(x, memory.device, memory.handle, memory.byte_size, memory.byte_offset, size(x),
+                  ntuple(d -> strides[d] * sizeof(eltype(x)), ndims(x)), memory.read_only)
 end

@@ -39,66 +39,79 @@ end
 
 Base.show(io::IO, formula::Formula) = print(io, "Formula(", repr(formula.text), ")")
 
+is_narrow(x) = x isa Union{Float16,Float32}
+
 function handle_for(formula::Formula, given)
-    is_narrow = any(x -> x isa Union{Float16,Float32}, given) && !any(x -> x isa Float64, given)
-    return is_narrow ? formula.narrow : formula.handle
+    return any(is_narrow, given) && !any(x -> x isa Float64, given) ? formula.narrow : formula.handle
 end
 
-function bind(scope::Scope, name::Symbol, value)
-    value isa AbstractArray && return CArgument(c_name(name), lend(scope, value), 0, 0, 0)
-    value isa Bool && return CArgument(c_name(name), C_NULL, dtype(Bool), value, 0)
-    value isa Real || refuse(name, " must be an array or a real number, but is a ", typeof(value))
-    value isa Integer || return CArgument(c_name(name), C_NULL, dtype(Float64), 0, value)
-    typemin(Int64) <= value <= typemax(Int64) || refuse(name, " does not fit in an Int64: ", value)
-    return CArgument(c_name(name), C_NULL, dtype(Int64), value, 0)
+bind(scope::Scope, name::Symbol, x::AbstractArray) = CArgument(c_name(name), lend(scope, x), 0, 0, 0)
+bind(::Scope, name::Symbol, x::Bool) = CArgument(c_name(name), C_NULL, dtype(Bool), x, 0)
+bind(::Scope, name::Symbol, x::Real) = CArgument(c_name(name), C_NULL, dtype(Float64), 0, x)
+
+function bind(::Scope, name::Symbol, x::Integer)
+    typemin(Int64) <= x <= typemax(Int64) || refuse(name, " does not fit in an Int64: ", x)
+    return CArgument(c_name(name), C_NULL, dtype(Int64), x, 0)
 end
 
-function bind(scope::Scope, names::Vector{Symbol}, values::Vector{Any})
-    return CArgument[bind(scope, names[n], values[n]) for n in eachindex(names)]
+function bind(::Scope, name::Symbol, x)
+    refuse(name, " must be an array or a real number, but is a ", typeof(x))
 end
 
-function with_arguments(body, formula::Formula, arguments::NamedTuple)
-    names, given = Symbol[keys(arguments)...], Any[arguments...]
+# A write to the copy of a view without strides would be lost, so the copy is read-only.
+function bind_given(scope::Scope, name::Symbol, x)
+    x isa Term && return bind_given(scope, name, as_argument(x, scope.device))
+    x isa AbstractArray && is_resident(x) && is_indirect(as_tensor(x)) || return bind(scope, name, x)
+    scope.family = join_families(scope.family, family(x))
+    copied = Layout(walk(direct(as_tensor(x))); read_only=true)
+    return CArgument(c_name(name), lend_memory(scope, copied, eltype(x), origins(x)), 0, 0, 0)
+end
+
+function bind_all(scope::Scope, names, given)
+    bound = Vector{CArgument}(undef, length(names))
+    foreach((n, name, x) -> bound[n] = bind_given(scope, name, x),
+            ntuple(identity, length(names)), names, given)
+    return bound
+end
+
+function with_arguments(body::F, formula::Formula, arguments::NamedTuple) where {F}
+    given = Tuple(arguments)
     return with_scope(common_device(given, formula.device); reversed=false) do scope
-        body(scope, names, given)
+        body(scope, keys(arguments), given)
     end
 end
 
-function run_formula(scope::Scope, formula::Formula, bound::Vector{CArgument}, given)
-    results = fill(C_NULL, length(formula.outputs))
-    handle = handle_for(formula, given)
-    @checked ricci_formula_run(handle::Pointer, bound::Ptr{CArgument}, length(bound)::Int32,
-                               results::Ptr{Pointer}, length(results)::Int32)
+function run_formula(scope::Scope, handle::Handle, bound::Vector{CArgument}, count::Int)
+    results = fill(C_NULL, count)
+    with_room() do
+        @checked ricci_formula_run(handle::Pointer, bound::Ptr{CArgument}, length(bound)::Int32,
+                                   results::Ptr{Pointer}, count::Int32)
+    end
     append!(scope.handles, results)
     return results
 end
 
-function same_start(scope::Scope, a::Pointer, b::Pointer)
-    first, second = describe(scope, a)[2], describe(scope, b)[2]
-    return first.memory == second.memory && first.offset == second.offset
+function run_formula(scope::Scope, formula::Formula, bound::Vector{CArgument}, given)
+    return run_formula(scope, handle_for(formula, given), bound, length(formula.outputs))
 end
 
 "A target that was written in place is the caller's array, and one without axes a number."
-function formula_result(scope::Scope, formula::Formula, results, bound, given)
-    taken = Any[]
-    for (name, handle) in zip(formula.outputs, results)
-        n = findfirst(argument -> argument.name == c_name(name), bound)
-        if n !== nothing && given[n] isa AbstractArray && same_start(scope, handle, bound[n].tensor)
-            push!(taken, given[n])
-        else
-            result = take(scope, handle)
-            push!(taken, result isa Array{<:Any,0} ? result[] : result)
-        end
+function formula_result(scope::Scope, formula::Formula, results, names, given)
+    function result(n)
+        position = findfirst(==(formula.outputs[n]), names)
+        position === nothing || return given[position]
+        taken = take(scope, results[n])
+        return ndims(taken) == 0 && is_host(scope.device) ? as_number(taken) : taken
     end
-    return formula.returns_tuple ? Tuple(taken) : only(taken)
+    return formula.returns_tuple ? ntuple(result, length(results)) : result(1)
 end
 
 (formula::Formula)(; arguments...) = formula(values(arguments))
 
 function (formula::Formula)(arguments::NamedTuple)
     return with_arguments(formula, arguments) do scope, names, given
-        bound = bind(scope, names, given)
-        formula_result(scope, formula, run_formula(scope, formula, bound, given), bound, given)
+        results = run_formula(scope, formula, bind_all(scope, names, given), given)
+        formula_result(scope, formula, results, names, given)
     end
 end
 
@@ -109,7 +122,7 @@ The ranges, the plan and the kernels of a call, as text.
 """
 function explain(formula::Formula; arguments...)
     return with_arguments(formula, values(arguments)) do scope, names, given
-        explanation(handle_for(formula, given), bind(scope, names, given))
+        explanation(handle_for(formula, given), bind_all(scope, names, given))
     end
 end
 

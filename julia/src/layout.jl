@@ -2,14 +2,14 @@
 Where the elements of an array lie. The offset and the strides count bytes, so that they hold
 through `reinterpret`. The memory lasts as long as `root`.
 """
-struct Layout
+struct Layout{N}
     root::Any
     device::Device
     memory::Pointer
     byte_size::Int
     offset::Int
-    dims::Vector{Int}
-    strides::Vector{Int}
+    dims::Dims{N}
+    strides::Dims{N}
     read_only::Bool
 end
 
@@ -19,137 +19,131 @@ function Layout(from::Layout; offset=from.offset, dims=from.dims, strides=from.s
                   read_only)
 end
 
-dims_of(x::AbstractArray) = Int[size(x, d) for d in 1:ndims(x)]
+column_major(dims::Dims, step::Int) = (step, column_major(Base.tail(dims), step * dims[1])...)
+column_major(::Tuple{}, ::Int) = ()
 
-function column_major(dims::Vector{Int}, step::Int)
-    return Int[step * prod(@view dims[1:d-1]) for d in eachindex(dims)]
-end
-
-"""
-The `Layout` of `x`, or `nothing` if strides cannot express it. With `may_copy`, a reshape on a GPU
-that has none gives that of a read-only copy, since Julia cannot collect it.
-"""
-function layout(x::AbstractArray, may_copy::Bool=false)
+"The `Layout` of `x`, or `nothing` if strides cannot express it."
+function layout(x::AbstractArray)
     memory = device_memory(x)
-    return memory === nothing ? walk(x, may_copy) : foreign_layout(x, memory)
+    return memory === nothing ? walk(x) : foreign_layout(x, memory)
 end
 
-function walk(x::Array, ::Bool)
+function walk(x::Array)
     isbitstype(eltype(x)) || return nothing
-    dims = dims_of(x)
-    strides = column_major(dims, Base.elsize(x))
-    return Layout(x, HOST, pointer(x), sizeof(x), 0, dims, strides, false)
+    strides = column_major(size(x), Base.elsize(x))
+    return Layout(x, HOST, Pointer(pointer(x)), sizeof(x), 0, size(x), strides, false)
 end
 
-# The strided interface of Base, which OffsetArrays and others implement.
-function walk(x::AbstractArray, ::Bool)
+# The strided interface of Base.
+function walk(x::AbstractArray)
     isbitstype(eltype(x)) && applicable(strides, x) || return nothing
     address, steps = try
-        pointer(x), Int[strides(x)...] .* Base.elsize(x)
+        pointer(x), strides(x) .* Base.elsize(x)
     catch error
         # A wrapper forwards these methods, and finds only now that its parent lacks them.
         error isa Union{MethodError,ArgumentError,ErrorException} || rethrow()
         return nothing
     end
     address isa Ptr || return nothing
-    return Layout(x, HOST, address, 0, 0, dims_of(x), steps, x isa Base.CodeUnits)
+    return Layout(x, HOST, Pointer(address), 0, 0, size(x), steps, x isa Base.CodeUnits)
 end
 
-walk(x::Shifted, may_copy::Bool) = layout(parent(x), may_copy)
+walk(x::Shifted) = layout(parent(x))
 
-function walk(x::SubArray, may_copy::Bool)
-    from = layout(parent(x), may_copy)
+const StridedIndex = Union{Integer,AbstractRange{<:Integer}}
+
+function walk(x::SubArray)
+    indices = parentindices(x)
+    indices isa Tuple{Vararg{StridedIndex}} || return nothing
+    from = layout(parent(x))
     from === nothing && return nothing
-    offset, strides = from.offset, Int[]
-    for (d, index) in enumerate(Any[parentindices(x)...])
-        index isa Union{Integer,AbstractRange{<:Integer}} || return nothing
-        isempty(x) || (offset += (first(index) - first(axes(parent(x), d))) * from.strides[d])
-        index isa Integer || push!(strides, step(index) * from.strides[d])
-    end
-    return Layout(from; offset, dims=dims_of(x), strides)
+    starts = map((index, axis) -> first(index) - first(axis), indices, axes(parent(x)))
+    offset = from.offset + (isempty(x) ? 0 : sum(starts .* from.strides; init=0))
+    return Layout(from; offset, dims=size(x), strides=kept_strides(indices, from.strides))
 end
 
-permutation(::PermutedDimsArray{T,N,order}) where {T,N,order} = Int[order...]
+kept_strides(::Tuple{}, ::Tuple{}) = ()
 
-function walk(x::PermutedDimsArray, may_copy::Bool)
-    from = layout(parent(x), may_copy)
+function kept_strides(indices::Tuple, strides::Tuple)
+    rest = kept_strides(Base.tail(indices), Base.tail(strides))
+    return indices[1] isa Integer ? rest : (Int(step(indices[1])) * strides[1], rest...)
+end
+
+permutation(::PermutedDimsArray{T,N,order}) where {T,N,order} = order
+
+function walk(x::PermutedDimsArray)
+    from = layout(parent(x))
     from === nothing && return nothing
-    return Layout(from; dims=dims_of(x), strides=from.strides[permutation(x)])
+    return Layout(from; dims=size(x), strides=map(d -> from.strides[d], permutation(x)))
 end
 
-function walk(x::Union{Transpose,Adjoint}, may_copy::Bool)
+function walk(x::Union{Transpose,Adjoint})
     # Other elements are conjugated or transposed themselves as they are read.
     eltype(x) <: (x isa Adjoint ? Real : Number) || return nothing
-    from = layout(parent(x), may_copy)
+    from = layout(parent(x))
     from === nothing && return nothing
-    return Layout(from; dims=dims_of(x), strides=[get(from.strides, 2, 0), from.strides[1]])
+    return Layout(from; dims=size(x), strides=(get(from.strides, 2, 0), from.strides[1]))
 end
 
-function walk(x::Base.ReshapedArray, may_copy::Bool)
-    from = layout(parent(x), may_copy)
+function walk(x::Base.ReshapedArray)
+    from = layout(parent(x))
     from === nothing && return nothing
-    dims = dims_of(x)
-    strides = reshaped_strides(from, dims)
-    strides === nothing || return Layout(from; dims, strides)
-    may_copy && !is_host(from.device) || return nothing
-    copied = layout(duplicate(parent(x), from.device))
-    return Layout(copied; dims, strides=reshaped_strides(copied, dims), read_only=true)
+    strides = reshaped_strides(from.dims, from.strides, size(x))
+    return strides === nothing ? nothing : Layout(from; dims=size(x), strides)
 end
 
 # A new axis must lie within one run of old axes that are evenly spaced.
-function reshaped_strides(from::Layout, dims::Vector{Int})
-    0 in dims && return zero(dims)
-    strides = Int[]
+function reshaped_strides(old_dims::Dims, old_strides::Dims, dims::Dims)
+    strides = map(zero, dims)
+    0 in dims && return strides
     old, left, stride = 0, 1, 0
-    for count in dims
+    for (d, count) in enumerate(dims)
         while left % count != 0
             old += 1
-            from.dims[old] == 1 && continue
-            left == 1 && (stride = from.strides[old])
-            from.strides[old] == left * stride || return nothing
-            left *= from.dims[old]
+            old_dims[old] == 1 && continue
+            left == 1 && (stride = old_strides[old])
+            old_strides[old] == left * stride || return nothing
+            left *= old_dims[old]
         end
-        push!(strides, stride)
+        strides = Base.setindex(strides, stride, d)
         left, stride = left ÷ count, stride * count
     end
     return strides
 end
 
-function walk(x::Base.ReinterpretArray, may_copy::Bool)
-    from = layout(parent(x), may_copy)
+function walk(x::Base.ReinterpretArray)
+    from = layout(parent(x))
     from !== nothing && x.readable && x.writable || return nothing
     new, old = sizeof(eltype(x)), sizeof(eltype(parent(x)))
     new == old && return from
-    dims = dims_of(x)
-    ndims(x) > ndims(parent(x)) && return Layout(from; dims, strides=[new; from.strides])
+    dims = size(x)
+    ndims(x) > ndims(parent(x)) && return Layout(from; dims, strides=(new, from.strides...))
     from.dims[1] <= 1 || from.strides[1] == old || return nothing
-    rest = from.strides[2:end]
-    return Layout(from; dims, strides=ndims(x) < ndims(parent(x)) ? rest : [new; rest])
+    rest = Base.tail(from.strides)
+    return Layout(from; dims, strides=ndims(x) < ndims(parent(x)) ? rest : (new, rest...))
 end
 
 "The layout of `x`, if it counts in whole, aligned elements."
-function element_layout(x::AbstractArray, may_copy::Bool=false)
-    found = layout(x, may_copy)
+function element_layout(x::AbstractArray)
+    found = layout(x)
     found === nothing && return nothing
-    width::Int = sizeof(eltype(x))
     start = is_host(found.device) ? Int(found.memory) + found.offset : 0
-    return all(bytes -> bytes % width == 0, [start; found.strides]) ? found : nothing
+    is_whole(bytes) = bytes % sizeof(eltype(x)) == 0
+    return all(is_whole, (start, found.strides...)) ? found : nothing
 end
+
+is_wrapper(x::AbstractArray) = parent(x) isa AbstractArray && typeof(parent(x)) !== typeof(x)
 
 "The device that holds `x`, or the array of which `x` is a view."
 function device(x::AbstractArray)
     memory = device_memory(x)
     memory === nothing || return memory.device
-    return parent(x) isa AbstractArray && parent(x) !== x ? device(parent(x)) : HOST
+    return is_wrapper(x) ? device(parent(x)) : HOST
 end
 
-"The layout of `x`, or else that of a read-only copy."
+"The layout of an array on the host, or else that of a read-only copy."
 function readable_layout(x::AbstractArray)
-    found = element_layout(x, true)
+    found = element_layout(x)
     found === nothing || return found
-    is_host(device(x)) ||
-        refuse("this view of an array on ", device(x).name, " has no strides\n  ",
-               "index it by integers and ranges, or gather with a formula such as y[i] := x[k[i]]")
-    copied = copyto!(Array{eltype(x)}(undef, size(x)), x)
-    return Layout(layout(copied); read_only=true)
+    return Layout(layout(copyto!(Array{eltype(x)}(undef, size(x)), x)); read_only=true)
 end

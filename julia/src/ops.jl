@@ -39,5 +39,18 @@ function evaluate(op, arguments::Tuple, options,
     end
 end
 
+"Tells Julia the type of a result of floats that has the rank of the first argument."
+@inline function typed(result, arguments...)
+    arrays = filter(!isnothing, arguments)
+    T = promote_type(map(eltype, arrays)...)
+    T <: Base.IEEEFloat || return result
+    A = family(arrays){T,ndims(arrays[1])}
+    return result isa A ? result : retyped(A, result)::A
+end
+
+# Under `jit`, a result of tensors that were only captured is traced too.
+retyped(::Type{A}, x::AbstractTensor) where {A<:AbstractTensor} = A(eltype(A).(x).elements)
+retyped(::Type{A}, x::AbstractArray) where {A<:Array} = A(x)
+
 # Leaves Julia's random stream alone where nothing is drawn.
 dropout_seed(dropout) = dropout > 0 ? rand(Int64) : 0

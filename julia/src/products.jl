@@ -3,7 +3,10 @@
 
 The matrix product over the first two axes. The others are batches, and broadcast.
 """
-batched_mul(a, b) = evaluate(batched_mul, (a, b), (;))
+function batched_mul(a, b)
+    c = evaluate(batched_mul, (a, b), (;))
+    return min(ndims(a), ndims(b)) < 2 ? c : ndims(a) < ndims(b) ? typed(c, b, a) : typed(c, a, b)
+end
 
 "`batched_mul`, written into `c`."
 batched_mul!(c, a, b) = evaluate(batched_mul, (a, b), (;), (c,))
@@ -21,7 +24,11 @@ Scaled dot-product attention. `q` is (width, queries, ...), `k` is (width, keys,
 (any, keys, ...). `mask` broadcasts to (keys, queries, ...): bools say what takes part, and floats
 add to the scores. With `grouped_heads`, each head of `k` and `v`, on axis 3, serves a run of `q`'s.
 """
-attention(q, k, v, mask=nothing; options...) = evaluate(attention, (q, k, v, mask), options)
+function attention(q, k, v, mask=nothing; options...)
+    y = evaluate(attention, (q, k, v, mask), options)
+    fits = ndims(q) == ndims(k) == ndims(v) && (mask === nothing || eltype(mask) === Bool && ndims(mask) <= ndims(q))
+    return fits && family(q, k, v) === family(q, k, v, mask) ? typed(y, q, k, v) : y
+end
 
 "`attention`, written into `y`."
 function attention!(y, q, k, v, mask=nothing; options...)

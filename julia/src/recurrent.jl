@@ -7,7 +7,10 @@ batch, layers × directions), and `nothing` starts from zeros. For each layer, a
 direction, `weights` has the input's matrix (features, hidden), the state's (hidden, hidden) and, if
 there are biases, one for each.
 """
-rnn(x, h0, weights; options...) = evaluate(rnn, (x, h0, weights), options)
+function rnn(x, h0, weights; options...)
+    y, h = evaluate(rnn, (x, h0, weights), options)
+    return typed(y, x, h0, first(weights)), typed(h, x, h0, first(weights))
+end
 
 "`rnn`, written into the tuple `(y, h)`."
 rnn!(results::Tuple, x, h0, weights; options...) = evaluate(rnn, (x, h0, weights), options, results)
@@ -17,7 +20,10 @@ rnn!(results::Tuple, x, h0, weights; options...) = evaluate(rnn, (x, h0, weights
 
 As [`rnn`](@ref). The last axis of each weight holds the reset, update and new gates in turn.
 """
-gru(x, h0, weights; options...) = evaluate(gru, (x, h0, weights), options)
+function gru(x, h0, weights; options...)
+    y, h = evaluate(gru, (x, h0, weights), options)
+    return typed(y, x, h0, first(weights)), typed(h, x, h0, first(weights))
+end
 
 "`gru`, written into the tuple `(y, h)`."
 gru!(results::Tuple, x, h0, weights; options...) = evaluate(gru, (x, h0, weights), options, results)
@@ -27,7 +33,10 @@ gru!(results::Tuple, x, h0, weights; options...) = evaluate(gru, (x, h0, weights
 
 As [`rnn`](@ref). The last axis of each weight holds the input, forget, cell and output gates.
 """
-lstm(x, h0, c0, weights; options...) = evaluate(lstm, (x, h0, c0, weights), options)
+function lstm(x, h0, c0, weights; options...)
+    y, h, c = evaluate(lstm, (x, h0, c0, weights), options)
+    return map(result -> typed(result, x, h0, c0, first(weights)), (y, h, c))
+end
 
 "`lstm`, written into the tuple `(y, h, c)`."
 function lstm!(results::Tuple, x, h0, c0, weights; options...)

@@ -3,7 +3,7 @@
     y, back = rrule(formula, arguments::NamedTuple)
 
 A result and its pullback, shaped as in ChainRules: `back(ȳ)` gives `NoTangent()` and then a
-tangent for each positional argument. It borrows the arguments, so leave them unchanged.
+tangent for each positional argument.
 """
 function rrule end
 
@@ -49,34 +49,49 @@ function rrule(op::Sampler, rbm::RBM, x; options...)
     return op(rbm, x; options...), _ -> (NoTangent(), NoTangent(), NoTangent())
 end
 
+"`y` where `x` is, and an `Array` if `x` is no tensor."
+function moved_like(x::AbstractArray, y::AbstractArray)
+    is_resident(x) || return is_resident(y) ? on_axes_of(y, download(y)) : y
+    return on_axes_of(y, is_host(device(x)) ? moved(moved(y, HOST), HOST) : moved(y, device(x)))
+end
+
 function rrule(::typeof(to), x::AbstractArray, onto)
-    home, floats = device(x), is_float(x)
-    tangent(ȳ) = !floats ? NoTangent() : ȳ isa Zero ? ZeroTangent() : to(ȳ, home)
+    floats = is_float(x)
+    tangent(ȳ) = !floats ? NoTangent() : ȳ isa Zero ? ZeroTangent() : moved_like(x, ȳ)
     return to(x, onto), ȳ -> (NoTangent(), tangent(ȳ), NoTangent())
 end
 
 # Only a tensor has a gradient, so a float becomes one, of the type that it would have met.
-function as_tensors(values::Vector{Any}, device::Device)
+function as_tensors(values, device::Device)
     types = Type[eltype(value) for value in values if is_float(value)]
     T = isempty(types) ? Float32 : reduce(promote_type, types)
-    return Any[value isa AbstractFloat ? to(fill(T(value)), device) : value for value in values]
+    return Any[value isa AbstractFloat ? scalar_tensor(T, value, device) : value for value in values]
+end
+
+function scalar_tensor(T::Type, value::Real, device::Device)
+    value isa Term && return materialize(convert_term(T, value), device)
+    return is_host(device) ? fill(T(value)) : fill!(allocate(Tensor, device, T, ()), value)
 end
 
 function as_primal(tangent, primal)
     primal isa AbstractFloat && tangent isa AbstractArray || return tangent
-    return oftype(primal, to(tangent, HOST)[])
+    return convert(plain_type(primal), as_number(tangent))
+end
+
+function differentiate(formula::Formula, arguments::NamedTuple)
+    return with_arguments(formula, arguments) do scope, names, given
+        tensors = as_tensors(given, scope.device)
+        bound = bind_all(scope, names, tensors)
+        handles = Pointer[argument.tensor for argument in bound]
+        results, tape = record(scope, tensors, handles) do
+            run_formula(scope, formula, bound, given)
+        end
+        formula_result(scope, formula, results, names, given), tape
+    end
 end
 
 function rrule(formula::Formula, arguments::NamedTuple)
-    y, tape = with_arguments(formula, arguments) do scope, names, given
-        tensors = as_tensors(given, scope.device)
-        bound = bind(scope, names, tensors)
-        handles = Pointer[argument.tensor for argument in bound]
-        results, recorded = record(scope, tensors, handles) do
-            run_formula(scope, formula, bound, given)
-        end
-        formula_result(scope, formula, results, bound, given), recorded
-    end
+    y, tape = differentiate(formula, arguments)
     function back(ȳ)
         tangents = Any[as_primal(t, arguments[n]) for (n, t) in enumerate(pull(tape, ȳ))]
         return NoTangent(), NamedTuple{keys(arguments)}(Tuple(tangents))

@@ -1,112 +1,131 @@
 """
-The tensor handles of one call, which are freed as it ends, and the layouts that keep their memory
+The tensor handles of one call, which are freed as it ends, and the loans that keep their memory
 alive. Ops and formulas run on `device`. Ops have their axes `reversed`.
 """
 mutable struct Scope
     const device::Device
     const reversed::Bool
     const handles::Vector{Pointer}
-    const loans::Vector{Layout}
+    const loans::Vector{Any}
+    # Of the arrays that have been lent.
+    family::Type
 end
 
-function with_scope(body, device::Device; reversed::Bool)
-    scope = Scope(device, reversed, Pointer[], Layout[])
+"Copies `values` into `target`, which has no strides, once the call has written them."
+struct WriteBack
+    target::AbstractTensor
+    values::AbstractTensor
+end
+
+function with_scope(body::F, device::Device; reversed::Bool) where {F}
+    scope = Scope(device, reversed, Pointer[], Any[], is_host(device) ? Array : Tensor)
+    TRACE_COUNT[] == 0 || join_trace(scope)
     GC.@preserve scope try
-        return body(scope)
-    finally
-        for handle in scope.handles
-            @unchecked ricci_tensor_free(handle::Pointer)::Cvoid
+        result = body(scope)
+        for loan in scope.loans
+            loan isa WriteBack && write_through!(loan.target.elements.root, loan.values)
         end
+        return result
+    finally
+        foreach(free_tensor, scope.handles)
     end
 end
 
 hold(scope::Scope, handle::Pointer) = (push!(scope.handles, handle); handle)
 
-ordered(scope::Scope, values::Vector{Int}) = scope.reversed ? reverse(values) : values
+ordered(scope::Scope, values::Tuple) = scope.reversed ? reverse(values) : values
 
-"The device of the first array that is bound to one. Ranges are not, and follow the others."
+"Whether `x` is on no device, as ranges and numbers are. It then follows the arrays beside it."
+follows(x) = !(x isa AbstractArray) || isbits(x)
+
+"The device of the arrays that are bound to one."
 function common_device(values, default::Device=HOST)
-    for value in values
-        value isa AbstractArray && !(value isa AbstractRange) && return device(value)
+    found = foldl(values; init=nothing) do found, value
+        follows(value) && return found
+        found === nothing || found == device(value) || refuse_mixed(found, device(value))
+        device(value)
     end
-    return default
+    return something(found, default)::Device
 end
 
-function borrow(scope::Scope, from::Layout, T::Type, origin::Vector{Int})
-    push!(scope.loans, from)
-    shape = ordered(scope, from.dims)
-    strides = ordered(scope, from.strides .÷ Int(sizeof(T)))
-    starts = ordered(scope, origin)
-    made = Ref(C_NULL)
-    GC.@preserve shape strides starts begin
-        array = CArray(sizeof(CArray), from.memory, from.offset, from.byte_size, dtype(T),
-                       length(shape), pointer(shape), pointer(strides), pointer(starts),
-                       from.read_only)
+function refuse_mixed(first::Device, second::Device)
+    refuse("one array is on ", first.name, ", but another is on ", second.name,
+           "\n  nothing moves unasked: move one of them with to(x, device)")
+end
+
+function borrow(from::Layout{N}, ::Type{T}, origin::Dims{N}=map(zero, from.dims)) where {T,N}
+    numbers, made = Ref((from.dims..., (from.strides .÷ sizeof(T))..., origin..., 0)), Ref(C_NULL)
+    GC.@preserve numbers begin
+        shape = Ptr{Int64}(pointer_from_objref(numbers))
+        array = CArray(sizeof(CArray), from.memory, from.offset, from.byte_size, dtype(T), N, shape,
+                       shape + 8N, shape + 16N, from.read_only)
         @checked ricci_tensor_borrow(from.device.handle::Pointer, array::Ref{CArray},
                                      C_NULL::Pointer, C_NULL::Pointer, made::Ref{Pointer})
     end
-    return hold(scope, made[])
+    return made[]
 end
 
-"A handle to `x` until the scope ends. It is null for `nothing`."
-function lend(scope::Scope, x::AbstractArray, origin::Vector{Int}=origins(x))
+function lend_memory(scope::Scope, from::Layout, T::Type, origin::Dims)
+    push!(scope.loans, from.root)
+    seen = Layout(from; dims=ordered(scope, from.dims), strides=ordered(scope, from.strides))
+    return hold(scope, borrow(seen, T, ordered(scope, origin)))
+end
+
+function permuted_handle(handle::Pointer, order::Dims{N}) where {N}
+    made, axes = Ref(C_NULL), Ref((map(d -> Int32(d - 1), order)..., Int32(0)))
+    @checked ricci_tensor_permute(handle::Pointer, N::Int32, axes::Pointer, made::Ref{Pointer})
+    return made[]
+end
+
+reversed_handle(handle::Pointer, ::Val{N}) where {N} =
+    permuted_handle(handle, ntuple(d -> N + 1 - d, Val(N)))
+
+function shared_handle(handle::Pointer)
+    made = Ref(C_NULL)
+    @checked ricci_tensor_share(handle::Pointer, made::Ref{Pointer})
+    return made[]
+end
+
+function shifted_handle(handle::Pointer, origin::Dims{N}) where {N}
+    made = Ref(C_NULL)
+    @checked ricci_tensor_with_origin(handle::Pointer, N::Int32, Ref((origin..., 0))::Pointer,
+                                      made::Ref{Pointer})
+    return made[]
+end
+
+"A handle of its own to `x` until the scope ends. It is null for `nothing`."
+function lend(scope::Scope, x::AbstractArray, origin::Dims=origins(x))
     dtype(eltype(x))
-    follows = x isa AbstractRange && !is_host(scope.device)
-    from = follows ? Layout(layout(duplicate(x, scope.device)); read_only=true) : readable_layout(x)
-    return borrow(scope, from, eltype(x), origin)
+    is_resident(x) && return lend(scope, as_tensor(x), origin)
+    follows(x) && !is_host(scope.device) && return lend(scope, duplicate(x, scope.device), origin)
+    return lend_memory(scope, readable_layout(x), eltype(x), origin)
+end
+
+function lend(scope::Scope, x::AbstractTensor{T,N}, origin::Dims=origins(x)) where {T,N}
+    scope.family === TracedTensor || (scope.family = family(x))
+    elements = direct(x).elements
+    push!(scope.loans, elements)
+    handle = hold(scope, all(iszero, origin) ? shared_handle(elements.handle) :
+                         shifted_handle(elements.handle, origin))
+    return scope.reversed && N > 1 ? hold(scope, reversed_handle(handle, Val(N))) : handle
 end
 
 lend(::Scope, ::Nothing) = C_NULL
 lend(::Scope, x) = refuse("expected an array, but got a ", typeof(x))
 
-function lend_target(scope::Scope, x::AbstractArray, origin::Vector{Int}=origins(x))
+function lend_target(scope::Scope, x::AbstractArray, origin::Dims=origins(x))
     dtype(eltype(x))
+    if is_resident(x)
+        target = as_tensor(x)
+        values = direct(target)
+        is_indirect(target) && push!(scope.loans, WriteBack(target, values))
+        return lend(scope, values, origin)
+    end
     from = element_layout(x)
     from === nothing &&
         refuse("cannot write into a ", nameof(typeof(x)), " whose memory is not strided\n  ",
                "write into an Array, and copy from there")
-    return borrow(scope, from, eltype(x), origin)
+    return lend_memory(scope, from, eltype(x), origin)
 end
 
 lend_target(::Scope, ::Nothing) = C_NULL
-
-"The element type, layout and origins of a handle, in Julia's order. The layout has no root."
-function describe(scope::Scope, handle::Pointer)
-    described = Ref(CArray(sizeof(CArray), C_NULL, 0, 0, 0, 0, C_NULL, C_NULL, C_NULL, 0))
-    @checked ricci_tensor_describe(handle::Pointer, described::Ref{CArray})
-    holder = Ref(C_NULL)
-    @checked ricci_tensor_device(handle::Pointer, holder::Ref{Pointer})
-    array = described[]
-    T = element_type(array.dtype)
-    read(list) = ordered(scope, Int[unsafe_load(list, d) for d in 1:array.ndim])
-    found = Layout(nothing, own_device(holder[]), array.memory, array.byte_size, array.byte_offset,
-                   read(array.shape), read(array.strides) .* Int(sizeof(T)), array.read_only != 0)
-    return T, found, read(array.origin)
-end
-
-"A new result of the library as Julia's own: an `Array` on the host, and else a `Tensor`."
-function take(scope::Scope, handle::Pointer)
-    T, found, origin = describe(scope, handle)
-    if is_host(found.device)
-        # A wrapped pointer would hide its size from the collector, and could not be resized.
-        array = allocate(HOST, T, found.dims)
-        copy_handle(handle, HOST, lend_target(scope, array, origin))
-        return with_origins(array, origin)
-    end
-    filter!(!=(handle), scope.handles)
-    root = Handle(handle, @entry ricci_tensor_free)
-    note_device_bytes(prod(found.dims) * sizeof(T))
-    owned = Layout(root, found.device, found.memory, found.byte_size, found.offset, found.dims,
-                   found.strides, found.read_only)
-    return with_origins(Tensor{T,length(origin)}(owned), origin)
-end
-
-const UNSEEN_BYTES = Threads.Atomic{Int}(0)
-const COLLECTION_BYTES = 256 << 20
-
-# The collector sees only a tensor's few bytes on the host, and would let a GPU fill up.
-function note_device_bytes(bytes::Int)
-    Threads.atomic_add!(UNSEEN_BYTES, bytes) + bytes < COLLECTION_BYTES && return
-    UNSEEN_BYTES[] = 0
-    GC.gc(false)
-end

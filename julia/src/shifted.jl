@@ -1,5 +1,3 @@
-@specialize
-
 # A type of Ricci's own, so that `similar` can be defined for it without piracy.
 struct Axis <: AbstractUnitRange{Int}
     start::Int
@@ -71,11 +69,9 @@ for plain_count in 0:7
         similar_shifted(dims -> similar(A, dims), axes)
 end
 
-@nospecialize
+origins(x::AbstractArray) = map(axis -> Int(first(axis)) - 1, axes(x))
 
-origins(x::AbstractArray) = Int[first(axes(x, d)) - 1 for d in 1:ndims(x)]
-
-function with_origins(x::AbstractArray, origin::Vector{Int})
+function with_origins(x::AbstractArray, origin::Dims)
     all(iszero, origin) && return x
-    return Shifted(x, [(1:size(x, d)) .+ origin[d] for d in 1:ndims(x)]...)
+    return Shifted(x, map((count, shift) -> (1:count) .+ shift, size(x), origin)...)
 end

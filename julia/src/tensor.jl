@@ -1,87 +1,132 @@
 """
-An array on a GPU. [`to`](@ref) makes one, and `Array` downloads it. `Tensor(x)` wraps another
-package's GPU array, or any strided view of one, in place. Single elements cannot be indexed.
+A tensor of the library, with its axes in Julia's order. `root` keeps borrowed memory alive, and
+`held_bytes` is what the collector is told of. A view that strides cannot express is *indirect*: it
+has no handle, and `root` is Base's wrapper of that view.
 """
-struct Tensor{T,N} <: AbstractArray{T,N}
-    layout::Layout
+mutable struct Elements{N}
+    handle::Pointer
+    const device::Device
+    const dims::Dims{N}
+    const strides::Dims{N}
+    const root::Any
+    const held_bytes::Int
+    # Of the first element, on the host, once it has been asked for.
+    address::Pointer
 end
 
-function Tensor(x::AbstractArray)
-    is_host(device(x)) && refuse("a Tensor is on a GPU\n  move this array with to(x, device)")
-    found = element_layout(x)
-    found === nothing && refuse("this view has no strides\n  copy it with Ricci.duplicate")
-    return Tensor{eltype(x),ndims(x)}(found)
+function own_elements(handle::Pointer, device::Device, dims::Dims, strides::Dims, root, bytes::Int)
+    # A finalizer must not be the first to look the function up.
+    free_tensor(C_NULL)
+    note_held(bytes)
+    return finalizer(release, Elements(handle, device, dims, strides, root, bytes, C_NULL))
 end
 
-# `view` and `reshape` give a plain Tensor where they can, so wrappers seldom nest.
-const OnDevice = Union{Tensor,Shifted{<:Any,<:Any,<:Tensor},Transpose{<:Any,<:Tensor},
-                       Adjoint{<:Any,<:Tensor},Base.ReshapedArray{<:Any,<:Any,<:Tensor},
-                       PermutedDimsArray{<:Any,<:Any,<:Any,<:Any,<:Tensor},
-                       Base.ReinterpretArray{<:Any,<:Any,<:Any,<:Tensor}}
+free_tensor(handle::Pointer) = @unchecked ricci_tensor_free(handle::Pointer)::Cvoid
 
-walk(x::Tensor, ::Bool) = x.layout
-device(x::Tensor) = x.layout.device
-
-@specialize
-Base.size(x::Tensor{T,N}) where {T,N} = ntuple(d -> x.layout.dims[d], Val(N))
-Base.strides(x::Tensor{T,N}) where {T,N} = ntuple(d -> x.layout.strides[d] ÷ sizeof(T), Val(N))
-@nospecialize
-
-function refuse_scalar(x::Tensor)
-    refuse("an element of a tensor on ", device(x).name, " cannot be indexed alone\n  ",
-           "compute with a Formula, or download it with Array(x)")
+function release(elements::Elements)
+    free_tensor(elements.handle)
+    elements.handle = C_NULL
+    note_released(elements.held_bytes)
+    return nothing
 end
 
-Base.getindex(x::Tensor, ::Int...) = refuse_scalar(x)
-Base.setindex!(x::Tensor, value, ::Int...) = refuse_scalar(x)
+abstract type AbstractTensor{T,N} <: AbstractArray{T,N} end
 
-function Base.getindex(x::Tensor, index::Union{Int,Colon,AbstractRange{Int}}...)
-    return copy(view(x, index...))
+"""
+An array on a device, whose operations Ricci runs. [`to`](@ref) makes one, and `Array` downloads it.
+`Tensor(x)` shares the memory of any array that Ricci can read in place.
+"""
+struct Tensor{T,N} <: AbstractTensor{T,N}
+    elements::Elements{N}
 end
 
-function collapse(x::AbstractArray)
-    return element_layout(x) === nothing ? x : with_origins(Tensor(x), origins(x))
+"""
+What a function under [`jit`](@ref) gets for an array. It is a type of its own so that its `sum` can
+be a traced number, while that of a `Tensor` is known to be a plain one.
+"""
+struct TracedTensor{T,N} <: AbstractTensor{T,N}
+    elements::Elements{N}
 end
 
-function Base.view(x::OnDevice, index...)
-    return collapse(invoke(view, Tuple{AbstractArray,Vararg{Any,length(index)}}, x, index...))
+"The family of array that results from these values: `Array`, `Tensor` or `TracedTensor`."
+family() = Array
+family(x) = Array
+family(::Tensor) = Tensor
+family(::TracedTensor) = TracedTensor
+family(values::Union{Tuple,NamedTuple}) = family(values...)
+family(first, second, rest...) = join_families(family(first), family(second, rest...))
+
+function family(x::AbstractArray)
+    return device_memory(x) !== nothing ? Tensor : is_wrapper(x) ? family(parent(x)) : Array
 end
 
-function Base.reshape(x::OnDevice, dims::Dims)
-    prod(dims) == length(x) && all(>=(0), dims) ||
-        throw(DimensionMismatch("an array of size $(size(x)) cannot be reshaped to $dims"))
-    # Reshaping the parent keeps a reshape of a reshape in place.
-    from = x isa Base.ReshapedArray ? parent(x) : Tensor(x)
-    return collapse(invoke(reshape, Tuple{AbstractArray,Dims}, from, dims))
+join_families(::Type{Array}, ::Type{B}) where {B} = B
+join_families(::Type{Tensor}, ::Type{B}) where {B} = B === Array ? Tensor : B
+join_families(::Type{TracedTensor}, ::Type) = TracedTensor
+
+tensor_family(values...) = join_families(Tensor, family(values...))
+
+"Whether `x` is a tensor, another package's GPU array, or a view of either."
+is_resident(x) = family(x) !== Array
+
+is_indirect(x::AbstractTensor) = x.elements.handle == C_NULL
+
+"`x`, or a copy of it if it has no strides."
+direct(x::A) where {A<:AbstractTensor} = is_indirect(x) ? read_through(x.elements.root)::A : x
+
+function indirect(wrapper::AbstractArray{T,N}) where {T,N}
+    dims = size(wrapper)
+    elements = Elements(C_NULL, device(wrapper), dims, map(zero, dims), wrapper, 0, C_NULL)
+    return family(wrapper){T,N}(elements)
 end
 
-Base.Array(x::OnDevice) = duplicate(x, HOST)
-Base.collect(x::OnDevice) = Array(x)
-Base.copy(x::Tensor) = duplicate(x)
-Base.deepcopy_internal(x::Tensor, seen::IdDict) = get!(() -> copy(x), seen, x)
-Base.similar(x::Tensor, T::Type, dims::Dims) = allocate(device(x), T, Int[dims...])
-Base.copyto!(target::Tensor, source::AbstractArray) = assign!(target, source)
-Base.copyto!(target::Array, source::Tensor) = assign!(target, source)
+"The same elements in another family of tensors."
+recast(::Type{F}, x::AbstractTensor{T,N}) where {F,T,N} = F{T,N}(direct(x).elements)
 
-function Base.summary(io::IO, x::Tensor)
-    print(io, Base.dims2string(size(x)), " Tensor{", eltype(x), ", ", ndims(x), "} on ",
-          device(x).name)
+"Base's wrappers of a tensor. Taking a view gives a tensor again, so they do not nest."
+const Wrapped{T,N} = Union{Adjoint{T,<:AbstractTensor},Transpose{T,<:AbstractTensor},
+                           SubArray{T,N,<:AbstractTensor},Shifted{T,N,<:AbstractTensor},
+                           Base.ReshapedArray{T,N,<:AbstractTensor},
+                           PermutedDimsArray{T,N,<:Any,<:Any,<:AbstractTensor},
+                           Base.ReinterpretArray{T,N,<:Any,<:AbstractTensor}}
+const RowTensor{T} = Union{Adjoint{T,<:AbstractTensor{T,1}},Transpose{T,<:AbstractTensor{T,1}}}
+const AnyTensor = Union{AbstractTensor,Wrapped}
+
+device(x::AbstractTensor) = x.elements.device
+Base.size(x::AbstractTensor) = x.elements.dims
+Base.elsize(::Type{<:AbstractTensor{T}}) where {T} = sizeof(T)
+# Ricci finds overlaps itself, and Base's loops must assume one.
+Base.dataids(::AbstractTensor) = (UInt(0),)
+
+function Base.strides(x::AbstractTensor)
+    is_indirect(x) && throw(ArgumentError("this view has no strides"))
+    return x.elements.strides
 end
 
-Base.show(io::IO, x::OnDevice) = show_inline(io, x)
-# LinearAlgebra has methods of its own for rows.
-Base.show(io::IO, x::Adjoint{<:Real,<:Tensor{<:Any,1}}) = show_inline(io, x)
-Base.show(io::IO, x::Transpose{<:Number,<:Tensor{<:Any,1}}) = show_inline(io, x)
+is_dense(dims::Dims, strides::Dims) =
+    all(map((count, a, b) -> count == 1 || a == b, dims, strides, column_major(dims, 1)))
 
-function show_inline(io::IO, x::AbstractArray)
-    print(io, "to(")
-    show(io, Array(x))
-    print(io, ", ", repr(device(x).name), ")")
+is_dense(x::AbstractTensor) = !is_indirect(x) && is_dense(size(x), strides(x))
+
+function walk(x::AbstractTensor{T}) where {T}
+    is_indirect(x) && return nothing
+    array = GC.@preserve x describe(x.elements.handle)
+    return Layout(x, device(x), array.memory, 0, Int(array.byte_offset), size(x),
+                  strides(x) .* sizeof(T), array.read_only != 0)
 end
 
-function Base.show(io::IO, ::MIME"text/plain", x::OnDevice)
-    summary(io, x)
-    isempty(x) && return
-    println(io, ":")
-    Base.print_array(IOContext(io, :typeinfo => eltype(x), :compact => ndims(x) > 1), Array(x))
+function Base.unsafe_convert(::Type{Ptr{T}}, x::Tensor{T}) where {T}
+    elements = x.elements
+    if elements.address == C_NULL
+        is_host(device(x)) && !is_indirect(x) ||
+            throw(ArgumentError("only a strided tensor on cpu has a pointer"))
+        found = walk(x)
+        elements.address = found.memory + found.offset
+    end
+    return Ptr{T}(elements.address)
+end
+
+function Base.summary(io::IO, x::AbstractTensor)
+    print(io, Base.dims2string(size(x)), " ", nameof(typeof(x)), "{", eltype(x), ", ", ndims(x),
+          "} on ", device(x).name)
 end

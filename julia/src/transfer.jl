@@ -1,36 +1,77 @@
-"An uninitialised, column-major `Array` or `Tensor`."
-function allocate(device::Device, T::Type, dims::Vector{Int})
-    is_host(device) && return Array{T}(undef, dims...)
+"An uninitialised, column-major array of the family `F`."
+allocate(::Type{Array}, ::Device, ::Type{T}, dims::Dims) where {T} = Array{T}(undef, dims)
+
+function allocate(::Type{F}, device::Device, ::Type{T}, dims::Dims{N}) where {F,T,N}
     return with_scope(device; reversed=true) do scope
-        made = Ref(C_NULL)
-        @checked ricci_tensor_empty(device.handle::Pointer, dtype(T)::Int32, length(dims)::Int32,
-                                    reverse(dims)::Ptr{Int64}, made::Ref{Pointer})
-        take(scope, hold(scope, made[]))
+        made, shape = Ref(C_NULL), Ref((reverse(dims)..., 0))
+        with_room() do
+            @checked ricci_tensor_empty(device.handle::Pointer, dtype(T)::Int32, N::Int32,
+                                        shape::Pointer, made::Ref{Pointer})
+        end
+        take(F{T,N}, scope, hold(scope, made[]))
     end
 end
 
-function copy_handle(source::Pointer, device::Device, target::Pointer)
-    @checked ricci_tensor_copy(source::Pointer, device.handle::Pointer, Ref(target)::Ref{Pointer})
-end
-
+"Copies by position, between any two devices. The types must be the same."
 function assign!(target::AbstractArray, source::AbstractArray)
     with_scope(HOST; reversed=true) do scope
-        copy_handle(lend(scope, source), device(target), lend_target(scope, target))
+        from, place = lend(scope, source), Ref(lend_target(scope, target))
+        @checked ricci_tensor_copy(from::Pointer, device(target).handle::Pointer,
+                                   place::Ref{Pointer})
     end
     return target
 end
 
-"A column-major copy of `x`, on any device, whose axes start at 1."
+"A column-major copy of `x` as a tensor, on any device, whose axes start at 1."
 function duplicate(x::AbstractArray, onto=device(x))
-    return assign!(allocate(Device(onto), eltype(x), dims_of(x)), x)
+    return assign!(allocate(tensor_family(x), Device(onto), eltype(x), size(x)), x)
+end
+
+download(x::AbstractArray) = assign!(Array{eltype(x)}(undef, size(x)), x)
+
+# A vector's memory stays where it is while a matrix shares it.
+pinned(x::Vector) = reshape(x, :, 1)
+pinned(x) = x
+
+function Tensor(x::AbstractArray{T,N}) where {T,N}
+    is_resident(x) && return as_tensor(x)
+    dtype(T)
+    element_layout(x) === nothing && refuse("this array has no strides\n  copy it with collect")
+    return borrow_tensor(x)
+end
+
+function borrow_tensor(x::AbstractArray{T,N}) where {T,N}
+    from = element_layout(x)
+    return adopt(Tensor{T,N}, borrow(from, T), from.device, pinned(from.root))
 end
 
 """
     to(x, device)
 
-`x` on a device or the name of one, with the same axes. It is `x` itself if that is there already.
+`x` on a device or the name of one, with the same axes, as a [`Tensor`](@ref). No elements are
+copied if they are there already. From a GPU to `"cpu"` it gives an `Array`. Of a tuple, a model or
+any other struct, it moves the arrays inside.
 """
-function to(x::AbstractArray, onto)
+function to(x::AbstractArray{<:Number}, onto)
     target = Device(onto)
-    return device(x) == target ? x : with_origins(duplicate(x, target), origins(x))
+    is_host(target) && !(eltype(x) <: Element) && return x
+    return on_axes_of(x, moved(x, target))
 end
+
+function moved(x::AbstractArray, target::Device)
+    is_resident(x) && device(x) == target && return as_tensor(x)
+    is_resident(x) && is_host(target) && return download(x)
+    is_shared = is_host(target) && element_layout(x) !== nothing
+    return is_shared ? borrow_tensor(x) : duplicate(x, target)
+end
+
+function to(x, onto)
+    target, seen = Device(onto), IdDict()
+    return map_leaves(x) do leaf
+        leaf isa AbstractArray{<:Number} ? get!(() -> to(leaf, target), seen, leaf) : leaf
+    end
+end
+
+on_axes_of(x::AbstractArray, y::AbstractArray) = on_axes(y, axes(x))
+on_axes(y::AbstractArray, ::Tuple{Vararg{Base.OneTo}}) = y
+on_axes(y::AbstractArray, ranges::Tuple) = with_origins(y, map(r -> Int(first(r)) - 1, ranges))

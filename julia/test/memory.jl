@@ -37,11 +37,22 @@ end
     @test Ricci.stats().peak_bytes < 1 << 30
 end
 
-@testset "a resized vector is refused" begin
-    x = [1.0, 2.0]
+@testset "a pullback outlives the memory of a vector that has been resized" begin
+    x = fill(2.0, 100_000)
     _, back = rrule(SQUARE, (; x))
-    resize!(x, 1 << 20)
-    @test_throws "resized" back(ones(2))
+    resize!(x, 1 << 22)
+    GC.gc()
+    @test all(==(4), back(ones(100_000))[2].x)
+end
+
+@testset "a large result on the host is the library's own memory, and an Array like any other" begin
+    x = ones(1 << 20)
+    y = SQUARE(; x)
+    @test VERSION < v"1.11" || @allocated(SQUARE(; x)) < 1 << 12
+    matrix = reshape(SQUARE(x=2x), 2, :)
+    GC.gc()
+    @test sum(SQUARE(x=3x)) == 9 << 20 && sum(matrix) == 4 << 20
+    @test sum(push!(y, 1)) == 1 << 20 + 1
 end
 
 @testset "tasks share a formula while the collector runs" begin

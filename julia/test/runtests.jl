@@ -6,7 +6,7 @@ using Ricci: NoTangent, ZeroTangent, rrule
 using Ricci: attention, batched_mul, conv, conv_transpose, gru, lstm, maxpool, meanpool, rnn
 
 const DEVICES = ["cpu", "opencl"]
-const FILES = ["formulas", "views", "tensors", "foreign", "ops", "rbm", "pullbacks", "errors",
+const FILES = ["formulas", "views", "arrays", "tensors", "foreign", "ops", "rbm", "pullbacks", "errors",
                "memory", "extension", "manual"]
 
 host(x) = x isa Number ? x : collect(to(x, "cpu"))

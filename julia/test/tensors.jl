@@ -2,7 +2,7 @@
     x = Float32[1 2 3; 4 5 6]
     t = to(x, "opencl")
     @test t isa Tensor{Float32,2} && size(t) == (2, 3) && strides(t) == (1, 2)
-    @test to(t, "opencl") === t && to(x, "cpu") === x
+    @test to(t, "opencl") === t && to(t, "cpu") isa Array && pointer(to(x, "cpu")) == pointer(x)
     @test Array(t) == collect(t) == to(t, "cpu") == copyto!(zero(x), t) == x
     @test Array(t') == x' && Array(t[2, 2:3]) == [5, 6]
     @test Array(copyto!(similar(t), 2x)) == 2x
@@ -23,8 +23,6 @@ end
     t = to([1 2; 3 4], "opencl")
     @test_throws "cannot be indexed alone" t[1, 1]
     @test_throws "cannot be indexed alone" t[1] = 0
-    @test_throws "cannot be indexed alone" t .+ 1
-    @test_throws "has no strides" to(view(t, [2, 1], :), "cpu")
     @test_throws BoundsError view(t, 1:3, 1)
     @test_throws DimensionMismatch reshape(t, 3)
 end

@@ -36,6 +36,12 @@ ricci_status ricci_device_queue(const ricci_device* device, void** context, void
   });
 }
 
+int32_t ricci_device_supports(const ricci_device* device, ricci_dtype dtype) {
+  bool is_supported = false;
+  guarded(__func__, [&] { is_supported = device_from(device).supports(dtype_from(dtype)); });
+  return is_supported ? 1 : 0;
+}
+
 ricci_status ricci_device_synchronize(const ricci_device* device) {
   return guarded(__func__, [&] { device_from(device).synchronize(); });
 }

@@ -19,17 +19,6 @@ struct ricci_tape {
 
 namespace {
 
-Operand operand_from(const ricci_argument& argument) {
-  if (argument.tensor != nullptr) return argument.tensor->value;
-  if (argument.number_type == RICCI_F64) return argument.real;
-  if (argument.number_type == RICCI_I64) return argument.integer;
-  if (argument.number_type == RICCI_BOOL) return argument.integer != 0;
-  refuse(
-      "the tensor of argument {} is null\n"
-      "  for a number, set number_type to RICCI_F64, RICCI_I64 or RICCI_BOOL",
-      argument.name);
-}
-
 std::vector<Argument> arguments_from(const ricci_argument* arguments, std::int32_t count) {
   std::vector<Argument> all;
   for (const ricci_argument& argument : list_of(arguments, count, "arguments")) {

@@ -1,1 +1,2 @@
-ricci_sources(devices.cpp formulas.cpp machines.cpp sequences.cpp spatial.cpp support.cpp tensors.cpp)
+ricci_sources(devices.cpp formulas.cpp jit.cpp machines.cpp scans.cpp sequences.cpp spatial.cpp
+              support.cpp tensors.cpp)

@@ -136,6 +136,17 @@ Tensors tensors_from(ricci_tensor* const* tensors, std::int32_t count, std::stri
   return all;
 }
 
+Operand operand_from(const ricci_argument& argument) {
+  if (argument.tensor != nullptr) return argument.tensor->value;
+  if (argument.number_type == RICCI_F64) return argument.real;
+  if (argument.number_type == RICCI_I64) return argument.integer;
+  if (argument.number_type == RICCI_BOOL) return argument.integer != 0;
+  refuse(
+      "the tensor of argument {} is null\n"
+      "  for a number, set number_type to RICCI_F64, RICCI_I64 or RICCI_BOOL",
+      argument.name != nullptr ? argument.name : "without a name");
+}
+
 void deliver(std::vector<Result> results) {
   std::erase_if(results, [](const Result& result) { return result.place == nullptr; });
   for (const Result& written : results) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ricci.h"
+#include "ricci/formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/tensor.hpp"
 
@@ -101,6 +102,7 @@ Device device_from(const ricci_device* device);
 const Tensor& tensor_from(const ricci_tensor* tensor, std::string_view name);
 std::optional<Tensor> optional_from(const ricci_tensor* tensor);
 Tensors tensors_from(ricci_tensor* const* tensors, std::int32_t count, std::string_view name);
+Operand operand_from(const ricci_argument& argument);
 
 struct Result {
   std::string name;

@@ -38,6 +38,19 @@ Slice slice_of(std::int64_t size, std::int64_t start, std::int64_t count, std::i
   return {start, last > 0 ? std::optional(last - 1) : std::nullopt, step};
 }
 
+ricci_array array_of(const Tensor& tensor, const Memory& memory) {
+  return {.size = 0,
+          .memory = memory.handle,
+          .byte_offset = memory.byte_offset,
+          .byte_size = 0,
+          .dtype = code_of(tensor.dtype()),
+          .ndim = tensor.ndim(),
+          .shape = tensor.shape().data(),
+          .strides = tensor.strides().data(),
+          .origin = tensor.origin().data(),
+          .read_only = tensor.read_only() ? 1 : 0};
+}
+
 DlpackOptions on_device(const ricci_device* device) {
   return {.device = device != nullptr ? std::optional(device->value) : std::nullopt};
 }
@@ -68,24 +81,22 @@ void ricci_tensor_free(ricci_tensor* tensor) { delete tensor; }
 ricci_status ricci_tensor_describe(const ricci_tensor* tensor, ricci_array* array) {
   return guarded(__func__, [&] {
     const Tensor& value = required(tensor, "tensor").first;
-    const Memory memory = memory_of(value);
-    write_struct(array,
-                 {.size = 0,
-                  .memory = memory.handle,
-                  .byte_offset = memory.byte_offset,
-                  .byte_size = 0,
-                  .dtype = code_of(value.dtype()),
-                  .ndim = value.ndim(),
-                  .shape = value.shape().data(),
-                  .strides = value.strides().data(),
-                  .origin = value.origin().data(),
-                  .read_only = value.read_only() ? 1 : 0},
-                 "array");
+    write_struct(array, array_of(value, memory_of(value)), "array");
+  });
+}
+
+ricci_status ricci_tensor_layout(const ricci_tensor* tensor, ricci_array* array) {
+  return guarded(__func__, [&] {
+    write_struct(array, array_of(required(tensor, "tensor").first, {}), "array");
   });
 }
 
 ricci_status ricci_tensor_device(const ricci_tensor* tensor, ricci_device** device) {
   return give(__func__, device, [&] { return tensor_from(tensor, "tensor").device(); });
+}
+
+ricci_status ricci_tensor_share(const ricci_tensor* tensor, ricci_tensor** view) {
+  return give(__func__, view, [&] { return tensor_from(tensor, "tensor"); });
 }
 
 ricci_status ricci_tensor_permute(const ricci_tensor* tensor, int32_t ndim, const int32_t* axes,
@@ -108,6 +119,13 @@ ricci_status ricci_tensor_reshape(const ricci_tensor* tensor, int32_t ndim, cons
                                   ricci_tensor** view) {
   return give(__func__, view, [&] {
     return tensor_from(tensor, "tensor").reshape(shape_from(shape, ndim, "shape"));
+  });
+}
+
+ricci_status ricci_tensor_with_origin(const ricci_tensor* tensor, int32_t ndim,
+                                      const int64_t* origin, ricci_tensor** view) {
+  return give(__func__, view, [&] {
+    return tensor_from(tensor, "tensor").with_origin(shape_from(origin, ndim, "origin"));
   });
 }
 

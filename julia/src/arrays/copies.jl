@@ -1,0 +1,111 @@
+# New arrays, copies and fills. Base builds `cat` and its kin from these and from `setindex!`.
+
+function Base.similar(x::AnyTensor, ::Type{T}, dims::Dims) where {T}
+    # Base's generic code on the host may ask for anything, such as an array of indices.
+    T <: Element || !is_host(device(x)) || return Array{T}(undef, dims)
+    return allocate(family(x), device(x), T, dims)
+end
+
+for A in (AbstractTensor, RowTensor)
+    @eval Base.Array{T,N}(x::$A) where {T,N} = convert(Array{T,N}, download(x))
+end
+
+Base.Array(x::Wrapped) = download(x)
+Base.collect(x::AnyTensor) = download(x)
+Base.copy(x::AbstractTensor) = is_indirect(x) ? direct(x) : duplicate(x)
+Base.unaliascopy(x::AbstractTensor) = copy(x)
+Base.deepcopy_internal(x::AbstractTensor, seen::IdDict) = get!(() -> copy(x), seen, x)
+Base.fill!(x::AnyTensor, value) = broadcast_into!(x, Broadcasted(identity, (convert(eltype(x), value),), axes(x)))
+Base.AbstractArray{T,N}(x::AbstractTensor{<:Any,N}) where {T,N} = copyto!(similar(x, T), x)
+
+# `copyto!` is how elements are moved into an array that exists, so it crosses devices.
+function copy_elements!(y::AbstractArray, x::AbstractArray)
+    length(x) <= length(y) || throw(BoundsError(y, 1:length(x)))
+    by_position(z) = is_resident(z) ? as_tensor(z) : z
+    target = length(x) < length(y) ? view(vec(by_position(y)), 1:length(x)) : by_position(y)
+    source = size(x) == size(target) ? by_position(x) : reshape(by_position(x), size(target))
+    if eltype(x) === eltype(y)
+        assign!(target, source)
+    elseif device(x) == device(y) && is_resident(x)
+        target .= source
+    else
+        assign!(target, convert(Array{eltype(y)}, is_resident(x) ? download(source) : source))
+    end
+    return y
+end
+
+const HostArray = Union{Array,SubArray{<:Any,<:Any,<:Array}}
+
+for (Y, X) in ((AbstractTensor, AbstractArray), (HostArray, AbstractTensor))
+    @eval Base.copyto!(y::$Y, x::$X) = copy_elements!(y, x)
+
+    @eval function Base.copyto!(y::$Y, to::Integer, x::$X, from::Integer, count::Integer)
+        count >= 0 || throw(ArgumentError("cannot copy $count elements"))
+        copy_elements!(view(vec(y), to:to+count-1), view(vec(x), from:from+count-1))
+        return y
+    end
+end
+
+Base.copyto!(y::AbstractTensor, to::Integer, x::AbstractTensor) = copyto!(y, to, x, 1, length(x))
+
+function Base.copyto!(y::AbstractTensor, to::CartesianIndices, x::AbstractTensor, from::CartesianIndices)
+    copy_elements!(view(y, to.indices...), view(x, from.indices...))
+    return y
+end
+
+function flipped(x::AbstractTensor, dims)
+    dims === (:) || all(in(1:ndims(x)), dims) || throw(ArgumentError("invalid dimensions $dims"))
+    ranges = ntuple(Val(ndims(x))) do d
+        dims === (:) || d in dims ? (size(x, d):-1:1) : (1:1:size(x, d))
+    end
+    return view(x, ranges...)
+end
+
+for A in (AbstractTensor, AbstractTensor{<:Any,1})
+    @eval Base.reverse(x::$A; dims=:) = copy(flipped(x, dims))
+    @eval Base.reverse!(x::$A; dims=:) = x .= flipped(x, dims)
+end
+
+"`x` with each axis split in three: the copies of an element, the axis, and the copies of that."
+function repeat_tensor(x::AbstractTensor, inner::Dims{N}, outer::Dims{N}) where {N}
+    dims = ntuple(d -> size(x, d), Val(N))
+    y = similar(x, inner .* dims .* outer)
+    counts = Int[count for triple in zip(inner, dims, outer) for count in triple]
+    kept = findall(!=(1), counts)
+    reshape(y, Tuple(counts[kept])) .= reshape(x, Tuple(n % 3 == 2 ? counts[n] : 1 for n in kept))
+    return y
+end
+
+function Base.repeat(x::AbstractTensor; inner=(), outer=())
+    rank = Val(max(ndims(x), length(something(inner, ())), length(something(outer, ()))))
+    padded(counts) = ntuple(d -> Int(get(something(counts, ()), d, 1)), rank)
+    all(>=(0), (padded(inner)..., padded(outer)...)) ||
+        throw(ArgumentError("a count of repetitions is negative"))
+    return repeat_tensor(x, padded(inner), padded(outer))
+end
+
+function Base.:(==)(a::AbstractTensor, b::AbstractArray)
+    axes(a) == axes(b) || return false
+    return device(a) == device(b) && eltype(b) <: Element ? all(a .== b) : collect(a) == collect(b)
+end
+
+Base.:(==)(a::Array, b::AbstractTensor) = b == a
+Base.isequal(a::AbstractTensor, b::AbstractTensor) = isequal(Array(a), Array(b))
+Base.hash(x::AbstractTensor, seed::UInt) = hash(Array(x), seed)
+
+const Block = Union{AbstractTensor{<:Any,1},AbstractTensor{<:Any,2}}
+
+# Base would use `copyto!`, which crosses devices.
+function Base.typed_hcat(::Type{T}, first::Block, rest::AbstractVecOrMat...) where {T}
+    common_device((first, rest...))
+    return Base._typed_hcat(T, (first, rest...))
+end
+
+# With a number among the blocks, Base would copy element by element.
+function Base.typed_hvncat(::Type{T}, (rows, columns)::Dims{2}, row_first::Bool, first::Block,
+                           rest::Union{AbstractVecOrMat,Number}...) where {T}
+    block(x) = x isa Number ? fill!(similar(first, T, 1, 1), x) : T.(x)
+    blocks = Any[block(x) for x in (first, rest...)]
+    grid = row_first ? permutedims(reshape(blocks, columns, rows)) : reshape(blocks, rows, columns)
+    return vcat((hcat(row...) for row in eachrow(grid))...)
+end
