@@ -4,6 +4,7 @@ Formulas in index notation, whole arrays and the ops of neural networks, on any 
 module Ricci
 
 using Base.Broadcast: Broadcasted
+using CRC32c: crc32c
 using Libdl: Libdl
 using LinearAlgebra: LinearAlgebra, Adjoint, Transpose
 using Random: Random, AbstractRNG
@@ -50,5 +51,9 @@ include("recurrent.jl")
 include("rbm.jl")
 include("tape.jl")
 include("rules.jl")
+
+include("jit/survey.jl")
+include("jit/jit.jl")
+include("jit/body.jl")
 
 end

@@ -52,7 +52,7 @@ end
 "`y` where `x` is, and an `Array` if `x` is no tensor."
 function moved_like(x::AbstractArray, y::AbstractArray)
     is_resident(x) || return is_resident(y) ? on_axes_of(y, download(y)) : y
-    return on_axes_of(y, is_host(device(x)) ? moved(moved(y, HOST), HOST) : moved(y, device(x)))
+    return on_axes_of(y, as_tensor_on(device(x), y))
 end
 
 function rrule(::typeof(to), x::AbstractArray, onto)
@@ -99,6 +99,31 @@ function rrule(formula::Formula, arguments::NamedTuple)
     return y, back
 end
 
-"Everything that has an `rrule`."
-const Differentiable = Union{Formula,Convolution,Pool,Recurrent,Sampler,typeof(batched_mul),
-                             typeof(attention),typeof(to)}
+"""
+    y, ẏ = frule(tangents, op, arguments...; options...)
+
+A result and its tangent, from a tangent for each argument.
+"""
+function frule(tangents::Tuple, op, arguments...; options...)
+    if op isa Pool
+        options, arguments = (; window=arguments[2], options...), arguments[1:1]
+    elseif op isa Convolution && length(arguments) == 2 || op === attention && length(arguments) == 3
+        arguments, tangents = (arguments..., nothing), (tangents..., nothing)
+    end
+    y, tape = differentiate(op, arguments, options)
+    given = map(tangents[1:length(arguments)], arguments) do tangent, primal
+        tangent isa Zero && primal isa Union{Tuple,Vector{<:AbstractArray}} ? map(_ -> tangent, primal) : tangent
+    end
+    return y, one_or_tuple(push(tape, operands(op, given)))
+end
+
+function frule((tangents,)::Tuple, formula::Formula, arguments::NamedTuple)
+    y, tape = differentiate(formula, arguments)
+    ẏ = push(tape, Any[tangents isa Zero ? tangents : tangents[name] for name in keys(arguments)])
+    return y, formula.returns_tuple ? Tuple(map(as_primal, ẏ, y)) : as_primal(only(ẏ), y)
+end
+
+const Op = Union{Convolution,Pool,Recurrent,typeof(batched_mul),typeof(attention)}
+
+"The functions that have an `rrule` for any arguments."
+const Differentiable = Union{Op,Sampler}

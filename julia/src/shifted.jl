@@ -36,19 +36,20 @@ Base.parent(x::Shifted) = x.parent
 Base.axes(x::Shifted) = x.axes
 Base.size(x::Shifted) = size(x.parent)
 Base.dataids(x::Shifted) = Base.dataids(x.parent)
+Base.similar(x::Shifted, ::Type{T}, dims::Dims) where {T} = similar(x.parent, T, dims)
 Base.copy(x::Shifted) = Shifted(copy(x.parent), x.axes...)
 
-positions(x::Shifted, index) = map((i, axis) -> i - first(axis) + 1, index, x.axes)
+from_one(x::Shifted, index) = map((i, axis) -> i - first(axis) + 1, index, x.axes)
 
 Base.@propagate_inbounds function Base.getindex(x::Shifted{T,N}, index::Vararg{Int,N}) where {T,N}
     @boundscheck checkbounds(x, index...)
-    return x.parent[positions(x, index)...]
+    return x.parent[from_one(x, index)...]
 end
 
 Base.@propagate_inbounds function Base.setindex!(x::Shifted{T,N}, value,
                                                  index::Vararg{Int,N}) where {T,N}
     @boundscheck checkbounds(x, index...)
-    x.parent[positions(x, index)...] = value
+    x.parent[from_one(x, index)...] = value
     return x
 end
 
@@ -63,9 +64,9 @@ end
 # Slices and broadcasts mix both kinds of axis, and no one tuple type says "holds an Axis".
 for plain_count in 0:7
     Axes = Tuple{fill(PlainAxis, plain_count)...,ShiftedAxis,Vararg{Union{ShiftedAxis,PlainAxis}}}
-    @eval Base.similar(x::AbstractArray, ::Type{T}, axes::$Axes) where {T} =
+    @eval Base.similar(x::Union{Array,BitArray,Shifted}, ::Type{T}, axes::$Axes) where {T} =
         similar_shifted(dims -> similar(x, T, dims), axes)
-    @eval Base.similar(::Type{A}, axes::$Axes) where {A<:AbstractArray} =
+    @eval Base.similar(::Type{A}, axes::$Axes) where {A<:Union{Array,BitArray}} =
         similar_shifted(dims -> similar(A, dims), axes)
 end
 

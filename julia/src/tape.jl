@@ -145,3 +145,17 @@ function compute_recorded(::Type{A}, device::Device, text::String, arguments) wh
         take(A, scope, only(results)), tape
     end
 end
+
+"`f(x)` and its pullback, for an `f` that makes each of its tensors by one call of the library."
+function differentiate_call(f, x::AbstractTensor)
+    y = Ref{Any}()
+    tape = with_scope(device(x); reversed=false) do scope
+        handle = lend(scope, x)
+        _, recorded = record(scope, Any[x], [handle]) do
+            y[] = f(view_of(x, shared_handle(handle), Val(ndims(x))))
+            [lend(scope, y[])]
+        end
+        recorded
+    end
+    return y[], ȳ -> only(pull(tape, ȳ))
+end

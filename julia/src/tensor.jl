@@ -84,13 +84,16 @@ end
 recast(::Type{F}, x::AbstractTensor{T,N}) where {F,T,N} = F{T,N}(direct(x).elements)
 
 "Base's wrappers of a tensor. Taking a view gives a tensor again, so they do not nest."
-const Wrapped{T,N} = Union{Adjoint{T,<:AbstractTensor},Transpose{T,<:AbstractTensor},
-                           SubArray{T,N,<:AbstractTensor},Shifted{T,N,<:AbstractTensor},
-                           Base.ReshapedArray{T,N,<:AbstractTensor},
-                           PermutedDimsArray{T,N,<:Any,<:Any,<:AbstractTensor},
-                           Base.ReinterpretArray{T,N,<:Any,<:AbstractTensor}}
+const Rearranged{T,N} = Union{SubArray{T,N,<:AbstractTensor},Base.ReshapedArray{T,N,<:AbstractTensor},
+                              PermutedDimsArray{T,N,<:Any,<:Any,<:AbstractTensor},
+                              Base.ReinterpretArray{T,N,<:Any,<:AbstractTensor}}
+const Transposed = Union{Adjoint{<:Any,<:AbstractTensor},Transpose{<:Any,<:AbstractTensor}}
+const Wrapped = Union{Rearranged,Transposed,Shifted{<:Any,<:Any,<:AbstractTensor}}
 const RowTensor{T} = Union{Adjoint{T,<:AbstractTensor{T,1}},Transpose{T,<:AbstractTensor{T,1}}}
 const AnyTensor = Union{AbstractTensor,Wrapped}
+
+"What may stand beside a tensor in a method, where other packages have methods for any array."
+const Companion = Union{AnyTensor,StridedArray,BitArray,AbstractRange}
 
 device(x::AbstractTensor) = x.elements.device
 Base.size(x::AbstractTensor) = x.elements.dims

@@ -27,7 +27,11 @@ function duplicate(x::AbstractArray, onto=device(x))
     return assign!(allocate(tensor_family(x), Device(onto), eltype(x), size(x)), x)
 end
 
-download(x::AbstractArray) = assign!(Array{eltype(x)}(undef, size(x)), x)
+function download(x::AbstractArray)
+    is_tracing() && refuse("under jit, an array has no values yet to read\n  return it, and look at it ",
+                           "outside; to reduce an array that is a global, pass it as an argument")
+    return assign!(Array{eltype(x)}(undef, size(x)), x)
+end
 
 # A vector's memory stays where it is while a matrix shares it.
 pinned(x::Vector) = reshape(x, :, 1)
@@ -64,6 +68,8 @@ function moved(x::AbstractArray, target::Device)
     is_shared = is_host(target) && element_layout(x) !== nothing
     return is_shared ? borrow_tensor(x) : duplicate(x, target)
 end
+
+as_tensor_on(target::Device, x::AbstractArray) = Tensor(moved(x, target))
 
 function to(x, onto)
     target, seen = Device(onto), IdDict()

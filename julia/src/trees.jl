@@ -6,7 +6,9 @@ is_leaf(x) = is_opaque(x) || fieldcount(typeof(x)) == 0
 is_leaf(x::AbstractArray) = !(x isa Array) || isbitstype(eltype(x)) || eltype(x) <: Number
 is_leaf(::Union{Tuple,NamedTuple,AbstractDict}) = false
 
-fields_of(x) = Any[getfield(x, n) for n in 1:fieldcount(typeof(x)) if isdefined(x, n)]
+parts_of(@nospecialize(x)) = Any[getfield(x, n) for n in 1:fieldcount(typeof(x)) if isdefined(x, n)]
+parts_of(x::Array) = Any[x[n] for n in eachindex(x) if isassigned(x, n)]
+parts_of(x::AbstractDict) = collect(Any, values(x))
 
 """
 `x` with `f(leaf)` for each of its leaves. What holds no changed leaf is kept. `rigid(x)` is called
@@ -16,7 +18,7 @@ function map_leaves(f, @nospecialize(x); rigid=refuse_rigid, open=Base.IdSet{Any
     is_leaf(x) && return f(x)
     x in open && return x
     ismutable(x) && push!(open, x)
-    old = x isa AbstractDict ? collect(Any, values(x)) : x isa Array ? x : fields_of(x)
+    old = parts_of(x)
     new = Any[map_leaves(f, part; rigid, open) for part in old]
     delete!(open, x)
     all(n -> new[n] === old[n], eachindex(new)) && return x
@@ -28,7 +30,7 @@ refuse_rigid(x) = refuse("the fields of a ", nameof(typeof(x)), " cannot hold ot
 
 rebuild(::Tuple, parts::Vector{Any}) = Tuple(parts)
 rebuild(x::NamedTuple, parts::Vector{Any}) = NamedTuple{keys(x)}(Tuple(parts))
-rebuild(x::Array, parts::Vector{Any}) = eltype(x) === Any ? parts : map(identity, parts)
+rebuild(x::Array, parts::Vector{Any}) = reshape(eltype(x) === Any ? parts : map(identity, parts), size(x))
 
 function rebuild(x::AbstractDict, parts::Vector{Any})
     values = valtype(x) === Any ? parts : map(identity, parts)

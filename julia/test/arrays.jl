@@ -1,14 +1,5 @@
 # Each expression runs on Arrays and on tensors, and must give the same values and element type.
 
-same(a::Tuple, b::Tuple) = length(a) == length(b) && all(map(same, a, b))
-same(a::AbstractFloat, b::AbstractFloat) = typeof(a) == typeof(b) && isapprox(a, b; atol=1e-5, rtol=1e-4, nans=true)
-same(a, b) = typeof(a) == typeof(b) && a == b
-
-function same(a::AbstractArray, b::AbstractArray)
-    return axes(a) == axes(b) && eltype(a) == eltype(b) && all(map(same, collect(a), collect(b)))
-end
-
-leaky(x) = x > 0 ? x : 0.1f0x
 steps(x) = x < -1 ? -1f0 : x < 0 ? x^2 : x <= 1 && x != 0.5f0 ? sqrt(x) : one(x)
 newton(a) = foldl((x, _) -> (x + a / x) / 2, 1:30; init=one(a))
 horner(x) = foldl((sum, c) -> sum * x + 1f0 / c, 1:80; init=zero(x))
@@ -92,16 +83,10 @@ const EXPRESSIONS = quote
     cumsum(v), cumsum(A; dims=2), cumprod(A; dims=1), cumsum(A .> 0; dims=1), accumulate(max, k)
     sort(v), sort(A; dims=2, rev=true), sortperm(k), sort(k; by=abs), sortperm(A; dims=2), sort!(v)
     reinterpret(Int32, A) .>> 23
+    mean(A), mean(abs2, B; dims=(1, 3)), var(A), std(B; dims=2, corrected=false)
 end
 
-function inputs()
-    rng = Xoshiro(1)
-    return (randn(rng, Float32, 4, 3), randn(rng, Float32, 2, 3, 4), randn(rng, Float32, 4),
-            randn(rng, Float32, 3), [5, -7, 0, 3, -3, 7])
-end
-
-@testset "$expression" for expression in Base.remove_linenums!(EXPRESSIONS).args
-    f = @eval (A, B, v, w, k) -> $expression
+@testset "$expression" for (expression, f) in cases(Main, EXPRESSIONS)
     expected = Base.invokelatest(f, inputs()...)
     for device in DEVICES
         @test same(Base.invokelatest(f, to(inputs(), device)...), expected)

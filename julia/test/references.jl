@@ -89,3 +89,31 @@ end
 
 "Weights for 3 features and 2 hidden units."
 recurrent_weights(gates) = [randn(3, 2gates), randn(2, 2gates), randn(2gates), randn(2gates)]
+
+"Whether two results have the same types and axes, and values that agree to rounding."
+same(a, b) = typeof(a) == typeof(b) && a == b
+same(a::Tuple, b::Tuple) = length(a) == length(b) && all(map(same, a, b))
+same(a::NamedTuple, b::NamedTuple) = keys(a) == keys(b) && same(Tuple(a), Tuple(b))
+
+function same(a::AbstractFloat, b::AbstractFloat)
+    return typeof(a) == typeof(b) && isapprox(a, b; atol=1e-5, rtol=1e-4, nans=true)
+end
+
+function same(a::AbstractArray, b::AbstractArray)
+    return axes(a) == axes(b) && eltype(a) == eltype(b) && all(map(same, collect(a), collect(b)))
+end
+
+"A matrix, an array of rank 3, vectors as long as the matrix's sides, and integers."
+function inputs()
+    rng = Xoshiro(1)
+    return (randn(rng, Float32, 4, 3), randn(rng, Float32, 2, 3, 4), randn(rng, Float32, 4),
+            randn(rng, Float32, 3), [5, -7, 0, 3, -3, 7])
+end
+
+"A function of `inputs()` for each line of `block`."
+function cases(mod::Module, block::Expr)
+    lines = Base.remove_linenums!(block).args
+    return [line => Core.eval(mod, :((A, B, v, w, k) -> $line)) for line in lines]
+end
+
+leaky(x) = x > 0 ? x : 0.1f0x

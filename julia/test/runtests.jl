@@ -1,20 +1,36 @@
 # Each line of a test runs once, so optimising it costs more than it saves.
 Base.Experimental.@compiler_options optimize = 0
 
-using Libdl, LinearAlgebra, Random, Ricci, Test
+using Libdl, LinearAlgebra, Random, Ricci, Serialization, Statistics, Test
 using Ricci: NoTangent, ZeroTangent, rrule
 using Ricci: attention, batched_mul, conv, conv_transpose, gru, lstm, maxpool, meanpool, rnn
 
-const DEVICES = ["cpu", "opencl"]
-const FILES = ["formulas", "views", "arrays", "tensors", "foreign", "ops", "rbm", "pullbacks", "errors",
-               "memory", "extension", "manual"]
+const DEVICES = String.(split(get(ENV, "RICCI_TEST_DEVICES", "cpu,opencl"), ','))
+
+"Each file, with the packages that it needs."
+const FILES = ["formulas" => [], "views" => [], "arrays" => [], "tensors" => [], "foreign" => [],
+               "ops" => [], "rbm" => [], "pullbacks" => [], "jit" => [], "errors" => [],
+               "memory" => [], "manual" => [],
+               "extensions/chainrules" => ["ChainRulesCore"],
+               "extensions/offsets" => ["Adapt", "OffsetArrays"],
+               "extensions/zygote" => ["Zygote"],
+               "extensions/nnlib" => ["NNlib", "Zygote"],
+               "extensions/flux" => ["Flux"]]
 
 host(x) = x isa Number ? x : collect(to(x, "cpu"))
+
+"Whether all are on the load path. It says so if they are not."
+function has_packages(what::String, packages)
+    absent = filter(name -> Base.find_package(name) === nothing, packages)
+    isempty(absent) || println("Skipping ", what, ": the load path lacks ", join(absent, " and "))
+    return isempty(absent)
+end
 
 include("references.jl")
 
 @testset "Ricci" verbose = true begin
-    @testset "$file" for file in (isempty(ARGS) ? FILES : ARGS)
+    @testset "$file" for (file, packages) in FILES
+        (isempty(ARGS) || file in ARGS) && has_packages(file, packages) || continue
         Random.seed!(1)
         include(file * ".jl")
     end

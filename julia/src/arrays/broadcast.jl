@@ -183,7 +183,7 @@ function trimmed(arrays::Tuple)
     return map(x -> view(x, 1:minimum(length, arrays)), arrays)
 end
 
-function Base.map(f, x::AbstractTensor, rest::AbstractArray...)
+function Base.map(f, x::AbstractTensor, rest::Companion...)
     return broadcast_new(Broadcast.instantiate(Broadcast.broadcasted(f, trimmed((x, rest...))...)))
 end
 

@@ -1,6 +1,6 @@
 # New arrays, copies and fills. Base builds `cat` and its kin from these and from `setindex!`.
 
-function Base.similar(x::AnyTensor, ::Type{T}, dims::Dims) where {T}
+function Base.similar(x::Union{AbstractTensor,Rearranged,Transposed}, ::Type{T}, dims::Dims) where {T}
     # Base's generic code on the host may ask for anything, such as an array of indices.
     T <: Element || !is_host(device(x)) || return Array{T}(undef, dims)
     return allocate(family(x), device(x), T, dims)
@@ -36,7 +36,7 @@ end
 
 const HostArray = Union{Array,SubArray{<:Any,<:Any,<:Array}}
 
-for (Y, X) in ((AbstractTensor, AbstractArray), (HostArray, AbstractTensor))
+for (Y, X) in ((AbstractTensor, Companion), (HostArray, AbstractTensor))
     @eval Base.copyto!(y::$Y, x::$X) = copy_elements!(y, x)
 
     @eval function Base.copyto!(y::$Y, to::Integer, x::$X, from::Integer, count::Integer)
@@ -44,6 +44,10 @@ for (Y, X) in ((AbstractTensor, AbstractArray), (HostArray, AbstractTensor))
         copy_elements!(view(vec(y), to:to+count-1), view(vec(x), from:from+count-1))
         return y
     end
+end
+
+function Base.copyto_unaliased!(::IndexStyle, y::AbstractTensor, ::IndexStyle, x::AbstractArray)
+    return copy_elements!(y, x)
 end
 
 Base.copyto!(y::AbstractTensor, to::Integer, x::AbstractTensor) = copyto!(y, to, x, 1, length(x))
@@ -66,25 +70,34 @@ for A in (AbstractTensor, AbstractTensor{<:Any,1})
     @eval Base.reverse!(x::$A; dims=:) = x .= flipped(x, dims)
 end
 
-"`x` with each axis split in three: the copies of an element, the axis, and the copies of that."
-function repeat_tensor(x::AbstractTensor, inner::Dims{N}, outer::Dims{N}) where {N}
-    dims = ntuple(d -> size(x, d), Val(N))
-    y = similar(x, inner .* dims .* outer)
-    counts = Int[count for triple in zip(inner, dims, outer) for count in triple]
+"""
+The shape in which each axis of a repeated array is split into the copies of an element, the axis
+itself and the copies of that; and the same with 1 for the copies. Axes of size 1 are left out.
+"""
+function repeat_shapes(dims::Dims, inner, outer)
+    counts = [Int(get(something(list, ()), d, 1)) for d in 1:repeat_rank(dims, inner, outer)
+              for list in (inner, dims, outer)]
+    all(>=(0), counts) || throw(ArgumentError("a count of repetitions is negative"))
     kept = findall(!=(1), counts)
-    reshape(y, Tuple(counts[kept])) .= reshape(x, Tuple(n % 3 == 2 ? counts[n] : 1 for n in kept))
+    return counts, Tuple(counts[kept]), Tuple(n % 3 == 2 ? counts[n] : 1 for n in kept)
+end
+
+repeat_rank(lists...) = max(map(list -> length(something(list, ())), lists)...)
+
+function Base.repeat(x::AbstractTensor; inner=(), outer=())
+    counts, whole, once = repeat_shapes(size(x), inner, outer)
+    y = similar(x, ntuple(d -> prod(counts[3d-2:3d]), Val(repeat_rank(size(x), inner, outer))))
+    reshape(y, whole) .= reshape(x, once)
     return y
 end
 
-function Base.repeat(x::AbstractTensor; inner=(), outer=())
-    rank = Val(max(ndims(x), length(something(inner, ())), length(something(outer, ()))))
-    padded(counts) = ntuple(d -> Int(get(something(counts, ()), d, 1)), rank)
-    all(>=(0), (padded(inner)..., padded(outer)...)) ||
-        throw(ArgumentError("a count of repetitions is negative"))
-    return repeat_tensor(x, padded(inner), padded(outer))
+"The transpose of `repeat`."
+function sum_repeats(y::AbstractArray, dims::Dims, inner, outer)
+    _, whole, once = repeat_shapes(dims, inner, outer)
+    return reshape(sum(reshape(y, whole); dims=findall(==(1), once)), dims)
 end
 
-function Base.:(==)(a::AbstractTensor, b::AbstractArray)
+function Base.:(==)(a::AbstractTensor, b::Companion)
     axes(a) == axes(b) || return false
     return device(a) == device(b) && eltype(b) <: Element ? all(a .== b) : collect(a) == collect(b)
 end

@@ -1,6 +1,6 @@
 # Printing downloads.
 
-shown(x::AbstractArray) = family(x) === TracedTensor ? nothing : on_axes_of(x, download(x))
+shown(x::AbstractArray) = is_tracing() ? nothing : on_axes_of(x, download(x))
 
 function show_inline(io::IO, x::AbstractArray)
     values = shown(x)
@@ -16,7 +16,9 @@ Base.show(io::IO, x::AnyTensor) = show_inline(io, x)
 Base.show(io::IO, x::Adjoint{<:Real,<:AbstractTensor{<:Any,1}}) = show_inline(io, x)
 Base.show(io::IO, x::Transpose{<:Number,<:AbstractTensor{<:Any,1}}) = show_inline(io, x)
 
-function Base.show(io::IO, ::MIME"text/plain", x::AnyTensor)
+Base.show(io::IO, ::MIME"text/plain", x::AnyTensor) = show_block(io, x)
+
+function show_block(io::IO, x::AbstractArray)
     summary(io, x)
     values = shown(x)
     (isempty(x) || values === nothing) && return

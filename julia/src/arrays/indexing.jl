@@ -108,12 +108,16 @@ function scatter!(x::AbstractTensor, values::AbstractArray, given::Tuple)
     return x
 end
 
-"Adds `values` to the elements of `x` at these indices, which may repeat."
-function add_at!(x::AbstractTensor, values::AbstractArray, given::Tuple)
+"""
+Combines `values` into `x` at indices that may repeat. The `assignment` is `+=`, or `=` for one that
+overwrites an element with what the `reducer` makes of its values.
+"""
+function combine_at!(x::AbstractTensor, reducer::String, assignment::String, values::AbstractArray,
+                     given::Tuple)
     from, resolved = resolve_indices(x, given)
     subscripts, part, names, arguments = gathering(from, resolved)
-    shaped = reshape(values, Base.index_shape(resolved...) .|> length)
-    update!(part, "$(element(:y, subscripts)) += $(element(:x, names))", push!(arguments, :x => shaped))
+    push!(arguments, :x => reshape(values, map(length, Base.index_shape(resolved...))))
+    update!(part, "($reducer) $(element(:y, subscripts)) $assignment $(element(:x, names))", arguments)
     return x
 end
 
@@ -139,6 +143,10 @@ function Base.setindex!(x::Array, value::AbstractTensor, given::Union{AbstractRa
     is_host(device(value)) || refuse_mixed(HOST, device(value))
     return setindex!(x, Array(value), given...)
 end
+
+# Base's slices of a wrapper, such as one with other axes, end here.
+Base._unsafe_getindex!(y::AbstractArray, x::Wrapped, given::Vararg{Union{Real,AbstractArray},M}) where {M} =
+    copy_elements!(y, view(x, given...))
 
 # Single elements.
 

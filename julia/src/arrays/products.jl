@@ -1,7 +1,6 @@
 # LinearAlgebra's products and norms.
 
-const TensorMatrix = Union{AbstractTensor{<:Any,2},Adjoint{<:Any,<:AbstractTensor},
-                           Transpose{<:Any,<:AbstractTensor}}
+const TensorMatrix = Union{AbstractTensor{<:Any,2},Rearranged{<:Any,2},Transposed}
 const HostMatrix = Union{StridedMatrix,Adjoint{<:Any,<:StridedVecOrMat},Transpose{<:Any,<:StridedVecOrMat}}
 const TensorVector = AbstractTensor{<:Any,1}
 
@@ -40,7 +39,7 @@ Base.:*(a::MatrixTensor, b::Union{TensorVector,Vector}) = product(a, b)
 Base.:*(a::Matrix, b::MatrixTensor) = product(a, b)
 Base.:*(a::Matrix, b::TensorVector) = product(a, b)
 
-for (Y, B) in ((MatrixTensor, TensorMatrix), (TensorVector, TensorVector)), A in (TensorMatrix, HostMatrix)
+for (Y, B) in ((MatrixTensor, TensorMatrix), (TensorVector, Union{TensorVector,Rearranged{<:Any,1}})), A in (TensorMatrix, HostMatrix)
     @eval LinearAlgebra.mul!(y::$Y, a::$A, b::$B, α::Number, β::Number) = product!(y, a, b, α, β)
 end
 

@@ -4,10 +4,10 @@ const Lazy = Union{AnyTensor,Broadcasted{<:TensorStyle}}
 
 "The notation's reducer for `op` on values of type `T`, if it has one."
 reducer(op, T::Type) = nothing
-reducer(::Union{typeof(+),typeof(Base.add_sum)}, ::Type) = "+"
+reducer(::Union{typeof(+),typeof(Base.add_sum),typeof(Base.FastMath.add_fast)}, ::Type) = "+"
 reducer(::Union{typeof(*),typeof(Base.mul_prod)}, T::Type) = T === Bool ? "&" : "*"
-reducer(::typeof(max), ::Type) = "max"
-reducer(::typeof(min), ::Type) = "min"
+reducer(::Union{typeof(max),typeof(Base.FastMath.max_fast)}, ::Type) = "max"
+reducer(::Union{typeof(min),typeof(Base.FastMath.min_fast)}, ::Type) = "min"
 reducer(::typeof(&), T::Type) = T === Bool ? "&" : nothing
 reducer(::typeof(|), T::Type) = T === Bool ? "|" : nothing
 
@@ -95,7 +95,7 @@ end
 
 Base.mapreduce(f, op, x::Lazy; dims=:, init=NoInit()) = reduce_lazy(op, lazily(f, x), dims, init)
 
-function Base.mapreduce(f, op, x::AbstractTensor, y::AbstractArray, rest::AbstractArray...;
+function Base.mapreduce(f, op, x::AbstractTensor, y::Companion, rest::Companion...;
                         dims=:, init=NoInit())
     return reduce_lazy(op, lazily(f, trimmed((x, y, rest...))...), dims, init)
 end

@@ -37,7 +37,7 @@ function permuted(x::AbstractTensor{T,N}, order::Dims{N}) where {T,N}
     return GC.@preserve x view_of(x, permuted_handle(x.elements.handle, order), Val(N))
 end
 
-function Base.PermutedDimsArray(x::Union{AbstractTensor,RowTensor}, order)
+function Base.PermutedDimsArray(x::Union{AbstractTensor,Rearranged,Transposed}, order)
     length(order) == ndims(x) ||
         throw(ArgumentError("$order is no permutation of the axes 1:$(ndims(x))"))
     return permuted(as_tensor(x), ntuple(d -> Int(order[d]), Val(ndims(x))))
@@ -104,7 +104,7 @@ function strided_view(x::AbstractTensor, indices::Tuple)
     end
 end
 
-function Base.view(x::Union{AbstractTensor,RowTensor}, given::Vararg{Any,M}) where {M}
+function Base.view(x::Union{AbstractTensor,Rearranged,Transposed}, given::Vararg{Any,M}) where {M}
     from, indices = resolve_indices(as_tensor(x), given)
     indices isa Tuple{Vararg{StridedIndex}} && !is_indirect(from) || return indirect(SubArray(from, indices))
     return strided_view(from, indices)

@@ -118,4 +118,4 @@ end
 
 "The one element of `x`. Under `jit` it is a term."
 as_number(x::AbstractArray{<:Any,0}) = is_resident(x) ? download(x)[] : x[]
-as_number(x::TracedTensor{T,0}) where {T} = leaf(:scalar, T, x)
+as_number(x::TracedTensor{T,0}) where {T} = is_tracing() ? leaf(:scalar, T, x) : download(x)[]

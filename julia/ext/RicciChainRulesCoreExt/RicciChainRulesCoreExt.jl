@@ -1,0 +1,11 @@
+module RicciChainRulesCoreExt
+
+using ChainRulesCore: ChainRulesCore, AbstractZero, HasReverseMode, NoTangent, ProjectTo, RuleConfig,
+                      Tangent, ZeroTangent, rrule_via_ad, unthunk, @non_differentiable, @thunk
+import ChainRulesCore: frule, rrule
+using Ricci: Ricci, AbstractTensor, Device, Formula, Tensor
+
+include("ops.jl")
+include("arrays.jl")
+
+end

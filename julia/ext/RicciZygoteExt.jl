@@ -1,0 +1,95 @@
+# Zygote has rules of its own for these, which come before any of ChainRules'.
+module RicciZygoteExt
+
+using Base.Broadcast: broadcasted
+using ChainRulesCore: @thunk, unthunk
+using Ricci: Ricci, AbstractTensor, Term, TensorStyle
+using Zygote: Zygote, @adjoint
+
+"`x` with each float in it read from a tensor, so that the library's gradient reaches it."
+function followed(x, device)
+    x isa Tuple && length(x) > 1 && return Ricci.duplicate(collect(promote(x...)), device)
+    return Ricci.map_leaves(x; rigid=identity) do leaf
+        leaf isa AbstractFloat || return leaf
+        T = Ricci.plain_type(leaf)
+        Ricci.leaf(:scalar, T, Ricci.scalar_tensor(Ricci.supports(device, T) ? T : Float32, leaf, device))
+    end
+end
+
+function unreached(x)
+    Ricci.refuse("a gradient cannot reach the ", typeof(x), " inside a broadcast function\n  ",
+                 "pass it as an argument, or give its field a type parameter")
+end
+
+"The tangent of `old`, which was traced as `new`. `gradient` gives that of a tensor."
+function tangent(context, gradient, old, new)
+    old isa AbstractFloat && new === old && return @thunk(unreached(old))
+    if old isa AbstractFloat
+        found = gradient(new.node.value)
+        return found === nothing ? nothing : @thunk(Ricci.as_primal(found, old))
+    end
+    Ricci.is_leaf(old) && return Ricci.is_float(old) ? @thunk(unreached(old)) : nothing
+    parts = map((a, b) -> tangent(context, gradient, a, b), Ricci.parts_of(old), Ricci.parts_of(new))
+    all(isnothing, parts) && return nothing
+    old isa Union{Tuple,Array} && return old isa Tuple ? Tuple(parts) : parts
+    fields = NamedTuple{fieldnames(typeof(old))}(Tuple(parts))
+    ismutable(old) || return fields
+    shared = Zygote.grad_mut(context, old)
+    shared[] = Zygote.accum(shared[], fields)
+    return shared
+end
+
+function argument_tangent(context, gradient, old, new)
+    new isa AbstractArray || return tangent(context, gradient, old, new)
+    found = gradient(new)
+    return found === nothing ? nothing : old isa Tuple ? Tuple(Array(found)) : Zygote._project(old, found)
+end
+
+function broadcast_rule(context, f, arguments...)
+    plain = Ricci.lazily(f, arguments...)
+    T = Ricci.element_type(plain)
+    T <: Integer && return copy(plain), _ -> nothing
+    device = Ricci.common_device(arguments)
+    traced = map(x -> followed(x, device), (f, arguments...))
+    on_host() = Zygote._broadcast_generic(context, f, arguments...)
+    dims = map(length, axes(plain))
+    return Ricci.with_term(on_host, Broadcast.Broadcasted(traced[1], Base.tail(traced)), dims) do term, writer
+        y, tape = Ricci.elementwise(Ricci.tensor_family(plain), T, term, writer, dims;
+                                    run=Ricci.compute_recorded)
+        function pullback(ȳ)
+            gradient = gradient_finder(last.(writer.arguments), Ricci.pull(tape, unthunk(ȳ)))
+            return (nothing, map((a, b) -> argument_tangent(context, gradient, a, b), (f, arguments...), traced)...)
+        end
+        Ricci.on_axes(y, axes(plain)), pullback
+    end
+end
+
+"An array that is passed twice has two gradients, and each is handed out once."
+function gradient_finder(values::Vector, gradients::Vector{Any})
+    return function (x)
+        n = findfirst(n -> values[n] === x && gradients[n] isa AbstractArray, eachindex(values))
+        n === nothing && return nothing
+        found, gradients[n] = gradients[n], nothing
+        return found
+    end
+end
+
+for Style in (TensorStyle, TensorStyle{0})
+    @eval @adjoint broadcasted(::$Style, f, x, rest...) = broadcast_rule(__context__, f, x, rest...)
+end
+
+@adjoint function map(f, x::AbstractTensor, rest::AbstractArray...)
+    Ricci.require_same_size(x, rest...)
+    y, back = broadcast_rule(__context__, f, x, rest...)
+    return y, ȳ -> (tangents = back(ȳ); tangents === nothing ? nothing : Base.tail(tangents))
+end
+
+@adjoint Array(x::AbstractTensor) = Array(x), ȳ -> (Ricci.moved_like(x, unthunk(ȳ)),)
+@adjoint collect(x::AbstractTensor) = collect(x), ȳ -> (Ricci.moved_like(x, unthunk(ȳ)),)
+
+@adjoint function repeat(x::AbstractTensor; inner=(), outer=())
+    y = repeat(x; inner, outer)
+    return y, ȳ -> (Ricci.sum_repeats(unthunk(ȳ), size(x), inner, outer),)
+end
+
+end
