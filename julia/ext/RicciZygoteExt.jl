@@ -87,9 +87,9 @@ end
 @adjoint Array(x::AbstractTensor) = Array(x), ȳ -> (Ricci.moved_like(x, unthunk(ȳ)),)
 @adjoint collect(x::AbstractTensor) = collect(x), ȳ -> (Ricci.moved_like(x, unthunk(ȳ)),)
 
-@adjoint function repeat(x::AbstractTensor; inner=(), outer=())
-    y = repeat(x; inner, outer)
-    return y, ȳ -> (Ricci.sum_repeats(unthunk(ȳ), size(x), inner, outer),)
+@adjoint function repeat(x::AbstractTensor; options...)
+    y, back = Ricci.differentiate_call(x -> repeat(x; options...), x)
+    return y, ȳ -> (Ricci.is_float(x) && !isempty(y) ? back(unthunk(ȳ)) : nothing,)
 end
 
 end

@@ -9,10 +9,12 @@ using Libdl: Libdl
 using LinearAlgebra: LinearAlgebra, Adjoint, Transpose
 using Random: Random, AbstractRNG
 using Serialization: Serialization
+using TOML: TOML
 
 export Device, Formula, RicciError, Shifted, Tensor, explain, to
 
 include("library.jl")
+include("install.jl")
 include("abi.jl")
 include("memory.jl")
 include("device.jl")

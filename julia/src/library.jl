@@ -19,7 +19,8 @@ function open_library()
     name = "libricci." * Libdl.dlext
     chosen = get(ENV, "RICCI_LIBRARY", "")
     reasons = String[]
-    for path in (isempty(chosen) ? [name, "/usr/local/lib/" * name] : [chosen])
+    usual = [joinpath(install_prefix(), "lib", name), name, "/usr/local/lib/" * name]
+    for path in (isempty(chosen) ? usual : [chosen])
         try
             library = Libdl.dlopen(path)
             version = ccall(Libdl.dlsym(library, :ricci_abi_version), Int32, ())
@@ -31,7 +32,7 @@ function open_library()
         end
     end
     refuse("cannot load Ricci's library\n  ", join(reasons, "\n  "),
-           "\n  install it, or set RICCI_LIBRARY to the path of ", name)
+           "\n  run Ricci.install(), or set RICCI_LIBRARY to the path of ", name)
 end
 
 # Threads that race here store the same addresses, so it needs no lock.

@@ -92,8 +92,10 @@ const Wrapped = Union{Rearranged,Transposed,Shifted{<:Any,<:Any,<:AbstractTensor
 const RowTensor{T} = Union{Adjoint{T,<:AbstractTensor{T,1}},Transpose{T,<:AbstractTensor{T,1}}}
 const AnyTensor = Union{AbstractTensor,Wrapped}
 
+const HostArray = Union{Array,SubArray{<:Any,<:Any,<:Array}}
+
 "What may stand beside a tensor in a method, where other packages have methods for any array."
-const Companion = Union{AnyTensor,StridedArray,BitArray,AbstractRange}
+const Companion = Union{AnyTensor,HostArray,BitArray,AbstractRange}
 
 device(x::AbstractTensor) = x.elements.device
 Base.size(x::AbstractTensor) = x.elements.dims

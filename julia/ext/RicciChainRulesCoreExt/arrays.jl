@@ -82,7 +82,7 @@ for outer in (sum, prod, maximum, minimum)
 end
 
 function rrule(::RuleConfig{>:HasReverseMode}, ::typeof(sum), ::typeof(abs2),
-               x::AbstractTensor{T}; dims=:) where {T<:Real}
+               x::AbstractTensor{T}; dims=:) where {T<:Union{Real,Complex}}
     back(ȳ) = (NoTangent(), NoTangent(), @thunk(similar(x, float(T)) .= 2 .* x .* unthunk(ȳ)))
     return sum(abs2, x; dims), back
 end

@@ -6,7 +6,8 @@ function geometry(cdims::ConvDims)
 end
 
 function convolve(x, w, cdims::ConvDims)
-    NNlib.check_dims(size(x), size(w), (NNlib.output_size(cdims)..., NNlib.channels_out(cdims), size(x)[end]), cdims)
+    size(x)[1:end-2] == NNlib.input_size(cdims) && size(w)[1:end-2] == NNlib.kernel_size(cdims) ||
+        throw(DimensionMismatch("arrays of sizes $(size(x)) and $(size(w)) do not fit $cdims"))
     return Ricci.conv(x, w; geometry(cdims)...)
 end
 

@@ -34,8 +34,6 @@ function copy_elements!(y::AbstractArray, x::AbstractArray)
     return y
 end
 
-const HostArray = Union{Array,SubArray{<:Any,<:Any,<:Array}}
-
 for (Y, X) in ((AbstractTensor, Companion), (HostArray, AbstractTensor))
     @eval Base.copyto!(y::$Y, x::$X) = copy_elements!(y, x)
 
@@ -46,8 +44,10 @@ for (Y, X) in ((AbstractTensor, Companion), (HostArray, AbstractTensor))
     end
 end
 
-function Base.copyto_unaliased!(::IndexStyle, y::AbstractTensor, ::IndexStyle, x::AbstractArray)
-    return copy_elements!(y, x)
+# Base's copy from any other array ends here.
+for (Y, Style, X) in ((AbstractTensor, IndexStyle, AbstractArray),
+                      (AbstractTensor{<:Any,2}, IndexCartesian, LinearAlgebra.AdjOrTransAbsMat))
+    @eval Base.copyto_unaliased!(::IndexStyle, y::$Y, ::$Style, x::$X) = copy_elements!(y, x)
 end
 
 Base.copyto!(y::AbstractTensor, to::Integer, x::AbstractTensor) = copyto!(y, to, x, 1, length(x))
@@ -70,31 +70,16 @@ for A in (AbstractTensor, AbstractTensor{<:Any,1})
     @eval Base.reverse!(x::$A; dims=:) = x .= flipped(x, dims)
 end
 
-"""
-The shape in which each axis of a repeated array is split into the copies of an element, the axis
-itself and the copies of that; and the same with 1 for the copies. Axes of size 1 are left out.
-"""
-function repeat_shapes(dims::Dims, inner, outer)
-    counts = [Int(get(something(list, ()), d, 1)) for d in 1:repeat_rank(dims, inner, outer)
-              for list in (inner, dims, outer)]
-    all(>=(0), counts) || throw(ArgumentError("a count of repetitions is negative"))
-    kept = findall(!=(1), counts)
-    return counts, Tuple(counts[kept]), Tuple(n % 3 == 2 ? counts[n] : 1 for n in kept)
-end
-
-repeat_rank(lists...) = max(map(list -> length(something(list, ())), lists)...)
-
-function Base.repeat(x::AbstractTensor; inner=(), outer=())
-    counts, whole, once = repeat_shapes(size(x), inner, outer)
-    y = similar(x, ntuple(d -> prod(counts[3d-2:3d]), Val(repeat_rank(size(x), inner, outer))))
-    reshape(y, whole) .= reshape(x, once)
-    return y
-end
-
-"The transpose of `repeat`."
-function sum_repeats(y::AbstractArray, dims::Dims, inner, outer)
-    _, whole, once = repeat_shapes(dims, inner, outer)
-    return reshape(sum(reshape(y, whole); dims=findall(==(1), once)), dims)
+function Base.repeat(x::AbstractTensor{T}; inner=(), outer=()) where {T}
+    inner, outer = something(inner, ()), something(outer, ())
+    all(>=(0), (inner..., outer...)) || throw(ArgumentError("a count of repetitions is negative"))
+    N = max(ndims(x), length(inner), length(outer))
+    subscripts = ["mod((i$d - 1) // $(max(get(inner, d, 1), 1)) + 1)" for d in 1:ndims(x)]
+    dims = ntuple(d -> Int(get(inner, d, 1) * size(x, d) * get(outer, d, 1)), Val(N))
+    0 in dims && return similar(x, dims)
+    ranges = N == 0 ? "" : " (" * join(("i$d in 1:$(dims[d])" for d in 1:N), ", ") * ")"
+    text = string(element(:y, indices(N)), " := ", element(:x, subscripts), ranges)
+    return compute(family(x){T,N}, device(x), text, (:x => x,))
 end
 
 function Base.:(==)(a::AbstractTensor, b::Companion)

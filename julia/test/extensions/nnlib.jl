@@ -23,7 +23,7 @@ check_gradients(quote
     softmax(B) .+ logsoftmax(B; dims=(2, 3)) .+ softmax(B; dims=:) .+ logsumexp(B; dims=2)
     dot_product_attention(image(A, B)[:, :, :, 1], image(A, B)[:, :, :, 2], image(B, B)[:, :, :, 1];
                           nheads=2, mask=make_causal_mask(A'))[1]
-    NNlib.gather(A, [3 1; 1 1]) .+ NNlib.gather(A, [(1, 2), (4, 3), (1, 2), (2, 2)]) .+ sum(NNlib.gather(v, abs.(k) .% 4 .+ 1))
+    NNlib.gather(A, [3 1; 1 1]) .+ NNlib.gather(A, [(1, 2), (4, 3), (1, 2), (2, 2)]) .+ sum(NNlib.gather(vec(B), Zygote.@ignore abs.(k) .+ 1))
     sum(op -> NNlib.scatter(op, A, [2, 1, 2]), (+, -, *, /, max, min, mean))
     upsample_nearest(image(A, B), (2, 3)) .+ upsample_bilinear(image(A, B), (2, 3))
     upsample_linear(B; size=5, align_corners=false)
