@@ -112,14 +112,15 @@ CLI::App* add_rbm_action(CLI::App& rbm, Request& request, RbmRequest::Action act
 
 void add_rbm_training(CLI::App& app, RbmRequest& own) {
   const auto kinds =
-      CLI::IsMember({"binary", "spin", "potts", "gaussian", "relu", "drelu"}).description("");
+      CLI::IsMember({"binary", "spin", "potts", "gaussian", "relu", "drelu", "prelu", "xrelu"})
+          .description("");
   app.add_option("data", own.data, "A .npy or IDX file, with the samples along its first axis")
       ->required();
   app.add_option("-o,--output", own.model, "The checkpoint, a .safetensors file")
       ->type_name("FILE")
       ->required();
   app.add_option("--visible", own.visible,
-                 "binary (the default), spin, potts, gaussian, relu or drelu")
+                 "binary (the default), spin, potts, gaussian, relu, drelu, prelu or xrelu")
       ->type_name("KIND")
       ->check(kinds);
   app.add_option("--hidden", own.hidden, "The same")->type_name("KIND")->check(kinds);

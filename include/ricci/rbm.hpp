@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,15 +22,21 @@ namespace ricci::rbm {
 /// energy(x))`. Inputs are a batch, and default to one of zeros.
 class RICCI_API Layer : public nn::Module {
  public:
-  /// `kind` is "binary", "spin", "potts", "gaussian", "relu" or "drelu". It copies the parameters,
-  /// which are in the order of the constructors below.
+  /// `kind` is "binary", "spin", "potts", "gaussian", "relu", "drelu", "prelu" or "xrelu". It
+  /// copies the parameters, which are in the order of the constructors below.
   Layer(std::string_view kind, const Tensors& parameters);
-  /// With every theta 0 and every gamma 1.
+  /// Over these very tensors, which must be all `f32` or all `f64`. It does not read their values.
+  static Layer sharing(std::string_view kind, const Tensors& parameters);
+  /// With every gamma 1, and all else 0.
   static Layer neutral(std::string_view kind, const Shape& shape, DType dtype = DType::F32,
                        const Device& device = {});
 
   const std::string& kind() const { return kind_; }
   Shape shape() const;
+  /// Refuses values that the constructor would.
+  void check() const;
+  /// A Gaussian, dReLU, pReLU or xReLU layer as one of the last three, with the same energy.
+  Layer as(std::string_view kind) const;
 
   // One number for each member of the batch.
   Tensor energy(const Tensor& x) const;
@@ -43,6 +50,8 @@ class RICCI_API Layer : public nn::Module {
   Tensor sample(const Tensor& key, const std::optional<Tensor>& inputs = {}) const;
 
  private:
+  explicit Layer(std::string_view kind) : kind_(kind) {}
+
   std::string kind_;
 };
 
@@ -77,6 +86,28 @@ struct dReLU : Layer {
       : Layer("drelu", {theta_p, theta_n, gamma_p, gamma_n}) {}
 };
 
+/// A dReLU whose two sides have `theta ± delta / (1 ± eta)` and `gamma / (1 ± eta)`, with `eta`
+/// between -1 and 1.
+struct pReLU : Layer {
+  pReLU(const Tensor& theta, const Tensor& gamma, const Tensor& delta, const Tensor& eta)
+      : Layer("prelu", {theta, gamma, delta, eta}) {}
+};
+
+/// A pReLU with `eta = xi / (1 + |xi|)`, so that training cannot take it out of range.
+struct xReLU : Layer {
+  xReLU(const Tensor& theta, const Tensor& gamma, const Tensor& delta, const Tensor& xi)
+      : Layer("xrelu", {theta, gamma, delta, xi}) {}
+};
+
+/// `w` couples `(v - offset_v) / scale_v` to `(h - offset_h) / scale_h`. Each has the shape of its
+/// layer. A centred machine has both offsets, and a standardised one has all four.
+struct Standardization {
+  std::optional<Tensor> offset_v = {};
+  std::optional<Tensor> offset_h = {};
+  std::optional<Tensor> scale_v = {};
+  std::optional<Tensor> scale_h = {};
+};
+
 struct GibbsOptions {
   std::int64_t steps = 1;
   /// The inverse temperature, which multiplies the whole energy.
@@ -89,16 +120,31 @@ struct GibbsOptions {
 /// The energy is that of both layers, less the sum of `v w h`.
 class RICCI_API RBM : public nn::Module {
  public:
-  /// The axes of `w` are those of `visible` and then those of `hidden`. It is copied.
-  RBM(Layer visible, Layer hidden, const Tensor& w);
+  /// The axes of `w` are those of `visible` and then those of `hidden`. It is copied, and so are
+  /// any offsets and scales. Those that the machine then lacks are 0 and 1.
+  RBM(Layer visible, Layer hidden, const Tensor& w, const Standardization& standardization = {});
+  /// Over these very tensors, which must have the layers' type. It does not read their values.
+  static RBM sharing(Layer visible, Layer hidden, const Tensor& w,
+                     const Standardization& standardization = {});
 
   const Layer& visible() const { return visible_; }
   const Layer& hidden() const { return hidden_; }
   Tensor w() const { return tensor("w"); }
 
+  Standardization standardization() const;
+  /// Refuses values that the constructors would.
+  void check() const;
+
+  /// The two batches broadcast.
   Tensor energy(const Tensor& v, const Tensor& h) const;
+  /// The part of the energy that `w` gives.
+  Tensor interaction_energy(const Tensor& v, const Tensor& h) const;
   /// `v` has the weight `exp(-beta * free_energy)`.
   Tensor free_energy(const Tensor& v, double beta = 1) const;
+
+  /// What one layer gives the other through `w`. These take any numbers, such as means.
+  Tensor inputs_h_from_v(const Tensor& v) const;
+  Tensor inputs_v_from_h(const Tensor& h) const;
 
   Tensor mean_h_from_v(const Tensor& v, double beta = 1) const;
   Tensor mean_v_from_h(const Tensor& h, double beta = 1) const;
@@ -107,6 +153,11 @@ class RICCI_API RBM : public nn::Module {
   /// Gibbs sweeps, each to the hidden layer and back.
   Tensor sample_v_from_v(const Tensor& key, const Tensor& v,
                          const GibbsOptions& options = {}) const;
+  /// Proposes a Gibbs sweep in each step, and accepts it so that `v` gets the weight
+  /// `exp(-beta * free_energy(v))`. Unlike a sweep's `beta`, this one leaves the hidden layer
+  /// alone.
+  Tensor metropolis(const Tensor& key, const Tensor& v, std::int64_t steps = 1,
+                    double beta = 1) const;
 
   /// The visible means for the hidden means.
   Tensor reconstruct(const Tensor& v, double beta = 1) const;
@@ -115,18 +166,63 @@ class RICCI_API RBM : public nn::Module {
                               const GibbsOptions& options = {}) const;
 
  private:
+  RBM(Layer visible, Layer hidden);
+  void adopt(const Tensor& w, const Standardization& standardization) const;
+
   Layer visible_;
   Layer hidden_;
 };
 
-// Training. `weights` has a number from 0 up for each sample.
+// Other parameters for the same distribution of `v`. `weights` has a number from 0 up for each
+// sample.
 
-/// Fits the visible layer alone to the data, makes the hidden one neutral, and draws a small `w`.
-RICCI_API void initialize(const RBM& machine, const Tensor& key, const Tensor& data,
-                          const std::optional<Tensor>& weights = {});
+/// New machines, whose offsets and scales default to 0 and 1.
+RICCI_API RBM center(const RBM& machine, const std::optional<Tensor>& offset_v = {},
+                     const std::optional<Tensor>& offset_h = {});
+RICCI_API RBM standardize(const RBM& machine, const Standardization& standardization = {});
+/// A new machine with neither.
+RICCI_API RBM plain(const RBM& machine);
 
-/// Makes the parameters add up to 0 over the classes of each Potts site. No probability changes.
+/// Changes those offsets and scales that are given, in place.
+RICCI_API void set_standardization(const RBM& machine, const Standardization& standardization);
+
+struct FitOptions {
+  std::optional<Tensor> weights = {};
+  bool visible = true;
+  bool hidden = true;
+  /// The share of the way that the hidden layer's go.
+  double damping = 1;
+  /// Added to the variances. A unit that still has none gets a scale of 1.
+  double epsilon_v = 0;
+  double epsilon_h = 0;
+};
+
+/// Sets the offsets to the units' means under the data, and any scales to their deviations.
+RICCI_API void fit_standardization(const RBM& machine, const Tensor& data,
+                                   const FitOptions& options = {});
+
+/// Makes the parameters of the plain machine add up to 0 over the classes of each Potts site.
 RICCI_API void zerosum(const RBM& machine);
+/// Divides the hidden units by `factors`, which are above 0. For discrete ones it does nothing, and
+/// gives false.
+RICCI_API bool rescale_hidden(const RBM& machine, const Tensor& factors);
+/// The same, so that each has weights of norm 1 in the plain machine, unless they are all 0.
+RICCI_API bool rescale_weights(const RBM& machine);
+
+// Training.
+
+/// Fits independent units to the data, or without data makes them neutral. By default one made-up
+/// sample of each state keeps the parameters finite. With `epsilon`, probabilities are kept that
+/// far from 0 and 1 instead, and variances grow by it.
+RICCI_API void initialize(const Layer& layer, const std::optional<Tensor>& data = {},
+                          const std::optional<Tensor>& weights = {},
+                          std::optional<double> epsilon = {});
+/// Does that for the visible layer, makes the hidden one neutral, and draws a small `w`. Then it
+/// fits any offsets and scales to the data.
+RICCI_API void initialize(const RBM& machine, const Tensor& key,
+                          const std::optional<Tensor>& data = {},
+                          const std::optional<Tensor>& weights = {},
+                          std::optional<double> epsilon = {});
 
 /// What a step has left.
 struct Report {
@@ -136,6 +232,8 @@ struct Report {
   Tensor loss;
   Tensor batch;
   Tensor chains;
+  /// Those of the batch, where those of all the data have a mean of 1.
+  Tensor weights = {};
 };
 
 struct TrainOptions {
@@ -162,12 +260,46 @@ struct TrainOptions {
   std::optional<std::filesystem::path> checkpoint = {};
   std::int64_t checkpoint_every = 1000;
   bool resume = false;
+  /// The factor of `sum(theta²) / 2` over the visible layer.
+  double l2_fields = 0;
+  /// The penalties are those of the equivalent plain machine, or else of the parameters as they
+  /// are.
+  bool penalize_plain = true;
+  /// After each step, rescales continuous hidden units so that `scale_h` is 1, or in a machine
+  /// without scales so that the weights of each have a norm of 1.
+  bool rescale = false;
+  /// The share of the way that the hidden offsets and scales go towards those of each batch.
+  double damping = 0.01;
+  /// Added to the variances that give the scales.
+  double epsilon_v = 0;
+  double epsilon_h = 0;
+  bool shuffle = true;
+  /// The first states of the persistent chains, in place of `chains` draws of the visible layer.
+  std::optional<Tensor> start = {};
 };
 
 /// Contrastive divergence. Gives the last chains. If it diverges it throws, and leaves the machine
 /// and the checkpoint as they last were when all was finite.
 RICCI_API Tensor train(const RBM& machine, const Tensor& key, const Tensor& data,
                        const optim::Optimizer& optimizer, const TrainOptions& options = {});
+
+/// The same one step at a time, for a loop of the caller's own. It has no use for the callback and
+/// the progress of the options. Copies share their state.
+class RICCI_API Trainer {
+ public:
+  Trainer(const RBM& machine, const Tensor& key, const Tensor& data,
+          const optim::Optimizer& optimizer, const TrainOptions& options = {});
+
+  /// How many it has taken.
+  std::int64_t steps() const;
+  Tensor chains() const;
+  /// Refuses to go beyond the steps of the options.
+  Report step() const;
+
+ private:
+  class Impl;
+  std::shared_ptr<Impl> impl_;
+};
 
 /// A checkpoint of the machine alone.
 RICCI_API void save(const std::filesystem::path& path, const RBM& machine);
@@ -192,6 +324,12 @@ struct AisOptions {
   /// The annealing starts from independent units that fit these, or else from the visible layer.
   std::optional<Tensor> data = {};
   bool progress = false;
+  /// Those independent units themselves, in place of `data`.
+  std::optional<Layer> start = {};
+  /// The inverse temperatures, which rise from 0 to 1, in place of `steps` even ones.
+  std::vector<double> betas = {};
+  /// Gibbs sweeps at each.
+  std::int64_t sweeps = 1;
 };
 
 struct Estimate {
@@ -206,5 +344,13 @@ RICCI_API Estimate ais(const RBM& machine, const Tensor& key, std::int64_t chain
 /// The same backwards from `v`. If those are samples of the machine, it tends to exceed log Z.
 RICCI_API Estimate reverse_ais(const RBM& machine, const Tensor& key, const Tensor& v,
                                const AisOptions& options = {});
+
+/// Each chain's own estimate of log Z, in `f64` on the host. The mean of their exponentials is an
+/// unbiased estimate of Z.
+RICCI_API Tensor ais_by_chain(const RBM& machine, const Tensor& key, std::int64_t chains = 256,
+                              const AisOptions& options = {});
+/// Here the mean of `exp(-estimate)` is one of 1 / Z.
+RICCI_API Tensor reverse_ais_by_chain(const RBM& machine, const Tensor& key, const Tensor& v,
+                                      const AisOptions& options = {});
 
 }  // namespace ricci::rbm

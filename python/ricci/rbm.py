@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,6 +24,10 @@ class _Part(Module):
         own = self._handle.named_parameters()[0][1].value
         return asarray(x, dtype or own.dtype, own.device)
 
+    def _standardization(self, *four: _TensorLike | None) -> dict[str, Any]:
+        names = ("offset_v", "offset_h", "scale_v", "scale_h")
+        return {name: self._near(x) for name, x in zip(names, four, strict=True)}
+
 
 class Layer(_Part):
     """Independent units. Under `inputs`, `x` has the weight `exp(sum(inputs * x) - energy(x))`."""
@@ -33,6 +37,10 @@ class Layer(_Part):
 
     def _take(self, handle: _native.Units) -> None:
         self._adopt(handle, {"kind": handle.kind(), "shape": handle.shape()})
+
+    def as_kind(self, kind: str) -> Layer:
+        """A Gaussian, dReLU, pReLU or xReLU layer as one of the last three, with its energy."""
+        return _layer_of(_native.units_as(self._own, kind))
 
     def energy(self, x: _TensorLike) -> Tensor:
         return _native.units_energy(self._own, self._near(x))
@@ -98,19 +106,61 @@ class dReLU(Layer):
         super().__init__("drelu", theta_p, theta_n, gamma_p, gamma_n)
 
 
-class RBM(_Part):
-    """The energy is that of both layers, less the sum of `v w h`. `w` is visible × hidden."""
+class pReLU(Layer):
+    """A dReLU whose sides have `theta ± delta / (1 ± eta)` and `gamma / (1 ± eta)`."""
 
-    def __init__(self, visible: Layer, hidden: Layer, w: _TensorLike) -> None:
+    def __init__(
+        self, theta: _TensorLike, gamma: _TensorLike, delta: _TensorLike, eta: _TensorLike
+    ) -> None:
+        super().__init__("prelu", theta, gamma, delta, eta)
+
+
+class xReLU(Layer):
+    """A pReLU with `eta = xi / (1 + |xi|)`, so that training cannot take it out of range."""
+
+    def __init__(
+        self, theta: _TensorLike, gamma: _TensorLike, delta: _TensorLike, xi: _TensorLike
+    ) -> None:
+        super().__init__("xrelu", theta, gamma, delta, xi)
+
+
+class RBM(_Part):
+    """The energy is that of both layers, less the sum of `v w h`. `w` is visible × hidden.
+
+    With offsets or scales, `w` couples `(v - offset_v) / scale_v` to `(h - offset_h) / scale_h`.
+    """
+
+    def __init__(
+        self,
+        visible: Layer,
+        hidden: Layer,
+        w: _TensorLike,
+        *,
+        offset_v: _TensorLike | None = None,
+        offset_h: _TensorLike | None = None,
+        scale_v: _TensorLike | None = None,
+        scale_h: _TensorLike | None = None,
+    ) -> None:
         if not isinstance(visible, Layer) or not isinstance(hidden, Layer):
             raise Error("RBM: visible and hidden must be layers, such as Binary(theta)")
+        given = visible._standardization(offset_v, offset_h, scale_v, scale_h)
         self._adopt(
-            _native.machine(visible._own, hidden._own, visible._near(w)),
+            _native.machine(visible._own, hidden._own, visible._near(w), given),
             {"visible": visible, "hidden": hidden},
         )
 
     def energy(self, v: _TensorLike, h: _TensorLike) -> Tensor:
         return _native.energy(self._own, self._near(v), self._near(h))
+
+    def interaction_energy(self, v: _TensorLike, h: _TensorLike) -> Tensor:
+        """The part of the energy that `w` gives."""
+        return _native.interaction_energy(self._own, self._near(v), self._near(h))
+
+    def inputs_h_from_v(self, v: _TensorLike) -> Tensor:
+        return _native.inputs_h_from_v(self._own, self._near(v))
+
+    def inputs_v_from_h(self, h: _TensorLike) -> Tensor:
+        return _native.inputs_v_from_h(self._own, self._near(h))
 
     def free_energy(self, v: _TensorLike, beta: float = 1.0) -> Tensor:
         """`v` has the weight `exp(-beta * free_energy)`."""
@@ -140,6 +190,10 @@ class RBM(_Part):
         return _native.sample_v_from_v(
             self._own, key, self._near(v), steps, beta, self._near(fixed, "bool")
         )
+
+    def metropolis(self, key: Tensor, v: _TensorLike, steps: int = 1, beta: float = 1.0) -> Tensor:
+        """Steps towards the weight `exp(-beta * free_energy(v))`, with sweeps as proposals."""
+        return _native.metropolis(self._own, key, self._near(v), steps, beta)
 
     def reconstruct(self, v: _TensorLike, beta: float = 1.0) -> Tensor:
         """The visible means for the hidden means."""
@@ -179,11 +233,96 @@ def _own(machine: RBM) -> _native.Module:
     return machine._handle
 
 
+def _layer_of(units: _native.Units) -> Layer:
+    kinds = (Binary, Spin, Potts, Gaussian, ReLU, dReLU, pReLU, xReLU)
+    layer = Layer.__new__({each.__name__.lower(): each for each in kinds}[units.kind()])
+    layer._take(units)
+    return layer
+
+
+def _machine_of(handle: _native.Machine) -> RBM:
+    machine = RBM.__new__(RBM)
+    layers = {"visible": _layer_of(handle.visible()), "hidden": _layer_of(handle.hidden())}
+    machine._adopt(handle, layers)
+    return machine
+
+
 def initialize(
-    machine: RBM, key: Tensor, data: _TensorLike, weights: _TensorLike | None = None
+    machine: RBM,
+    key: Tensor,
+    data: _TensorLike | None = None,
+    weights: _TensorLike | None = None,
+    epsilon: float | None = None,
 ) -> None:
     """Fits the visible layer alone to the data, makes the hidden one neutral, and draws `w`."""
-    _native.initialize(_own(machine), key, machine._near(data), machine._near(weights))
+    _native.initialize(_own(machine), key, machine._near(data), machine._near(weights), epsilon)
+
+
+def center(
+    machine: RBM, offset_v: _TensorLike | None = None, offset_h: _TensorLike | None = None
+) -> RBM:
+    """A new machine with these offsets, and the same distribution."""
+    own = _own(machine)
+    return _machine_of(_native.center(own, machine._near(offset_v), machine._near(offset_h)))
+
+
+def standardize(
+    machine: RBM,
+    offset_v: _TensorLike | None = None,
+    offset_h: _TensorLike | None = None,
+    scale_v: _TensorLike | None = None,
+    scale_h: _TensorLike | None = None,
+) -> RBM:
+    """A new machine with these offsets and scales, and the same distribution."""
+    own, wanted = _own(machine), machine._standardization(offset_v, offset_h, scale_v, scale_h)
+    return _machine_of(_native.standardize(own, wanted))
+
+
+def plain(machine: RBM) -> RBM:
+    """A new machine without offsets or scales, and with the same distribution."""
+    return _machine_of(_native.plain(_own(machine)))
+
+
+def set_standardization(
+    machine: RBM,
+    *,
+    offset_v: _TensorLike | None = None,
+    offset_h: _TensorLike | None = None,
+    scale_v: _TensorLike | None = None,
+    scale_h: _TensorLike | None = None,
+) -> None:
+    """Changes those that are given, in place. No probability changes."""
+    _native.set_standardization(
+        _own(machine), machine._standardization(offset_v, offset_h, scale_v, scale_h)
+    )
+
+
+def fit_standardization(
+    machine: RBM,
+    data: _TensorLike,
+    *,
+    weights: _TensorLike | None = None,
+    visible: bool = True,
+    hidden: bool = True,
+    damping: float = 1.0,
+    epsilon_v: float = 0.0,
+    epsilon_h: float = 0.0,
+) -> None:
+    """Sets the offsets to the units' means under the data, and any scales to their deviations."""
+    _native.fit_standardization(
+        *(_own(machine), machine._near(data), machine._near(weights), visible, hidden),
+        *(damping, epsilon_v, epsilon_h),
+    )
+
+
+def rescale_hidden(machine: RBM, factors: _TensorLike) -> bool:
+    """Divides the hidden units by `factors`, if they are continuous, and says whether they are."""
+    return _native.rescale_hidden(_own(machine), machine._near(factors))
+
+
+def rescale_weights(machine: RBM) -> bool:
+    """The same, so that each has weights of norm 1 in the plain machine."""
+    return _native.rescale_weights(_own(machine))
 
 
 def zerosum(machine: RBM) -> None:
@@ -212,16 +351,23 @@ def train(
     checkpoint: str | PathLike[str] | None = None,
     checkpoint_every: int = 1000,
     resume: bool = False,
+    l2_fields: float = 0.0,
+    penalize_plain: bool = True,
+    rescale: bool = False,
+    damping: float = 0.01,
+    epsilon_v: float = 0.0,
+    epsilon_h: float = 0.0,
+    shuffle: bool = True,
+    start: _TensorLike | None = None,
 ) -> Tensor:
     """Contrastive divergence. Gives the last chains."""
+    options = dict(locals())
     if not isinstance(optimizer, Optimizer):
         raise Error("train: it needs an optimiser, such as optim.Adam(machine.parameters())")
+    own = _own(machine)
     report = callback and (lambda *parts: callback(Report(*parts)))
-    return _native.train_machine(
-        *(_own(machine), key, machine._near(data), optimizer._handle, steps, batch_size, sweeps),
-        *(persistent, chains, machine._near(weights), l1, l2, l2l1, zerosum, report, progress),
-        *(checkpoint, checkpoint_every, resume),
-    )
+    options |= {"weights": machine._near(weights), "start": machine._near(start)}
+    return _native.train_machine(own, key, machine._near(data), optimizer._handle, options, report)
 
 
 def save(path: str | PathLike[str], machine: RBM) -> None:
@@ -230,15 +376,7 @@ def save(path: str | PathLike[str], machine: RBM) -> None:
 
 def load(path: str | PathLike[str], device: _DeviceLike = "cpu") -> RBM:
     """The machine in a checkpoint of `save` or `train`."""
-    handle = _native.load_machine(path, device)
-    classes = {each.__name__.lower(): each for each in (Binary, Spin, Potts, Gaussian, ReLU, dReLU)}
-    layers = {}
-    for side, units in (("visible", handle.visible()), ("hidden", handle.hidden())):
-        layers[side] = layer = Layer.__new__(classes[units.kind()])
-        layer._take(units)
-    machine = RBM.__new__(RBM)
-    machine._adopt(handle, layers)
-    return machine
+    return _machine_of(_native.load_machine(path, device))
 
 
 def log_pseudolikelihood(machine: RBM, v: _TensorLike) -> Tensor:
@@ -255,6 +393,13 @@ def log_likelihood(machine: RBM, v: _TensorLike, log_z: float | None = None) -> 
     return _native.log_likelihood(_own(machine), machine._near(v), log_z)
 
 
+def _annealing(machine: RBM, given: dict[str, Any]) -> dict[str, Any]:
+    start = given["start"]
+    if start is not None and not isinstance(start, Layer):
+        raise Error("start must be a layer, such as Binary(theta)")
+    return given | {"data": machine._near(given["data"]), "start": start and start._own}
+
+
 def ais(
     machine: RBM,
     key: Tensor,
@@ -263,9 +408,12 @@ def ais(
     steps: int = 10000,
     data: _TensorLike | None = None,
     progress: bool = False,
+    start: Layer | None = None,
+    betas: Sequence[float] | None = None,
+    sweeps: int = 1,
 ) -> Estimate:
-    """Annealed importance sampling, from independent units that fit `data` if that is given."""
-    found = _native.ais(_own(machine), key, chains, steps, machine._near(data), progress)
+    """Annealed importance sampling, from the independent units of `start`, or those of `data`."""
+    found = _native.ais(_own(machine), key, chains, _annealing(machine, locals()))
     return Estimate(found.log_z, found.error)
 
 
@@ -277,9 +425,10 @@ def reverse_ais(
     steps: int = 10000,
     data: _TensorLike | None = None,
     progress: bool = False,
+    start: Layer | None = None,
+    betas: Sequence[float] | None = None,
+    sweeps: int = 1,
 ) -> Estimate:
     """The same backwards from `v`, which should be samples of the machine."""
-    found = _native.reverse_ais(
-        _own(machine), key, machine._near(v), steps, machine._near(data), progress
-    )
+    found = _native.reverse_ais(_own(machine), key, machine._near(v), _annealing(machine, locals()))
     return Estimate(found.log_z, found.error)

@@ -1,128 +1,24 @@
 """Boltzmann machines against enumeration and quadrature in NumPy."""
 
-import itertools
-import math
-
 import numpy as np
 import pytest
+from machines import (
+    DISCRETE,
+    KEY,
+    KINDS,
+    PATTERNS,
+    SKEWED,
+    Small,
+    Units,
+    assert_frequencies,
+    close,
+    host,
+    new_machine,
+    on,
+)
 
 import ricci as rc
 from ricci import rbm
-
-KEY = rc.random.key(0)
-DISCRETE = ["binary", "spin", "potts"]
-KINDS = [*DISCRETE, "gaussian", "relu", "drelu"]
-CLASSES = 3
-
-
-class Units:
-    """A layer of `sites`, with its parameters in NumPy."""
-
-    def __init__(self, rng, kind, sites, device="cpu", dtype="f4"):
-        self.kind, self.shape = kind, (sites, CLASSES) if kind == "potts" else (sites,)
-        count = 2 if kind == "drelu" else 1
-        self.thetas = [rng.normal(size=self.shape).astype(dtype) / 2 for _ in range(count)]
-        self.gammas = (
-            []
-            if kind in DISCRETE
-            else [
-                (rng.uniform(1, 2, sites) * rng.choice([-1, 1], sites)).astype(dtype)
-                for _ in range(count)
-            ]
-        )
-        self.layer = rbm.Layer(
-            kind, *(rc.asarray(x, device=device) for x in self.thetas + self.gammas)
-        )
-
-    def site_states(self):
-        """With the measure of each: Simpson's rule, on a grid that has a node at the kink."""
-        if self.kind in DISCRETE:
-            states = {"binary": [[0.0], [1]], "spin": [[-1.0], [1]], "potts": np.eye(CLASSES)}[
-                self.kind
-            ]
-            return np.array(states), np.ones(len(states))
-        grid = np.linspace(0 if self.kind == "relu" else -20, 20, 2001)
-        return grid[:, None], np.r_[1, np.tile([4, 2], 1000)[:-1], 1] * (grid[1] - grid[0]) / 3
-
-    def states(self):
-        every = itertools.product(self.site_states()[0], repeat=self.shape[0])
-        return np.array(list(every)).reshape(-1, *self.shape)
-
-    def unit_energies(self, x):
-        if self.kind in DISCRETE:
-            return -self.thetas[0] * x
-        theta, gamma = (np.where(x > 0, each[0], each[-1]) for each in (self.thetas, self.gammas))
-        return abs(gamma) * x**2 / 2 - theta * x
-
-    def energy(self, x):
-        return self.unit_energies(x).reshape(len(x), -1).sum(1)
-
-    def statistics(self, inputs, beta=1):
-        """The cgf, mean, variance and mode, for a batch of inputs."""
-        states, measure = self.site_states()
-        x = states[:, None, None] if self.kind == "potts" else states[:, None]
-        logs = beta * (inputs * x - self.unit_energies(x))
-        logs = logs.sum(-1, keepdims=True) if self.kind == "potts" else logs
-        weights = np.exp(logs) * measure.reshape(-1, *[1] * inputs.ndim)
-        total = weights.sum(0)
-        mean = (weights * x).sum(0) / total
-        mode = np.take_along_axis(x + 0 * logs, logs.argmax(0)[None], 0)[0]
-        return (
-            np.log(total).reshape(len(inputs), -1).sum(1),
-            mean,
-            (weights * (x - mean) ** 2).sum(0) / total,
-            mode,
-        )
-
-
-class Small:
-    def __init__(self, rng, visible, hidden, device="cpu", dtype="f4", sites=(3, 2)):
-        self.visible, self.hidden = (
-            Units(rng, kind, n, device, dtype)
-            for kind, n in zip((visible, hidden), sites, strict=True)
-        )
-        self.w = (rng.normal(size=self.visible.shape + self.hidden.shape) * 0.4).astype(dtype)
-        self.machine = rbm.RBM(
-            self.visible.layer, self.hidden.layer, rc.asarray(self.w, device=device)
-        )
-
-    def inputs(self, v):
-        return np.tensordot(v, self.w, len(self.visible.shape))
-
-    def free_energy(self, v, beta=1):
-        return self.visible.energy(v) - self.hidden.statistics(self.inputs(v), beta)[0] / beta
-
-    def log_z(self):
-        if self.visible.kind in DISCRETE:
-            return np.log(np.exp(-self.free_energy(self.visible.states())).sum())
-        h = self.hidden.states()
-        inputs = np.tensordot(h, np.moveaxis(self.w, 0, -1), len(self.hidden.shape))
-        return np.log(np.exp(self.visible.statistics(inputs)[0] - self.hidden.energy(h)).sum())
-
-    def chances(self, beta=1):
-        weights = np.exp(-beta * self.free_energy(self.visible.states(), beta))
-        return weights / weights.sum()
-
-
-def host(x):
-    return x.to("cpu").numpy()
-
-
-def on(device, x, dtype="f32"):
-    return rc.asarray(np.asarray(x), dtype, device)
-
-
-def close(actual, expected, tolerance=2e-5):
-    np.testing.assert_allclose(host(actual), expected, tolerance, tolerance)
-
-
-def assert_frequencies(samples, states, chances):
-    """A chi-square test, five deviations wide."""
-    flat = samples.reshape(len(samples), 1, -1) == states.reshape(len(states), -1)
-    counts, expected = flat.all(2).sum(0), len(samples) * chances
-    assert counts.sum() == len(samples)
-    freedom = len(states) - 1
-    assert ((counts - expected) ** 2 / expected).sum() < freedom + 5 * math.sqrt(2 * freedom)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -170,6 +66,8 @@ PAIRS = [
     ("binary", "potts"),
     ("spin", "relu"),
     ("potts", "spin"),
+    ("binary", "prelu"),
+    ("spin", "xrelu"),
 ]
 EACH_PAIR = pytest.mark.parametrize(("visible", "hidden"), PAIRS)
 
@@ -224,7 +122,7 @@ def test_the_likelihoods_gradient_is_the_enumerated_one(rng, visible, hidden):
         machine.parameters(),
         lambda: (machine.free_energy(states) * chances).sum() - machine.free_energy(data).mean(),
     )
-    arrays = [small.w, *small.visible.thetas, *small.hidden.thetas, *small.hidden.gammas]
+    arrays = [small.w, *small.visible.arrays, *small.hidden.arrays]
     for array, gradient in zip(arrays, gradients, strict=True):
         direction = rng.normal(size=array.shape)
         values = []
@@ -237,7 +135,8 @@ def test_the_likelihoods_gradient_is_the_enumerated_one(rng, visible, hidden):
 
 
 @pytest.mark.parametrize(
-    ("visible", "hidden"), [*PAIRS, ("gaussian", "binary"), ("drelu", "spin"), ("relu", "potts")]
+    ("visible", "hidden"),
+    [*PAIRS, ("gaussian", "binary"), ("drelu", "spin"), ("relu", "potts"), ("xrelu", "binary")],
 )
 def test_annealing_comes_near_the_exact_log_z_both_ways(rng, visible, hidden):
     small = Small(rng, visible, hidden, sites=(4, 3))
@@ -250,8 +149,51 @@ def test_annealing_comes_near_the_exact_log_z_both_ways(rng, visible, hidden):
         rbm.ais(machine, KEY, 400, steps=100),
         rbm.ais(machine, KEY, 400, steps=100, data=samples),
         rbm.reverse_ais(machine, rc.random.key(1), samples, steps=100),
+        rbm.ais(
+            machine,
+            KEY,
+            400,
+            betas=np.linspace(0, 1, 100) ** 2,
+            sweeps=2,
+            start=Units(rng, visible, 4).layer,
+        ),
     ):
         assert abs(log_z - exact) < min(0.05, 5 * error)
+
+
+@EACH_PAIR
+def test_metropolis_tempers_the_visible_marginal(rng, device, visible, hidden):
+    small = Small(rng, visible, hidden, device)
+    states = small.visible.states()
+    start = on(device, states[0]).broadcast_to((3000, *small.visible.shape))
+    for beta in (0.5, 1.6):
+        chances = small.chances() ** beta
+        samples = small.machine.metropolis(KEY, start, 60, beta)
+        assert_frequencies(host(samples), states, chances / chances.sum())
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "drelu", *SKEWED])
+def test_a_layer_of_another_kind_has_the_same_energy(rng, device, kind):
+    units, x = Units(rng, kind, 4, device), rng.normal(size=(9, 4))
+    for wanted in (rbm.dReLU, rbm.pReLU, rbm.xReLU):
+        layer = units.layer.as_kind(wanted.__name__.lower())
+        assert type(layer) is wanted
+        close(layer.energy(on(device, x)), units.energy(x))
+
+
+def test_the_slope_of_an_xrelu_is_right_where_xi_starts():
+    layer = rbm.xReLU([0.0], [1.0], [0.0], [0.0])
+    _, gradients = rc.nn.value_and_grad(layer.parameters(), lambda: layer.energy([2.0]))
+    close(gradients[3], -2)
+
+
+def test_the_batches_of_an_energy_broadcast(rng):
+    machine = binary_machine(rng, "cpu", (4,), (3,))
+    v, h = rng.random((5, 1, 4)) < 0.5, rng.random((2, 3)) < 0.5
+    coupling = -np.einsum("ai,ij,bj->ab", v[:, 0], host(machine.w), h)
+    close(machine.interaction_energy(v, h), coupling)
+    alone = v @ host(machine.visible.theta) + h @ host(machine.hidden.theta)
+    close(machine.energy(v, h), coupling - alone)
 
 
 def test_two_gaussian_layers_have_a_closed_form(rng):
@@ -325,17 +267,7 @@ def test_the_zero_sum_gauge_changes_no_probability(rng, hidden):
     close(rbm.log_likelihood(small.machine, small.visible.states()), np.log(small.chances()))
 
 
-def new_machine(kind, shape, hidden="binary", device="cpu"):
-    counts = {"gaussian": 1, "relu": 1, "drelu": 2}
-
-    def layer(kind, shape):
-        zeros, ones = rc.zeros(shape, device=device), rc.ones(shape, device=device)
-        return rbm.Layer(kind, *[zeros] * counts.get(kind, 1), *[ones] * counts.get(kind, 0))
-
-    return rbm.RBM(layer(kind, shape), layer(hidden, (3,)), rc.zeros((*shape, 3), device=device))
-
-
-@pytest.mark.parametrize("kind", [*DISCRETE, "gaussian"])
+@pytest.mark.parametrize("kind", [*DISCRETE, "gaussian", *SKEWED])
 def test_initialising_gives_the_weighted_means_of_the_data(rng, kind):
     units = Units(rng, kind, 3)
     data, weights = host(units.layer.sample(KEY, rc.zeros((2000, *units.shape)))), rng.random(2000)
@@ -343,13 +275,15 @@ def test_initialising_gives_the_weighted_means_of_the_data(rng, kind):
     rbm.initialize(machine, KEY, data, weights)
     close(machine.visible.mean(), np.average(data, 0, weights), 2e-3)
     assert 0 < abs(machine.w).max().item() < 0.5
-
-
-PATTERNS = np.array([[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1]] * 32, "u1")
+    rbm.initialize(machine, KEY, data, weights, epsilon=1e-6)
+    close(machine.visible.mean(), np.average(data, 0, weights))
+    rbm.initialize(machine, KEY)
+    close(machine.visible.theta, 0)
 
 
 @pytest.mark.parametrize(
-    ("persistent", "hidden"), [(True, "binary"), (False, "binary"), (True, "drelu")]
+    ("persistent", "hidden"),
+    [(True, "binary"), (False, "binary"), (True, "drelu")],
 )
 def test_training_learns_what_independent_units_cannot(persistent, hidden):
     machine, reports = new_machine("binary", (6,), hidden), []
@@ -399,6 +333,24 @@ def test_the_penalties_have_their_slopes(rng):
         stepped() - stepped(l1=0.1, l2=0.2, l2l1=0.3),
         0.1 * np.sign(w) + 0.2 * w + 0.3 * np.sign(w) * abs(w).mean(0),
     )
+
+
+def test_training_takes_its_first_chains_and_its_order_from_the_caller():
+    # So steep that a sweep repeats its start.
+    machine = rbm.RBM(rbm.Spin(rc.zeros(6)), rbm.Spin(rc.zeros(6)), 30 * np.eye(6, dtype="f4"))
+    data, reports = 2 * np.eye(6) - 1, []
+    optimizer = rc.optim.SGD(machine.parameters(), 0)
+    options = {"steps": 3, "batch_size": 2, "shuffle": False, "callback": reports.append}
+    close(rbm.train(machine, KEY, data, optimizer, start=data[1:], **options), data[1:])
+    close(rc.concatenate([report.batch for report in reports]), data)
+
+
+def test_an_eta_that_leaves_its_range_is_undone():
+    machine = new_machine("binary", (6,), "prelu")
+    rbm.initialize(machine, KEY, PATTERNS)
+    with pytest.raises(rc.Error, match=r"(?s)diverged after step 0.*xReLU"):
+        rbm.train(machine, KEY, PATTERNS, rc.optim.Adam(machine.parameters(), 2), steps=1)
+    close(machine.hidden.eta, 0)
 
 
 def test_a_resumed_run_has_its_chains_and_repeats_an_unbroken_one(device, tmp_path):
@@ -481,6 +433,15 @@ def test_data_outside_a_layers_domain_is_refused(device, kind, v, words):
         (lambda m: rbm.RBM(m.visible, m.hidden, rc.zeros((40, 30))), r"needs .* \(30, 40\)"),
         (lambda m: rbm.Gaussian([0.0], [0.0]), "gamma must be finite, and not 0"),
         (lambda m: rbm.initialize(m, KEY, rc.zeros((2, 30)), [1, -0.5]), "weights must"),
+        (lambda m: rbm.pReLU([0.0], [1.0], [0.0], [1.0]), "eta must be between -1 and 1"),
+        (lambda m: m.visible.as_kind("drelu"), "cannot become"),
+        (lambda m: m.metropolis(KEY, rc.zeros(30), beta=-1), "beta must be finite and at least 0"),
+        (lambda m: m.energy(rc.zeros((2, 30)), rc.zeros((3, 40))), r"batch of \(2,\)"),
+        (lambda m: rbm.ais(m, KEY, betas=[0, 0.7, 0.6, 1]), "rise from 0 to 1"),
+        (lambda m: rbm.ais(m, KEY, start=m.hidden), r"starts from has shape \(40,\)"),
+        (lambda m: rbm.ais(m, KEY, start=rbm.Spin(rc.zeros(30))), "from a spin layer"),
+        (lambda m: rbm.ais(m, KEY, start=rc.zeros(30)), "must be a layer"),
+        (lambda m: rbm.initialize(m, KEY, epsilon=1), "epsilon must"),
         (lambda m: rbm.initialize(m, KEY, rc.zeros((0, 30))), "no sample"),
         (lambda m: rbm.log_pseudolikelihood(new_machine("relu", (2,)), [0, 0]), "visible ones"),
     ],

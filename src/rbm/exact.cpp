@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rbm/units.hpp"
+#include "rbm/pair.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/ops.hpp"
 
@@ -111,9 +111,7 @@ Tensor sum_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs, c
              {{"after", after}, {"before", pair.hidden.cgf({inputs})}, {"gains", gains}});
 }
 
-/// In F64 on the host.
-Tensor exact_log_z(const RBM& machine) {
-  const auto [visible, hidden, w] = Pair(machine);
+Tensor plain_log_z(const Units& visible, const Units& hidden, const Tensor& w) {
   const Tensor turned = w.permute({2, 3, 0, 1});
   if (visible.kind.name == "gaussian" && hidden.kind.name == "gaussian") {
     return visible.size() <= hidden.size() ? of_gaussians(visible, hidden, w)
@@ -130,6 +128,12 @@ Tensor exact_log_z(const RBM& machine) {
   }
   return bits == bits_of(visible) ? by_enumeration(visible, hidden, w)
                                   : by_enumeration(hidden, visible, turned);
+}
+
+/// In F64 on the host.
+Tensor exact_log_z(const Pair& pair) {
+  const Tensor log_z = plain_log_z(pair.visible, pair.hidden, pair.w);
+  return pair.shifts ? log_z - wide(pair.shifts->energy) : log_z;
 }
 
 }  // namespace
@@ -160,7 +164,7 @@ Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v) {
 
 double log_partition(const RBM& machine) {
   require_constant("log_partition", machine);
-  return exact_log_z(machine).item<double>();
+  return exact_log_z(Pair(machine)).item<double>();
 }
 
 Tensor log_likelihood(const RBM& machine, const Tensor& v, std::optional<double> log_z) {
@@ -168,8 +172,7 @@ Tensor log_likelihood(const RBM& machine, const Tensor& v, std::optional<double>
   const auto [x, leading] = pair.visible.take("log_likelihood", "v", v);
   const Tensor energy = pair.free_energy(x);
   if (log_z) return (-*log_z - energy).reshape(leading);
-  return (-asarray(exact_log_z(machine), energy.dtype(), energy.device()) - energy)
-      .reshape(leading);
+  return (-asarray(exact_log_z(pair), energy.dtype(), energy.device()) - energy).reshape(leading);
 }
 
 }  // namespace ricci::rbm

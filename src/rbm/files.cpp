@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "rbm/units.hpp"
+#include "rbm/pair.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/train.hpp"
 
@@ -25,7 +25,7 @@ RBM load(const std::filesystem::path& path, const Device& device) {
   const auto layer_for = [&](std::string_view side) {
     for (const Kind& kind : all_kinds()) {
       const auto found =
-          tensors.find(fmt::format("model.rbm.{}.{}.{}", side, kind.name, kind.parameters[0]));
+          tensors.find(fmt::format("model.rbm.{}.{}.{}", side, kind.name, kind.parameters[0].name));
       if (found != tensors.end())
         return Layer::neutral(kind.name, found->second.shape(), found->second.dtype());
     }
@@ -39,7 +39,10 @@ RBM load(const std::filesystem::path& path, const Device& device) {
   if (w == tensors.end() || w->second.shape() != shape) {
     refuse("cannot load {}: it holds no w of shape {}", path.string(), spelled(shape));
   }
-  RBM machine(visible, hidden, zeros(shape));
+  Standardization blank;
+  if (tensors.contains("model.rbm.offset_v")) blank.offset_v = zeros(visible.shape());
+  if (tensors.contains("model.rbm.scale_v")) blank.scale_v = ones(visible.shape());
+  RBM machine(visible, hidden, zeros(shape), blank);
   const auto chains = tensors.find("model.chains");
   ricci::train::load_checkpoint(
       path,
@@ -47,6 +50,7 @@ RBM load(const std::filesystem::path& path, const Device& device) {
   for (const auto& [name, tensor] : machine.state_dict()) {
     if (!is_finite(tensor)) refuse("cannot load {}: {} is not finite", path.string(), name);
   }
+  if (const auto flaw = flaw_of(machine)) refuse("cannot load {}: {}", path.string(), *flaw);
   machine.to(device);
   return machine;
 }

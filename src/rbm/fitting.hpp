@@ -14,7 +14,8 @@ Tensor take_samples(std::string_view op, const Units& units, const Tensor& data)
 Tensor take_weights(std::string_view op, const Units& units, const Tensor& data,
                     const std::optional<Tensor>& weights);
 
-/// Parameters in the form of `units.parameters`.
-Tensors fitted(const Units& units, const Tensor& x, const Tensor& weights);
+/// The layer's own parameters, each of (sites, classes). `initialize` says what `epsilon` does.
+Tensors fitted(const Units& units, const Tensor& x, const Tensor& weights,
+               std::optional<double> epsilon = {});
 
 }  // namespace ricci::rbm

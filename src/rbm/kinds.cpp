@@ -141,32 +141,63 @@ const std::vector<Kind>& all_kinds() {
   constexpr std::string_view kBit = "x@ == 0 || x@ == 1";
   constexpr std::string_view kLinear = "-{T} * {X}";
   constexpr std::string_view kQuadratic = "({G} * {X} / 2 - {T}) * {X}";
+  constexpr std::string_view kTwoSided =
+      "where({X} > 0, {G} * {X} / 2 - {T}, {H} * {X} / 2 - {U}) * {X}";
+  constexpr auto stiffness = [](std::string_view name) {
+    return Slot{name, Role::Gamma, "isfinite(x@) && x@ != 0", "finite, and not 0"};
+  };
+  constexpr Slot theta = {"theta"};
+  constexpr Slot gamma = stiffness("gamma");
+  constexpr Slot delta = {"delta", Role::Delta};
   static const std::vector<Kind> kinds = {
-      {"binary", {"theta"}, 0, kBit, "0 or 1", kLinear, binary},
-      {"spin", {"theta"}, -1, "x@ == -1 || x@ == 1", "-1 or 1", kLinear, spin},
+      {"binary", {theta}, 0, kBit, "0 or 1", kLinear, binary},
+      {"spin", {theta}, -1, "x@ == -1 || x@ == 1", "-1 or 1", kLinear, spin},
       {"potts",
-       {"theta"},
+       {theta},
        0,
        "(x@ == 0 || x@ == 1) && hot[b,s] == 1",
        "one-hot along the last axis",
        kLinear,
        potts,
        "hot[b,s] := x@ != 0\n"},
-      {"gaussian", {"theta", "gamma"}, 0, "isfinite(x@)", "finite", kQuadratic, gaussian},
+      {"gaussian", {theta, gamma}, 0, "isfinite(x@)", "finite", kQuadratic, gaussian},
       {"relu",
-       {"theta", "gamma"},
+       {theta, gamma},
        0,
        "isfinite(x@) && x@ >= 0",
        "finite and at least 0",
        kQuadratic,
        rectified},
       {"drelu",
-       {"theta_p", "theta_n", "gamma_p", "gamma_n"},
+       {{"theta_p"}, {"theta_n"}, stiffness("gamma_p"), stiffness("gamma_n")},
        0,
        "isfinite(x@)",
        "finite",
-       "where({X} > 0, {G} * {X} / 2 - {T}, {H} * {X} / 2 - {U}) * {X}",
-       two_sided}};
+       kTwoSided,
+       two_sided},
+      {"prelu",
+       {theta, gamma, delta, {"eta", Role::Skew, "abs(x@) < 1", "between -1 and 1"}},
+       0,
+       "isfinite(x@)",
+       "finite",
+       kTwoSided,
+       two_sided,
+       "",
+       // Out of range there is no distribution, and the size of a negative gamma would hide that.
+       "up[s,c] := where(abs(skew[s,c]) < 1, 1 / (1 + skew[s,c]), nan)\n"
+       "down[s,c] := 1 / (1 - skew[s,c])\n",
+       "(minus[s,c] - plus[s,c]) / (minus[s,c] + plus[s,c])"},
+      {"xrelu",
+       {theta, gamma, delta, {"xi", Role::Skew}},
+       0,
+       "isfinite(x@)",
+       "finite",
+       kTwoSided,
+       two_sided,
+       "",
+       "up[s,c] := (1 + abs(skew[s,c])) / (1 + (abs(skew[s,c]) + skew[s,c]))\n"
+       "down[s,c] := (1 + abs(skew[s,c])) / (1 + (abs(skew[s,c]) - skew[s,c]))\n",
+       "(minus[s,c] - plus[s,c]) / (2 * min(minus[s,c], plus[s,c]))"}};
   return kinds;
 }
 
@@ -174,8 +205,8 @@ const Kind& kind_named(std::string_view name) {
   const auto found = std::ranges::find(all_kinds(), name, &Kind::name);
   if (found != all_kinds().end()) return *found;
   refuse(
-      "there is no kind of layer '{}'\n  the kinds are binary, spin, potts, gaussian, relu and "
-      "drelu",
+      "there is no kind of layer '{}'\n  the kinds are binary, spin, potts, gaussian, relu, "
+      "drelu, prelu and xrelu",
       name);
 }
 

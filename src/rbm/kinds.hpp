@@ -2,7 +2,7 @@
 //
 // Every tensor has the axes (batch, sites, classes), where only a Potts site has several classes.
 // In these texts `{T}` is theta plus the input and `{G}` is |gamma|, both times the inverse
-// temperature. dReLU has `{U}` and `{H}` for its negative side.
+// temperature. dReLU has `{U}` and `{H}` for its negative side. pReLU and xReLU compute as a dReLU.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,21 @@ struct Recipe {
   std::string steps = {};
 };
 
+/// Inputs add to a theta. Where units are divided by a factor, a theta and a delta grow by it, a
+/// gamma by its square, and a skew stays.
+enum class Role : std::uint8_t { Theta, Gamma, Delta, Skew };
+
+struct Slot {
+  std::string_view name;
+  Role role = Role::Theta;
+  /// Whether `x@` is a value for it; and that in words.
+  std::string_view domain = "isfinite(x@)";
+  std::string_view domain_in_words = "finite";
+};
+
 struct Kind {
   std::string_view name;
-  /// Those of theta come first, and then as many of gamma, if any.
-  std::vector<std::string_view> parameters;
+  std::vector<Slot> parameters;
   /// The value of a unit that is off, if the layer is discrete.
   int off = 0;
   /// Whether `x@` is a state, after `domain_steps`; and that in words.
@@ -35,9 +46,14 @@ struct Kind {
   std::string_view energy;
   Recipe (*recipe)(Quantity, DType);
   std::string_view domain_steps = {};
+  /// For a kind with a skew: statements for `up` and `down`, which are 1 / (1 ± eta), from `skew`;
+  /// and the skew for the `plus` and `minus` of a dReLU's gammas.
+  std::string_view sides = {};
+  std::string_view skew = {};
 
   bool is_discrete() const { return parameters.size() == 1; }
   bool has_classes() const { return name == "potts"; }
+  /// How many there are in the form that the formulas take.
   std::size_t thetas() const { return (parameters.size() + 1) / 2; }
 };
 

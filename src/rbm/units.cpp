@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <numeric>
@@ -70,21 +71,53 @@ Tensor evaluate(const Units& units, Quantity quantity, const Field& field, Argum
   return run(text, arguments);
 }
 
+/// The parameters of the dReLU that a kind with a skew stands for, in one launch.
+Tensors both_sides(const Kind& kind, const Tensors& own) {
+  const Tensor all =
+      run(std::string(kind.sides) +
+              "y[n,s,c] := where(n < 2, theta[s,c] + delta[s,c] * where(n == 0, up[s,c], "
+              "-down[s,c]), gamma[s,c] * where(n == 2, up[s,c], down[s,c])) (n in 0:4)",
+          {{"theta", own[0]}, {"gamma", own[1]}, {"delta", own[2]}, {"skew", own[3]}});
+  return {all.index({0}), all.index({1}), all.index({2}), all.index({3})};
+}
+
 }  // namespace
 
-Units::Units(const Layer& layer) : kind(kind_named(layer.kind())), shape(layer.shape()) {
-  if (kind.has_classes()) classes = shape.back();
-  sites = product(shape) / classes;
-  for (const std::string_view name : kind.parameters) {
-    const Tensor value = layer.tensor(name);
+Tensors parameters_of(const Layer& layer) {
+  const Kind& kind = kind_named(layer.kind());
+  const Shape shape = layer.shape();
+  const std::int64_t classes = kind.has_classes() ? shape.back() : 1;
+  Tensors parameters;
+  for (const Slot& slot : kind.parameters) {
+    const Tensor value = layer.tensor(slot.name);
     if (value.shape() != shape) {
-      refuse("{} has shape {}, but its layer has shape {}", name, spelled(value.shape()),
+      refuse("{} has shape {}, but its layer has shape {}", slot.name, spelled(value.shape()),
              spelled(shape));
     }
-    parameters.push_back(value.reshape({sites, classes}));
+    parameters.push_back(value.reshape({product(shape) / classes, classes}));
   }
+  return parameters;
+}
+
+void put(const Tensor& target, const Tensor& values) {
+  target.copy_from(values.reshape(target.shape()));
+}
+
+std::optional<std::string> flaw_of(const Layer& layer) {
+  for (const Slot& slot : kind_named(layer.kind()).parameters) {
+    if (first_failure("", slot.domain, layer.tensor(slot.name).reshape({1, -1, 1})))
+      return fmt::format("{} layer: {} must be {}", layer.kind(), slot.name, slot.domain_in_words);
+  }
+  return std::nullopt;
+}
+
+Units::Units(const Layer& layer)
+    : kind(kind_named(layer.kind())), shape(layer.shape()), parameters(parameters_of(layer)) {
+  sites = parameters[0].size(0);
+  classes = parameters[0].size(1);
   dtype = parameters[0].dtype() == DType::F64 ? DType::F64 : DType::F32;
   device = parameters[0].device();
+  if (!kind.sides.empty()) parameters = both_sides(kind, parameters);
 }
 
 Batch Units::take_inputs(std::string_view op, std::string_view name, const Tensor& x) const {
@@ -146,57 +179,6 @@ Tensor Units::sample(const Tensor& key, const Field& field, const std::optional<
   return evaluate(*this, Quantity::Sample, field, arguments, held.has_value(), into.has_value());
 }
 
-Pair::Pair(const RBM& machine)
-    : visible(machine.visible()), hidden(machine.hidden()), w(machine.w()) {
-  Shape wanted = visible.shape;
-  wanted.insert(wanted.end(), hidden.shape.begin(), hidden.shape.end());
-  if (w.shape() != wanted) {
-    refuse(
-        "RBM: w has shape {}, but needs that of the visible layer and then that of the hidden, {}",
-        spelled(w.shape()), spelled(wanted));
-  }
-  if (visible.device != w.device() || hidden.device != w.device()) {
-    refuse(
-        "RBM: the visible layer is on {}, the hidden on {} and w on {}\n  move them to one device "
-        "with to(...)",
-        visible.device.name(), hidden.device.name(), w.device().name());
-  }
-  w = w.reshape({visible.sites, visible.classes, hidden.sites, hidden.classes});
-}
-
-Tensor Pair::inputs_of_hidden(const Tensor& v) const {
-  return run(fmt::format("y@ := {}(x[b,t,d]) * w[t,d,s,c]", to_string(hidden.dtype)),
-             {{"x", v}, {"w", w}});
-}
-
-Tensor Pair::free_energy(const Tensor& v, double beta) const {
-  return run(
-      "y[b] := energy[b] - cgf[b] / beta",
-      {{"energy", visible.energy(v)}, {"cgf", hidden.cgf(from_visible(v, beta))}, {"beta", beta}});
-}
-
-Tensor Pair::sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta,
-                   const std::optional<Held>& held) const {
-  // A key on a device takes a launch to split, so many are made at once.
-  constexpr std::int64_t kAtOnce = 4096;
-  // With the chains innermost, the product turns `h` and not `w`. No draw depends on a layout.
-  const std::int64_t chains = v.size(0);
-  const bool turns = visible.classes == 1 && chains < visible.sites;
-  Tensor keys;
-  for (std::int64_t step = 0; step < steps; ++step) {
-    const std::int64_t n = step % kAtOnce;
-    if (n == 0)
-      keys = random::split(step == 0 ? key : random::fold_in(key, step),
-                           {std::min(steps - step, kAtOnce), 2});
-    const Tensor h = hidden.sample(keys.index({n, 0}), from_visible(v, beta));
-    std::optional<Tensor> into;
-    if (turns && step + 1 < steps)
-      into = empty({visible.sites, 1, chains}, visible.dtype, visible.device).permute({2, 0, 1});
-    v = visible.sample(keys.index({n, 1}), from_hidden(h, beta), held, into);
-  }
-  return v;
-}
-
 std::optional<std::int64_t> first_failure(std::string_view steps, std::string_view condition,
                                           const Tensor& x) {
   if (x.size() == 0) return std::nullopt;
@@ -240,6 +222,11 @@ void require_key(std::string_view op, const Tensor& key, const Device& device) {
 void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
                       std::int64_t least) {
   if (value < least) refuse("{}: {} must be at least {}, but is {}", op, name, least, value);
+}
+
+void require_size(std::string_view op, std::string_view name, double value) {
+  if (value >= 0 && std::isfinite(value)) return;
+  refuse("{}: {} must be finite and at least 0, but is {}", op, name, value);
 }
 
 }  // namespace ricci::rbm

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "rbm/kinds.hpp"
@@ -32,6 +33,13 @@ struct Batch {
   Shape leading;
 };
 
+/// A layer's own parameters, each of (sites, classes).
+Tensors parameters_of(const Layer& layer);
+/// Overwrites a tensor with as many values.
+void put(const Tensor& target, const Tensor& values);
+/// The first of a layer's parameters that is out of its range, in words.
+std::optional<std::string> flaw_of(const Layer& layer);
+
 struct Units {
   explicit Units(const Layer& layer);
 
@@ -58,30 +66,10 @@ struct Units {
   Shape shape;
   std::int64_t sites = 0;
   std::int64_t classes = 1;
-  /// Each of (sites, classes).
+  /// Each of (sites, classes): those of theta, and then as many of gamma, if any.
   Tensors parameters;
   DType dtype;
   Device device;
-};
-
-/// Both layers of a machine, and `w` as a field for each.
-struct Pair {
-  explicit Pair(const RBM& machine);
-
-  Field from_visible(const Tensor& v, double beta = 1) const { return {v, w, 1, beta}; }
-  Field from_hidden(const Tensor& h, double beta = 1) const {
-    return {h, w.permute({2, 3, 0, 1}), 1, beta};
-  }
-
-  /// The field itself, for several uses.
-  Tensor inputs_of_hidden(const Tensor& v) const;
-  Tensor free_energy(const Tensor& v, double beta = 1) const;
-  Tensor sweep(const Tensor& key, Tensor v, std::int64_t steps, double beta = 1,
-               const std::optional<Held>& held = {}) const;
-
-  Units visible;
-  Units hidden;
-  Tensor w;
 };
 
 /// Where the first element is at which `condition` fails for `x@`, if any. It moves no data if none
@@ -96,5 +84,7 @@ void require_constant(std::string_view op, const RBM& machine);
 void require_key(std::string_view op, const Tensor& key, const Device& device);
 void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
                       std::int64_t least);
+/// Finite, and at least 0.
+void require_size(std::string_view op, std::string_view name, double value);
 
 }  // namespace ricci::rbm

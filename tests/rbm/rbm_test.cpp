@@ -40,5 +40,24 @@ TEST_P(Boltzmann, LearnsAndIsLoadedFromItsCheckpoint) {
   EXPECT_GT(mean(rbm::log_likelihood(loaded, data)).item<double>(), std::log(0.4));
 }
 
+TEST_P(Boltzmann, ASharingMachineTrainsTheCallersTensorsAndPutsThemBackIfItDiverges) {
+  const Tensor all = from_vector<float>({0, 1, 0, 1, 0.5}, {5, 1}, device);
+  const auto at = [&](std::int64_t n) { return all.index({n}); };
+  const rbm::RBM machine =
+      rbm::RBM::sharing(rbm::Layer::sharing("gaussian", {at(0), at(1)}),
+                        rbm::Layer::sharing("gaussian", {at(2), at(3)}), at(4).reshape({1, 1}));
+  const Tensor data = from_vector<float>({2, 3}, {2, 1}, device);
+  const optim::SGD optimizer(machine.parameters(), {.lr = 0.01});
+  const rbm::Trainer trainer(machine, random::key(0), data, optimizer, {.steps = 1});
+  EXPECT_EQ(trainer.step().step, 1);
+  EXPECT_REFUSED(trainer.step(), "all 1 steps");
+  EXPECT_GT(at(0).item<double>(), 0);
+
+  const Tensor before = all.copy();
+  optimizer.set_learning_rate(optim::Schedule(1e30));
+  EXPECT_REFUSED(rbm::train(machine, random::key(0), data, optimizer, {.steps = 5}), "diverged");
+  EXPECT_TRUE(agree(all, before, 0));
+}
+
 }  // namespace
 }  // namespace ricci::test
