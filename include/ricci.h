@@ -65,6 +65,8 @@ typedef struct ricci_formula ricci_formula;
 typedef struct ricci_tape ricci_tape;
 typedef struct ricci_jit ricci_jit;
 typedef struct ricci_rbm ricci_rbm;
+typedef struct ricci_rbm_optimizer ricci_rbm_optimizer;
+typedef struct ricci_rbm_trainer ricci_rbm_trainer;
 
 /* ---- Devices. Wherever one is an input, null means "cpu". ---- */
 
@@ -364,8 +366,9 @@ ricci_status ricci_lstm(const ricci_tensor* x, const ricci_tensor* h0, const ric
 
 /* This struct never grows. */
 typedef struct ricci_rbm_layer {
-  /* "binary", "spin" or "potts" with theta; "gaussian" or "relu" with theta and gamma; or "drelu"
-   * with theta_p, theta_n, gamma_p and gamma_n. */
+  /* "binary", "spin" or "potts" with theta; "gaussian" or "relu" with theta and gamma; "drelu" with
+   * theta_p, theta_n, gamma_p and gamma_n; or "prelu" or "xrelu" with theta, gamma, delta, and eta
+   * or xi. */
   const char* kind;
   ricci_tensor* const* parameters;
   int32_t parameter_count;
@@ -385,6 +388,165 @@ ricci_status ricci_rbm_sample_v_from_v(const ricci_rbm* rbm, int64_t seed, const
                                        int64_t steps, double beta, const ricci_tensor* fixed,
                                        ricci_tensor** next);
 void ricci_rbm_free(ricci_rbm* rbm);
+
+/* `w` couples (v - offset_v) / scale_v to (h - offset_h) / scale_h. A centred machine has both
+ * offsets, and a standardised one all four. This struct never grows. */
+typedef struct ricci_rbm_standardization {
+  const ricci_tensor* offset_v;
+  const ricci_tensor* offset_h;
+  const ricci_tensor* scale_v;
+  const ricci_tensor* scale_h;
+} ricci_rbm_standardization;
+
+/* A machine over these very tensors, which are all f32 or all f64. Whatever changes the machine
+ * writes into them. `standardization` may be null. Their values are not read: ricci_rbm_check
+ * refuses those that ricci_rbm_new would. */
+ricci_status ricci_rbm_share(const ricci_rbm_layer* visible, const ricci_rbm_layer* hidden,
+                             const ricci_tensor* w,
+                             const ricci_rbm_standardization* standardization, ricci_rbm** rbm);
+ricci_status ricci_rbm_check(const ricci_rbm* rbm);
+/* The name of one of its tensors, such as "w" or "visible.binary.theta", or null beyond the last.
+ * A layer's come in their order. It lasts as long as the machine. */
+const char* ricci_rbm_tensor_name(const ricci_rbm* rbm, int32_t position);
+/* Gives a new handle to the tensor itself. */
+ricci_status ricci_rbm_tensor(const ricci_rbm* rbm, const char* name, ricci_tensor** view);
+ricci_status ricci_rbm_save(const ricci_rbm* rbm, const char* path);
+
+/* One layer, whose parameters are all f32 or all f64. Null `inputs` are one state of zeros. */
+
+ricci_status ricci_rbm_layer_check(const ricci_rbm_layer* layer);
+ricci_status ricci_rbm_layer_energy(const ricci_rbm_layer* layer, const ricci_tensor* x,
+                                    ricci_tensor** energy);
+ricci_status ricci_rbm_layer_cgf(const ricci_rbm_layer* layer, const ricci_tensor* inputs,
+                                 ricci_tensor** cgf);
+ricci_status ricci_rbm_layer_mean(const ricci_rbm_layer* layer, const ricci_tensor* inputs,
+                                  ricci_tensor** mean);
+ricci_status ricci_rbm_layer_var(const ricci_rbm_layer* layer, const ricci_tensor* inputs,
+                                 ricci_tensor** var);
+ricci_status ricci_rbm_layer_mode(const ricci_rbm_layer* layer, const ricci_tensor* inputs,
+                                  ricci_tensor** mode);
+ricci_status ricci_rbm_layer_sample(const ricci_rbm_layer* layer, int64_t seed,
+                                    const ricci_tensor* inputs, ricci_tensor** x);
+/* Overwrites the parameters of `into`, so that it has the energy of `layer`. */
+ricci_status ricci_rbm_layer_convert(const ricci_rbm_layer* layer, const ricci_rbm_layer* into);
+
+/* What a machine computes. The batches of `v` and `h` broadcast. */
+
+ricci_status ricci_rbm_energy(const ricci_rbm* rbm, const ricci_tensor* v, const ricci_tensor* h,
+                              ricci_tensor** energy);
+ricci_status ricci_rbm_interaction_energy(const ricci_rbm* rbm, const ricci_tensor* v,
+                                          const ricci_tensor* h, ricci_tensor** energy);
+ricci_status ricci_rbm_free_energy(const ricci_rbm* rbm, const ricci_tensor* v, double beta,
+                                   ricci_tensor** energy);
+ricci_status ricci_rbm_inputs_h_from_v(const ricci_rbm* rbm, const ricci_tensor* v,
+                                       ricci_tensor** inputs);
+ricci_status ricci_rbm_inputs_v_from_h(const ricci_rbm* rbm, const ricci_tensor* h,
+                                       ricci_tensor** inputs);
+/* Steps towards the weight exp(-beta * free energy), with Gibbs sweeps as proposals. */
+ricci_status ricci_rbm_metropolis(const ricci_rbm* rbm, int64_t seed, const ricci_tensor* v,
+                                  int64_t steps, double beta, ricci_tensor** next);
+ricci_status ricci_rbm_reconstruction_error(const ricci_rbm* rbm, int64_t seed,
+                                            const ricci_tensor* v, int64_t steps,
+                                            ricci_tensor** error);
+ricci_status ricci_rbm_log_pseudolikelihood(const ricci_rbm* rbm, const ricci_tensor* v,
+                                            ricci_tensor** logs);
+/* Exact. It needs a discrete layer of 2^26 states at most, or two Gaussian ones. */
+ricci_status ricci_rbm_log_partition(const ricci_rbm* rbm, double* log_z);
+/* A null `log_z` is the exact one. */
+ricci_status ricci_rbm_log_likelihood(const ricci_rbm* rbm, const ricci_tensor* v,
+                                      const double* log_z, ricci_tensor** logs);
+
+typedef struct ricci_rbm_ais_options {
+  size_t size;
+  /* The independent units that the annealing starts from. Null means the visible layer. */
+  const ricci_rbm_layer* start;
+  /* The inverse temperatures, which rise from 0 to 1. Without any there are 10000 even steps. */
+  const double* betas;
+  int32_t beta_count;
+  /* At each of them. 0 means 1. */
+  int64_t sweeps;
+} ricci_rbm_ais_options;
+
+/* Annealed importance sampling. Each chain gives an estimate of log Z, in f64 on the host. */
+ricci_status ricci_rbm_ais(const ricci_rbm* rbm, int64_t seed, int64_t chains,
+                           const ricci_rbm_ais_options* options, ricci_tensor** estimates);
+/* The same backwards from `v`, which should be samples of the machine. */
+ricci_status ricci_rbm_reverse_ais(const ricci_rbm* rbm, int64_t seed, const ricci_tensor* v,
+                                   const ricci_rbm_ais_options* options, ricci_tensor** estimates);
+
+/* Changes in place that keep the distribution of `v`. Only one thread may use such a machine. */
+
+/* Changes those that are not null. */
+ricci_status ricci_rbm_set_standardization(ricci_rbm* rbm,
+                                           const ricci_rbm_standardization* standardization);
+/* Sets one layer's offsets to its means under the data, and any scales to sqrt(variance + epsilon).
+ * The hidden layer's go the share `damping` of the way. `weights` may be null. */
+ricci_status ricci_rbm_fit_visible(ricci_rbm* rbm, const ricci_tensor* data,
+                                   const ricci_tensor* weights, double epsilon);
+ricci_status ricci_rbm_fit_hidden(ricci_rbm* rbm, const ricci_tensor* data,
+                                  const ricci_tensor* weights, double epsilon, double damping);
+ricci_status ricci_rbm_zerosum(ricci_rbm* rbm);
+/* Divides continuous hidden units by `factors`, or with null so that the weights of each have a
+ * norm of 1. `is_continuous` may be null. */
+ricci_status ricci_rbm_rescale_hidden(ricci_rbm* rbm, const ricci_tensor* factors,
+                                      int32_t* is_continuous);
+
+/* Training. `weights` is null, or has a number from 0 up for each sample. */
+
+/* Fits the layer to `data`, or with null makes it neutral. Probabilities are kept `epsilon` from 0
+ * and 1, and variances grow by it; with 0, one made-up sample of each state does that work. */
+ricci_status ricci_rbm_layer_initialize(const ricci_rbm_layer* layer, const ricci_tensor* data,
+                                        const ricci_tensor* weights, double epsilon);
+/* Does that for the visible layer, makes the hidden one neutral, and draws a small `w`. */
+ricci_status ricci_rbm_initialize(ricci_rbm* rbm, int64_t seed, const ricci_tensor* data,
+                                  const ricci_tensor* weights, double epsilon);
+
+/* Optimisers with PyTorch's rules. Each keeps its machine alive. */
+ricci_status ricci_rbm_sgd(ricci_rbm* rbm, double rate, double momentum, int32_t nesterov,
+                           ricci_rbm_optimizer** optimizer);
+/* With a `weight_decay` it is AdamW. */
+ricci_status ricci_rbm_adam(ricci_rbm* rbm, double rate, double beta1, double beta2, double epsilon,
+                            double weight_decay, ricci_rbm_optimizer** optimizer);
+ricci_status ricci_rbm_optimizer_set_rate(ricci_rbm_optimizer* optimizer, double rate);
+void ricci_rbm_optimizer_free(ricci_rbm_optimizer* optimizer);
+
+/* The manual's page on these machines explains the options. */
+typedef struct ricci_rbm_train_options {
+  size_t size;
+  const ricci_tensor* weights;
+  /* The first states of the chains. Null means `batch_size` draws of the visible layer. */
+  const ricci_tensor* start;
+  /* 0 means 128. */
+  int64_t batch_size;
+  /* 0 means 1. */
+  int64_t sweeps;
+  double l1;
+  double l2;
+  double l2l1;
+  double l2_fields;
+  /* Null means 0.01. */
+  const double* damping;
+  double epsilon_v;
+  double epsilon_h;
+  int32_t rescale;
+  /* These turn off `zerosum`, `shuffle` and `penalize_plain`. */
+  int32_t no_zerosum;
+  int32_t no_shuffle;
+  int32_t no_penalize_plain;
+} ricci_rbm_train_options;
+
+/* Persistent contrastive divergence on the optimiser's machine, for `steps` steps in all. Borrowed
+ * data must last as long as the trainer. */
+ricci_status ricci_rbm_trainer_new(ricci_rbm_optimizer* optimizer, int64_t seed,
+                                   const ricci_tensor* data, int64_t steps,
+                                   const ricci_rbm_train_options* options,
+                                   ricci_rbm_trainer** trainer);
+/* Every 50 steps and at the last, it refuses if training has diverged, and puts back the machine
+ * of the check before. A null place for a result leaves it out. */
+ricci_status ricci_rbm_trainer_step(ricci_rbm_trainer* trainer, ricci_tensor** loss,
+                                    ricci_tensor** batch, ricci_tensor** weights,
+                                    ricci_tensor** chains);
+void ricci_rbm_trainer_free(ricci_rbm_trainer* trainer);
 
 /* ---- The process ---- */
 
