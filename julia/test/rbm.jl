@@ -1,45 +1,24 @@
-using Ricci: Layer, RBM, sample_h_from_v, sample_v_from_h, sample_v_from_v
+# Boltzmann machines against enumeration and quadrature in plain Julia.
+module BoltzmannTests
 
-const θv, θh, W = Float32[0.5, -1, 0], Float32[-0.5, 1], Float32[1 -2 0.5; 0.3 1 -1]
+Base.Experimental.@compiler_options optimize = 0
 
-machine(device) = RBM(Layer(:binary, to(θv, device)), Layer(:binary, to(θh, device)), to(W, device))
-frequency(samples) = vec(sum(Array(samples); dims=2)) / size(samples, 2)
+using LinearAlgebra, Random, Ricci, Ricci.Boltzmann, Test
+using Ricci: NoTangent, rrule
 
-@testset "draws follow the conditionals on $device" for device in DEVICES
-    rbm = machine(device)
-    v, h = to(repeat(Float32[1, 0, 1], 1, 20_000), device), to(repeat(Float32[1, 1], 1, 20_000), device)
-    @test frequency(sample_h_from_v(rbm, v; seed=1)) ≈ sigmoid.(θh + W * [1, 0, 1]) atol = 0.02
-    @test frequency(sample_v_from_h(rbm, h; seed=2, beta=2)) ≈ sigmoid.(2(θv + W' * [1, 1])) atol = 0.02
-end
+"Plain arrays, and each device. CUDA and Metal take part where the environment names their mocks."
+const PLACES = ["array"; "cpu"; "opencl";
+                [name for name in ("cuda", "metal") if haskey(ENV, "RICCI_$(uppercase(name))_LIBRARY")]]
 
-@testset "sweeps reach the marginals" begin
-    states = [[a, b, c] for a in 0:1 for b in 0:1 for c in 0:1]
-    weights = [exp(dot(θv, v)) * prod(1 .+ exp.(θh + W * v)) for v in states]
-    v = zeros(Float32, 3, 20_000)
-    @test Ricci.sample_v_from_v!(v, machine("cpu"), v; steps=20, seed=3) === v
-    @test frequency(v) ≈ sum(weights .* states) / sum(weights) atol = 0.02
-    next = sample_v_from_v(machine("cpu"), v; fixed=[false, true, false])
-    @test next[2, :] == v[2, :] && next[1, :] != v[1, :]
-end
+on(place, x::AbstractArray) = place == "array" ? Float32.(x) : to(Float32.(x), place)
+on(place, rbm::AbstractRBM) = place == "array" ? deepcopy(rbm) : to(deepcopy(rbm), place)
+sigmoid(x) = 1 / (1 + exp(-x))
+average(x) = sum(Array(x)) / length(x)
+all_states(values, n) = Float64[state[i] for i in 1:n, state in vec(collect(Iterators.product(fill(values, n)...)))]
 
-@testset "a seed fixes the draws" begin
-    rbm, v = machine("cpu"), Float32.(rand(Bool, 3, 50))
-    h = sample_h_from_v(rbm, v; seed=7)
-    @test h == Array(sample_h_from_v(machine("opencl"), to(v, "opencl"); seed=7))
-    @test h == Ricci.sample_h_from_v!(similar(h), rbm, v; seed=7) != sample_h_from_v(rbm, v)
-    @test sample_v_from_h(rbm, h; seed=7) == Ricci.sample_v_from_h!(similar(v), rbm, h; seed=7)
-    y, back = rrule(sample_h_from_v, rbm, v; seed=7)
-    @test y == h && back(y) === (NoTangent(), NoTangent(), NoTangent())
-end
+include("rbm/layers.jl")
+include("rbm/machines.jl")
+include("rbm/training.jl")
+include("rbm/by_kind.jl")
 
-@testset "a Potts layer is one-hot along its first axis" begin
-    rbm = RBM(Layer(:potts, zeros(4, 3)), Layer(:gaussian, zeros(2), ones(2)), randn(2, 4, 3))
-    v = sample_v_from_h(rbm, randn(2, 5))
-    @test size(v) == (4, 3, 5) && all(==(1), sum(v; dims=1))
-end
-
-@testset "a checkpoint loads" begin
-    rbm = RBM(joinpath(@__DIR__, "..", "..", "tests", "data", "machine_1.safetensors"))
-    v = sample_v_from_h(rbm, zeros(Float32, 1, 6))
-    @test size(v) == (2, 1, 6) && all(==(1), sum(v; dims=1))
 end
