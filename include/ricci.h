@@ -448,8 +448,9 @@ ricci_status ricci_rbm_metropolis(const ricci_rbm* rbm, int64_t seed, const ricc
 ricci_status ricci_rbm_reconstruction_error(const ricci_rbm* rbm, int64_t seed,
                                             const ricci_tensor* v, int64_t steps,
                                             ricci_tensor** error);
+/* The mean over all sites of each sample; or unless `seed` is null, one random site of each. */
 ricci_status ricci_rbm_log_pseudolikelihood(const ricci_rbm* rbm, const ricci_tensor* v,
-                                            ricci_tensor** logs);
+                                            const int64_t* seed, ricci_tensor** logs);
 /* Exact. It needs a discrete layer of 2^26 states at most, or two Gaussian ones. */
 ricci_status ricci_rbm_log_partition(const ricci_rbm* rbm, double* log_z);
 /* A null `log_z` is the exact one. */

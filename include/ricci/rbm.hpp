@@ -124,6 +124,7 @@ class RICCI_API RBM : public nn::Module {
   /// any offsets and scales. Those that the machine then lacks are 0 and 1.
   RBM(Layer visible, Layer hidden, const Tensor& w, const Standardization& standardization = {});
   /// Over these very tensors, which must have the layers' type. It does not read their values.
+  /// Training writes into them, but `to` and loading a checkpoint replace them.
   static RBM sharing(Layer visible, Layer hidden, const Tensor& w,
                      const Standardization& standardization = {});
 
@@ -309,8 +310,9 @@ RICCI_API RBM load(const std::filesystem::path& path, const Device& device = {})
 // Evaluation.
 
 /// For each sample, the mean over its sites of the log-probability of one given all the others.
-/// The visible layer must be discrete.
-RICCI_API Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v);
+/// The visible layer must be discrete. With a key, one random site of each stands for the mean.
+RICCI_API Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v,
+                                      const std::optional<Tensor>& key = {});
 
 /// Exact. It needs a discrete layer of 2^26 states at most, or two Gaussian ones.
 RICCI_API double log_partition(const RBM& machine);

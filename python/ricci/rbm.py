@@ -379,9 +379,12 @@ def load(path: str | PathLike[str], device: _DeviceLike = "cpu") -> RBM:
     return _machine_of(_native.load_machine(path, device))
 
 
-def log_pseudolikelihood(machine: RBM, v: _TensorLike) -> Tensor:
-    """For each sample, the mean over its sites of the log-probability of one given the others."""
-    return _native.log_pseudolikelihood(_own(machine), machine._near(v))
+def log_pseudolikelihood(machine: RBM, v: _TensorLike, key: Tensor | None = None) -> Tensor:
+    """For each sample, the mean over its sites of the log-probability of one given the others.
+
+    With a key, one random site of each sample stands for the mean.
+    """
+    return _native.log_pseudolikelihood(_own(machine), machine._near(v), key)
 
 
 def log_partition(machine: RBM) -> float:

@@ -93,6 +93,11 @@ def test_energies_and_likelihoods_are_those_of_enumeration(rng, device, visible,
     table = np.exp(-free).reshape([len(small.visible.site_states()[0])] * 3)
     conditionals = [np.log(table / table.sum(axis, keepdims=True)) for axis in range(3)]
     close(rbm.log_pseudolikelihood(machine, v), np.mean(conditionals, 0).ravel())
+    # Each draw is that of one site, and each site is drawn as often.
+    sampled = host(rbm.log_pseudolikelihood(machine, v.broadcast_to((300, *v.shape)), KEY))
+    gaps = abs(sampled - np.reshape(conditionals, (3, 1, -1)))
+    assert gaps.min(0).max() < 2e-5
+    assert_frequencies(gaps.argmin(0).ravel(), np.arange(3), np.full(3, 1 / 3))
 
 
 @EACH_PAIR

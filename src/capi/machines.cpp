@@ -133,9 +133,12 @@ ricci_status ricci_rbm_reconstruction_error(const ricci_rbm* rbm, int64_t seed,
 }
 
 ricci_status ricci_rbm_log_pseudolikelihood(const ricci_rbm* rbm, const ricci_tensor* v,
-                                            ricci_tensor** logs) {
-  return produce(__func__, logs,
-                 [&] { return rbm::log_pseudolikelihood(machine_from(rbm), tensor_from(v, "v")); });
+                                            const int64_t* seed, ricci_tensor** logs) {
+  return produce(__func__, logs, [&] {
+    return rbm::log_pseudolikelihood(
+        machine_from(rbm), tensor_from(v, "v"),
+        seed != nullptr ? std::optional(random::key(*seed)) : std::nullopt);
+  });
 }
 
 ricci_status ricci_rbm_log_partition(const ricci_rbm* rbm, double* log_z) {

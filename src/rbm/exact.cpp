@@ -1,10 +1,11 @@
-// What can be computed without sampling: the pseudolikelihood, and log Z of a small machine.
+// What can be computed without chains: the pseudolikelihood, and log Z of a small machine.
 #include <algorithm>
 #include <cmath>
 
 #include "rbm/pair.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/ops.hpp"
+#include "ricci/random.hpp"
 
 namespace ricci::rbm {
 namespace {
@@ -90,25 +91,41 @@ Tensor of_gaussians(const Units& own, const Units& other, const Tensor& w) {
          (sum(log(2 * M_PI / diagonal)) - table.reshape({})) / 2.0;
 }
 
-/// For some sites of some samples, the sum of their log-probabilities. Index k is a site's state.
-Tensor sum_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs, const Slice& sites) {
+/// For some samples, the sum of the log-probabilities of some sites: of all those in `sites`, or of
+/// the one that each sample has `picked`. Index k is a site's state.
+Tensor sum_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs, const Slice& sites,
+                      const std::optional<Tensor>& picked = {}) {
   const Units& units = pair.visible;
+  const std::string_view site = picked ? "clamp(picked[b])" : "s";
+  const std::string_view axis = picked ? "_" : "s";
   const std::string state =
-      "(where(k == c + on, 1, off) - " + std::string(to_string(units.dtype)) + "(x@))";
+      fmt::format("(where(k == c + on, 1, off) - {}(x[b,{},c]))", to_string(units.dtype), site);
   const Arguments arguments = {{"x", x.slice(1, sites)},
                                {"w", pair.w.slice(0, sites)},
                                {"theta", units.parameters[0].slice(0, sites)},
                                {"inputs", inputs},
+                               {"picked", picked.value_or(Tensor())},
                                {"on", std::int64_t{units.kind.has_classes() ? 0 : 1}},
                                {"off", std::int64_t{units.kind.off}},
                                {"states", states_of_site(units)}};
-  const Tensor changed = run(
-      "y[b,s,k,t,d] := " + state + " * w[s,c,t,d] |> _ + inputs[b,t,d] (k in 0:states)", arguments);
-  const Tensor gains = run("y[b,s,k] := " + state + " * theta[s,c] (k in 0:states)", arguments);
+  const Tensor changed =
+      run(fmt::format("y[b,{},k,t,d] := {} * w[{},c,t,d] |> _ + inputs[b,t,d] (k in 0:states)",
+                      axis, state, site),
+          arguments);
+  const Tensor gains = run(
+      fmt::format("y[b,{},k] := {} * theta[{},c] (k in 0:states)", axis, state, site), arguments);
   const Tensor after = pair.hidden.cgf({changed.reshape({-1, inputs.size(1), inputs.size(2)})})
                            .reshape(gains.shape());
   return run("(logsumexp) z[b,s] := after[b,s,k] - before[b] + gains[b,s,k]\ny[b] := -z[b,s]",
              {{"after", after}, {"before", pair.hidden.cgf({inputs})}, {"gains", gains}});
+}
+
+Tensor mean_over_sites(const Pair& pair, const Tensor& x, const Tensor& inputs,
+                       std::int64_t at_once) {
+  Tensor total = sum_over_sites(pair, x, inputs, {0, at_once});
+  for (std::int64_t site = at_once; site < x.size(1); site += at_once)
+    total = total + sum_over_sites(pair, x, inputs, {site, site + at_once});
+  return total / static_cast<double>(x.size(1));
 }
 
 Tensor plain_log_z(const Units& visible, const Units& hidden, const Tensor& w) {
@@ -138,7 +155,7 @@ Tensor exact_log_z(const Pair& pair) {
 
 }  // namespace
 
-Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v) {
+Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v, const std::optional<Tensor>& key) {
   constexpr std::string_view op = "log_pseudolikelihood";
   const Pair pair(machine);
   const Units& units = pair.visible;
@@ -146,20 +163,23 @@ Tensor log_pseudolikelihood(const RBM& machine, const Tensor& v) {
     refuse("{}: it needs binary, spin or Potts units, but the visible ones are {}", op,
            units.kind.name);
   const auto [x, leading] = units.take(op, "v", v);
-  const std::int64_t per_site = states_of_site(units) * pair.hidden.size();
-  const std::int64_t sites = std::clamp<std::int64_t>(kRoom / per_site, 1, units.sites);
-  const std::int64_t samples = std::max<std::int64_t>(kRoom / per_site / sites, 1);
-  const Tensor total = zeros({x.size(0)}, units.dtype, units.device);
-  Tensors parts = {total.slice(0, {.stop = 0})};
-  for (std::int64_t first = 0; first < x.size(0); first += samples) {
-    const Tensor some = x.slice(0, {first, first + samples});
-    const Tensor inputs = pair.inputs_of_hidden(some);
-    Tensor part = total.slice(0, {first, first + samples});
-    for (std::int64_t site = 0; site < units.sites; site += sites)
-      part = part + sum_over_sites(pair, some, inputs, {site, site + sites});
-    parts.push_back(part);
+  std::optional<Tensor> picked;
+  if (key) {
+    require_key(op, *key, units.device);
+    picked = random::randint(*key, {x.size(0)}, 0, units.sites, DType::I64, units.device);
   }
-  return (concatenate(parts) / static_cast<double>(units.sites)).reshape(leading);
+  const std::int64_t per_site = states_of_site(units) * pair.hidden.size();
+  const std::int64_t sites = key ? 1 : std::clamp<std::int64_t>(kRoom / per_site, 1, units.sites);
+  const std::int64_t samples = std::max<std::int64_t>(kRoom / per_site / sites, 1);
+  Tensors parts = {zeros({0}, units.dtype, units.device)};
+  for (std::int64_t first = 0; first < x.size(0); first += samples) {
+    const Slice part = {first, first + samples};
+    const Tensor some = x.slice(0, part);
+    const Tensor inputs = pair.inputs_of_hidden(some);
+    parts.push_back(picked ? sum_over_sites(pair, some, inputs, {}, picked->slice(0, part))
+                           : mean_over_sites(pair, some, inputs, sites));
+  }
+  return concatenate(parts).reshape(leading);
 }
 
 double log_partition(const RBM& machine) {

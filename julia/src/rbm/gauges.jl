@@ -79,7 +79,8 @@ function standardize_visible_from_data!(rbm::StandardizedRBM, data; wts=nothing,
 end
 
 "The same for the hidden layer, whose offsets and scales go the share `damping` of the way."
-function standardize_hidden_from_v!(rbm::StandardizedRBM, v; wts=nothing, damping::Real=1, ϵ::Real=0)
+function standardize_hidden_from_v!(rbm::StandardizedRBM, v; wts=nothing, damping::Real=1,
+                                    ϵ::Real=0)
     return fit_hidden!(rbm, v, wts, ϵ, damping)
 end
 

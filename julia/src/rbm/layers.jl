@@ -10,7 +10,8 @@ const KINDS = (binary=(:Binary, (:θ,), "are 0 or 1"),
                gaussian=(:Gaussian, (:θ, :γ), "have the energy `|γ| x² / 2 - θ x`"),
                relu=(:ReLU, (:θ, :γ), "are Gaussian from 0 up"),
                drelu=(:dReLU, (:θp, :θn, :γp, :γn), "are one Gaussian above 0 and another below"),
-               prelu=(:pReLU, (:θ, :γ, :Δ, :η), "are dReLUs of `θ ± Δ / (1 ± η)` and `γ / (1 ± η)`"),
+               prelu=(:pReLU, (:θ, :γ, :Δ, :η),
+                      "are dReLUs of `θ ± Δ / (1 ± η)` and `γ / (1 ± η)`"),
                xrelu=(:xReLU, (:θ, :γ, :Δ, :ξ), "are pReLUs with `η = ξ / (1 + |ξ|)`"))
 
 for (own_kind, (Name, names, units)) in pairs(KINDS)

@@ -31,25 +31,33 @@ function lend_weights(scope, rbm::AbstractRBM)
     return hold(scope, made[])
 end
 
-"Calls `body(scope, lent)`, where `lent` is a pointer to the layer or the machine."
-function with_lent(body, layer::AbstractLayer)
-    return with_scope(scope -> body(scope, lend_layer(scope, layer)), device(layer); reversed=true)
+function share(scope, rbm::AbstractRBM)
+    made = Ref(C_NULL)
+    @checked ricci_rbm_share(lend_layer(scope, rbm.visible)::Pointer,
+                             lend_layer(scope, rbm.hidden)::Pointer,
+                             lend_weights(scope, rbm)::Pointer,
+                             lend_four(scope, offsets(rbm)..., scales(rbm)...)::Ptr{Pointer},
+                             made::Ref{Pointer})
+    return made[]
 end
 
-function with_lent(body, rbm::AbstractRBM)
-    return with_scope(device(rbm); reversed=true) do scope
-        made = Ref(C_NULL)
-        @checked ricci_rbm_share(lend_layer(scope, rbm.visible)::Pointer,
-                                 lend_layer(scope, rbm.hidden)::Pointer,
-                                 lend_weights(scope, rbm)::Pointer,
-                                 lend_four(scope, offsets(rbm)..., scales(rbm)...)::Ptr{Pointer},
-                                 made::Ref{Pointer})
+"""
+Calls `body(scope, lent)`, where `lent` is a pointer to the layer or the machine. The work is in the
+library, so this is compiled once, and not for each body and each type of model.
+"""
+Base.@nospecializeinfer function with_lent(@nospecialize(body), @nospecialize(model::Model))
+    given = Ref{Any}((body, model))
+    with_scope(device(model)::Device; reversed=true) do scope
+        call, owner = given[]
+        owner isa AbstractLayer && return call(scope, lend_layer(scope, owner))
+        lent = share(scope, owner)::Pointer
         try
-            body(scope, made[])
+            call(scope, lent)
         finally
-            @unchecked ricci_rbm_free(made[]::Pointer)::Cvoid
+            @unchecked ricci_rbm_free(lent::Pointer)::Cvoid
         end
     end
+    return nothing
 end
 
 "Calls `body(scope, lent)` for what it does, and gives the model back."
@@ -66,8 +74,8 @@ checked(rbm::AbstractRBM) = acting_on((_, lent) -> @checked(ricci_rbm_check(lent
 
 "Writes into `target` the result that `call(scope, lent, place)` leaves in `place`."
 function compute!(call, target::AbstractArray, model::Model)
+    is_direct = eltype(target) == eltype(storage(model))
     with_lent(model) do scope, lent
-        is_direct = eltype(target) == eltype(storage(model))
         place = Ref(is_direct ? lend_target(scope, target) : C_NULL)
         call(scope, lent, place)
         is_direct || deliver!(target, scope, hold(scope, place[]))

@@ -1,14 +1,16 @@
 # Likelihoods and partition functions: exact ones, and those of annealing.
 
 """
-    log_pseudolikelihood(rbm, v; exact=true)
+    log_pseudolikelihood(rbm, v; exact=false, seed)
 
-For each sample, the mean over all its sites of the log-probability of one given the others. It
-is exact whatever `exact` says.
+For each sample, the log-probability of one random site given the others, or with `exact` the mean
+over all its sites.
 """
-function log_pseudolikelihood(rbm::AbstractRBM, v::AbstractArray; exact::Bool=true)
+function log_pseudolikelihood(rbm::AbstractRBM, v::AbstractArray; exact::Bool=false,
+                              seed=exact ? 0 : new_seed())
     return by_sample(rbm, rbm.visible, v) do scope, lent, place
         @checked ricci_rbm_log_pseudolikelihood(lent::Pointer, lend(scope, v)::Pointer,
+                                                (exact ? C_NULL : Ref(seed % Int64))::Ptr{Int64},
                                                 place::Ref{Pointer})
     end
 end
@@ -16,7 +18,9 @@ end
 "The exact log Z. It needs a discrete layer of 2^26 states at most, or two Gaussian ones."
 function log_partition(rbm::AbstractRBM)
     log_z = Ref(0.0)
-    with_lent((_, lent) -> @checked(ricci_rbm_log_partition(lent::Pointer, log_z::Ref{Float64})), rbm)
+    with_lent(rbm) do _, lent
+        @checked ricci_rbm_log_partition(lent::Pointer, log_z::Ref{Float64})
+    end
     return log_z[]
 end
 
@@ -79,9 +83,11 @@ The same backwards from samples `v` of the machine. `-logmeanexp(-estimates)` te
 """
 function raise(rbm::AbstractRBM, βs::AbstractVector; v::AbstractArray,
                init::AbstractLayer=rbm.visible, steps=1, seed=new_seed())
-    return annealed(rbm, prod(batch_size(rbm.visible, v)), βs, init, steps) do scope, lent, options, place
-        @checked ricci_rbm_reverse_ais(lent::Pointer, (seed % Int64)::Int64, lend(scope, v)::Pointer,
-                                       options::Pointer, place::Ref{Pointer})
+    count = prod(batch_size(rbm.visible, v))
+    return annealed(rbm, count, βs, init, steps) do scope, lent, options, place
+        @checked ricci_rbm_reverse_ais(lent::Pointer, (seed % Int64)::Int64,
+                                       lend(scope, v)::Pointer, options::Pointer,
+                                       place::Ref{Pointer})
     end
 end
 

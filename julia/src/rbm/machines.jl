@@ -36,8 +36,8 @@ end
     StandardizedRBM(rbm, [offset_v, offset_h, scale_v, scale_h])
     StandardizedRBM(visible, hidden, w, offset_v, offset_h, scale_v, scale_h)
 
-A machine whose `w` couples `(v - offset_v) ./ scale_v` to `(h - offset_h) ./ scale_h`. It shares the
-parameters as they are, where [`standardize`](@ref) keeps the distribution.
+A machine whose `w` couples `(v - offset_v) ./ scale_v` to `(h - offset_h) ./ scale_h`. It shares
+the parameters as they are, where [`standardize`](@ref) keeps the distribution.
 """
 struct StandardizedRBM{V,H,W,Ov,Oh,Sv,Sh} <: AbstractRBM
     visible::V
@@ -138,10 +138,10 @@ function StandardizedRBM(rbm::RBM, four::Vararg{AbstractArray,4})
 end
 
 "`BinaryRBM(a, b, w)` has two binary layers, with the fields `a` and `b`."
-BinaryRBM(a::AbstractArray, b::AbstractArray, w::AbstractArray) = RBM(Binary(; θ=a), Binary(; θ=b), w)
+BinaryRBM(a::AbstractArray, b, w) = RBM(Binary(; θ=a), Binary(; θ=b), w)
 
 "`SpinRBM(a, b, w)` has two layers of spins, with the fields `a` and `b`."
-SpinRBM(a::AbstractArray, b::AbstractArray, w::AbstractArray) = RBM(Spin(; θ=a), Spin(; θ=b), w)
+SpinRBM(a::AbstractArray, b, w) = RBM(Spin(; θ=a), Spin(; θ=b), w)
 
 "`HopfieldRBM(g, [θ, γ], w)` has visible spins with the fields `g`, and Gaussian hidden units."
 HopfieldRBM(g::AbstractArray, θ, γ, w) = RBM(Spin(; θ=g), Gaussian(; θ, γ), w)

@@ -59,7 +59,8 @@ function TrainingState(rule, rbm::AbstractRBM)
                                     rule.beta[2]::Float64, rule.epsilon::Float64,
                                     (name === :Adam ? 0 : decay(rule))::Float64, made::Ref{Pointer})
         else
-            refuse("there is no optimiser ", name, "\n  use Descent, Momentum, Nesterov, Adam or AdamW")
+            refuse("there is no optimiser ", name,
+                   "\n  use Descent, Momentum, Nesterov, Adam or AdamW")
         end
     end
     return TrainingState(Handle(made[], @entry ricci_rbm_optimizer_free), rbm)

@@ -12,7 +12,8 @@ end
 
 function require_holds(layer::AbstractLayer, target::AbstractArray)
     holds_states(layer, eltype(target)) ||
-        refuse("an array of ", eltype(target), " cannot hold the states of a ", kind(layer), " layer")
+        refuse("an array of ", eltype(target), " cannot hold the states of a ",
+               kind(layer), " layer")
     return target
 end
 
@@ -38,10 +39,11 @@ function sample_from_inputs(layer::AbstractLayer, inputs::Inputs=0; seed=new_see
     end
 end
 
-for (name, from, onto) in ((:sample_h_from_v, :visible, :hidden), (:sample_v_from_h, :hidden, :visible))
+for (name, from, onto) in ((:sample_h_from_v, :visible, :hidden),
+                           (:sample_v_from_h, :hidden, :visible))
     name!, entry = Symbol(name, :!), Symbol(:ricci_rbm_, name)
     @eval begin
-        @doc $("```\n$name(rbm, x; beta=1, seed)\n```\n\nDraws the $onto units at the inverse temperature `beta`.")
+        @doc $("`$name(rbm, x; beta=1, seed)` draws the $onto units at an inverse temperature.")
         function $name(rbm::AbstractRBM, x::AbstractArray; options...)
             y = result(rbm, x, state_type(rbm.$onto), states_size(rbm.$onto, rbm.$from, x))
             return $name!(y, rbm, x; options...)

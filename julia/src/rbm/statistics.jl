@@ -37,9 +37,9 @@ for (moment, words) in ((:mean, "mean"), (:var, "variance"), (:mode, "likeliest 
             end
         end
         @doc $("The $words of each hidden unit, for any numbers `v`.")
-        $of_hidden(rbm::AbstractRBM, v::AbstractArray) = $name(rbm.hidden, inputs_h_from_v(rbm, v))
+        $of_hidden(rbm::AbstractRBM, v) = $name(rbm.hidden, inputs_h_from_v(rbm, v))
         @doc $("The $words of each visible unit, for any numbers `h`.")
-        $of_visible(rbm::AbstractRBM, h::AbstractArray) = $name(rbm.visible, inputs_v_from_h(rbm, h))
+        $of_visible(rbm::AbstractRBM, h) = $name(rbm.visible, inputs_v_from_h(rbm, h))
     end
 end
 
@@ -49,17 +49,15 @@ function meanvar_from_inputs(layer::AbstractLayer, inputs::Inputs=0)
     return mean_from_inputs(layer, inputs), var_from_inputs(layer, inputs)
 end
 
-"What `v` gives each hidden unit through the weights."
-function inputs_h_from_v(rbm::AbstractRBM, v::AbstractArray)
-    return compute!(result(rbm, v, states_size(rbm.hidden, rbm.visible, v)), rbm) do scope, lent, place
-        @checked ricci_rbm_inputs_h_from_v(lent::Pointer, lend(scope, v)::Pointer, place::Ref{Pointer})
-    end
-end
-
-"What `h` gives each visible unit through the weights."
-function inputs_v_from_h(rbm::AbstractRBM, h::AbstractArray)
-    return compute!(result(rbm, h, states_size(rbm.visible, rbm.hidden, h)), rbm) do scope, lent, place
-        @checked ricci_rbm_inputs_v_from_h(lent::Pointer, lend(scope, h)::Pointer, place::Ref{Pointer})
+for (name, from, onto) in ((:inputs_h_from_v, :visible, :hidden),
+                           (:inputs_v_from_h, :hidden, :visible))
+    @eval @doc $("What $from states give each $onto unit through the weights.")
+    function $name(rbm::AbstractRBM, x::AbstractArray)
+        inputs = result(rbm, x, states_size(rbm.$onto, rbm.$from, x))
+        return compute!(inputs, rbm) do scope, lent, place
+            @checked $(Symbol(:ricci_rbm_, name))(lent::Pointer, lend(scope, x)::Pointer,
+                                                  place::Ref{Pointer})
+        end
     end
 end
 
@@ -91,7 +89,7 @@ function free_energy(rbm::AbstractRBM, v::AbstractArray; beta::Real=1)
     end
 end
 
-free_energy_v(rbm::AbstractRBM, v::AbstractArray; options...) = free_energy(rbm, v; options...)
+free_energy_v(rbm::AbstractRBM, v; options...) = free_energy(rbm, v; options...)
 
 "The free energy of hidden states."
-free_energy_h(rbm::AbstractRBM, h::AbstractArray; options...) = free_energy(exchanged(rbm), h; options...)
+free_energy_h(rbm::AbstractRBM, h; options...) = free_energy(exchanged(rbm), h; options...)

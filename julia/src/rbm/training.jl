@@ -8,8 +8,9 @@ random weights, and any offsets and scales from the data.
 """
 function initialize!(rbm::AbstractRBM, data=nothing; wts=nothing, ϵ::Real=1e-6, seed=new_seed())
     return acting_on(rbm) do scope, lent
-        @checked ricci_rbm_initialize(lent::Pointer, (seed % Int64)::Int64, lend(scope, data)::Pointer,
-                                      lend(scope, wts)::Pointer, ϵ::Float64)
+        @checked ricci_rbm_initialize(lent::Pointer, (seed % Int64)::Int64,
+                                      lend(scope, data)::Pointer, lend(scope, wts)::Pointer,
+                                      ϵ::Float64)
     end
 end
 
@@ -45,12 +46,13 @@ function new_trainer(scope, state::TrainingState, data, iters, wts, vm, batchsiz
                      hidden_offset_damping=0.01, damping=hidden_offset_damping, ϵv=0, ϵh=0,
                      regularize_unstandardized=true, seed=new_seed(), unknown...)
     isempty(unknown) || refuse("pcd! has no keyword ", join(keys(unknown), " or "))
-    share, made = Float64[damping], Ref(C_NULL)
+    rate, made = Float64[damping], Ref(C_NULL)
     options = CTrainOptions(sizeof(CTrainOptions), lend(scope, wts), lend(scope, vm),
-                            require_positive("batchsize", batchsize), require_positive("steps", steps),
-                            l1_weights, l2_weights, l2l1_weights, l2_fields, pointer(share), ϵv, ϵh,
+                            require_positive("batchsize", batchsize),
+                            require_positive("steps", steps),
+                            l1_weights, l2_weights, l2l1_weights, l2_fields, pointer(rate), ϵv, ϵh,
                             rescale, !zerosum, !shuffle, !regularize_unstandardized)
-    GC.@preserve share @checked ricci_rbm_trainer_new(
+    GC.@preserve rate @checked ricci_rbm_trainer_new(
         state.handle::Pointer, (seed % Int64)::Int64, lend(scope, data)::Pointer, iters::Int64,
         Ref(options)::Pointer, made::Ref{Pointer})
     return made[]
@@ -82,7 +84,8 @@ end
 function chains_for(rbm::AbstractRBM, data::AbstractArray, vm, batchsize::Integer)
     layer = rbm.visible
     vm === nothing && return result(rbm, data, state_type(layer), (size(layer)..., batchsize))
-    ndims(vm) == ndims(layer) + 1 || refuse("pcd!: vm needs the visible axes, and then one of chains")
+    ndims(vm) == ndims(layer) + 1 ||
+        refuse("pcd!: vm needs the visible axes, and then one of chains")
     return require_holds(layer, vm)
 end
 

@@ -9,7 +9,8 @@ frequency(samples) = vec(sum(Array(samples); dims=2)) / size(samples, 2)
     rbm = layered(device)
     v, h = on(device, repeat([1, 0, 1], 1, 20_000)), on(device, ones(2, 20_000))
     @test frequency(sample_h_from_v(rbm, v; seed=1)) ≈ sigmoid.(θh + W * [1, 0, 1]) atol = 0.02
-    @test frequency(sample_v_from_h(rbm, h; seed=2, beta=2)) ≈ sigmoid.(2(θv + W' * [1, 1])) atol = 0.02
+    @test frequency(sample_v_from_h(rbm, h; seed=2, beta=2)) ≈
+          sigmoid.(2(θv + W' * [1, 1])) atol = 0.02
 end
 
 @testset "sweeps reach the marginals" begin

@@ -22,7 +22,8 @@ function moments(layer, n, input)
     return log(sum(weights)), mean, dot(weights, (x .- mean) .^ 2) / sum(weights), x[argmax(logs)]
 end
 
-const LAYERS = let θ = Float32[0.5, -0.3], γ = Float32[1.5, 1], Δ = Float32[-0.4, 0.7], η = Float32[0.4, -0.3]
+const LAYERS = let θ = Float32[0.5, -0.3], γ = Float32[1.5, 1],
+                   Δ = Float32[-0.4, 0.7], η = Float32[0.4, -0.3]
     [Binary(; θ), Spin(; θ), Gaussian(; θ, γ), ReLU(; θ, γ), dReLU(; θp=θ, θn=Δ, γp=γ, γn=2γ),
      pReLU(; θ, γ, Δ, η), xReLU(; θ, γ, Δ, ξ=3η)]
 end
@@ -52,10 +53,12 @@ end
     @test meanvar_from_inputs(Spin(())) == (fill(0), fill(1))
     @test std_from_inputs(Gaussian(; θ=[0.0], γ=[4.0])) == [0.5]
     @test mean_from_inputs(Potts(; θ=log.([1 1; 3 1]))) ≈ [0.25 0.5; 0.75 0.5]
-    @test eltype.(sample_from_inputs.([Binary((2,)), Spin((2,)), ReLU((2,))])) == [Bool, Int8, Float64]
+    @test eltype.(sample_from_inputs.([Binary((2,)), Spin((2,)), ReLU((2,))])) ==
+          [Bool, Int8, Float64]
 end
 
-@testset "$layer as a $Other has the same energy" for layer in LAYERS[[3, 5, 6, 7]], Other in (dReLU, pReLU, xReLU)
+@testset "$layer as a $Other has the same energy" for layer in LAYERS[[3, 5, 6, 7]],
+    Other in (dReLU, pReLU, xReLU)
     x = randn(Float32, 2, 5)
     @test Other(layer) isa Other && energy(Other(layer), x) ≈ energy(layer, x)
 end

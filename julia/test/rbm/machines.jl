@@ -5,7 +5,8 @@ const VS, HS = all_states(0:1, 3), all_states(0:1, 2)
 
 "The energy of each visible state with each hidden one."
 function energy_table(offset_v=0, offset_h=0, scale_v=1, scale_h=1)
-    return -(VS' * A) .- (B' * HS) - ((VS .- offset_v) ./ scale_v)' * WEIGHTS * ((HS .- offset_h) ./ scale_h)
+    return -(VS' * A) .- (B' * HS) -
+           ((VS .- offset_v) ./ scale_v)' * WEIGHTS * ((HS .- offset_h) ./ scale_h)
 end
 
 normalized(weights) = weights / sum(weights)
@@ -34,23 +35,30 @@ const FORMS = [(BinaryRBM, ()), (CenteredBinaryRBM, FOUR[1:2]), (BinaryStandardi
     @test log_partition(rbm) ≈ log_z rtol = 1e-6
     @test Array(log_likelihood(rbm, v)) ≈ log.(of_v) .- log_z
     cube = reshape(of_v, 2, 2, 2)
-    @test Array(log_pseudolikelihood(rbm, v)) ≈ vec(sum(d -> log.(cube ./ sum(cube; dims=d)), 1:3)) / 3
+    by_site = [vec(log.(cube ./ sum(cube; dims=d))) for d in 1:3]
+    @test Array(log_pseudolikelihood(rbm, v; exact=true)) ≈ sum(by_site) / 3
+    @test all(minimum(abs, Array(log_pseudolikelihood(rbm, v)) .- stack(by_site); dims=2) .< 1e-5)
 
     start = on(place, zeros(3, 4000))
     samples = sample_v_from_v(rbm, start; steps=20, seed=1)
     @test typeof(samples) == typeof(start) && has_frequencies(samples, VS, normalized(of_v))
-    @test has_frequencies(sample_h_from_h(rbm, on(place, zeros(2, 4000)); steps=20, seed=2), HS, normalized(of_h))
-    @test has_frequencies(metropolis(rbm, start; β=0.5, steps=60, seed=3), VS, normalized(sqrt.(of_v)))
+    @test has_frequencies(sample_h_from_h(rbm, on(place, zeros(2, 4000)); steps=20, seed=2),
+                          HS, normalized(of_h))
+    @test has_frequencies(metropolis(rbm, start; β=0.5, steps=60, seed=3),
+                          VS, normalized(sqrt.(of_v)))
     init = initialize!(Binary(; θ=on(place, zeros(3))), samples)
     @test logmeanexp(aise(rbm; nbetas=50, nsamples=4000, init, seed=4)) ≈ log_z atol = 0.02
-    @test -logmeanexp(-raise(rbm, range(0, 1, 50) .^ 2; v=samples, steps=2, seed=5)) ≈ log_z atol = 0.02
+    @test -logmeanexp(-raise(rbm, range(0, 1, 50) .^ 2; v=samples, steps=2, seed=5)) ≈
+          log_z atol = 0.02
 end
 
 @testset "a seed gives the chains of plain arrays on $place" for place in PLACES[2:end]
-    a, b, w, v = randn(Float32, 5, 4), randn(Float32, 6), randn(Float32, 5, 4, 6) / 2, bitrand(5, 4, 9)
+    a, b, w = randn(Float32, 5, 4), randn(Float32, 6), randn(Float32, 5, 4, 6) / 2
+    v = bitrand(5, 4, 9)
     there = BinaryRBM(to(a, place), to(b, place), to(w, place))
     for draw in (sample_v_from_v, metropolis)
-        @test Array(draw(there, to(Array(v), place); steps=5, seed=1)) == draw(BinaryRBM(a, b, w), v; steps=5, seed=1)
+        @test Array(draw(there, to(Array(v), place); steps=5, seed=1)) ==
+              draw(BinaryRBM(a, b, w), v; steps=5, seed=1)
     end
 end
 
@@ -62,9 +70,11 @@ end
     rbm.hidden.γ .= 2
     inputs = reshape(reshape(w, 6, 20)' * reshape(v, 6, 7), 4, 5, 7)
     @test inputs_h_from_v(rbm, v) ≈ inputs ≈ 2mean_h_from_v(rbm, v) ≈ 2mode_h_from_v(rbm, v)
-    @test inputs_v_from_h(rbm, inputs) ≈ reshape(reshape(w, 6, 20) * reshape(inputs, 20, 7), 2, 3, 7)
+    @test inputs_v_from_h(rbm, inputs) ≈
+          reshape(reshape(w, 6, 20) * reshape(inputs, 20, 7), 2, 3, 7)
     @test var_h_from_v(rbm, v) == fill(0.5, 4, 5, 7)
-    @test reconstruction_error(rbm, v; seed=1) ≈ vec(sum(v .!= sample_v_from_v(rbm, v; seed=1); dims=1:2)) / 6
+    @test reconstruction_error(rbm, v; seed=1) ≈
+          vec(sum(v .!= sample_v_from_v(rbm, v; seed=1); dims=1:2)) / 6
     @test repr(rbm) == "RBM(Binary((2, 3)), Gaussian((4, 5))) on cpu"
     @test RBM(Binary(Float32, (2,)), Spin((1,)), [1 2]').visible.par isa Matrix{Float64}
     @test cpu(gpu(rbm)).w == Float32.(w)
@@ -84,7 +94,8 @@ end
 
 @testset "machines with Gaussian hidden units" begin
     g, w, spins = [0.1, -0.2, 0.3], Float64.(WEIGHTS) / 3, 2VS .- 1
-    @test free_energy(HopfieldRBM(g, w), spins) ≈ -spins' * g - vec(sum(abs2, w' * spins; dims=1)) / 2 .- log(2π)
+    @test free_energy(HopfieldRBM(g, w), spins) ≈
+          -spins' * g - vec(sum(abs2, w' * spins; dims=1)) / 2 .- log(2π)
     @test log_partition(GaussianRBM(zeros(3), fill(2.0, 3), w)) ≈ -logdet([2I -w; -w' I] / 2π) / 2
     @test size(HopfieldRBM((2, 3), 4).w) == size(SpinRBM(Float32, (2, 3), 4).w) == (2, 3, 4)
 end
@@ -102,10 +113,12 @@ end
     four = [on(place, rand(dims...) .+ 0.5) for dims in ((3, 2), 2, (3, 2), 2)]
     centred, standard = center(rbm, four[1:2]...), standardize(rbm, four...)
     @test Array(centred.offset_h) == Array(four[2]) && Array(standard.scale_v) == Array(four[3])
-    @test Array(uncenter(centred).visible.par) ≈ Array(unstandardize(standard).visible.par) ≈ Array(rbm.visible.par)
+    @test Array(uncenter(centred).visible.par) ≈
+          Array(unstandardize(standard).visible.par) ≈ Array(rbm.visible.par)
     center_from_data!(centred, v)
     standardize_hidden_from_v!(standardize_visible_from_data!(standard, v), v)
-    @test Array(centred.offset_v) ≈ fill(1 / 3, 3, 2) && Array(standard.scale_v) ≈ fill(√2 / 3, 3, 2)
+    @test Array(centred.offset_v) ≈ fill(1 / 3, 3, 2)
+    @test Array(standard.scale_v) ≈ fill(√2 / 3, 3, 2)
     @test Array(standard.offset_h) ≈ vec(sum(Array(mean_h_from_v(rbm, v)); dims=2:3)) / 9
     @test rescale_hidden!(zerosum!(standard), four[2]) && rescale_weights!(centred)
     @test sum(abs2, Array(centred.w); dims=1:2) ≈ ones(1, 1, 2)

@@ -2,29 +2,30 @@
 const PATTERNS = [xor(i <= 3, isodd(b), i == (b - 1) ÷ 2 % 8) for i in 1:6, b in 1:64]
 const BEST = (2log(2 / 16) + 6log(1 / 16)) / 8
 
-function trained(place, convert, hidden)
-    rbm = convert(on(place, RBM(Binary(Float32, (6,)), hidden(Float32, (3,)), zeros(Float32, 6, 3))))
+function trained(place, convert, hidden, iters)
+    rbm = convert(on(place, RBM(Binary(Float32, (6,)), hidden(Float32, (3,)),
+                                zeros(Float32, 6, 3))))
     data = on(place, PATTERNS)
-    before = average(log_likelihood(initialize!(rbm, data; seed=1), data))
-    pcd!(rbm, data; iters=150, batchsize=32, steps=3, optim=Adam(0.03), seed=2)
-    return before, average(log_likelihood(rbm, data)), rbm
+    initialize!(rbm, data; seed=1)
+    pcd!(rbm, data; iters, batchsize=32, steps=3, optim=Adam(0.03), seed=2)
+    return rbm, average(log_likelihood(rbm, data))
 end
 
 const TRAINED = [(identity, Binary), (center, dReLU), (standardize, xReLU)]
 
-@testset "pcd! of $convert with $(nameof(hidden))" for (convert, hidden) in TRAINED
-    _, expected, plain = trained("array", convert, hidden)
-    @testset "raises the exact likelihood on $place" for place in PLACES
-        before, after, rbm = trained(place, convert, hidden)
-        @test before ≈ 6log(0.5) atol = 0.1
-        @test before + 0.7 < after < BEST
-        @test after ≈ expected rtol = 1e-3
-        @test Array(rbm.w) ≈ plain.w rtol = 1e-3
-    end
+@testset "pcd! of $convert with $hidden on $place" for (convert, hidden) in TRAINED, place in PLACES
+    before, after = (trained(place, convert, hidden, iters)[2] for iters in (0, 150))
+    @test before ≈ 6log(0.5) atol = 0.1
+    @test before + 0.7 < after < BEST
+    # Only a short run repeats, since in a long one rounding turns some draw.
+    rbm, plain = (cpu(trained(each, convert, hidden, 10)[1]) for each in (place, "array"))
+    @test rbm.w ≈ plain.w
+    @test rbm.visible.par ≈ plain.visible.par && rbm.hidden.par ≈ plain.hidden.par
 end
 
 "The slope of the mean free energy of a binary machine along `w`."
-weight_slope(rbm, v, wts=ones(size(v, 2))) = -(v .* wts') * sigmoid.(rbm.hidden.θ .+ rbm.w' * v)' / size(v, 2)
+weight_slope(rbm, v, wts=ones(size(v, 2))) =
+    -(v .* wts') * sigmoid.(rbm.hidden.θ .+ rbm.w' * v)' / size(v, 2)
 
 # It stands for a rule of Optimisers.jl, which is known by its name and its fields.
 module Elsewhere
@@ -35,19 +36,24 @@ end
 struct RMSProp end
 end
 
-"The change of a parameter for the slopes so far, by each rule's definition."
 decayed(slopes, rate) = sum(rate^(length(slopes) - n) * slopes[n] for n in eachindex(slopes))
+
+"The change of a parameter for the slopes so far, by each rule's definition."
 change(rule::Descent, slopes, w) = rule.eta * slopes[end]
-change(rule::Union{Momentum,Elsewhere.Momentum}, slopes, w) = rule.eta * decayed(slopes, Float64(rule.rho))
+change(rule::Union{Momentum,Elsewhere.Momentum}, slopes, w) =
+    rule.eta * decayed(slopes, Float64(rule.rho))
 change(rule::Nesterov, slopes, w) = rule.eta * (slopes[end] + rule.rho * decayed(slopes, rule.rho))
 function change(rule::Union{Adam,AdamW}, slopes, w)
     moment(values, β) = decayed(values, β) * (1 - β) / (1 - β^length(values))
     size = sqrt.(moment([g .^ 2 for g in slopes], rule.beta[2])) .+ rule.epsilon
-    return rule.eta * (moment(slopes, rule.beta[1]) ./ size + (rule isa AdamW ? rule.lambda : 0) * w)
+    return rule.eta * (moment(slopes, rule.beta[1]) ./ size +
+                       (rule isa AdamW ? rule.lambda : 0) * w)
 end
 
-@testset "steps of $optim follow the slopes" for optim in (Descent(), Momentum(0.1), Nesterov(0.1, 0.5),
-        Adam(0.1, (0.5, 0.9)), AdamW(; eta=0.1, lambda=0.2), Elsewhere.Momentum(0.1, 0.5))
+const RULES = [Descent(), Momentum(0.1), Nesterov(0.1, 0.5), Adam(0.1, (0.5, 0.9)),
+               AdamW(; eta=0.1, lambda=0.2), Elsewhere.Momentum(0.1, 0.5)]
+
+@testset "steps of $optim follow the slopes" for optim in RULES
     rbm = BinaryRBM(Float64.(A), Float64.(B), Float64.(WEIGHTS))
     old, slopes, chains, wts = deepcopy(rbm), [], bitrand(3, 5), (1:8) / 4.5
     function callback(; rbm, iter, vm, vd, wd, _...)

@@ -230,8 +230,9 @@ void bind_functions(nb::module_& module) {
       module, "load_machine",
       +[](Path path, DeviceLike device) { return rbm::load(path.value, device.value); });
   define(
-      module, "log_pseudolikelihood",
-      +[](const RBM& machine, TensorLike v) { return rbm::log_pseudolikelihood(machine, v); });
+      module, "log_pseudolikelihood", +[](const RBM& machine, TensorLike v, OptionalTensor key) {
+        return rbm::log_pseudolikelihood(machine, v, key.value);
+      });
   define(module, "log_partition", rbm::log_partition);
   define(
       module, "log_likelihood", +[](const RBM& machine, TensorLike v, OptionalReal log_z) {
