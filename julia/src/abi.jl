@@ -98,12 +98,6 @@ struct CRecurrentOptions
     relu::Int32
 end
 
-struct CLayer
-    kind::Cstring
-    parameters::Ptr{Pointer}
-    parameter_count::Int32
-end
-
 struct CStats
     size::Csize_t
     kernels_compiled::Int64

@@ -45,7 +45,7 @@ function rrule(op::Pool, x, window; options...)
     return y, ȳ -> (back(ȳ)..., NoTangent())
 end
 
-function rrule(op::Sampler, rbm::RBM, x; options...)
+function rrule(op::Sampler, rbm::AbstractRBM, x; options...)
     return op(rbm, x; options...), _ -> (NoTangent(), NoTangent(), NoTangent())
 end
 

@@ -229,8 +229,9 @@ def test_a_sweep_is_two_launches_with_no_transfer_and_one_chain_everywhere(devic
     )
     start = np.random.default_rng(1).random((2, 9, 5, 7)) < 0.5
     expected = host(theirs.sample_v_from_v(KEY, on("reference", start, "bool"), 10))
-    # What checks the domain, in steps that `reference` does not fuse.
-    check = 3 if device == "reference" else 1
+    # What checks the domain. `reference` does not fuse its steps, and a GPU keeps the verdict for
+    # its next wait by a launch of its own.
+    check = {"reference": 3, "cpu": 1}.get(device, 2)
     for dtype, checks in (("bool", 0), ("u8", check), ("f32", check)):
         v = on(device, start, dtype)
         rc.reset_stats()
