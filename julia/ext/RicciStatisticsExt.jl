@@ -20,6 +20,11 @@ Statistics.mean(f, x::AbstractTensor; dims=:) = average(f, x, dims, count_of(x, 
 
 Statistics.sqrt!(x::AbstractTensor) = x .= sqrt.(x)
 
+function Statistics.cov(x::AbstractTensor{<:Any,2}; dims::Int=1, corrected::Bool=true)
+    centred = x .- mean(x; dims)
+    return (dims == 1 ? centred' * centred : centred * centred') ./ (size(x, dims) - corrected)
+end
+
 # `var`, `varm` and `std` all come to these.
 function Statistics._varm(x::AbstractTensor, centre, corrected::Bool, dims)
     return average(abs2 ∘ -, x, dims, count_of(x, dims) - corrected, centre)

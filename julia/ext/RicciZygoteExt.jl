@@ -9,6 +9,7 @@ using Zygote: Zygote, @adjoint
 "`x` with each float in it read from a tensor, so that the library's gradient reaches it."
 function followed(x, device)
     x isa Tuple && length(x) > 1 && return Ricci.duplicate(collect(promote(x...)), device)
+    x isa Array{<:Any,0} && return Ricci.duplicate(x, device)
     return Ricci.map_leaves(x; rigid=identity) do leaf
         leaf isa AbstractFloat || return leaf
         T = Ricci.plain_type(leaf)
@@ -42,26 +43,28 @@ end
 function argument_tangent(context, gradient, old, new)
     new isa AbstractArray || return tangent(context, gradient, old, new)
     found = gradient(new)
-    return found === nothing ? nothing : old isa Tuple ? Tuple(Array(found)) : Zygote._project(old, found)
+    found === nothing && return nothing
+    old isa Tuple && return Tuple(Array(found))
+    return Zygote._project(old, Ricci.follows(old) ? found : Ricci.moved_like(old, found))
 end
 
 function broadcast_rule(context, f, arguments...)
     plain = Ricci.lazily(f, arguments...)
     T = Ricci.element_type(plain)
     T <: Integer && return copy(plain), _ -> nothing
-    device = Ricci.common_device(arguments)
+    device = Ricci.common_device(Ricci.leaves_of(plain))
     traced = map(x -> followed(x, device), (f, arguments...))
-    on_host() = Zygote._broadcast_generic(context, f, arguments...)
-    dims = map(length, axes(plain))
-    return Ricci.with_term(on_host, Broadcast.Broadcasted(traced[1], Base.tail(traced)), dims) do term, writer
-        y, tape = Ricci.elementwise(Ricci.tensor_family(plain), T, term, writer, dims;
-                                    run=Ricci.compute_recorded)
-        function pullback(ȳ)
-            gradient = gradient_finder(last.(writer.arguments), Ricci.pull(tape, unthunk(ȳ)))
-            return (nothing, map((a, b) -> argument_tangent(context, gradient, a, b), (f, arguments...), traced)...)
-        end
-        Ricci.on_axes(y, axes(plain)), pullback
+    bc = Broadcast.Broadcasted(traced[1], Base.tail(traced))
+    plan = Ricci.plan_of(Ricci.Assigning(T, " := "), bc, map(length, axes(plain)), device)
+    plan === nothing && return Zygote._broadcast_generic(context, f, arguments...)
+    A = Ricci.tensor_family(plain){plan.type,ndims(plain)}
+    y, tape = Ricci.compute_recorded(A, device, plan.text, plan.arguments)
+    function pullback(ȳ)
+        gradient = gradient_finder(last.(plan.arguments), Ricci.pull(tape, unthunk(ȳ)))
+        each(old, new) = argument_tangent(context, gradient, old, new)
+        return (nothing, map(each, (f, arguments...), traced)...)
     end
+    return Ricci.on_axes(y, axes(plain)), pullback
 end
 
 "An array that is passed twice has two gradients, and each is handed out once."

@@ -56,6 +56,12 @@ end
 element(name, subscripts) = isempty(subscripts) ? string(name) :
                             string(name, '[', join(subscripts, ','), ']')
 
+"The text that gives each of the indices numbered `axes` the range of that axis of `dims`."
+function stated_ranges(axes, dims)
+    isempty(axes) && return ""
+    return " (" * join(("$(INDICES[d]) in 1:$(dims[d])" for d in axes), ", ") * ")"
+end
+
 const TYPE_NAMES = IdDict{Type,String}(
     T => T === Bool ? "bool" :
          string(T <: AbstractFloat ? code == 10 ? "bf" : "f" : T <: Signed ? "i" : "u", 8sizeof(T))

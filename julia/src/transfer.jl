@@ -27,10 +27,23 @@ function duplicate(x::AbstractArray, onto=device(x))
     return assign!(allocate(tensor_family(x), Device(onto), eltype(x), size(x)), x)
 end
 
+function require_values()
+    is_tracing() || return
+    refuse("under jit, an array has no values yet to read\n  return it, and look at it outside; ",
+           "to reduce an array that is a global, pass it as an argument")
+end
+
 function download(x::AbstractArray)
-    is_tracing() && refuse("under jit, an array has no values yet to read\n  return it, and look at it ",
-                           "outside; to reduce an array that is a global, pass it as an argument")
+    require_values()
     return assign!(Array{eltype(x)}(undef, size(x)), x)
+end
+
+function read_element(x::AbstractTensor{T,0}) where {T}
+    require_values()
+    value, elements = Ref{T}(), direct(x).elements
+    GC.@preserve elements @checked ricci_tensor_read(elements.handle::Pointer, value::Pointer,
+                                                     sizeof(T)::Csize_t)
+    return value[]
 end
 
 # A vector's memory stays where it is while a matrix shares it.

@@ -83,6 +83,8 @@ const EXPRESSIONS = quote
     cumsum(v), cumsum(A; dims=2), cumprod(A; dims=1), cumsum(A .> 0; dims=1), accumulate(max, k)
     sort(v), sort(A; dims=2, rev=true), sortperm(k), sort(k; by=abs), sortperm(A; dims=2), sort!(v)
     reinterpret(Int32, A) .>> 23
+    A .* fill(2f0), sind.(A), map!(+, v, v, v), clamp!(A, 0, 1), [A;;; A], vcat(1, v), copy(v'), v'[:, 2:3]
+    Diagonal(v) * A * Diagonal(w), one(A' * A), kron(v, w), kron(A, A'), dot(v, A, w), diagm(v), cov(A)
     mean(A), mean(abs2, B; dims=(1, 3)), var(A), std(B; dims=2, corrected=false)
 end
 
@@ -91,6 +93,18 @@ end
     for device in DEVICES
         @test same(Base.invokelatest(f, to(inputs(), device)...), expected)
     end
+end
+
+gain = 1
+amplify(x) = gain * x
+
+@testset "an expression that repeats sees its new arrays, numbers and globals" begin
+    a, b = to(([1, 2], [10, 20]), "cpu")
+    combine(x, y, s) = x .- s .* y
+    @test [combine(a, a, 1), combine(a, b, 1), combine(a, b, 2)] == [[0, 0], [-9, -18], [-19, -38]]
+    @test amplify.(a) == (amplify ∘ abs).(a) == [1, 2]
+    global gain = 2
+    @test amplify.(a) == (amplify ∘ abs).(a) == [2, 4]
 end
 
 @testset "a dotted expression is one launch, and nothing moves on $device" for device in DEVICES

@@ -48,9 +48,9 @@ end
     @test jit(xs -> [x .+ 1 for x in xs])([[1], [2]])::Vector{Vector{Int}} == [[2], [3]]
 end
 
-gain = 2f0
+boost = 2f0
 offsets = Float32[1, 2]
-amplified(x) = gain .* x .+ sum(offsets)
+amplified(x) = boost .* x .+ sum(offsets)
 
 struct Scaled{A}
     factors::A
@@ -68,7 +68,7 @@ end
     @test Array(f(x)) == Array(amplified(x) .* weights)
     weights .+= 1
     @test Array(f(x)) == Array(amplified(x) .* weights) && runs[] == 1
-    global gain += 1
+    global boost += 1
     @test Array(f(x)) == Array(amplified(x) .* weights)
     offsets[1] += 1
     @test Array(f(x)) == Array(amplified(x) .* weights)

@@ -1,4 +1,4 @@
-# New arrays, copies and fills. Base builds `cat` and its kin from these and from `setindex!`.
+# New arrays, copies and fills.
 
 function Base.similar(x::Union{AbstractTensor,Rearranged,Transposed}, ::Type{T}, dims::Dims) where {T}
     # Base's generic code on the host may ask for anything, such as an array of indices.
@@ -13,6 +13,8 @@ end
 Base.Array(x::Wrapped) = download(x)
 Base.collect(x::AnyTensor) = download(x)
 Base.copy(x::AbstractTensor) = is_indirect(x) ? direct(x) : duplicate(x)
+Base.copy(x::RowTensor) = copy(parent(x))'
+Base.copy(x::Rearranged) = duplicate(x)
 Base.unaliascopy(x::AbstractTensor) = copy(x)
 Base.deepcopy_internal(x::AbstractTensor, seen::IdDict) = get!(() -> copy(x), seen, x)
 Base.fill!(x::AnyTensor, value) = broadcast_into!(x, Broadcasted(identity, (convert(eltype(x), value),), axes(x)))
@@ -77,8 +79,7 @@ function Base.repeat(x::AbstractTensor{T}; inner=(), outer=()) where {T}
     subscripts = ["mod((i$d - 1) // $(max(get(inner, d, 1), 1)) + 1)" for d in 1:ndims(x)]
     dims = ntuple(d -> Int(get(inner, d, 1) * size(x, d) * get(outer, d, 1)), Val(N))
     0 in dims && return similar(x, dims)
-    ranges = N == 0 ? "" : " (" * join(("i$d in 1:$(dims[d])" for d in 1:N), ", ") * ")"
-    text = string(element(:y, indices(N)), " := ", element(:x, subscripts), ranges)
+    text = string(element(:y, indices(N)), " := ", element(:x, subscripts), stated_ranges(1:N, dims))
     return compute(family(x){T,N}, device(x), text, (:x => x,))
 end
 
@@ -90,20 +91,3 @@ end
 Base.:(==)(a::Array, b::AbstractTensor) = b == a
 Base.isequal(a::AbstractTensor, b::AbstractTensor) = isequal(Array(a), Array(b))
 Base.hash(x::AbstractTensor, seed::UInt) = hash(Array(x), seed)
-
-const Block = Union{AbstractTensor{<:Any,1},AbstractTensor{<:Any,2}}
-
-# Base would use `copyto!`, which crosses devices.
-function Base.typed_hcat(::Type{T}, first::Block, rest::AbstractVecOrMat...) where {T}
-    common_device((first, rest...))
-    return Base._typed_hcat(T, (first, rest...))
-end
-
-# With a number among the blocks, Base would copy element by element.
-function Base.typed_hvncat(::Type{T}, (rows, columns)::Dims{2}, row_first::Bool, first::Block,
-                           rest::Union{AbstractVecOrMat,Number}...) where {T}
-    block(x) = x isa Number ? fill!(similar(first, T, 1, 1), x) : T.(x)
-    blocks = Any[block(x) for x in (first, rest...)]
-    grid = row_first ? permutedims(reshape(blocks, columns, rows)) : reshape(blocks, rows, columns)
-    return vcat((hcat(row...) for row in eachrow(grid))...)
-end

@@ -1,4 +1,4 @@
-# LinearAlgebra's products and norms.
+# Products of matrices and vectors.
 
 const TensorMatrix = Union{AbstractTensor{<:Any,2},Rearranged{<:Any,2},Transposed}
 const HostMatrix = Union{StridedMatrix,Adjoint{<:Any,<:StridedVecOrMat},Transpose{<:Any,<:StridedVecOrMat}}
@@ -51,51 +51,4 @@ for (Y, B) in ((Matrix, TensorMatrix), (Vector, TensorVector))
     @eval function LinearAlgebra.mul!(y::$Y, a::Union{TensorMatrix,HostMatrix}, b::$B, α::Number, β::Number)
         return product!(y, a, b, α, β)
     end
-end
-
-for (A, B) in ((AbstractTensor, AbstractTensor), (AbstractTensor, Array), (Array, AbstractTensor))
-    @eval function LinearAlgebra.dot(a::$A, b::$B)
-        length(a) == length(b) || throw(DimensionMismatch("the lengths $(length(a)) and $(length(b)) differ"))
-        return sum(lazily(*, a, reshape(b, size(a))))
-    end
-end
-
-function LinearAlgebra.norm(x::AbstractTensor{T}, p::Real=2) where {T}
-    R = float(T)
-    isempty(x) && return zero(R)
-    p == 0 && return R(count(!iszero, x))
-    p == 1 && return sum(abs ∘ float, x)
-    p == -Inf && return minimum(abs ∘ float, x)
-    most = maximum(abs ∘ float, x)
-    p == Inf && return most
-    # Scaling keeps the powers from overflowing.
-    scale = ifelse((most > 0) & isfinite(most), most, one(most))
-    wide = promote_type(R, Float32)
-    root = p == 2 ? sqrt(sum(value -> abs2(wide(value / scale)), x)) :
-           sum(value -> abs(wide(value / scale))^wide(p), x)^inv(wide(p))
-    return convert(R, scale * root)
-end
-
-LinearAlgebra.normalize(x::AbstractTensor, p::Real=2) = x ./ LinearAlgebra.norm(x, p)
-LinearAlgebra.rmul!(x::AbstractTensor, factor::Number) = x .*= factor
-LinearAlgebra.lmul!(factor::Number, x::AbstractTensor) = x .*= factor
-LinearAlgebra.axpy!(α, x::AbstractTensor, y::AbstractTensor) = y .+= α .* x
-LinearAlgebra.axpby!(α, x::AbstractTensor, β, y::AbstractTensor) = y .= α .* x .+ β .* y
-LinearAlgebra.tr(x::MatrixTensor) = (LinearAlgebra.checksquare(x); sum(LinearAlgebra.diag(x)))
-
-function LinearAlgebra.diag(x::MatrixTensor, k::Integer=0)
-    return x[LinearAlgebra.diagind(size(x)..., k)]
-end
-
-band!(x::MatrixTensor, test::String, k::Integer) =
-    update!(x, "y[i,j] = j - i $test k ? y[i,j] : $(type_name(eltype(x)))(0)", (:k => k,))
-
-LinearAlgebra.triu!(x::MatrixTensor, k::Integer) = band!(x, ">=", k)
-LinearAlgebra.tril!(x::MatrixTensor, k::Integer) = band!(x, "<=", k)
-LinearAlgebra.triu(x::MatrixTensor, k::Integer=0) = band!(copy(x), ">=", k)
-LinearAlgebra.tril(x::MatrixTensor, k::Integer=0) = band!(copy(x), "<=", k)
-
-function Base.:+(x::MatrixTensor, scaling::LinearAlgebra.UniformScaling)
-    count = LinearAlgebra.checksquare(x)
-    return ifelse.((1:count) .== (1:count)', x .+ scaling.λ, x)
 end

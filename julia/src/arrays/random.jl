@@ -33,4 +33,5 @@ function Random.rand!(rng::AbstractRNG, y::AbstractTensor, choices::AbstractRang
     return y .= first(choices) .+ step(choices) .* mod.(bits, length(choices))
 end
 
-Random.rand!(y::AbstractTensor) = Random.rand!(Random.default_rng(), y)
+Random.rand!(y::AnyTensor) = Random.rand!(Random.default_rng(), y)
+Random.rand!(rng::AbstractRNG, y::Wrapped) = (Random.rand!(rng, as_tensor(y)); y)

@@ -27,20 +27,36 @@ function require_dims(dims)
         throw(ArgumentError("the reduced dimensions must be 1 or more, but are $dims"))
 end
 
+"The purpose of reducing to elements of `type`, along the axes that have a bit in `axes`."
+struct Reducing
+    op::Any
+    type::Type
+    axes::Int
+    keeps_axes::Bool
+end
+
+function (purpose::Reducing)(@nospecialize(term), writer::Writer)
+    T = purpose.type === Any ? reduced_type(purpose.op, plain_type(term)) : purpose.type
+    kept = [isodd(purpose.axes >> d) ? "_" : index for (d, index) in enumerate(writer.indices)]
+    target = purpose.keeps_axes ? element(:y, kept) : "y"
+    return cast(T, term), "($(reducer(purpose.op, T))) $target := "
+end
+
 "Reduces `bc` along `dims`, which stay with size 1. A colon leaves no axes."
 function reduce_axes(op, bc::Broadcasted, dims)
-    F, T, sizes = tensor_family(bc), reduced_type(op, element_type(bc)), map(length, axes(bc))
-    N = dims === (:) ? 0 : length(sizes)
-    on_host() = reduce_axes(op, lazily(identity, loop_on_host(bc)), dims)
-    result = with_term(on_host, bc, sizes) do term, writer
-        R = T === Any ? reduced_type(op, plain_type(term)) : T
-        name = reducer(op, R)
-        name === nothing && return reduce_in_pairs(op, R, broadcast_new(bc), dims)
-        kept = [is_reduced(dims, d) ? "_" : writer.indices[d] for d in 1:N]
-        text = statement(writer, cast(R, term), Int[sizes...], "($name) $(element(:y, kept)) := ")
-        compute(F{R,N}, writer.device, text, writer.arguments)
+    F, T, N = tensor_family(bc), reduced_type(op, element_type(bc)), dims === (:) ? 0 : ndims(bc)
+    if reducer(op, T) === nothing
+        values = broadcast_new(bc)
+        return reduce_in_pairs(op, reduced_type(op, eltype(values)), values, dims)
     end
-    return T === Any ? result : result::F{T,N}
+    home = common_device(leaves_of(bc))
+    reduced = sum(d -> is_reduced(dims, d) << d, 1:ndims(bc); init=0)
+    plan = plan_of(Reducing(op, T, reduced, dims !== (:)), bc, map(length, axes(bc)), home)
+    if plan === nothing
+        looped = reduce_axes(op, lazily(identity, loop_on_host(bc)::Tensor), dims)
+        return T === Any ? looped : looped::F{T,N}
+    end
+    return compute(F{T === Any ? plan.type : T,N}, home, plan.text, plan.arguments)
 end
 
 "Any associative `op`, by joining neighbours until one is left."
@@ -55,8 +71,6 @@ function reduce_in_pairs(op, R::Type, x::AbstractTensor, dims)
     end
     return x
 end
-
-lazily(f::F, arrays...) where {F} = Broadcast.instantiate(Broadcast.broadcasted(f, arrays...))
 
 struct NoInit end
 

@@ -44,6 +44,9 @@ Base.exp10(x::FloatTerm) = oftype(x, 10)^x
 Base.sincos(x::FloatTerm) = (sin(x), cos(x))
 Base.sinpi(x::FloatTerm) = sin(π * (x - 2round(x / 2)))
 Base.cospi(x::FloatTerm) = cos(π * (x - 2round(x / 2)))
+Base.sind(x::FloatTerm) = sinpi(x / 180)
+Base.cosd(x::FloatTerm) = cospi(x / 180)
+Base.mod2pi(x::FloatTerm) = mod(x, oftype(x, 2π))
 Base.copysign(a::FloatTerm, b::FloatTerm) = ifelse(has_minus(b), -abs(a), abs(a))
 Base.clamp(x::Term, low::Real, high::Real) = ifelse(is_less(high, x), high, ifelse(is_less(x, low), low, x))
 

@@ -117,5 +117,5 @@ function as_argument(term::Term, device::Device)
 end
 
 "The one element of `x`. Under `jit` it is a term."
-as_number(x::AbstractArray{<:Any,0}) = is_resident(x) ? download(x)[] : x[]
-as_number(x::TracedTensor{T,0}) where {T} = is_tracing() ? leaf(:scalar, T, x) : download(x)[]
+as_number(x::AbstractArray{<:Any,0}) = is_resident(x) ? read_element(as_tensor(x)) : x[]
+as_number(x::TracedTensor{T,0}) where {T} = is_tracing() ? leaf(:scalar, T, x) : read_element(x)
