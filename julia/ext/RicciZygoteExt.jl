@@ -13,7 +13,8 @@ function followed(x, device)
     return Ricci.map_leaves(x; rigid=identity) do leaf
         leaf isa AbstractFloat || return leaf
         T = Ricci.plain_type(leaf)
-        Ricci.leaf(:scalar, T, Ricci.scalar_tensor(Ricci.supports(device, T) ? T : Float32, leaf, device))
+        stored = Ricci.supports(device, T) ? T : Float32
+        Ricci.leaf(:scalar, T, Ricci.scalar_tensor(stored, leaf, device))
     end
 end
 
@@ -30,7 +31,9 @@ function tangent(context, gradient, old, new)
         return found === nothing ? nothing : @thunk(Ricci.as_primal(found, old))
     end
     Ricci.is_leaf(old) && return Ricci.is_float(old) ? @thunk(unreached(old)) : nothing
-    parts = map((a, b) -> tangent(context, gradient, a, b), Ricci.parts_of(old), Ricci.parts_of(new))
+    parts = map(Ricci.parts_of(old), Ricci.parts_of(new)) do before, after
+        tangent(context, gradient, before, after)
+    end
     all(isnothing, parts) && return nothing
     old isa Union{Tuple,Array} && return old isa Tuple ? Tuple(parts) : parts
     fields = NamedTuple{fieldnames(typeof(old))}(Tuple(parts))

@@ -42,10 +42,12 @@ Base.show(io::IO, formula::Formula) = print(io, "Formula(", repr(formula.text), 
 is_narrow(x) = x isa Union{Float16,Float32}
 
 function handle_for(formula::Formula, given)
-    return any(is_narrow, given) && !any(x -> x isa Float64, given) ? formula.narrow : formula.handle
+    prefers_f64 = !any(is_narrow, given) || any(x -> x isa Float64, given)
+    return prefers_f64 ? formula.handle : formula.narrow
 end
 
-bind(scope::Scope, name::Symbol, x::AbstractArray) = CArgument(c_name(name), lend(scope, x), 0, 0, 0)
+bind(scope::Scope, name::Symbol, x::AbstractArray) = tensor_argument(name, lend(scope, x))
+tensor_argument(name::Symbol, handle::Pointer) = CArgument(c_name(name), handle, 0, 0, 0)
 bind(::Scope, name::Symbol, x::Bool) = CArgument(c_name(name), C_NULL, dtype(Bool), x, 0)
 bind(::Scope, name::Symbol, x::Real) = CArgument(c_name(name), C_NULL, dtype(Float64), 0, x)
 
@@ -61,10 +63,11 @@ end
 # A write to the copy of a view without strides would be lost, so the copy is read-only.
 function bind_given(scope::Scope, name::Symbol, x)
     x isa Term && return bind_given(scope, name, as_argument(x, scope.device))
-    x isa AbstractArray && is_resident(x) && is_indirect(as_tensor(x)) || return bind(scope, name, x)
+    is_copied = x isa AbstractArray && is_resident(x) && is_indirect(as_tensor(x))
+    is_copied || return bind(scope, name, x)
     scope.family = join_families(scope.family, family(x))
     copied = Layout(walk(direct(as_tensor(x))); read_only=true)
-    return CArgument(c_name(name), lend_memory(scope, copied, eltype(x), origins(x)), 0, 0, 0)
+    return tensor_argument(name, lend_memory(scope, copied, eltype(x), origins(x)))
 end
 
 function bind_all(scope::Scope, names, given)

@@ -17,8 +17,7 @@ const Arguments = Vector{Pair{Symbol,Any}}
 by_position(scope::Scope, name::Symbol, x) = bind(scope, name, x)
 
 function by_position(scope::Scope, name::Symbol, x::AbstractArray)
-    handle = lend(scope, x, map(zero, size(x)))
-    return CArgument(c_name(name), handle, 0, 0, 0)
+    return tensor_argument(name, lend(scope, x, map(zero, size(x))))
 end
 
 function run_generated(scope::Scope, text::String, arguments, bound=CArgument[]; narrow=false)
@@ -39,7 +38,7 @@ end
 "Runs `text`, which writes into `y`."
 function update!(y::AbstractArray, text::String, arguments; narrow=false)
     with_scope(device(y); reversed=false) do scope
-        target = CArgument(c_name(:y), lend_target(scope, y, map(zero, size(y))), 0, 0, 0)
+        target = tensor_argument(:y, lend_target(scope, y, map(zero, size(y))))
         run_generated(scope, text, arguments, [target]; narrow)
     end
     return y

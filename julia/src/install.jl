@@ -10,7 +10,8 @@ about ten minutes on two cores. Run it again after an update of the package.
 function install()
     mktempdir() do scratch
         source = source_folder(scratch)
-        run(`make -C $source install BUILD=$(joinpath(scratch, "build")) PREFIX=$(install_prefix())`)
+        build = joinpath(scratch, "build")
+        run(`make -C $source install BUILD=$build PREFIX=$(install_prefix())`)
     end
     return install_prefix()
 end

@@ -26,7 +26,8 @@ add to the scores. With `grouped_heads`, each head of `k` and `v`, on axis 3, se
 """
 function attention(q, k, v, mask=nothing; options...)
     y = evaluate(attention, (q, k, v, mask), options)
-    fits = ndims(q) == ndims(k) == ndims(v) && (mask === nothing || eltype(mask) === Bool && ndims(mask) <= ndims(q))
+    is_plain = mask === nothing || eltype(mask) === Bool && ndims(mask) <= ndims(q)
+    fits = is_plain && ndims(q) == ndims(k) == ndims(v)
     return fits && family(q, k, v) === family(q, k, v, mask) ? typed(y, q, k, v) : y
 end
 

@@ -65,7 +65,7 @@ end
 function as_tensors(values, device::Device)
     types = Type[eltype(value) for value in values if is_float(value)]
     T = isempty(types) ? Float32 : reduce(promote_type, types)
-    return Any[value isa AbstractFloat ? scalar_tensor(T, value, device) : value for value in values]
+    return Any[x isa AbstractFloat ? scalar_tensor(T, x, device) : x for x in values]
 end
 
 function scalar_tensor(T::Type, value::Real, device::Device)
@@ -107,12 +107,13 @@ A result and its tangent, from a tangent for each argument.
 function frule(tangents::Tuple, op, arguments...; options...)
     if op isa Pool
         options, arguments = (; window=arguments[2], options...), arguments[1:1]
-    elseif op isa Convolution && length(arguments) == 2 || op === attention && length(arguments) == 3
+    elseif length(arguments) == (op isa Convolution ? 2 : op === attention ? 3 : -1)
         arguments, tangents = (arguments..., nothing), (tangents..., nothing)
     end
     y, tape = differentiate(op, arguments, options)
     given = map(tangents[1:length(arguments)], arguments) do tangent, primal
-        tangent isa Zero && primal isa Union{Tuple,Vector{<:AbstractArray}} ? map(_ -> tangent, primal) : tangent
+        is_list = primal isa Union{Tuple,Vector{<:AbstractArray}}
+        tangent isa Zero && is_list ? map(_ -> tangent, primal) : tangent
     end
     return y, one_or_tuple(push(tape, operands(op, given)))
 end

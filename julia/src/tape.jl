@@ -71,7 +71,8 @@ function lend_tangent(scope::Scope, tangent, space::Space)
     end
     tangent isa AbstractArray && size(tangent) == space.dims ||
         refuse("the cotangent of a result of size ", space.dims, " is a ", summary(tangent))
-    follows(tangent) || device(tangent) == space.device || refuse_mixed(space.device, device(tangent))
+    home = common_device((tangent,), space.device)
+    home == space.device || refuse_mixed(space.device, home)
     handle = lend(scope, tangent, space.origin)
     return eltype(tangent) == T ? handle : converted(scope, handle, T)
 end
@@ -114,7 +115,7 @@ function pull(tape::Tape, cotangent)
     return tangents
 end
 
-"From a tangent for each input to one for each result. A pullback is linear, so its own transposes it."
+"From a tangent for each input to one for each result, by the pullback of the pullback."
 function push(tape::Tape, given::Vector{Any})
     floats, inputs = findall(is_float, tape.outputs), findall(!isnothing, tape.inputs)
     tangents = Any[is_float(space) ? ZeroTangent() : NoTangent() for space in tape.outputs]
@@ -127,7 +128,8 @@ function push(tape::Tape, given::Vector{Any})
             pull_handles(scope, tape.handle, seeds, length(inputs))
         end
         directions = Pointer[lend_tangent(scope, given[n], tape.inputs[n]) for n in inputs]
-        for (n, handle) in zip(floats, pull_handles(scope, transposed.handle, directions, length(floats)))
+        changes = pull_handles(scope, transposed.handle, directions, length(floats))
+        for (n, handle) in zip(floats, changes)
             tangents[n] = take_tangent(scope, handle, tape.outputs[n])
         end
     end

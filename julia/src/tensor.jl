@@ -84,7 +84,8 @@ end
 recast(::Type{F}, x::AbstractTensor{T,N}) where {F,T,N} = F{T,N}(direct(x).elements)
 
 "Base's wrappers of a tensor. Taking a view gives a tensor again, so they do not nest."
-const Rearranged{T,N} = Union{SubArray{T,N,<:AbstractTensor},Base.ReshapedArray{T,N,<:AbstractTensor},
+const Rearranged{T,N} = Union{SubArray{T,N,<:AbstractTensor},
+                              Base.ReshapedArray{T,N,<:AbstractTensor},
                               PermutedDimsArray{T,N,<:Any,<:Any,<:AbstractTensor},
                               Base.ReinterpretArray{T,N,<:Any,<:AbstractTensor}}
 const Transposed = Union{Adjoint{<:Any,<:AbstractTensor},Transpose{<:Any,<:AbstractTensor}}

@@ -1,8 +1,8 @@
 # Nests of containers, structs and closures, such as a model.
 
-is_opaque(x) = x isa Union{Type,Module,Symbol,AbstractString,AbstractRNG,Number,Task,IO,Device,Handle}
+const Opaque = Union{Type,Module,Symbol,AbstractString,AbstractRNG,Number,Task,IO,Device,Handle}
 
-is_leaf(x) = is_opaque(x) || fieldcount(typeof(x)) == 0
+is_leaf(x) = x isa Opaque || fieldcount(typeof(x)) == 0
 is_leaf(x::AbstractArray) = !(x isa Array) || isbitstype(eltype(x)) || eltype(x) <: Number
 is_leaf(::Union{Tuple,NamedTuple,AbstractDict}) = false
 
@@ -30,7 +30,8 @@ refuse_rigid(x) = refuse("the fields of a ", nameof(typeof(x)), " cannot hold ot
 
 rebuild(::Tuple, parts::Vector{Any}) = Tuple(parts)
 rebuild(x::NamedTuple, parts::Vector{Any}) = NamedTuple{keys(x)}(Tuple(parts))
-rebuild(x::Array, parts::Vector{Any}) = reshape(eltype(x) === Any ? parts : map(identity, parts), size(x))
+rebuild(x::Array, parts::Vector{Any}) =
+    reshape(eltype(x) === Any ? parts : map(identity, parts), size(x))
 
 function rebuild(x::AbstractDict, parts::Vector{Any})
     values = valtype(x) === Any ? parts : map(identity, parts)
@@ -41,7 +42,8 @@ end
 function rebuild(@nospecialize(x), parts::Vector{Any})
     T = typeof(x)
     parameters = map(T.parameters) do parameter
-        n = findfirst(n -> fieldtype(T, n) === parameter && !(parts[n] isa parameter), eachindex(parts))
+        is_outgrown(n) = fieldtype(T, n) === parameter && !(parts[n] isa parameter)
+        n = findfirst(is_outgrown, eachindex(parts))
         n === nothing ? parameter : typeof(parts[n])
     end
     R = try

@@ -1,7 +1,7 @@
 module RicciChainRulesCoreExt
 
-using ChainRulesCore: ChainRulesCore, AbstractZero, HasReverseMode, NoTangent, ProjectTo, RuleConfig,
-                      Tangent, ZeroTangent, rrule_via_ad, unthunk, @non_differentiable, @thunk
+using ChainRulesCore: ChainRulesCore, AbstractZero, HasReverseMode, NoTangent, ProjectTo, RuleConfig
+using ChainRulesCore: Tangent, ZeroTangent, rrule_via_ad, unthunk, @non_differentiable, @thunk
 import ChainRulesCore: frule, rrule
 using Ricci: Ricci, AbstractTensor, Device, Formula, Tensor
 

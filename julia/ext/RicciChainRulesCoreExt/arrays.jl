@@ -4,7 +4,8 @@ const FloatTensor = AbstractTensor{<:AbstractFloat}
 
 "The tangent of a tensor is a tensor of its type, on its device."
 function ChainRulesCore.ProjectTo(x::AbstractTensor{T}) where {T<:AbstractFloat}
-    return ProjectTo{AbstractTensor}(; element=ProjectTo(zero(T)), axes=axes(x), device=Ricci.device(x))
+    element = ProjectTo(zero(T))
+    return ProjectTo{AbstractTensor}(; element, axes=axes(x), device=Ricci.device(x))
 end
 
 function (project::ProjectTo{AbstractTensor})(dx::Union{AbstractArray,Number})
@@ -16,7 +17,8 @@ end
 function unary_rule(pullback, y, others::Tuple=())
     function back(ȳ)
         Δ = unthunk(ȳ)
-        return (NoTangent(), Δ isa AbstractZero ? Δ : @thunk(pullback(Δ)), map(_ -> NoTangent(), others)...)
+        x̄ = Δ isa AbstractZero ? Δ : @thunk(pullback(Δ))
+        return (NoTangent(), x̄, map(_ -> NoTangent(), others)...)
     end
     return y, back
 end
@@ -88,8 +90,8 @@ function rrule(::RuleConfig{>:HasReverseMode}, ::typeof(sum), ::typeof(abs2),
 end
 
 for (op, outer) in ((+) => sum, (*) => prod, max => maximum, min => minimum)
-    @eval function rrule(config::RuleConfig{>:HasReverseMode}, ::typeof(mapreduce), f, op::typeof($op),
-                         x::AbstractTensor; dims=:, init=nothing)
+    @eval function rrule(config::RuleConfig{>:HasReverseMode}, ::typeof(mapreduce), f,
+                         ::typeof($op), x::AbstractTensor; dims=:, init=nothing)
         y, back = mapped_rule(config, f, x) do mapped
             init === nothing ? $outer(mapped; dims) : $op.(init, $outer(mapped; dims))
         end

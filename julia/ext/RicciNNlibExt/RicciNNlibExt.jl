@@ -2,7 +2,8 @@
 module RicciNNlibExt
 
 using NNlib: NNlib, ConvDims, PoolDims
-using Ricci: Ricci, AbstractTensor, Element, FloatTerm, compute, device, element, indices, tensor_family, update!
+using Ricci: Ricci, AbstractTensor, Element, FloatTerm
+using Ricci: compute, device, element, indices, is_resident, tensor_family, update!
 
 "A result like `x`, by a formula."
 function like(x::AbstractTensor{T,N}, text::String, arguments...; rank::Int=N) where {T,N}

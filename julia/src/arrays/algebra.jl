@@ -2,7 +2,8 @@
 
 for (A, B) in ((AbstractTensor, AbstractTensor), (AbstractTensor, Array), (Array, AbstractTensor))
     @eval function LinearAlgebra.dot(a::$A, b::$B)
-        length(a) == length(b) || throw(DimensionMismatch("the lengths $(length(a)) and $(length(b)) differ"))
+        length(a) == length(b) ||
+            throw(DimensionMismatch("the lengths $(length(a)) and $(length(b)) differ"))
         return sum(lazily(*, a, reshape(b, size(a))))
     end
 end
@@ -51,7 +52,7 @@ const DiagonalTensor = LinearAlgebra.Diagonal{<:Any,<:TensorVector}
 
 function scaled(x::AbstractArray, factors::AbstractArray, d::Int)
     size(x, d) == length(factors) ||
-        throw(DimensionMismatch("a diagonal of $(length(factors)) does not fit the size $(size(x))"))
+        throw(DimensionMismatch("a diagonal of $(length(factors)) does not fit size $(size(x))"))
     return x .* (d == 1 ? factors : factors')
 end
 

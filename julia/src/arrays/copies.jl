@@ -1,6 +1,7 @@
 # New arrays, copies and fills.
 
-function Base.similar(x::Union{AbstractTensor,Rearranged,Transposed}, ::Type{T}, dims::Dims) where {T}
+function Base.similar(x::Union{AbstractTensor,Rearranged,Transposed}, ::Type{T},
+                      dims::Dims) where {T}
     # Base's generic code on the host may ask for anything, such as an array of indices.
     T <: Element || !is_host(device(x)) || return Array{T}(undef, dims)
     return allocate(family(x), device(x), T, dims)
@@ -17,7 +18,8 @@ Base.copy(x::RowTensor) = copy(parent(x))'
 Base.copy(x::Rearranged) = duplicate(x)
 Base.unaliascopy(x::AbstractTensor) = copy(x)
 Base.deepcopy_internal(x::AbstractTensor, seen::IdDict) = get!(() -> copy(x), seen, x)
-Base.fill!(x::AnyTensor, value) = broadcast_into!(x, Broadcasted(identity, (convert(eltype(x), value),), axes(x)))
+Base.fill!(x::AnyTensor, value) =
+    broadcast_into!(x, Broadcasted(identity, (convert(eltype(x), value),), axes(x)))
 Base.AbstractArray{T,N}(x::AbstractTensor{<:Any,N}) where {T,N} = copyto!(similar(x, T), x)
 
 # `copyto!` is how elements are moved into an array that exists, so it crosses devices.
@@ -54,7 +56,8 @@ end
 
 Base.copyto!(y::AbstractTensor, to::Integer, x::AbstractTensor) = copyto!(y, to, x, 1, length(x))
 
-function Base.copyto!(y::AbstractTensor, to::CartesianIndices, x::AbstractTensor, from::CartesianIndices)
+function Base.copyto!(y::AbstractTensor, to::CartesianIndices, x::AbstractTensor,
+                      from::CartesianIndices)
     copy_elements!(view(y, to.indices...), view(x, from.indices...))
     return y
 end
@@ -79,7 +82,7 @@ function Base.repeat(x::AbstractTensor{T}; inner=(), outer=()) where {T}
     subscripts = ["mod((i$d - 1) // $(max(get(inner, d, 1), 1)) + 1)" for d in 1:ndims(x)]
     dims = ntuple(d -> Int(get(inner, d, 1) * size(x, d) * get(outer, d, 1)), Val(N))
     0 in dims && return similar(x, dims)
-    text = string(element(:y, indices(N)), " := ", element(:x, subscripts), stated_ranges(1:N, dims))
+    text = element(:y, indices(N)) * " := " * element(:x, subscripts) * stated_ranges(1:N, dims)
     return compute(family(x){T,N}, device(x), text, (:x => x,))
 end
 

@@ -64,8 +64,8 @@ end
 const PLANS = IdDict{Any,Plan}()
 
 """
-The plan for `bc` over the axes `dims`, with its arrays in place, or `nothing` if Base's own loop has
-to do. `purpose(term, writer)` gives the term that is written, and the text before it.
+The plan for `bc` over the axes `dims`, with its arrays in place, or `nothing` if Base's own loop
+has to do. `purpose(term, writer)` gives the term that is written, and the text before it.
 """
 function plan_of(purpose, bc::Broadcasted, dims::Dims, device::Device)
     arrays = Any[]

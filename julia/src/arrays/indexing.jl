@@ -18,7 +18,8 @@ width(index::Base.LogicalIndex) = ndims(index.mask)
 width(::AbstractArray{CartesianIndex{N}}) where {N} = N
 
 spanned(dims::Dims, index) = ntuple(d -> get(dims, d, 1), Val(width(index)))
-after(dims::Dims, index) = ntuple(d -> dims[width(index)+d], Val(max(length(dims) - width(index), 0)))
+after(dims::Dims, index) =
+    ntuple(d -> dims[width(index)+d], Val(max(length(dims) - width(index), 0)))
 
 merged_dims(::Dims, ::Tuple{}) = ()
 
@@ -117,7 +118,8 @@ function combine_at!(x::AbstractTensor, reducer::String, assignment::String, val
     from, resolved = resolve_indices(x, given)
     subscripts, part, names, arguments = gathering(from, resolved)
     push!(arguments, :x => reshape(values, map(length, Base.index_shape(resolved...))))
-    update!(part, "($reducer) $(element(:y, subscripts)) $assignment $(element(:x, names))", arguments)
+    text = "($reducer) $(element(:y, subscripts)) $assignment $(element(:x, names))"
+    update!(part, text, arguments)
     return x
 end
 
@@ -145,7 +147,7 @@ function Base.setindex!(x::Array, value::AbstractTensor, given::Union{AbstractRa
 end
 
 # Base's slices of a wrapper, such as one with other axes, end here.
-Base._unsafe_getindex!(y::AbstractArray, x::Wrapped, given::Vararg{Union{Real,AbstractArray},M}) where {M} =
+Base._unsafe_getindex!(y::AbstractArray, x::Wrapped, given::Union{Real,AbstractArray}...) =
     copy_elements!(y, view(x, given...))
 
 # Single elements.
@@ -158,7 +160,8 @@ end
 @inline function address(x::Tensor{T}, index::Dims) where {T}
     position = length(index) == 1 ? Tuple(CartesianIndices(x)[index[1]]) :
                ntuple(d -> get(index, d, 1), Val(ndims(x)))
-    return Base.unsafe_convert(Ptr{T}, x) + sum((position .- 1) .* x.elements.strides; init=0) * sizeof(T)
+    offset = sum((position .- 1) .* x.elements.strides; init=0)
+    return Base.unsafe_convert(Ptr{T}, x) + offset * sizeof(T)
 end
 
 @inline function require_scalars(x::Tensor)

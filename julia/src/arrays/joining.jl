@@ -18,9 +18,13 @@ function Base.typed_hvncat(::Type{T}, (rows, columns)::Dims{2}, row_first::Bool,
 end
 
 # `[a;;; b]`
-function Base.typed_hvncat(::Type{T}, d::Int, first::AbstractTensor, rest::AbstractArray...) where {T}
+function Base.typed_hvncat(::Type{T}, d::Int, first::AbstractTensor,
+                           rest::AbstractArray...) where {T}
     return convert(AbstractArray{T}, cat(first, rest...; dims=d))
 end
 
 Base.hvncat(d::Int, first::AbstractTensor, rest::AbstractArray...) = cat(first, rest...; dims=d)
-Base.vcat(first::Number, x::AbstractTensor{<:Any,1}) = vcat(fill!(similar(x, typeof(first), 1), first), x)
+
+function Base.vcat(first::Number, x::AbstractTensor{<:Any,1})
+    return vcat(fill!(similar(x, typeof(first), 1), first), x)
+end

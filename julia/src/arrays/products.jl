@@ -1,7 +1,7 @@
 # Products of matrices and vectors.
 
 const TensorMatrix = Union{AbstractTensor{<:Any,2},Rearranged{<:Any,2},Transposed}
-const HostMatrix = Union{StridedMatrix,Adjoint{<:Any,<:StridedVecOrMat},Transpose{<:Any,<:StridedVecOrMat}}
+const HostMatrix = Union{StridedMatrix,LinearAlgebra.AdjOrTrans{<:Any,<:StridedVecOrMat}}
 const TensorVector = AbstractTensor{<:Any,1}
 
 function product_text(a::AbstractArray, b::AbstractArray, T::Type)
@@ -26,7 +26,8 @@ function product!(y::AbstractVecOrMat{T}, a::AbstractMatrix, b::AbstractVecOrMat
     common_device((y, a, b))
     is_plain = α isa Plain && β isa Plain && isone(α) && (iszero(β) || isone(β)) &&
                T <: AbstractFloat && ndims(y) == ndims(b)
-    is_plain && return update!(y, string(target, iszero(β) ? " = " : " += ", value), (:a => a, :b => b))
+    assignment = is_plain && iszero(β) ? " = " : " += "
+    is_plain && return update!(y, string(target, assignment, value), (:a => a, :b => b))
     ab = reshape(product(a, b), size(y))
     return β isa Plain && iszero(β) ? y .= α .* ab : y .= α .* ab .+ β .* y
 end
@@ -39,16 +40,14 @@ Base.:*(a::MatrixTensor, b::Union{TensorVector,Vector}) = product(a, b)
 Base.:*(a::Matrix, b::MatrixTensor) = product(a, b)
 Base.:*(a::Matrix, b::TensorVector) = product(a, b)
 
-for (Y, B) in ((MatrixTensor, TensorMatrix), (TensorVector, Union{TensorVector,Rearranged{<:Any,1}})), A in (TensorMatrix, HostMatrix)
+const AnyVector = Union{TensorVector,Rearranged{<:Any,1}}
+
+# Each has a tensor somewhere, so that no method for plain arrays is replaced.
+for (Y, A, B) in ((MatrixTensor, Union{TensorMatrix,HostMatrix}, TensorMatrix),
+                  (TensorVector, Union{TensorMatrix,HostMatrix}, AnyVector),
+                  (MatrixTensor, TensorMatrix, HostMatrix),
+                  (TensorVector, TensorMatrix, StridedVector),
+                  (Matrix, Union{TensorMatrix,HostMatrix}, TensorMatrix),
+                  (Vector, Union{TensorMatrix,HostMatrix}, TensorVector))
     @eval LinearAlgebra.mul!(y::$Y, a::$A, b::$B, α::Number, β::Number) = product!(y, a, b, α, β)
-end
-
-for (Y, B) in ((MatrixTensor, HostMatrix), (TensorVector, StridedVector))
-    @eval LinearAlgebra.mul!(y::$Y, a::TensorMatrix, b::$B, α::Number, β::Number) = product!(y, a, b, α, β)
-end
-
-for (Y, B) in ((Matrix, TensorMatrix), (Vector, TensorVector))
-    @eval function LinearAlgebra.mul!(y::$Y, a::Union{TensorMatrix,HostMatrix}, b::$B, α::Number, β::Number)
-        return product!(y, a, b, α, β)
-    end
 end

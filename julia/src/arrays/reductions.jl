@@ -81,7 +81,8 @@ function reduce_lazy(op, bc::Broadcasted, dims, init)
         return mapreduce(identity, op, loop_on_host(bc); options...)
     end
     is_void = any(d -> is_reduced(dims, d) && isempty(axes(bc)[d]), 1:ndims(bc))
-    is_void && reducer(op, Bool) in (nothing, "max", "min") && return reduce_nothing(op, bc, dims, init)
+    lacks_identity = reducer(op, Bool) in (nothing, "max", "min")
+    is_void && lacks_identity && return reduce_nothing(op, bc, dims, init)
     y = reduce_axes(op, bc, dims)
     if dims === (:)
         value = widen_unsigned(op, element_type(bc), as_number(y))
@@ -114,7 +115,8 @@ function Base.mapreduce(f, op, x::AbstractTensor, y::Companion, rest::Companion.
     return reduce_lazy(op, lazily(f, trimmed((x, y, rest...))...), dims, init)
 end
 
-function Base.mapreducedim!(f, op, y::AbstractTensor, x::Union{AbstractTensor,Broadcasted{<:TensorStyle}})
+function Base.mapreducedim!(f, op, y::AbstractTensor,
+                            x::Union{AbstractTensor,Broadcasted{<:TensorStyle}})
     Base.check_reducedims(y, x)
     isempty(x) && return y
     dims = filter(d -> size(y, d) == 1, 1:ndims(x))
@@ -166,7 +168,8 @@ end
 for (find, op) in ((:findfirst, min), (:findlast, max))
     @eval function Base.$find(f::Function, x::AbstractTensor)
         none = $op === min ? typemax(Int) : 0
-        place = mapreduce((value, i) -> ifelse(f(value), i, none), $op, vec(x), positions(x); init=none)
+        place_of(value, i) = ifelse(f(value), i, none)
+        place = mapreduce(place_of, $op, vec(x), positions(x); init=none)
         return place == none ? nothing : keys(x)[place]
     end
     @eval Base.$find(x::AbstractTensor) = $find(identity, x)

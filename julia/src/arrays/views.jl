@@ -33,7 +33,9 @@ end
 
 function permuted(x::AbstractTensor{T,N}, order::Dims{N}) where {T,N}
     isperm(order) || throw(ArgumentError("$order is no permutation of the axes 1:$N"))
-    is_indirect(x) && return indirect(PermutedDimsArray{T,N,order,invperm(order),typeof(x)}(x))::typeof(x)
+    if is_indirect(x)
+        return indirect(PermutedDimsArray{T,N,order,invperm(order),typeof(x)}(x))::typeof(x)
+    end
     return GC.@preserve x view_of(x, permuted_handle(x.elements.handle, order), Val(N))
 end
 
@@ -82,7 +84,8 @@ for signature in ((), (:(::typeof(reshape)),))
     @eval function Base.reinterpret($(signature...), ::Type{T}, x::AbstractTensor) where {T}
         types = Tuple{$(map(_ -> :(typeof(reshape)), signature)...),Type{T},AbstractArray}
         wrapper = invoke(reinterpret, types, $(shaping...), T, x)
-        return T <: Element && element_layout(wrapper) !== nothing ? borrow_tensor(wrapper) : wrapper
+        is_strided = T <: Element && element_layout(wrapper) !== nothing
+        return is_strided ? borrow_tensor(wrapper) : wrapper
     end
 end
 
@@ -93,10 +96,9 @@ function strided_view(x::AbstractTensor, indices::Tuple)
         handle = Ref(lend(scope, x))
         foreach(ntuple(identity, Val(ndims(x))), indices) do d, index
             index isa Base.Slice && return
-            @checked ricci_tensor_slice(handle[]::Pointer, (d - 1)::Int32, (first(index) - 1)::Int64,
-                                        length(index)::Int64,
-                                        (index isa Integer ? 1 : step(index))::Int64,
-                                        handle::Ref{Pointer})
+            start, stride = first(index) - 1, index isa Integer ? 1 : step(index)
+            @checked ricci_tensor_slice(handle[]::Pointer, (d - 1)::Int32, start::Int64,
+                                        length(index)::Int64, stride::Int64, handle::Ref{Pointer})
             hold(scope, handle[])
         end
         kept = length(dims) == ndims(x) ? handle[] : reshaped_handle(scope, handle[], dims)
@@ -106,8 +108,8 @@ end
 
 function Base.view(x::Union{AbstractTensor,Rearranged,Transposed}, given::Vararg{Any,M}) where {M}
     from, indices = resolve_indices(as_tensor(x), given)
-    indices isa Tuple{Vararg{StridedIndex}} && !is_indirect(from) || return indirect(SubArray(from, indices))
-    return strided_view(from, indices)
+    is_strided = indices isa Tuple{Vararg{StridedIndex}} && !is_indirect(from)
+    return is_strided ? strided_view(from, indices) : indirect(SubArray(from, indices))
 end
 
 function Base.view(x::Shifted{<:Any,<:Any,<:AbstractTensor}, given::Vararg{Any,M}) where {M}
@@ -126,4 +128,7 @@ function write_through!(x::SubArray, values::AbstractTensor)
 end
 
 write_through!(x::Base.ReshapedArray, values) = parent(x) .= reshape(values, size(parent(x)))
-write_through!(x::PermutedDimsArray, values) = parent(x) .= permuted(values, invperm(permutation(x)))
+
+function write_through!(x::PermutedDimsArray, values)
+    return parent(x) .= permuted(values, invperm(permutation(x)))
+end

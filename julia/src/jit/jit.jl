@@ -12,7 +12,8 @@ end
 function Program()
     made = Ref(C_NULL)
     @checked ricci_jit_new(made::Ref{Pointer})
-    return Program(Handle(made[], @entry ricci_jit_free), Any[], Pair{Int,Any}[], nothing, Any[], Any[])
+    handle = Handle(made[], @entry ricci_jit_free)
+    return Program(handle, Any[], Pair{Int,Any}[], nothing, Any[], Any[])
 end
 
 struct Jitted{F} <: Function
@@ -61,12 +62,14 @@ function call_jitted(@nospecialize(jitted::Jitted), @nospecialize(arguments))
     survey = Survey(jitted.f, arguments)
     program = get(jitted.programs, (survey.facts, survey.tallies), nothing)
     fits = program !== nothing && all(((n, x),) -> survey.inputs[n] === x, program.kept)
-    call = Call(jitted.f, arguments, survey, fits ? program : Program(), Pointer[], Any[], false, nothing)
+    fits || (program = Program())
+    call = Call(jitted.f, arguments, survey, program, Pointer[], Any[], false, nothing)
     generator = copy(Random.default_rng())
     result = run_program(call)
     if call.has_run
         after = Survey(jitted.f, arguments)
-        jitted.has_state[] = !isequal(after.facts, survey.facts) || generator != Random.default_rng()
+        has_drawn = generator != Random.default_rng()
+        jitted.has_state[] = has_drawn || !isequal(after.facts, survey.facts)
         length(jitted.programs) < MOST_PROGRAMS || empty!(jitted.programs)
         # The facts name these arrays by their address, which another must not get.
         push!(call.program.loans, after.fixed)
@@ -99,7 +102,8 @@ end
 function take_output(family::Type, @nospecialize(traced), handle::Pointer, loans::Vector{Any})
     form, home = form_of(handle), device_of(handle)
     # It may be a view of an argument.
-    y = adopt(Tensor{element_type(form.dtype),Int(form.ndim)}, shared_handle(handle), home, loans; is_new=true)
+    A = Tensor{element_type(form.dtype),Int(form.ndim)}
+    y = adopt(A, shared_handle(handle), home, loans; is_new=true)
     traced isa Term && return convert(plain_type(traced), as_number(y))
     family === Array && is_host(home) || return in_form_of(traced, y)
     array = adopt(Array{eltype(y),ndims(y)}, shared_handle(handle), home, loans; is_new=true)

@@ -64,7 +64,8 @@ function note_leaf!(survey::Survey, @nospecialize(x))
         # Base's own code may have computed with the elements while the function was traced.
         is_resident(x) || push!(survey.tallies, checksum(x))
     else
-        push!(survey.facts, x isa Union{Random.Xoshiro,Random.MersenneTwister} ? copy(x) : (typeof(x), x))
+        is_generator = x isa Union{Random.Xoshiro,Random.MersenneTwister}
+        push!(survey.facts, is_generator ? copy(x) : (typeof(x), x))
         note_code!(survey, x isa Type ? Type{x} : typeof(x))
     end
 end
@@ -75,7 +76,7 @@ function checksum(x::AbstractArray)
     return GC.@preserve dense crc32c(unsafe_wrap(Array, Ptr{UInt8}(pointer(dense)), sizeof(dense)))
 end
 
-"The methods of one of the user's own functions, and the globals and inner functions that they name."
+"The methods of one of the user's functions, and the globals and inner functions that they name."
 struct Code
     world::UInt
     methods::Vector{Method}
@@ -84,8 +85,11 @@ end
 
 const KNOWN_CODE = IdDict{Type,Code}()
 
-is_users(mod::Module) = Base.moduleroot(mod) === Main || Base.PkgId(Base.moduleroot(mod)).uuid === nothing &&
-                        Base.moduleroot(mod) ∉ (Base, Core)
+"Whether this is a script's module, and no package's."
+function is_users(mod::Module)
+    root = Base.moduleroot(mod)
+    return Base.PkgId(root).uuid === nothing && root ∉ (Base, Core)
+end
 
 function note_code!(survey::Survey, @nospecialize(T))
     named = T <: Type ? T.parameters[1] : T
@@ -106,7 +110,8 @@ function code_of(@nospecialize(T))
     known = @lock GENERATED_LOCK get(KNOWN_CODE, T, nothing)
     known !== nothing && known.world == world && return known
     callable = T <: Type ? T : T.name.wrapper
-    found = Method[match.method for match in Base._methods_by_ftype(Tuple{callable,Vararg{Any}}, -1, world)
+    matches = Base._methods_by_ftype(Tuple{callable,Vararg{Any}}, -1, world)
+    found = Method[match.method for match in matches
                    if is_users(match.method.module) && isdefined(match.method, :source)]
     globals = GlobalRef[]
     foreach(method -> add_globals!(globals, Base.uncompressed_ast(method).code), found)
@@ -124,7 +129,8 @@ add_globals!(globals, x) = nothing
 `x` with `stand_in(input)` for each input, in the order of the survey. An input in a struct that
 cannot hold a stand-in is added to `kept`.
 """
-function substitute(stand_in, @nospecialize(x), place::Place, kept::Vector{Any}, copies::Vector{Any})
+function substitute(stand_in, @nospecialize(x), place::Place, kept::Vector{Any},
+                    copies::Vector{Any})
     is_input(x, place) && return stand_in(x)
     (is_leaf(x) || place_within(x, place) == FIXED) && return x
     old = parts_of(x)

@@ -30,7 +30,8 @@ for f in (:+, :-, :*, :/, :^, :mod, :min, :max, :hypot)
 end
 
 for (mode, f) in (:Down => floor, :Up => ceil, :ToZero => trunc, :Nearest => round)
-    @eval Base.round(x::FloatTerm{T}, ::RoundingMode{$(QuoteNode(mode))}) where {T} = apply($f, T, x)
+    Mode = RoundingMode{mode}
+    @eval Base.round(x::FloatTerm{T}, ::$Mode) where {T} = apply($f, T, x)
 end
 
 Base.trunc(::Type{T}, x::FloatTerm) where {T<:Element} = T(trunc(x))
@@ -48,7 +49,10 @@ Base.sind(x::FloatTerm) = sinpi(x / 180)
 Base.cosd(x::FloatTerm) = cospi(x / 180)
 Base.mod2pi(x::FloatTerm) = mod(x, oftype(x, 2π))
 Base.copysign(a::FloatTerm, b::FloatTerm) = ifelse(has_minus(b), -abs(a), abs(a))
-Base.clamp(x::Term, low::Real, high::Real) = ifelse(is_less(high, x), high, ifelse(is_less(x, low), low, x))
+
+function Base.clamp(x::Term, low::Real, high::Real)
+    return ifelse(is_less(high, x), high, ifelse(is_less(x, low), low, x))
+end
 
 function Base.:^(x::FloatTerm, n::Integer)
     n isa Term || abs(n) > 64 ? x^oftype(x, n) : n < 0 ? inv(x)^-n : power(x, n)
@@ -126,7 +130,8 @@ Base.:>>(x::Base.BitInteger, n::IntegerTerm) = constant(x) >> n
 
 function shift(forward, backward, x::IntegerTerm{S}, count) where {S}
     T, n = S === Bool ? Int : S, IntegerTerm{Int}(count)
-    return ifelse(is_less(n, 0), apply(backward, T, cast(T, x), -n), apply(forward, T, cast(T, x), n))
+    wide = cast(T, x)
+    return ifelse(is_less(n, 0), apply(backward, T, wide, -n), apply(forward, T, wide, n))
 end
 
 # Truth. These helpers give terms even where a path would decide them.

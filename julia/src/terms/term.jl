@@ -7,8 +7,8 @@ mutable struct Path
 end
 
 """
-A step of a computation, which gives a `type`. `op` is a Julia function of the `operands`, or `:cast`,
-or one of these, with a `value`:
+A step of a computation, which gives a `type`. `op` is a Julia function of the `operands`, or
+`:cast`, or one of these, with a `value`:
 
 - `:number`, a number that is known;
 - `:element`, an [`Access`](@ref);

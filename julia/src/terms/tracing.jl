@@ -70,7 +70,8 @@ end
 function explore(@nospecialize(f), elements::Vector{Any}, taken::Vector{Bool}, count::Ref{Int})
     (count[] += 1) <= MOST_PATHS || throw(TooManyPaths())
     path = Path(copy(taken), Any[])
-    result = result_term(f, f(Any[leaf(:element, x.node.type, x.node.value, path) for x in elements]...))
+    on_path = Any[leaf(:element, x.node.type, x.node.value, path) for x in elements]
+    result = result_term(f, f(on_path...))
     for n in length(path.conditions):-1:length(taken)+1
         other = explore(f, elements, [path.choices[1:n-1]; false], count)
         result = ifelse(path.conditions[n], result, other)
@@ -98,7 +99,7 @@ function verify(@nospecialize(f), types::Vector{Any}, @nospecialize(term))
         expected isa Term && return
         isapprox(expected, traced; rtol=1e-2, atol=1e-3, nans=true) && continue
         throw(Untraceable(culprit(f), "it gives $expected for $(Tuple(inputs)), but its trace " *
-                                      "gives $traced, so it keeps a state or dispatches on the type"))
+                                      "gives $traced, so it has a state or dispatches on the type"))
     end
 end
 

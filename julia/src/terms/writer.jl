@@ -89,10 +89,11 @@ end
 # A subscript is the one thing that a kernel can refuse.
 function spell_check(writer::Writer, (converted, original))
     pushfirst!(writer.statements, "InexactError[k] := true (k in 1:1)")
-    return "where(InexactError[$(converted.text) == $(original.text) ? 1 : 2], $(converted.text), 0)"
+    is_exact = "$(converted.text) == $(original.text)"
+    return "where(InexactError[$is_exact ? 1 : 2], $(converted.text), 0)"
 end
 
-"The device of the sums that a term reads. Numbers among the arguments of `jit` count as on the host."
+"The device of the sums that a term reads. A number that `jit` was given counts as on the host."
 function device_of(node::Node, seen=Base.IdSet{Node}())
     node.op === :scalar && return device(node.value)
     for operand in node.operands
@@ -108,7 +109,8 @@ function materialize(term::Term, device::Device=device_of(term.node))
     writer = Writer(device, String[])
     text = finish(writer, "y := " * expression(writer, term))
     T = plain_type(term)
-    return compute(TracedTensor{supports(device, T) ? T : Float32,0}, device, text, writer.arguments)
+    A = TracedTensor{supports(device, T) ? T : Float32,0}
+    return compute(A, device, text, writer.arguments)
 end
 
 "What a formula takes for such a term."
