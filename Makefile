@@ -22,6 +22,10 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
 PYTEST = env $$(cat $(OUT)/tests/mocks.env) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q
 PEERS_PYTEST = "$$(tail -n 1 $(BUILD)/peers.log)" -m pytest -q
+FOUND_JULIA = "$$(scripts/find_julia.sh $(OUT)/julia)"
+# The tests spend their time compiling, and each line runs once.
+JULIA_TESTS = RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) $(FOUND_JULIA) --startup-file=no \
+              --threads=2 --optimize=0 --project=julia julia/test/runtests.jl
 SOURCES = $(shell find bench cli cmake examples fuzz include python src tests -name '*.[ch]pp') \
           include/ricci.h examples/c/own_buffers.c
 
@@ -38,7 +42,8 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
 .PHONY: all install demo bench gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
-        test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia lint tidy format clean help \
+        test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia \
+        test-julia-mocks test-julia-install lint tidy format clean help \
         test-build sanitize-build peers
 
 all: needs-build ## Build the library and the command
@@ -76,10 +81,16 @@ test-python: test-build ## Only what pytest drives; pass options in ARGS
 	$(PYTEST) python/tests tests $(ARGS)
 
 test-julia: test-build ## Only the Julia package, with JULIA or else conda-forge's
-	RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) "$$(scripts/find_julia.sh $(OUT)/julia)" \
-	  --startup-file=no --threads=2 --project=julia julia/test/runtests.jl
+	$(JULIA_TESTS) $(ARGS)
 
-test-all: test test-julia test-properties test-devices test-isa test-sanitize test-fuzz test-install test-macos test-kit test-pip test-peers test-onnx test-training ## All tests
+test-julia-mocks: test-build ## Its arrays, macro, machines and extensions on the CUDA and Metal mocks
+	env $$(cat $(OUT)/tests/mocks.env) RICCI_TEST_DEVICES=cuda,metal $(JULIA_TESTS) \
+	  arrays jit macro rbm extensions
+
+test-julia-install: needs-build ## Pkg.add from a git URL, and Ricci.install()
+	scripts/test_julia_install.sh $(FOUND_JULIA)
+
+test-all: test test-julia test-julia-mocks test-julia-install test-properties test-devices test-isa test-sanitize test-fuzz test-install test-macos test-kit test-pip test-peers test-onnx test-training ## All tests
 
 test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)

@@ -6,10 +6,14 @@ function printed_by(code, page::Module)
     end
 end
 
-let text = read(joinpath(@__DIR__, "..", "..", "docs", "julia.md"), String), page = Module()
+function check_page(name::String)
+    text, page = read(joinpath(@__DIR__, "..", "..", "docs", name * ".md"), String), Module()
     recipes = collect(eachmatch(r"```julia\n(.*?)```\s*```output\n(.*?)```"s, text))
     @test length(recipes) == count("```julia", text) > 0
-    @testset "recipe $n" for (n, (code, output)) in enumerate(recipes)
+    @testset "$name, recipe $n" for (n, (code, output)) in enumerate(recipes)
         @test printed_by(code, page) == output
     end
 end
+
+foreach(check_page, ["julia", "julia-formulas", "julia-rbm"])
+has_packages("the page on Flux", ["Flux"]) && check_page("julia-flux")

@@ -1,8 +1,6 @@
 # Boltzmann machines against enumeration and quadrature in plain Julia.
 module BoltzmannTests
 
-Base.Experimental.@compiler_options optimize = 0
-
 using LinearAlgebra, Random, Ricci, Ricci.Boltzmann, Test
 using Ricci: NoTangent, rrule
 

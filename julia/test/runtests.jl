@@ -1,6 +1,3 @@
-# Each line of a test runs once, so optimising it costs more than it saves.
-Base.Experimental.@compiler_options optimize = 0
-
 using Libdl, LinearAlgebra, Random, Ricci, Serialization, Statistics, Test
 using Ricci: NoTangent, ZeroTangent, rrule
 using Ricci: attention, batched_mul, conv, conv_transpose, gru, lstm, maxpool, meanpool, rnn
@@ -30,7 +27,8 @@ include("references.jl")
 
 @testset "Ricci" verbose = true begin
     @testset "$file" for (file, packages) in FILES
-        (isempty(ARGS) || file in ARGS) && has_packages(file, packages) || continue
+        is_chosen = isempty(ARGS) || file in ARGS || dirname(file) in ARGS
+        is_chosen && has_packages(file, packages) || continue
         Random.seed!(1)
         include(file * ".jl")
     end
