@@ -11,7 +11,7 @@ using Random: Random, AbstractRNG
 using Serialization: Serialization
 using TOML: TOML
 
-export Device, Formula, RicciError, Shifted, Tensor, explain, to
+export @ricci, Device, Formula, RicciError, Shifted, Tensor, explain, to
 
 include("library.jl")
 include("install.jl")
@@ -55,6 +55,7 @@ include("products.jl")
 include("recurrent.jl")
 include("rbm.jl")
 include("tape.jl")
+include("macro/Macro.jl")
 include("rules.jl")
 
 include("jit/survey.jl")

@@ -127,4 +127,4 @@ end
 const Op = Union{Convolution,Pool,Recurrent,typeof(batched_mul),typeof(attention)}
 
 "The functions that have an `rrule` for any arguments."
-const Differentiable = Union{Op,Sampler}
+const Differentiable = Union{Op,Sampler,typeof(run_indexed)}

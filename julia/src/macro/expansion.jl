@@ -1,0 +1,213 @@
+"""
+    @ricci (reducer) target := expression |> finaliser (ranges) options...
+
+Runs a formula in the syntax of Tullio.jl, on the device of its arrays. Operators and functions
+mean what they do in Julia, and other names come from the caller's scope.
+
+    @ricci C[i,k] := A[i,j] * B[j,k]            # a new array, summed over j
+    @ricci y[i] += \$α * u[pad(i-a, 2)] * v[a]   # in place, with padding
+    @ricci (max) m := abs(A[i,j])               # a number
+    @ricci n[j] := sqrt <| A[i,j]^2             # a function of the sum
+    @ricci H[i,j] := 1 / (i + j - 1) (i in 1:3, j in 1:3)
+
+The options are `init`, `pad`, `nograd`, `grad` and `verbose`. Tullio's others have no effect.
+"""
+macro ricci(parts...)
+    options = parse_options(parts)
+    options.assignment === nothing && return QuoteNode(set_defaults!(options))
+    return esc(expansion(options))
+end
+
+"""
+The left side. `kind` is `:scalar`, `:new` or `:existing`. `restarts` tells for each subscript
+whether it was `i+_`, and `keywords` are the names of the axes, as in `y[row=i]`.
+"""
+struct Target
+    kind::Symbol
+    name::Any
+    subscripts::Vector{Any}
+    restarts::Vector{Bool}
+    keywords::Vector{Symbol}
+end
+
+is_restart(ex) = is_call(ex, :+, 2) && ex.args[2] isa Symbol && ex.args[3] === :_
+
+function Target(left, head::Symbol)
+    (left isa Symbol || is_field(left)) && return Target(:scalar, left, [], [], [])
+    isexpr(left, :vect) && return Target(Expr(:ref, :_, left.args...), head)
+    isexpr(left, :ref) || refuse("the target is a name or an element such as y[i], but not ", left)
+    name, given = left.args[1], with_primes(left).args[2:end]
+    keywords = Symbol[ex.args[1] for ex in given if isexpr(ex, :kw)]
+    restarts = Bool[is_restart(unnamed(ex)) for ex in given]
+    subscripts = Any[ex === :_ ? 1 : is_restart(ex) ? ex.args[2] : ex for ex in map(unnamed, given)]
+    if head === :(:=)
+        foreach(require_new_subscript, subscripts)
+    elseif name === :_ || any(restarts) || !isempty(keywords)
+        refuse(left, " can only be a new array\n  write := instead of ", head)
+    end
+    return Target(head === :(:=) ? :new : :existing, name, subscripts, restarts, keywords)
+end
+
+function require_new_subscript(ex)
+    ex === 1 || ex isa Symbol && !(ex in (:(:), :begin, :end)) || isexpr(ex, :ref) ||
+        refuse("a new array cannot have the subscript ", ex, "\n  write i, i+_, J[i], _ or 1, ",
+               "or make the array first and write into it with =")
+end
+
+"The indices of the target and the reduced ones. Each list starts with the one that runs fastest."
+function split_indices(target::Target, right, options::Options, locals::Vector{Symbol})
+    names = Names(Symbol[], locals)
+    is_plain = [ex isa Symbol for ex in target.subscripts] .& .!target.restarts
+    find_indices!(names, Expr(:ref, :y, target.subscripts[is_plain]..., target.subscripts...))
+    kept = copy(names.indices)
+    find_indices!(names, right)
+    union!(names.indices, map(first, options.ranges))
+    :_ in names.indices && refuse("_ cannot be the name of an index")
+    # The target may use an index in a subscript that does not bring it in, as in y[i*j].
+    union!(kept, filter(i -> any(ex -> mentions(ex, (i,)), target.subscripts), names.indices))
+    return kept, setdiff(names.indices, kept)
+end
+
+function require_sense(options::Options, target::Target, finaliser, reduced::Vector{Symbol})
+    is_update = !(options.assignment.head in (:(:=), :(=)))
+    options.init === nothing || !(isempty(reduced) || is_update && target.kind !== :scalar) ||
+        refuse("init=", options.init, " would not be used, because ",
+               is_update ? "an update starts from the target" : "no index is reduced")
+    is_update || !isempty(reduced) || reducer_of(options) === :+ ||
+        refuse("there is no index to reduce with (", options.reducer, ")\n  ",
+               "to combine values with those of an existing target, write ^=")
+    for index in reduced
+        mentions(finaliser, (index,)) &&
+            refuse("the finaliser cannot use the index ", index, ", which the target lacks")
+    end
+end
+
+function expansion(options::Options)
+    head, (left, right) = options.assignment.head, options.assignment.args
+    target = Target(left, head)
+    right, finaliser = map(with_primes ∘ tidied, split_finaliser(right))
+    both = Expr(:block, right, finaliser)
+    locals = local_names(both)
+    kept, reduced = split_indices(target, both, options, locals)
+    names = Names([kept; reduced], locals)
+    right, finaliser = with_primes(right, names.indices), with_primes(finaliser, names.indices)
+    require_sense(options, target, finaliser, reduced)
+    call = call_code(options, target, right, finaliser, names, length(kept))
+    if !isempty(target.keywords)
+        call = :(NamedDims.NamedDimsArray($call, $(Tuple(target.keywords))))
+    end
+    return target.kind === :existing || target.name === :_ ? call : :($(target.name) = $call)
+end
+
+"The first values of every call are the reducer, what it starts from, and the padding."
+function start_captures(options::Options, target::Target, names::Names)
+    captures = Captures(names)
+    is_update = target.kind === :scalar && !(options.assignment.head in (:(:=), :(=)))
+    for ex in (reducer_of(options), is_update ? target.name : options.init, options.pad)
+        capture!(captures.values, Expr(:block, undollared(ex)); shares=false)
+    end
+    target.kind === :existing && capture!(captures.arrays, undollared(target.name))
+    return captures
+end
+
+function call_code(options::Options, target::Target, right, finaliser, names::Names, kept::Int)
+    captures = start_captures(options, target, names)
+    array = target.kind === :existing ? first(captures.arrays[1]) : :_
+    place = Expr(:ref, array, (captured_subscript(captures, ex) for ex in target.subscripts)...)
+    right, finaliser = captured(captures, right), captured(captures, finaliser)
+    ranges = ranges_code(captures, options, target, place, Expr(:block, right, finaliser), kept)
+    closures = (closure(captures, ranges),
+                closure(captures, looking(captures, right), names.indices),
+                closure(captures, Expr(:tuple, subscripts_code(captures, place)...),
+                        names.indices[1:kept]),
+                finaliser_code(captures, finaliser, names.indices[1:kept]))
+    site = site_of(options, target, captures, place, Expr(:block, place, right, finaliser), kept)
+    return :($run_indexed($site, ($(closures...),), ($(map(last, captures.arrays)...),),
+                          ($((:($pack($ex)) for (_, ex) in captures.values)...),)))
+end
+
+function finaliser_code(captures::Captures, finaliser, indices)
+    finaliser === nothing && return nothing
+    value = gensym()
+    return closure(captures, looking(captures, substitute(finaliser, :_, value)), [indices; value])
+end
+
+"A function of the tuples of arrays, of values and of `indices`."
+function closure(captures::Captures, body, indices=Symbol[])
+    arrays, values, point = gensym(), gensym(), gensym()
+    bindings = [[:($name = $arrays[$n]) for (n, (name, _)) in enumerate(captures.arrays)];
+                [:($name = $unpack($values[$n])) for (n, (name, _)) in enumerate(captures.values)];
+                [:($name = $point[$n]) for (n, name) in enumerate(indices)];
+                captures.names.locals]
+    return :(($arrays, $values, $point) -> $(Expr(:let, Expr(:block, bindings...), body)))
+end
+
+"Code for the ranges of the kept and the reduced indices, and those of a new target's axes."
+function ranges_code(captures::Captures, options::Options, target::Target, place, right, kept::Int)
+    state = Inference(captures)
+    constrain!(state, Expr(:block, place, right))
+    for (index, ex) in options.ranges
+        is_count = is_call(ex, :(:), 2) && ex.args[2] === 1
+        name = capture!(captures.values, Expr(:block, undollared(ex)))
+        limit!(state, index, :($stated($name, $(Val(is_count)), $(string(index)))))
+    end
+    resolve!(state)
+    ranges = [fix!(state, index) for index in captures.names.indices]
+    span(ex) = ex === 1 ? Base.OneTo(1) : ex isa Symbol ? state.fixed[ex] :
+               :($span_of($(root(ex))))
+    spans = target.kind === :new ? [:($as_axis($(span(ex)))) for ex in place.args[2:end]] : []
+    return Expr(:block, state.code...,
+                :(($(ranges[1:kept]...),), ($(ranges[kept+1:end]...),), ($(spans...),)))
+end
+
+"`ex` with a call of `look` for each element."
+function looking(captures::Captures, ex)
+    isexpr(ex, :ref) || return map_parts(part -> looking(captures, part), ex)
+    return :($look($(looking(captures, ex.args[1])), $(subscripts_code(captures, ex)...)))
+end
+
+function subscripts_code(captures::Captures, ex::Expr)
+    array, count = looking(captures, ex.args[1]), length(ex.args) - 1
+    return map(1:count) do d
+        subscript = with_ends(ex.args[d+1], :($axis_of($array, $d, $(Val(count)), "an array")))
+        subscript_code(captures, subscript)
+    end
+end
+
+function subscript_code(captures::Captures, ex)
+    isexpr(ex, :kw) && return looking(captures, ex)
+    wrapper, inner = wrapper_of(ex), looking(captures, unwrapped(ex))
+    wrapper === :pad && return :($Padded($inner, $(first(captures.values[PAD]))))
+    wrapper === nothing || return :($Folded($(wrapper === :mod ? mod : clamp), $inner))
+    form = linear(ex, captures.names)
+    is_safe = form !== nothing && all(term -> first(term) isa Symbol, form.terms)
+    return is_safe ? inner : :($Unchecked($inner))
+end
+
+"The arrays whose elements are subscripts."
+function subscripting(ex, found=Symbol[], is_inside=false)
+    isexpr(ex, :ref) || return (each_part(x -> subscripting(x, found, is_inside), ex); found)
+    is_inside && root(ex) isa Symbol && push!(found, root(ex))
+    subscripting(ex.args[1], found, is_inside)
+    foreach(part -> subscripting(part, found, true), ex.args[2:end])
+    return found
+end
+
+bare(ex) = isexpr(ex, :block, 1) ? only(ex.args) : ex
+
+function site_of(options::Options, target::Target, captures::Captures, place, whole, kept::Int)
+    head, names, subscripts = options.assignment.head, captures.names, place.args[2:end]
+    origins = [bare(last(pair)) for pair in [captures.arrays; captures.values]]
+    alone = filter(ex -> varies(ex, names) || ex isa Expr && any_part(x -> isexpr(x, :ref), ex),
+                   subscripts)
+    update = head in (:(:=), :(=)) ? :replace : head === :-= ? :subtract : :reduce
+    return Site{target.kind,update,Tuple(target.restarts)}(;
+        text=string(Base.remove_linenums!(deepcopy(options.assignment))),
+        names=map(string, origins), is_frozen=[root(ex) in options.nograd for ex in origins],
+        is_subscript=[first(pair) in subscripting(whole) for pair in captures.arrays],
+        is_dense=allunique(alone) && issubset(alone, names.indices),
+        is_injective=is_injective(subscripts, names.indices[1:kept], names),
+        layout=Int[something(findfirst(==(ex), names.indices), 0) for ex in subscripts],
+        has_gradient=options.settings[:grad] != false,
+        is_verbose=options.settings[:verbose] != false)
+end

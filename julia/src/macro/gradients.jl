@@ -1,0 +1,160 @@
+# The gradient of a formula, for its arrays and for every float that it takes from the caller.
+
+function holds_floats(@nospecialize(x))
+    found = Ref(false)
+    Ricci.map_leaves(x) do part
+        found[] |= part isa AbstractFloat || part isa Complex{<:AbstractFloat} ||
+                   part isa AbstractArray && has_float_fields(eltype(part))
+        part
+    end
+    return found[]
+end
+
+function has_float_fields(T::Type)
+    T <: AbstractArray && return has_float_fields(eltype(T))
+    return T <: AbstractFloat || isbitstype(T) && any(has_float_fields, fieldtypes(T))
+end
+
+"`x` with a source for each float and each array of floats in it."
+function lifted(@nospecialize(x), seed::Int, name::String)
+    (x isa Union{Term,AbstractFloat} || x isa AbstractArray && eltype(x) <: AbstractFloat) &&
+        return Source(x, seed)
+    holds_floats(x) || return x
+    (x isa Union{AbstractArray,Number} || ismutable(x)) &&
+        untraceable("the floats in ", name, ", a ", nameof(typeof(x)), ", cannot be followed")
+    parts = enumerate(Ricci.fields_of(x))
+    return Composite(x, Any[lifted(part, seed + n, name) for (n, part) in parts])
+end
+
+function lifted_inputs(@nospecialize(call::Call))
+    (; names, is_frozen), count = call.site, length(call.arrays)
+    inputs = map(enumerate(Any[call.arrays..., call.values...])) do (n, x)
+        is_array = n <= count && x isa AbstractArray
+        (is_frozen[n] || is_array && !holds_floats(x)) &&
+            return is_array || x isa Term ? Source(x, n) : x
+        # A stated range is only a value where its index is.
+        n > count && x isa AbstractRange && any(range -> range === x, call.reduced) ? x :
+        lifted(x, n, names[n])
+    end
+    return Any[inputs[1:count]...], Any[inputs[count+1:end]...]
+end
+
+const SMOOTH = (+, -, *, min, max, abs, Ricci.negate)
+
+"""
+The arrays of integers that can be passed as floats, so that they get a gradient as in Tullio. Each
+of their elements reaches the result only through arithmetic that floats do alike.
+"""
+function smooth_sources(node::Node)
+    smooth, rough, seen = Base.IdSet{Source}(), Base.IdSet{Source}(), Set{Tuple{Node,Bool}}()
+    function visit(part::Node, is_smooth::Bool)
+        (part, is_smooth) in seen && return
+        push!(seen, (part, is_smooth))
+        part.op isa Read && part.type <: Signed && push!(is_smooth ? smooth : rough, part.op.source)
+        passes = !(part.op isa Read) && (part.type <: AbstractFloat ||
+                 is_smooth && part.type === Int && (part.op in SMOOTH || part.op === ifelse))
+        foreach(operand -> visit(operand, passes), part.operands)
+    end
+    visit(node, true)
+    return setdiff!(smooth, rough)
+end
+
+"Gives the sources that need a gradient the form of float tensors."
+function make_differentiable!(@nospecialize(call::Call), draft::Draft)
+    (; arguments, device) = draft.writer
+    integers = any(((source, _),) -> eltype(source.value) <: Signed, draft.used) ?
+               smooth_sources(traced(right_side, call, draft, length(draft.ranges)).node) : ()
+    wide = supports_type(device, Float64) ? Float64 : Float32
+    for (source, place) in draft.used
+        name, x = arguments[place]
+        if source.value isa AbstractFloat
+            T = plain_type(typeof(source.value))
+            x = Ricci.scalar_tensor(T === Float64 ? wide : T, source.value, device)
+        elseif source in integers && x isa AbstractArray
+            x = wide.(x)
+        end
+        arguments[place] = Pair{Symbol,Any}(name, x)
+    end
+end
+
+function tangent_of(source::Source, found::IdDict)
+    x = source.value
+    own = get(found, source, Ricci.ZeroTangent())
+    x isa AbstractArray || return own isa AbstractArray ? Ricci.as_primal(own, x) : own
+    parts = Any[get(found, part, nothing) for (key, part) in source.parts if key === :vec]
+    arrays = [reshape(t, size(x)) for t in Any[own, parts...] if t isa AbstractArray]
+    isempty(arrays) && return Ricci.is_float(x) ? Ricci.ZeroTangent() : Ricci.NoTangent()
+    total = length(arrays) == 1 ? arrays[1] : arrays[1] .+ arrays[2]
+    return Ricci.on_axes_of(x, is_resident(total) && !is_resident(x) && !is_tracing() ?
+                               Ricci.download(total) : total)
+end
+
+function tangent_of(x::Composite, found::IdDict)
+    parts = Tuple(Any[tangent_of(part, found) for part in x.parts])
+    return x.whole isa Tuple ? parts : NamedTuple{fieldnames(typeof(x.whole))}(parts)
+end
+
+tangent_of(x, ::IdDict) = Ricci.NoTangent()
+
+"Runs the call, and gives its target by position, its tape and its draft."
+function recorded(@nospecialize(call::Call))
+    home = device_of(call)
+    draft = Draft(call, home, lifted_inputs(call)...)
+    made = program(call, draft)
+    make_differentiable!(call, draft)
+    F = is_tracing() ? TracedTensor : family_of(call)
+    y, tape = Ricci.compute_recorded(F{made.type,length(call.spans)}, home, made.text,
+                                     made.arguments)
+    return y, tape, draft
+end
+
+function refuse_gradient(site::Site, reason::String)
+    refuse(site, " has no gradient\n  ", reason,
+           "\n  to take a variable as a constant, name it in nograd=")
+end
+
+"The result of `run_indexed`, and its pullback."
+function pullback(site::Site, code::Tuple, arrays::Tuple, values::Tuple)
+    call, none = Call(site, code, arrays, values), ntuple(_ -> Ricci.NoTangent(), 5)
+    inputs = Any[arrays..., values...]
+    is_live = any(n -> !site.is_frozen[n] && is_input(inputs[n], n <= length(arrays)),
+                  eachindex(inputs))
+    if kind(call) === :existing
+        any(n -> !site.is_frozen[n] && holds_floats(inputs[n]), 2:length(inputs)) &&
+            refuse_gradient(site, "it writes in place; make a new array with :=")
+    elseif is_live
+        return recorded_pullback(call)
+    end
+    return delivered(call, computed(call)), _ -> none
+end
+
+is_input(x, is_array::Bool) = holds_floats(x) || is_array && eltype(x) <: Signed
+
+function recorded_pullback(@nospecialize(call::Call))
+    y, tape, draft = try
+        call.site.has_gradient || untraceable("it has the option grad=false")
+        recorded(call)
+    catch error
+        error isa Untraceable || rethrow()
+        return delivered(call, computed(call)), refusing_pullback(call, error.reason)
+    end
+    function back(ȳ)
+        pulled = Ricci.pull(tape, ȳ)
+        found = IdDict{Source,Any}(source => pulled[place] for (source, place) in draft.used)
+        tangents = Any[is_frozen ? Ricci.NoTangent() : tangent_of(x, found)
+                       for (x, is_frozen) in zip(Any[draft.arrays..., draft.values...], call.site.is_frozen)]
+        count = length(draft.arrays)
+        return (ntuple(_ -> Ricci.NoTangent(), 3)..., Tuple(tangents[1:count]),
+                Tuple(tangents[count+1:end]))
+    end
+    return delivered(call, y), back
+end
+
+function refusing_pullback(@nospecialize(call::Call), reason::String)
+    inputs = Any[call.arrays..., call.values...]
+    is_lost = any(n -> !call.site.is_frozen[n] && holds_floats(inputs[n]), eachindex(inputs))
+    return function (ȳ)
+        is_lost && !(ȳ isa Ricci.Zero) && refuse_gradient(call.site, reason)
+        return ntuple(_ -> Ricci.NoTangent(), 5)
+    end
+end
