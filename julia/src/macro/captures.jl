@@ -24,17 +24,17 @@ undollared(ex) = isexpr(ex, :$) ? ex.args[1] : map_parts(undollared, ex)
 const QUERIES = (:size, :length, :axes, :ndims, :eltype, :eachindex, :firstindex, :lastindex, :sum,
                  :prod, :mean, :std, :var, :norm, :dot, :tr, :maximum, :minimum, :extrema)
 
-function is_random(ex)
-    isexpr(ex, :call) || return false
-    return occursin(r"rand|shuffle|sample|time|!$", string(ex.args[1])) && ex.args[1] !== :!
-end
+"Functions that give something else, or something of its own, at each call."
+const FRESH = r"rand|shuffle|sample|time|.!$|^(zeros|ones|fill|(deep)?copy|similar|Ref|Dict|Set)$"
+
+is_fresh(ex) = isexpr(ex, :call) && occursin(FRESH, string(ex.args[1]))
 
 # A user's function may keep a state, and a call in a branch may be there because it throws.
 function is_steady(ex, in_branch::Bool)
     (!(ex isa Expr) || isexpr(ex, :$)) && return !(ex in (:_, :begin, :end))
     is_field(ex) && return is_steady(ex.args[1], in_branch)
     ex.head in (:curly, :kw, :parameters) && return all(x -> is_steady(x, in_branch), ex.args)
-    ex.head === :call && (f = ex.args[1]) isa Symbol && !is_random(ex) || return false
+    ex.head === :call && (f = ex.args[1]) isa Symbol && !is_fresh(ex) || return false
     is_known = f in QUERIES || !in_branch && isdefined(Base, f)
     return is_known && all(x -> is_steady(x, in_branch), ex.args[2:end])
 end
@@ -72,5 +72,5 @@ function captured_array(captures::Captures, ex, in_branch::Bool)
     # In `x[i] * A[x]`, the first `x` is an array and the second an index.
     is_own = ex isa Symbol ? ex in names.locals : varies(ex, names) || mentions(ex, (:_,))
     is_own && return captured(captures, ex, in_branch)
-    return capture!(captures.arrays, undollared(ex); shares=!any_part(is_random, ex))
+    return capture!(captures.arrays, undollared(ex); shares=!any_part(is_fresh, ex))
 end

@@ -15,11 +15,13 @@ struct Draft
     padding::Base.RefValue{String}
 end
 
+const INDICES = ["i$n" for n in 1:64]
+
 function Draft(@nospecialize(call::Call), home::Device, arrays::Vector{Any}, values::Vector{Any})
     ranges = Any[call.kept..., call.reduced...]
     length(ranges) < 64 || refuse("a formula has at most 63 indices")
     # The last index is for the steps of a reducer that the notation lacks.
-    names = String[get(Ricci.INDICES, n, "i$n") for n in 1:length(ranges)+1]
+    names = INDICES[1:length(ranges)+1]
     return Draft(Writer(home, names), arrays, values, ranges, fill("", length(ranges)), [], Ref(""))
 end
 
@@ -43,24 +45,40 @@ struct Traced{C,F}
     ranges::Vector{Any}
 end
 
-function (traced::Traced)(@nospecialize(elements...))
-    anchor, (; draft, ranges) = last(elements), traced
-    arrays, values = (Tuple(Any[revived(x, anchor) for x in list])
-                      for list in (draft.arrays, draft.values))
-    point = Tuple(Any[index_value(ranges[n], elements[n], anchor) for n in eachindex(ranges)])
-    return traced.f(traced.call, arrays, values, point, anchor)
+Base.@nospecializeinfer function (@nospecialize(traced::Traced))(@nospecialize(elements...))
+    point, (; draft, ranges) = Any[elements...], traced
+    anchor = pop!(point)
+    for n in eachindex(point)
+        point[n] = index_value(ranges[n], point[n], anchor)
+    end
+    return traced.f(traced.call, all_revived(draft.arrays, anchor),
+                    all_revived(draft.values, anchor), (point...,), anchor)
+end
+
+function all_revived(list::Vector{Any}, @nospecialize(anchor))
+    parts = copy(list)
+    for (n, x) in enumerate(list)
+        x isa Union{Source,Composite} && (parts[n] = revived(x, anchor))
+    end
+    return (parts...,)
 end
 
 function index_term(draft::Draft, n::Int)
     return leaf(:element, Int, Access(draft.writer.indices[n], UInt64(1) << (n - 1), n))
 end
 
+function source_for(draft::Draft, range)
+    n = findfirst(x -> x isa Source && x.value === range, draft.values)
+    return n === nothing ? Source(range, 0) : draft.values[n]
+end
+
 "The term that `f` gives at the first `count` indices."
 function traced(@nospecialize(f), @nospecialize(call::Call), draft::Draft, count::Int)
-    ranges = Any[eltype(range) <: Integer ? range : Source(range, 0) for range in draft.ranges]
+    ranges = Any[range isa AbstractRange{<:Integer} ? range : source_for(draft, range)
+                 for range in draft.ranges[1:count]]
     elements = Any[index_term(draft, n) for n in 1:count]
     push!(elements, leaf(:element, Int, Access("", 0, count + 1)))
-    return trace(Traced{typeof(call),typeof(f)}(f, call, draft, ranges[1:count]), elements)
+    return trace(Traced{typeof(call),typeof(f)}(f, call, draft, ranges), elements)
 end
 
 Ricci.culprit(::Traced) = nothing

@@ -18,56 +18,6 @@ macro ricci(parts...)
     return esc(expansion(options))
 end
 
-"""
-The left side. `kind` is `:scalar`, `:new` or `:existing`. `restarts` tells for each subscript
-whether it was `i+_`, and `keywords` are the names of the axes, as in `y[row=i]`.
-"""
-struct Target
-    kind::Symbol
-    name::Any
-    subscripts::Vector{Any}
-    restarts::Vector{Bool}
-    keywords::Vector{Symbol}
-end
-
-is_restart(ex) = is_call(ex, :+, 2) && ex.args[2] isa Symbol && ex.args[3] === :_
-
-function Target(left, head::Symbol)
-    (left isa Symbol || is_field(left)) && return Target(:scalar, left, [], [], [])
-    isexpr(left, :vect) && return Target(Expr(:ref, :_, left.args...), head)
-    isexpr(left, :ref) || refuse("the target is a name or an element such as y[i], but not ", left)
-    name, given = left.args[1], with_primes(left).args[2:end]
-    keywords = Symbol[ex.args[1] for ex in given if isexpr(ex, :kw)]
-    restarts = Bool[is_restart(unnamed(ex)) for ex in given]
-    subscripts = Any[ex === :_ ? 1 : is_restart(ex) ? ex.args[2] : ex for ex in map(unnamed, given)]
-    if head === :(:=)
-        foreach(require_new_subscript, subscripts)
-    elseif name === :_ || any(restarts) || !isempty(keywords)
-        refuse(left, " can only be a new array\n  write := instead of ", head)
-    end
-    return Target(head === :(:=) ? :new : :existing, name, subscripts, restarts, keywords)
-end
-
-function require_new_subscript(ex)
-    ex === 1 || ex isa Symbol && !(ex in (:(:), :begin, :end)) || isexpr(ex, :ref) ||
-        refuse("a new array cannot have the subscript ", ex, "\n  write i, i+_, J[i], _ or 1, ",
-               "or make the array first and write into it with =")
-end
-
-"The indices of the target and the reduced ones. Each list starts with the one that runs fastest."
-function split_indices(target::Target, right, options::Options, locals::Vector{Symbol})
-    names = Names(Symbol[], locals)
-    is_plain = [ex isa Symbol for ex in target.subscripts] .& .!target.restarts
-    find_indices!(names, Expr(:ref, :y, target.subscripts[is_plain]..., target.subscripts...))
-    kept = copy(names.indices)
-    find_indices!(names, right)
-    union!(names.indices, map(first, options.ranges))
-    :_ in names.indices && refuse("_ cannot be the name of an index")
-    # The target may use an index in a subscript that does not bring it in, as in y[i*j].
-    union!(kept, filter(i -> any(ex -> mentions(ex, (i,)), target.subscripts), names.indices))
-    return kept, setdiff(names.indices, kept)
-end
-
 function require_sense(options::Options, target::Target, finaliser, reduced::Vector{Symbol})
     is_update = !(options.assignment.head in (:(:=), :(=)))
     options.init === nothing || !(isempty(reduced) || is_update && target.kind !== :scalar) ||
@@ -124,64 +74,6 @@ function call_code(options::Options, target::Target, right, finaliser, names::Na
     site = site_of(options, target, captures, place, Expr(:block, place, right, finaliser), kept)
     return :($run_indexed($site, ($(closures...),), ($(map(last, captures.arrays)...),),
                           ($((:($pack($ex)) for (_, ex) in captures.values)...),)))
-end
-
-function finaliser_code(captures::Captures, finaliser, indices)
-    finaliser === nothing && return nothing
-    value = gensym()
-    return closure(captures, looking(captures, substitute(finaliser, :_, value)), [indices; value])
-end
-
-"A function of the tuples of arrays, of values and of `indices`."
-function closure(captures::Captures, body, indices=Symbol[])
-    arrays, values, point = gensym(), gensym(), gensym()
-    bindings = [[:($name = $arrays[$n]) for (n, (name, _)) in enumerate(captures.arrays)];
-                [:($name = $unpack($values[$n])) for (n, (name, _)) in enumerate(captures.values)];
-                [:($name = $point[$n]) for (n, name) in enumerate(indices)];
-                captures.names.locals]
-    return :(($arrays, $values, $point) -> $(Expr(:let, Expr(:block, bindings...), body)))
-end
-
-"Code for the ranges of the kept and the reduced indices, and those of a new target's axes."
-function ranges_code(captures::Captures, options::Options, target::Target, place, right, kept::Int)
-    state = Inference(captures)
-    constrain!(state, Expr(:block, place, right))
-    for (index, ex) in options.ranges
-        is_count = is_call(ex, :(:), 2) && ex.args[2] === 1
-        name = capture!(captures.values, Expr(:block, undollared(ex)))
-        limit!(state, index, :($stated($name, $(Val(is_count)), $(string(index)))))
-    end
-    resolve!(state)
-    ranges = [fix!(state, index) for index in captures.names.indices]
-    span(ex) = ex === 1 ? Base.OneTo(1) : ex isa Symbol ? state.fixed[ex] :
-               :($span_of($(root(ex))))
-    spans = target.kind === :new ? [:($as_axis($(span(ex)))) for ex in place.args[2:end]] : []
-    return Expr(:block, state.code...,
-                :(($(ranges[1:kept]...),), ($(ranges[kept+1:end]...),), ($(spans...),)))
-end
-
-"`ex` with a call of `look` for each element."
-function looking(captures::Captures, ex)
-    isexpr(ex, :ref) || return map_parts(part -> looking(captures, part), ex)
-    return :($look($(looking(captures, ex.args[1])), $(subscripts_code(captures, ex)...)))
-end
-
-function subscripts_code(captures::Captures, ex::Expr)
-    array, count = looking(captures, ex.args[1]), length(ex.args) - 1
-    return map(1:count) do d
-        subscript = with_ends(ex.args[d+1], :($axis_of($array, $d, $(Val(count)), "an array")))
-        subscript_code(captures, subscript)
-    end
-end
-
-function subscript_code(captures::Captures, ex)
-    isexpr(ex, :kw) && return looking(captures, ex)
-    wrapper, inner = wrapper_of(ex), looking(captures, unwrapped(ex))
-    wrapper === :pad && return :($Padded($inner, $(first(captures.values[PAD]))))
-    wrapper === nothing || return :($Folded($(wrapper === :mod ? mod : clamp), $inner))
-    form = linear(ex, captures.names)
-    is_safe = form !== nothing && all(term -> first(term) isa Symbol, form.terms)
-    return is_safe ? inner : :($Unchecked($inner))
 end
 
 "The arrays whose elements are subscripts."

@@ -30,11 +30,8 @@ function lifted_inputs(@nospecialize(call::Call))
     (; names, is_frozen), count = call.site, length(call.arrays)
     inputs = map(enumerate(Any[call.arrays..., call.values...])) do (n, x)
         is_array = n <= count && x isa AbstractArray
-        (is_frozen[n] || is_array && !holds_floats(x)) &&
-            return is_array || x isa Term ? Source(x, n) : x
-        # A stated range is only a value where its index is.
-        n > count && x isa AbstractRange && any(range -> range === x, call.reduced) ? x :
-        lifted(x, n, names[n])
+        is_frozen[n] || is_array && !holds_floats(x) || return lifted(x, n, names[n])
+        is_array || x isa Term ? Source(x, n) : x
     end
     return Any[inputs[1:count]...], Any[inputs[count+1:end]...]
 end
@@ -59,12 +56,20 @@ function smooth_sources(node::Node)
     return setdiff!(smooth, rough)
 end
 
+"Whether arrays of integers are read, and the statements around the expression could take floats."
+function may_float(@nospecialize(call::Call), draft::Draft, wide::Type)
+    S = accumulator_type(call, value_type(call))
+    return any(((source, _),) -> eltype(source.value) <: Signed, draft.used) &&
+           (S <: AbstractFloat || S === Int && wide === Float64) &&
+           call.site.is_dense && reducer(call) in (+, *, max, min)
+end
+
 "Gives the sources that need a gradient the form of float tensors."
 function make_differentiable!(@nospecialize(call::Call), draft::Draft)
     (; arguments, device) = draft.writer
-    integers = any(((source, _),) -> eltype(source.value) <: Signed, draft.used) ?
-               smooth_sources(traced(right_side, call, draft, length(draft.ranges)).node) : ()
     wide = supports_type(device, Float64) ? Float64 : Float32
+    integers = may_float(call, draft, wide) ?
+               smooth_sources(traced(whole_side, call, draft, length(draft.ranges)).node) : ()
     for (source, place) in draft.used
         name, x = arguments[place]
         if source.value isa AbstractFloat
@@ -130,7 +135,7 @@ end
 
 is_input(x, is_array::Bool) = holds_floats(x) || is_array && eltype(x) <: Signed
 
-function recorded_pullback(@nospecialize(call::Call))
+Base.@nospecializeinfer function recorded_pullback(@nospecialize(call::Call))
     y, tape, draft = try
         call.site.has_gradient || untraceable("it has the option grad=false")
         recorded(call)

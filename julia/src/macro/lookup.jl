@@ -35,8 +35,7 @@ end
 
 const Wrapper = Union{Padded,Folded}
 
-@inline function look(x, subscripts::Vararg{Any,N}; keywords...) where {N}
-    isempty(keywords) || return getindex(x, map(inner, subscripts)...; keywords...)
+@inline function look(x, subscripts::Vararg{Any,N}) where {N}
     any(map(s -> inner(s) isa Term, subscripts)) && return look_up_terms(x, subscripts)
     any(map(s -> s isa Wrapper, subscripts)) || return x[map(inner, subscripts)...]
     ranges = axes_for(x, subscripts)

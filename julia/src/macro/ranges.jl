@@ -22,7 +22,7 @@ end
 
 stated(range, ::Val, index::String) = refuse("the range of ", index, " is ", range, ", not a range")
 stated(range::AbstractRange, ::Val, ::String) = plain(range)
-stated(range::UnitRange{<:Integer}, ::Val{true}, ::String) = Base.OneTo{Int}(last(range))
+stated(range::UnitRange{<:Integer}, ::Val{1}, ::String) = Base.OneTo{Int}(last(range))
 
 function agreed(a, b, index::String)
     a == b || refuse("index ", index, " has two ranges, ", shown(a), " and ", shown(b),
@@ -39,6 +39,9 @@ padded(axis, before::Integer, after::Integer) = first(axis)-Int(before):last(axi
 
 as_axis(range::AbstractUnitRange{Int}) = range
 as_axis(range) = refuse("an axis of a new array cannot be ", range, ", only integers in steps of 1")
+
+from_one(range, assumed...) = range
+from_one(range, assumed::Base.OneTo...) = Base.OneTo(length(range))
 
 "The least to the greatest of the integers in `x`."
 function span_of(x)

@@ -80,21 +80,26 @@ end
 # A kernel checks a subscript even in a branch that is not taken.
 function guarded(position, anchor)
     path = anchor isa Term ? Ricci.path_of(anchor) : nothing
-    (path === nothing || isempty(path.conditions)) && return position
+    position isa Term && path !== nothing && !isempty(path.conditions) || return position
     taken = map((condition, choice) -> choice ? condition : !condition, path.conditions,
                 path.choices)
     return ifelse(reduce(&, taken), position, 1)
 end
 
-function look(x::Reader, @nospecialize(subscripts...); keywords...)
-    isempty(keywords) || untraceable("it has named subscripts")
+first_index(x::AbstractArray, d::Int) = Int(first(axes(x, d)))
+
+Base.@nospecializeinfer function look(x::Reader, @nospecialize(subscripts...))
     if length(subscripts) == 1 && ndims(x) != 1 && isempty(x.outer)
         return look(Reader(part_of(vec, x.source, :vec), x.anchor), subscripts...)
     end
     length(subscripts) == ndims(x) ||
         untraceable("an array with ", ndims(x), " axes has ", length(subscripts), " subscripts")
-    positions = Any[Position(subscripts[d], Int(first(axes(x, d))), x.anchor)
-                    for d in eachindex(subscripts)]
+    positions = Any[]
+    for (d, subscript) in enumerate(Any[subscripts...])
+        # This throws if the array cannot hold the padding.
+        subscript isa Padded && subscript.value !== nothing && convert(eltype(x), subscript.value)
+        push!(positions, Position(subscript, first_index(x.source.value, d)::Int, x.anchor))
+    end
     return element_at(x.source, x.anchor, append!(positions, x.outer))
 end
 
@@ -112,67 +117,4 @@ function read_term(source::Source, T::Type, @nospecialize(anchor), positions::Ve
     anchor isa Term || return Ricci.perform(read, T, (p.value for p in positions)...)
     operands = ntuple(d -> as_term((positions[d]::Position).value).node::Node, length(positions))
     return term_type(T)(Node(read, T, operands, nothing, Ricci.path_of(anchor)))
-end
-
-"An element that is a struct or a function. Its fields become arrays of their own."
-struct Record
-    source::Source
-    anchor::Any
-    positions::Vector{Any}
-end
-
-function compound(source::Source, anchor, positions::Vector{Any})
-    T = eltype(source.value)
-    T <: AbstractArray && return Reader(part_of(stack, source, :stack), anchor, positions)
-    T <: Union{Number,AbstractString,AbstractChar} && untraceable("no tensor can hold a ", T)
-    return Record(source, anchor, positions)
-end
-
-function Base.getproperty(x::Record, name::Symbol)
-    column = part_of(records -> getproperty.(records, name), getfield(x, :source), (name,))
-    return element_at(column, getfield(x, :anchor), getfield(x, :positions))
-end
-
-Base.show(io::IO, ::Record) = print(io, "a traced struct")
-
-function (f::Record)(arguments...)
-    functions, positions = getfield(f, :source).value, getfield(f, :positions)
-    length(positions) == 1 && isempty(positions[1].wrapper) ||
-        untraceable("it picks a function by more than one plain subscript")
-    return chosen(Any[g(arguments...) for g in functions], positions[1].value)
-end
-
-function chosen(choices, position)
-    position isa Term || return choices[position]
-    pick(n, rest) = ifelse(Ricci.is_zero(position - n), choices[n], rest)
-    return foldr(pick, 1:length(choices)-1; init=last(choices))
-end
-
-"An element of a tuple, or of a short array that the formula makes, at traced subscripts."
-function look_up_terms(x, subscripts::Tuple)
-    length(subscripts) == 1 && !(subscripts[1] isa Padded) && 0 < length(x) <= 64 ||
-        untraceable("it indexes a ", nameof(typeof(x)), " that is made or held inside the formula")
-    axis = axis_of(x, 1, Val(1), "")
-    return chosen(Any[x...], resolved(subscripts[1], axis) - (first(axis) - 1))
-end
-
-"A tuple, closure or struct, of whose `parts` some are sources."
-struct Composite
-    whole::Any
-    parts::Vector{Any}
-end
-
-"What a closure gets for an array or a value."
-revived(@nospecialize(x), anchor) = x
-
-function revived(source::Source, @nospecialize(anchor))
-    source.value isa AbstractArray && return Reader(source, anchor)
-    return read_term(source, plain_type(typeof(source.value)), anchor)
-end
-
-function revived(x::Composite, anchor)
-    rebuilt = Ricci.rebuild(x.whole, Any[revived(part, anchor) for part in x.parts])
-    rebuilt === nothing && untraceable("the fields of a ", nameof(typeof(x.whole)),
-                                       " cannot hold traced numbers")
-    return rebuilt
 end
