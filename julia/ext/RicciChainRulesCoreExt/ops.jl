@@ -16,7 +16,8 @@ from_ricci(tangent::Vector, primal) = map(from_ricci, tangent, primal)
 from_ricci(tangent::Tuple, primal) = Tangent{typeof(primal)}(map(from_ricci, tangent, primal)...)
 
 function from_ricci(tangent::NamedTuple, primal)
-    return Tangent{typeof(primal)}(; map(from_ricci, tangent, primal)...)
+    fields = NamedTuple{keys(tangent)}(map(name -> getfield(primal, name), keys(tangent)))
+    return Tangent{typeof(primal)}(; map(from_ricci, tangent, fields)...)
 end
 
 function converted_rule(f, arguments...; options...)
@@ -32,7 +33,8 @@ function rrule(f::Ricci.Differentiable, first, rest...; options...)
     return converted_rule(f, first, rest...; options...)
 end
 
-function frule(tangents::Tuple, f::Union{Formula,Ricci.Op}, arguments...; options...)
+function frule(tangents::Tuple, f::Union{Formula,Ricci.Op,typeof(Ricci.run_indexed)}, arguments...;
+               options...)
     y, ẏ = Ricci.frule(map(to_ricci, Base.tail(tangents)), f, arguments...; options...)
     return y, from_ricci(ẏ, y)
 end
