@@ -7,11 +7,12 @@ const DEVICES = String.(split(get(ENV, "RICCI_TEST_DEVICES", "cpu,opencl"), ',')
 "Each file, with the packages that it needs."
 const FILES = ["formulas" => [], "views" => [], "arrays" => [], "tensors" => [], "foreign" => [],
                "ops" => [], "rbm" => [], "pullbacks" => [], "jit" => [], "errors" => [],
-               "memory" => [], "manual" => [],
+               "macro" => [], "memory" => [], "manual" => [],
                "extensions/chainrules" => ["ChainRulesCore"],
                "extensions/offsets" => ["Adapt", "OffsetArrays"],
                "extensions/zygote" => ["Zygote"],
                "extensions/nnlib" => ["NNlib", "Zygote"],
+               "extensions/tullio" => ["OffsetArrays", "Tullio", "Zygote"],
                "extensions/flux" => ["Flux"]]
 
 host(x) = x isa Number ? x : collect(to(x, "cpu"))

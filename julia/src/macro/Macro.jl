@@ -43,3 +43,7 @@ end
 using .Macro: @ricci, run_indexed
 
 rrule(::typeof(run_indexed), arguments...) = Macro.pullback(arguments...)
+
+function frule(tangents::Tuple, ::typeof(run_indexed), arguments...)
+    return Macro.pushforward(tangents[3], tangents[4], arguments...)
+end

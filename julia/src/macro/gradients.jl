@@ -22,7 +22,7 @@ function lifted(@nospecialize(x), seed::Int, name::String)
     holds_floats(x) || return x
     (x isa Union{AbstractArray,Number} || ismutable(x)) &&
         untraceable("the floats in ", name, ", a ", nameof(typeof(x)), ", cannot be followed")
-    parts = enumerate(Ricci.fields_of(x))
+    parts = enumerate(Ricci.parts_of(x))
     return Composite(x, Any[lifted(part, seed + n, name) for (n, part) in parts])
 end
 
@@ -103,6 +103,7 @@ tangent_of(x, ::IdDict) = Ricci.NoTangent()
 
 "Runs the call, and gives its target by position, its tape and its draft."
 function recorded(@nospecialize(call::Call))
+    call.site.has_gradient || untraceable("it has the option grad=false")
     home = device_of(call)
     draft = Draft(call, home, lifted_inputs(call)...)
     made = program(call, draft)
@@ -112,6 +113,8 @@ function recorded(@nospecialize(call::Call))
                                      made.arguments)
     return y, tape, draft
 end
+
+const IN_PLACE = "it writes in place; make a new array with :="
 
 function refuse_gradient(site::Site, reason::String)
     refuse(site, " has no gradient\n  ", reason,
@@ -126,7 +129,7 @@ function pullback(site::Site, code::Tuple, arrays::Tuple, values::Tuple)
                   eachindex(inputs))
     if kind(call) === :existing
         any(n -> !site.is_frozen[n] && holds_floats(inputs[n]), 2:length(inputs)) &&
-            refuse_gradient(site, "it writes in place; make a new array with :=")
+            refuse_gradient(site, IN_PLACE)
     elseif is_live
         return recorded_pullback(call)
     end
@@ -137,7 +140,6 @@ is_input(x, is_array::Bool) = holds_floats(x) || is_array && eltype(x) <: Signed
 
 Base.@nospecializeinfer function recorded_pullback(@nospecialize(call::Call))
     y, tape, draft = try
-        call.site.has_gradient || untraceable("it has the option grad=false")
         recorded(call)
     catch error
         error isa Untraceable || rethrow()
@@ -146,8 +148,8 @@ Base.@nospecializeinfer function recorded_pullback(@nospecialize(call::Call))
     function back(ȳ)
         pulled = Ricci.pull(tape, ȳ)
         found = IdDict{Source,Any}(source => pulled[place] for (source, place) in draft.used)
-        tangents = Any[is_frozen ? Ricci.NoTangent() : tangent_of(x, found)
-                       for (x, is_frozen) in zip(Any[draft.arrays..., draft.values...], call.site.is_frozen)]
+        tangents = Any[call.site.is_frozen[n] ? Ricci.NoTangent() : tangent_of(x, found)
+                       for (n, x) in enumerate(Any[draft.arrays..., draft.values...])]
         count = length(draft.arrays)
         return (ntuple(_ -> Ricci.NoTangent(), 3)..., Tuple(tangents[1:count]),
                 Tuple(tangents[count+1:end]))
@@ -162,4 +164,43 @@ function refusing_pullback(@nospecialize(call::Call), reason::String)
         is_lost && !(ȳ isa Ricci.Zero) && refuse_gradient(call.site, reason)
         return ntuple(_ -> Ricci.NoTangent(), 5)
     end
+end
+
+"Notes in `found` the tangent of each source in `x`."
+function distribute!(found::IdDict, source::Source, tangent)
+    tangent isa Ricci.Zero && return
+    found[source] = tangent
+    foreach(((key, part),) -> key === :vec && (found[part] = vec(tangent)), source.parts)
+end
+
+function distribute!(found::IdDict, x::Composite, tangent)
+    tangent isa Ricci.Zero || foreach((part, t) -> distribute!(found, part, t), x.parts, tangent)
+end
+
+distribute!(::IdDict, x, tangent) = nothing
+
+"The result of `run_indexed` and its tangent, from those of the arrays and of the values."
+function pushforward(of_arrays, of_values, site::Site, code::Tuple, arrays::Tuple, values::Tuple)
+    call, found = Call(site, code, arrays, values), IdDict{Source,Any}()
+    kind(call) === :existing && refuse_gradient(site, IN_PLACE)
+    y, tape, draft = try
+        recorded(call)
+    catch error
+        error isa Untraceable ? refuse_gradient(site, error.reason) : rethrow()
+    end
+    distribute!(found, Composite(arrays, draft.arrays), of_arrays)
+    distribute!(found, Composite(values, draft.values), of_values)
+    given = Any[nothing for _ in draft.writer.arguments]
+    for (source, place) in draft.used
+        is_frozen(call, draft, source) || (given[place] = get(found, source, nothing))
+    end
+    ẏ, result = only(Ricci.push(tape, given)), delivered(call, y)
+    ẏ isa Ricci.Zero && return result, ẏ
+    kind(call) === :scalar && return result, as_number(ẏ)
+    return result, Ricci.on_axes_of(result, ẏ isa Ricci.Shifted ? parent(ẏ) : ẏ)
+end
+
+function is_frozen(@nospecialize(call::Call), draft::Draft, source::Source)
+    holds(x) = x === source || x isa Source && any(part -> last(part) === source, x.parts)
+    return any(holds, Any[draft.arrays..., draft.values...][call.site.is_frozen])
 end
