@@ -5,10 +5,10 @@ which traces them into the notation, or loops over them on the host if no tensor
 module Macro
 
 using Base.Meta: isexpr
-using ..Ricci: Ricci, Access, Arguments, Device, Element, HOST, IntegerTerm, Node, Path, Term, Text,
+using ..Ricci: Ricci, Access, Arguments, Device, Element, HOST, IntegerTerm, Node, Term, Text,
                TracedTensor, Untraceable, Writer
 using ..Ricci: argument!, as_number, as_term, cast, common_device, convert_term, device, element,
-               family, follows, is_host, is_resident, is_tracing, leaf, plain_type, refuse,
+               family, is_host, is_resident, is_tracing, leaf, plain_type, refuse,
                supports, term_type, trace, write_node
 
 # When the macro is expanded.
@@ -36,6 +36,7 @@ include("placement.jl")
 include("pairs.jl")
 include("programs.jl")
 include("memo.jl")
+include("inputs.jl")
 include("gradients.jl")
 
 end

@@ -85,7 +85,8 @@ Ricci.culprit(::Traced) = nothing
 
 function name!(draft::Draft, source::Source)
     if isempty(source.name)
-        source.name = String(argument!(draft.writer, as_argument(source.value, draft.writer.device)))
+        value = as_argument(source.value, draft.writer.device)
+        source.name = String(argument!(draft.writer, value))
         push!(draft.used, source => length(draft.writer.arguments))
     end
     return source.name
@@ -133,7 +134,8 @@ function bounds!(draft::Draft, n::Int)
     if isempty(draft.bounds[n])
         range = counter(draft.ranges[n])
         start = first(range) == 1 ? 1 : argument!(draft.writer, first(range))
-        draft.bounds[n] = "$(draft.writer.indices[n]) in $start:$(argument!(draft.writer, last(range)))"
+        stop = argument!(draft.writer, last(range))
+        draft.bounds[n] = "$(draft.writer.indices[n]) in $start:$stop"
     end
     return draft.bounds[n]
 end

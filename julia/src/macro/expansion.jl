@@ -87,6 +87,8 @@ end
 
 bare(ex) = isexpr(ex, :block, 1) ? only(ex.args) : ex
 
+one_line(ex::Expr) = replace(string(Base.remove_linenums!(deepcopy(ex))), r"\s*\n\s*" => "; ")
+
 function site_of(options::Options, target::Target, captures::Captures, place, whole, kept::Int)
     head, names, subscripts = options.assignment.head, captures.names, place.args[2:end]
     origins = [bare(last(pair)) for pair in [captures.arrays; captures.values]]
@@ -94,8 +96,8 @@ function site_of(options::Options, target::Target, captures::Captures, place, wh
                    subscripts)
     update = head in (:(:=), :(=)) ? :replace : head === :-= ? :subtract : :reduce
     return Site{target.kind,update,Tuple(target.restarts)}(;
-        text=string(Base.remove_linenums!(deepcopy(options.assignment))),
-        names=map(string, origins), is_frozen=[root(ex) in options.nograd for ex in origins],
+        text=one_line(options.assignment), names=map(string, origins),
+        is_frozen=[root(ex) in options.nograd for ex in origins],
         is_subscript=[first(pair) in subscripting(whole) for pair in captures.arrays],
         is_dense=allunique(alone) && issubset(alone, names.indices),
         is_injective=is_injective(subscripts, names.indices[1:kept], names),

@@ -68,8 +68,8 @@ function solve(axis, coefficient::Integer, constant::Integer, spreads::NTuple{2,
 end
 
 function solve(axis, coefficient, constant, spreads...)
-    parts = (coefficient, constant, map(first, spreads)...)
-    refuse("subscripts are integers, but one holds ", parts[findfirst(x -> !(x isa Integer), parts)])
+    parts = filter(x -> !(x isa Integer), (coefficient, constant, map(first, spreads)...))
+    refuse("subscripts are integers, but one holds ", first(parts))
 end
 
 "The `i` for which `i ÷ divisor` lies in `range`."

@@ -116,5 +116,7 @@ function read_term(source::Source, T::Type, @nospecialize(anchor), positions::Ve
     read = Read(source, String[(p::Position).wrapper for p in positions])
     anchor isa Term || return Ricci.perform(read, T, (p.value for p in positions)...)
     operands = ntuple(d -> as_term((positions[d]::Position).value).node::Node, length(positions))
-    return term_type(T)(Node(read, T, operands, nothing, Ricci.path_of(anchor)))
+    term = term_type(T)(Node(read, T, operands, nothing, Ricci.path_of(anchor)))
+    # A mask may be the condition of a branch.
+    return T === Bool ? Ricci.decide(term) : term
 end

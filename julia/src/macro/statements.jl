@@ -12,7 +12,8 @@ function program(@nospecialize(call::Call), draft::Draft)
     is_plain = isempty(call.reduced) && update(call) === :replace
     R = is_plain ? state_plain!(call, draft) : state_reduction!(call, draft)
     text = finished(draft)
-    call.site.is_verbose && @info "$(call.site)" ranges = Tuple(draft.ranges) formula = Base.Text(text)
+    call.site.is_verbose &&
+        @info "$(call.site)" ranges = Tuple(draft.ranges) formula = Base.Text(text)
     return Program(text, draft.writer.arguments, R)
 end
 
@@ -66,7 +67,8 @@ end
 function widened(node::Node)
     W = node.type <: Integer ? Int : Float32
     node.op in (+, -, *) && node.type !== W || return term_type(node.type)(node)
-    return term_type(W)(Node(node.op, W, map(x -> widened(x).node, node.operands), nothing, nothing))
+    operands = map(x -> widened(x).node, node.operands)
+    return term_type(W)(Node(node.op, W, operands, nothing, nothing))
 end
 
 "States an update that needs no finaliser, or whose points collide. False if it is neither."
@@ -108,7 +110,9 @@ function ending(@nospecialize(call::Call), draft::Draft, total::Source, old, S::
         value = narrowed(S, read_term(total, W, anchor))
         start = old === nothing ? values[INIT] : read_term(old, eltype(call.arrays[1]), anchor)
         # The notation's own reducers start from their neutral value.
-        start === nothing && reducer_name(call, S) === nothing && (start = neutral(reducer(call), S))
+        if start === nothing && reducer_name(call, S) === nothing
+            start = neutral(reducer(call), S)
+        end
         start === nothing || (value = combiner(call)(start, value))
         return finalised(call, arrays, values, point, value)
     end

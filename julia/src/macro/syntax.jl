@@ -48,6 +48,9 @@ function tidied(ex)
     isexpr(ex, :return) && refuse("a formula cannot hold a return")
     is_assignment(ex) && isexpr(ex.args[1], :ref) &&
         refuse("the right side cannot write to an array, as ", ex, " does")
+    is_call(ex, :|>, 2) && ex.args[3] === :_ &&
+        refuse("|> binds tighter than a comparison, so it ends at ", ex,
+               "\n  put the finaliser in brackets, as in |> (_ > 0)")
     is_call(ex, :<|, 2) && return tidied(Expr(:call, ex.args[2:end]...))
     return map_parts(tidied, ex)
 end
