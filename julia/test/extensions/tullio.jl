@@ -68,7 +68,7 @@ const NEW = split("""
     s := w[i] (k in 1:3)
     y[i] := begin t = A[i,j] * v[j]; t * t + t end
     y[x] := begin m = mod(x + a, axes(u,1)); u[m] * v[a] end (x in axes(u,1))
-    y[x] := begin m = x - 2; m >= 1 ? u[m] : 0f0 end (x in 1:7)
+    y[x] := begin m = x - 2; m >= 1 ? u[m] : zero(eltype(u)) end (x in 1:7)
     y[x,z] := begin a, b = steps[k]; N[mod(x), clamp(z+b)] * a end (x in 1:8, z in 1:5)
     y[i] := mod(n[i], 4) + n[i]^2 - fld(n[i], 3) + (n[i] >> 1)
     y[i] := small[i] * small[j]
