@@ -62,4 +62,6 @@ include("jit/survey.jl")
 include("jit/jit.jl")
 include("jit/body.jl")
 
+include("precompile.jl")
+
 end

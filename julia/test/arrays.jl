@@ -25,6 +25,7 @@ const EXPRESSIONS = quote
     ifelse.(A .> 0.5, A, 0f0)
     (A .> 0) .& .!(A .> 1) .| (A .< -1)
     (A .> 0) .* (A ./ 0)
+    map((m, x) -> m ? x : -x, A .> 1, A)
     clamp.(A, -0.5f0, 0.5f0)
     max.(A, 0) .+ min.(A, v)
     round.(Int, 3A) .+ floor.(Int32, A)

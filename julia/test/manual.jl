@@ -15,5 +15,5 @@ function check_page(name::String)
     end
 end
 
-foreach(check_page, ["julia", "julia-formulas", "julia-rbm"])
+foreach(check_page, ["julia", "julia-formulas", "julia-macro", "julia-rbm"])
 has_packages("the page on Flux", ["Flux"]) && check_page("julia-flux")

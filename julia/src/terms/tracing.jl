@@ -66,12 +66,16 @@ function result_term(@nospecialize(f), @nospecialize(result))
     throw(Untraceable(culprit(f), "it gives a $(nameof(typeof(result))), which no tensor can hold"))
 end
 
+function on_path(x::Term, path::Path)
+    followed = leaf(:element, x.node.type, x.node.value, path)
+    return followed isa BoolTerm ? decide(followed) : followed
+end
+
 "Follows every path that begins with the choices in `taken`, and joins their results."
 function explore(@nospecialize(f), elements::Vector{Any}, taken::Vector{Bool}, count::Ref{Int})
     (count[] += 1) <= MOST_PATHS || throw(TooManyPaths())
     path = Path(copy(taken), Any[])
-    on_path = Any[leaf(:element, x.node.type, x.node.value, path) for x in elements]
-    result = result_term(f, f(on_path...))
+    result = result_term(f, f(Any[on_path(x, path) for x in elements]...))
     for n in length(path.conditions):-1:length(taken)+1
         other = explore(f, elements, [path.choices[1:n-1]; false], count)
         result = ifelse(path.conditions[n], result, other)

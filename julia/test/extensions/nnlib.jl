@@ -31,7 +31,7 @@ check_gradients(quote
     sum(pad -> pad(A, (1, 2, 2, 0)), (pad_reflect, pad_repeat, pad_symmetric, pad_circular, pad_zeros))
     sum(f -> f.(A), (σ, relu, leakyrelu, relu6, elu, gelu, swish, hardswish, selu, celu, softplus))
     sum(f -> f.(A), (softsign, logσ, logcosh, mish, tanhshrink, softshrink, trelu, lisht, hardσ, hardtanh))
-    (x -> σ(x) * relu(x) + tanh_fast(x) + gelu(x)).(A) .+ bias_act!(σ, A .* 1, v)
+    (x -> σ(x) * relu(x) + tanh_fast(x) + gelu_erf(x)).(A) .+ bias_act!(σ, A .* 1, v)
 end)
 
 @testset "a reshaped slice multiplies in batches on $device" for device in DEVICES
