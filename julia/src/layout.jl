@@ -28,10 +28,13 @@ function layout(x::AbstractArray)
     return memory === nothing ? walk(x) : foreign_layout(x, memory)
 end
 
+memory_owner(x::Array) = VERSION < v"1.11" ? x : x.ref.mem
+
 function walk(x::Array)
     isbitstype(eltype(x)) || return nothing
     strides = column_major(size(x), Base.elsize(x))
-    return Layout(x, HOST, Pointer(pointer(x)), sizeof(x), 0, size(x), strides, false)
+    return Layout(memory_owner(x), HOST, Pointer(pointer(x)), sizeof(x), 0, size(x), strides,
+                  false)
 end
 
 # The strided interface of Base.
@@ -144,6 +147,9 @@ end
 "The layout of an array on the host, or else that of a read-only copy."
 function readable_layout(x::AbstractArray)
     found = element_layout(x)
-    found === nothing || return found
+    return found === nothing ? copied_layout(x) : found
+end
+
+function copied_layout(x::AbstractArray)
     return Layout(layout(copyto!(Array{eltype(x)}(undef, size(x)), x)); read_only=true)
 end

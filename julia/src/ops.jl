@@ -16,7 +16,7 @@ regroup(op, arguments::Tuple, tangents::Vector{Any}) = tangents
 
 function run_op(op, scope::Scope, targets::Vector{Pointer}, handles::Vector{Pointer}, options)
     places = Ref.(targets)
-    launch(op, scope, places, handles...; options...)
+    with_room(() -> launch(op, scope, places, handles...; options...))
     return Pointer[target == C_NULL ? hold(scope, place[]) : target
                    for (target, place) in zip(targets, places)]
 end

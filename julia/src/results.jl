@@ -51,7 +51,7 @@ function adopt(::Type{Array{T,N}}, handle::Pointer, ::Device, root; is_new::Bool
     note_held(count * sizeof(T))
     elements = Elements(handle, HOST, dims, strides, root, count * sizeof(T), C_NULL)
     wrapped = unsafe_wrap(Array, start, dims)
-    finalizer(_ -> release(elements), VERSION < v"1.11" ? wrapped : wrapped.ref.mem)
+    finalizer(_ -> release(elements), memory_owner(wrapped))
     return wrapped
 end
 

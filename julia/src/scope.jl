@@ -98,7 +98,9 @@ function lend(scope::Scope, x::AbstractArray, origin::Dims=origins(x))
     dtype(eltype(x))
     is_resident(x) && return lend(scope, as_tensor(x), origin)
     follows(x) && !is_host(scope.device) && return lend(scope, duplicate(x, scope.device), origin)
-    return lend_memory(scope, readable_layout(x), eltype(x), origin)
+    # A traced call runs later, and Base may have changed the array by then.
+    from = is_tracing() ? copied_layout(x) : readable_layout(x)
+    return lend_memory(scope, from, eltype(x), origin)
 end
 
 function lend(scope::Scope, x::AbstractTensor{T,N}, origin::Dims=origins(x)) where {T,N}
@@ -121,6 +123,9 @@ function lend_target(scope::Scope, x::AbstractArray, origin::Dims=origins(x))
         is_indirect(target) && push!(scope.loans, WriteBack(target, values))
         return lend(scope, values, origin)
     end
+    is_tracing() &&
+        refuse("under jit, a plain ", nameof(typeof(x)), " cannot be written, as Base would not ",
+               "see it\n  pass it as an argument, or make it with similar(x) or to(array, device)")
     from = element_layout(x)
     from === nothing &&
         refuse("cannot write into a ", nameof(typeof(x)), " whose memory is not strided\n  ",

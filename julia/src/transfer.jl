@@ -46,7 +46,7 @@ function read_element(x::AbstractTensor{T,0}) where {T}
     return value[]
 end
 
-# A vector's memory stays where it is while a matrix shares it.
+# In Julia 1.10, a vector's memory stays where it is while a matrix shares it.
 pinned(x::Vector) = reshape(x, :, 1)
 pinned(x) = x
 
@@ -54,7 +54,7 @@ function Tensor(x::AbstractArray{T,N}) where {T,N}
     is_resident(x) && return as_tensor(x)
     dtype(T)
     element_layout(x) === nothing && refuse("this array has no strides\n  copy it with collect")
-    return borrow_tensor(x)
+    return moved(x, HOST)
 end
 
 function borrow_tensor(x::AbstractArray{T,N}) where {T,N}
@@ -78,7 +78,8 @@ end
 function moved(x::AbstractArray, target::Device)
     is_resident(x) && device(x) == target && return as_tensor(x)
     is_resident(x) && is_host(target) && return download(x)
-    is_shared = is_host(target) && element_layout(x) !== nothing
+    # Each call of a traced function must start from the array's own values.
+    is_shared = is_host(target) && element_layout(x) !== nothing && !is_tracing()
     return is_shared ? borrow_tensor(x) : duplicate(x, target)
 end
 

@@ -98,6 +98,18 @@ end
     @test allunique(Array(noise(x)) for _ in 1:3)
 end
 
+@testset "arrays that the function makes are new in each call" begin
+    f = jit() do x
+        total, buffer = to(zeros(2), "cpu"), ones(2)
+        total .+= x .* buffer
+        buffer .= 10
+        return total .+ buffer
+    end
+    @test f([1.0, 2.0]) == f([1.0, 2.0]) == [11, 12]
+    @test_throws "cannot be written" jit(x -> zeros(2) .+= x)([1.0, 2.0])
+    @test_throws "read-only" jit(x -> Formula("y[i] += x[i]")(; y=zeros(2), x))([1.0, 2.0])
+end
+
 @testset "a new method is traced anew" begin
     @eval shape(x) = x .+ 1
     f = jit(x -> shape(x))

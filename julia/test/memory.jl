@@ -59,7 +59,7 @@ end
     Ricci.set_num_threads(2)
     tasks = map(1:4) do n
         Threads.@spawn all(1:40) do round
-            back, part = orphans(n, DEVICES[mod1(n, 2)])
+            back, part = orphans(n, DEVICES[mod1(n, end)])
             round % 10 == 0 ? GC.gc(false) : yield()
             host(back(1.0:1000.0)[2].x)[3] == 6n && host(part) == [n^2, n^2]
         end
