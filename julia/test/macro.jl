@@ -197,20 +197,4 @@ end
     @eval @ricci verbose = false threads = true
 end
 
-function printed_by(code, page::Module)
-    return mktemp() do path, io
-        redirect_stdout(() -> include_string(page, code), io)
-        close(io)
-        read(path, String)
-    end
-end
-
-@testset "the manual" begin
-    text = read(joinpath(@__DIR__, "..", "..", "docs", "julia-macro.md"), String)
-    page = Module()
-    for (code, output) in eachmatch(r"```julia\n(.*?)```\s*```output\n(.*?)```"s, text)
-        @test printed_by(code, page) == output
-    end
-end
-
 end

@@ -1,1 +1,1 @@
-ricci_test(capi_test ops_test.cpp tensors_test.cpp)
+ricci_test(capi_test ops_test.cpp programs_test.cpp tensors_test.cpp)

@@ -27,7 +27,8 @@ const SEQUENCE = randn(Xoshiro(1), Float32, 4, 5, 3)
     Chain(ConvTranspose((3, 3), 10 => 4, tanh; stride=2, pad=SamePad()), BatchNorm(4, relu),
           DepthwiseConv((2, 2), 4 => 8), GroupNorm(8, 2), CrossCor((2, 2), 8 => 2; bias=false),
           AdaptiveMeanPool((4, 4)), Upsample(:bilinear; scale=2), GlobalMaxPool()) => IMAGE,
-    Chain(Dense(4 => 6, gelu), LayerNorm(6), Parallel(+, Dense(6 => 6, σ), identity), Flux.Scale(6)) => SEQUENCE,
+    Chain(Dense(4 => 6, gelu), LayerNorm(6), Parallel(+, Dense(6 => 6, σ), identity),
+          Flux.Scale(6)) => SEQUENCE,
     Chain(RNN(4 => 3), LSTM(3 => 3), GRU(3 => 2)) => SEQUENCE,
     MultiHeadAttention(4; nheads=2) => SEQUENCE,
     Embedding(5 => 3) => [1, 4, 4, 2]]
@@ -37,6 +38,8 @@ const SEQUENCE = randn(Xoshiro(1), Float32, 4, 5, 3)
     end
 end
 
+const RULES = (Adam(0.01), OptimiserChain(ClipNorm(1), Momentum()))
+
 function train(model, data, rule)
     state = Flux.setup(rule, model)
     for _ in 1:3
@@ -45,7 +48,7 @@ function train(model, data, rule)
     return Flux.destructure(Flux.cpu(model))[1]
 end
 
-@testset "train! with $(nameof(typeof(rule)))" for rule in (Adam(0.01), OptimiserChain(ClipNorm(1), Momentum()))
+@testset "train! with $(nameof(typeof(rule)))" for rule in RULES
     model = Chain(Conv((3, 3), 10 => 2, relu), MaxPool((2, 2)), Flux.flatten, Dense(32 => 4))
     data = [(IMAGE, Flux.onehotbatch([1, 4, 2], 1:4)), (-IMAGE, Flux.onehotbatch([3, 3, 1], 1:4))]
     expected = train(deepcopy(model), data, rule)
@@ -68,8 +71,10 @@ end
 end
 
 @testset "no method is ambiguous" begin
-    names = (:Adapt, :ChainRulesCore, :MLDataDevices, :NNlib, :OneHotArrays, :Optimisers, :Statistics, :Zygote)
-    @test isempty(detect_ambiguities(Ricci, map(name -> Base.get_extension(Ricci, Symbol(:Ricci, name, :Ext)), names)...))
+    names = (:Adapt, :ChainRulesCore, :MLDataDevices, :NNlib, :OneHotArrays, :Optimisers,
+             :SpecialFunctions, :Statistics, :Zygote)
+    extensions = map(name -> Base.get_extension(Ricci, Symbol(:Ricci, name, :Ext)), names)
+    @test isempty(detect_ambiguities(Ricci, extensions...))
 end
 
 @testset "a training step under jit on $device" for device in DEVICES, rule in (Momentum(), Adam())

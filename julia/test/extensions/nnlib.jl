@@ -11,7 +11,8 @@ kernel(B, dims...) = reshape(B, dims)
 
 check_gradients(quote
     conv(image(A, B), kernel(B, 3, 2, 4, 1))
-    conv(image(A, B), kernel(B, 3, 2, 2, 2); stride=(2, 1), pad=(1, 0, 2, 1), dilation=(1, 2), groups=2, flipped=true)
+    conv(image(A, B), kernel(B, 3, 2, 2, 2); stride=(2, 1), pad=(1, 0, 2, 1),
+         dilation=(1, 2), groups=2, flipped=true)
     conv(B, kernel(A, 2, 3, 2); pad=2, stride=3)
     conv(reshape(B, 2, 3, 4, 1, 1), kernel(A, 1, 2, 3, 1, 2))
     depthwiseconv(image(A, B), kernel(B, 3, 1, 2, 4); pad=1)
@@ -19,11 +20,13 @@ check_gradients(quote
     maxpool(relu.(image(A, B)), (2, 2)) .+ meanpool(image(A, B), (2, 2))
     maxpool(image(A, B), (3, 2); pad=(2, 0, 1, 1), stride=1)
     meanpool(image(A, B), (3, 2); pad=(1, 0, 1, 1), count_include_pad=false) .+ sum(lpnormpool(B, 2, (2,)))
-    batched_mul(B, batched_transpose(B)) .+ batched_mul(B[:, :, 1], permutedims(B, (2, 1, 3))) .+ sum(batched_vec(B, A'))
+    batched_mul(B, batched_transpose(B)) .+ batched_mul(B[:, :, 1], permutedims(B, (2, 1, 3))) .+
+        sum(batched_vec(B, A'))
     softmax(B) .+ logsoftmax(B; dims=(2, 3)) .+ softmax(B; dims=:) .+ logsumexp(B; dims=2)
     dot_product_attention(image(A, B)[:, :, :, 1], image(A, B)[:, :, :, 2], image(B, B)[:, :, :, 1];
                           nheads=2, mask=make_causal_mask(A'))[1]
-    NNlib.gather(A, [3 1; 1 1]) .+ NNlib.gather(A, [(1, 2), (4, 3), (1, 2), (2, 2)]) .+ sum(NNlib.gather(vec(B), Zygote.@ignore abs.(k) .+ 1))
+    NNlib.gather(A, [3 1; 1 1]) .+ NNlib.gather(A, [(1, 2), (4, 3), (1, 2), (2, 2)]) .+
+        sum(NNlib.gather(vec(B), Zygote.@ignore abs.(k) .+ 1))
     sum(op -> NNlib.scatter(op, A, [2, 1, 2]), (+, -, *, /, max, min, mean))
     upsample_nearest(image(A, B), (2, 3)) .+ upsample_bilinear(image(A, B), (2, 3))
     upsample_linear(B; size=5, align_corners=false)
