@@ -10,6 +10,10 @@ function scan(op, x::AbstractTensor{T,N}, d::Int) where {T,N}
     R = reduced_type(op, T)
     name = reducer(op, R)
     d <= N && name in ("+", "*") || return scan_by_doubling(op, R.(x), d)::family(x){R,N}
+    return scan_in_library(family(x){R,N}, name, x, d)
+end
+
+function scan_in_library(::Type{A}, name::String, x::AbstractTensor{T,N}, d::Int) where {A,T,N}
     return with_scope(device(x); reversed=true) do scope
         from, y = lend(scope, x), Ref(C_NULL)
         if name == "+"
@@ -17,7 +21,7 @@ function scan(op, x::AbstractTensor{T,N}, d::Int) where {T,N}
         else
             @checked ricci_cumprod(from::Pointer, (N - d)::Int32, y::Ref{Pointer})
         end
-        take(family(x){R,N}, scope, hold(scope, y[]))
+        take(A, scope, hold(scope, y[]))
     end
 end
 
