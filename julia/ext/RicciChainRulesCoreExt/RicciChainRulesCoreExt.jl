@@ -1,8 +1,8 @@
 module RicciChainRulesCoreExt
 
-using ChainRulesCore: ChainRulesCore, AbstractZero, HasReverseMode, NoTangent, ProjectTo, RuleConfig
+using ChainRulesCore: ChainRulesCore, AbstractZero, HasReverseMode, NoTangent, RuleConfig
 using ChainRulesCore: Tangent, ZeroTangent, rrule_via_ad, unthunk, @non_differentiable, @thunk
-import ChainRulesCore: frule, rrule
+import ChainRulesCore: ProjectTo, frule, rrule
 using Ricci: Ricci, AbstractTensor, Device, Formula, Tensor
 
 include("ops.jl")

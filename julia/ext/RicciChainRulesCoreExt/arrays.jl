@@ -3,8 +3,10 @@
 const FloatTensor = AbstractTensor{<:AbstractFloat}
 
 "The tangent of a tensor is a tensor of its type, on its device."
-function ChainRulesCore.ProjectTo(x::AbstractTensor{T}) where {T<:AbstractFloat}
-    element = ProjectTo(zero(T))
+function ProjectTo(x::AbstractTensor{T}) where {T<:Union{AbstractFloat,Signed,Unsigned}}
+    # Integers have tangents of Float64, where the device has that.
+    is_held = T <: AbstractFloat || Ricci.supports(Ricci.device(x), Float64)
+    element = ProjectTo(is_held ? zero(T) : 0f0)
     return ProjectTo{AbstractTensor}(; element, axes=axes(x), device=Ricci.device(x))
 end
 

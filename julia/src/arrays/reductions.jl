@@ -14,7 +14,7 @@ reducer(::typeof(|), T::Type) = T === Bool ? "|" : nothing
 "The type that `op` gives for values of type `T`. No tensor holds the `UInt64` of unsigned sums."
 reduced_type(op, ::Type{Any}) = Any
 
-function reduced_type(op, ::Type{T}) where {T}
+function reduced_type(op::O, ::Type{T}) where {O,T}
     R = plain_type(Base.promote_op(op, T, T))
     return R === UInt64 ? Int64 : isconcretetype(R) && R <: Element ? R : T
 end
@@ -43,7 +43,7 @@ function (purpose::Reducing)(@nospecialize(term), writer::Writer)
 end
 
 "Reduces `bc` along `dims`, which stay with size 1. A colon leaves no axes."
-function reduce_axes(op, bc::Broadcasted, dims)
+function reduce_axes(op::O, bc::Broadcasted, dims::D) where {O,D}
     F, T, N = tensor_family(bc), reduced_type(op, element_type(bc)), dims === (:) ? 0 : ndims(bc)
     if reducer(op, T) === nothing
         values = broadcast_new(bc)
@@ -74,7 +74,7 @@ end
 
 struct NoInit end
 
-function reduce_lazy(op, bc::Broadcasted, dims, init)
+function reduce_lazy(op::O, bc::Broadcasted, dims::D, init) where {O,D}
     require_dims(dims)
     if is_host(common_device(leaves_of(bc))) && !is_tracing() && is_foreign(bc)
         options = init isa NoInit ? (; dims) : (; dims, init)
@@ -98,7 +98,7 @@ function is_foreign(bc::Broadcasted)
     return isconcretetype(T) && !(T <: Element)
 end
 
-function widen_unsigned(op, ::Type{T}, value) where {T}
+function widen_unsigned(op::O, ::Type{T}, value) where {O,T}
     return value isa Int64 && Base.promote_op(op, T, T) === UInt64 ? value % UInt64 : value
 end
 
