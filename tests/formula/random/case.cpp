@@ -61,7 +61,10 @@ Outcome run(const Case& example, const Formula& formula, bool ends_at_guard) {
       outcome.tensors[formula.outputs()[n]] = Snapshot::of(results[n]);
     }
   } catch (const Error& error) {
-    outcome.refusal = error.what();
+    // A GPU that finds it only at its next wait says so in a last line.
+    const std::string message = error.what();
+    const std::string late = fmt::format("\n  {} found this", formula.options().device->name());
+    outcome.refusal = message.substr(0, message.find(late));
   }
   for (std::size_t n = 0; n < buffers.size(); ++n) inspect_buffer(example, n, buffers[n], outcome);
   return outcome;
