@@ -85,13 +85,10 @@ function with_arguments(body::F, formula::Formula, arguments::NamedTuple) where 
 end
 
 function run_formula(scope::Scope, handle::Handle, bound::Vector{CArgument}, count::Int)
-    results = fill(C_NULL, count)
-    with_room() do
+    return receive(scope, count) do results
         @checked ricci_formula_run(handle::Pointer, bound::Ptr{CArgument}, length(bound)::Int32,
                                    results::Ptr{Pointer}, count::Int32)
     end
-    append!(scope.handles, results)
-    return results
 end
 
 function run_formula(scope::Scope, formula::Formula, bound::Vector{CArgument}, given)

@@ -33,6 +33,14 @@ end
 
 hold(scope::Scope, handle::Pointer) = (push!(scope.handles, handle); handle)
 
+"The `count` new handles that `give` writes into its list. The scope holds them."
+function receive(give, scope::Scope, count::Int)
+    handles = fill(C_NULL, count)
+    with_room(() -> give(handles))
+    append!(scope.handles, handles)
+    return handles
+end
+
 ordered(scope::Scope, values::Tuple) = scope.reversed ? reverse(values) : values
 
 "Whether `x` is on no device, as ranges and numbers are. It then follows the arrays beside it."

@@ -87,13 +87,10 @@ function take_tangent(scope::Scope, handle::Pointer, space::Space)
 end
 
 function pull_handles(scope::Scope, tape::Handle, seeds::Vector{Pointer}, count::Int)
-    gradients = fill(C_NULL, count)
-    with_room() do
+    return receive(scope, count) do gradients
         @checked ricci_tape_pull(tape::Pointer, seeds::Ptr{Pointer}, length(seeds)::Int32,
                                  gradients::Ptr{Pointer}, count::Int32)
     end
-    append!(scope.handles, gradients)
-    return gradients
 end
 
 "From the cotangent of the result, or a tuple of those of the results, to a tangent for each input."

@@ -80,9 +80,6 @@ function indirect(wrapper::AbstractArray{T,N}) where {T,N}
     return family(wrapper){T,N}(elements)
 end
 
-"The same elements in another family of tensors."
-recast(::Type{F}, x::AbstractTensor{T,N}) where {F,T,N} = F{T,N}(direct(x).elements)
-
 "Base's wrappers of a tensor. Taking a view gives a tensor again, so they do not nest."
 const Rearranged{T,N} = Union{SubArray{T,N,<:AbstractTensor},
                               Base.ReshapedArray{T,N,<:AbstractTensor},
