@@ -61,11 +61,13 @@ struct Sizes {
   std::int64_t queries, keys, depth, width;
   DType dtype;
 };
-constexpr std::array<Sizes, 5> kSizes = {{{"even_f32", 128, 192, 32, 32, F32},
+constexpr std::array<Sizes, 7> kSizes = {{{"even_f32", 128, 192, 32, 32, F32},
                                           {"odd_f32", 67, 141, 19, 21, F32},
                                           {"even_bf16", 128, 192, 64, 64, BF16},
                                           {"odd_f16", 75, 141, 40, 21, F16},
-                                          {"short_bf16", 24, 13, 16, 16, BF16}}};
+                                          {"short_bf16", 24, 13, 16, 16, BF16},
+                                          {"decoding_f32", 1, 5003, 32, 32, F32},
+                                          {"few_queries_bf16", 3, 4096, 32, 24, BF16}}};
 
 using Trial = std::tuple<std::string, std::size_t, std::size_t>;
 
@@ -83,7 +85,7 @@ TEST_P(OnePass, AgreesWithCpu) {
   const Formula formula(spellings()[number].text, {.outputs = spellings()[number].outputs});
   const std::string plan = formula.explain(arguments(device));
   EXPECT_THAT(plan, HasSubstr("one pass over j"));
-  EXPECT_THAT(plan, Not(HasSubstr("s: stored")));
+  EXPECT_THAT(plan, Not(HasSubstr(" s: stored")));
   const Tensors expected = formula.run(arguments("cpu"));
   const Tensors results = formula.run(arguments(device));
   // Half a unit in the last place of each weight, where those are rounded.
@@ -124,6 +126,30 @@ TEST_P(Attention, IgnoresWhatLiesAheadAndKeepsHugeScores) {
     };
     EXPECT_THAT(attend(device), Is(attend("cpu"), dtype == F32 ? 1e-5 : 0x1p-8));
   }
+}
+
+TEST_P(Attention, SharesTheKeysOfOneQueryAmongGroups) {
+  constexpr std::int64_t kKeys = 1 << 15;
+  const Tensor q = whole_numbers({1, 4, 1, 16}, -3, 4);
+  const Tensor k = whole_numbers({1, 4, kKeys, 16}, -2, 3);
+  const Tensor v = whole_numbers({1, 4, kKeys, 16}, 0, 9);
+  // Most parts of the first head see no key, and none of the second does.
+  const Tensor mask = ones({1, 4, 1, kKeys}, Bool);
+  mask.index({0, 0, 0, Slice{0, kKeys - 7}}).fill(false);
+  mask.index({0, 1}).fill(false);
+  v.index({0, 0, 5}).fill(kNan);
+  k.index({0, 2, 9000}).fill(0x1p100);
+  const auto attend = [&](const Device& place) {
+    const Tensors in = {q.to(place), k.to(place), v.to(place), mask.to(place)};
+    reset_stats();
+    const std::int64_t before = stats().peak_bytes;
+    const Tensor o =
+        nn::functional::scaled_dot_product_attention(in[0], in[1], in[2], {.attn_mask = in[3]});
+    return std::pair{o, stats().peak_bytes - before};
+  };
+  const auto [o, bytes] = attend(device);
+  EXPECT_LT(bytes, 4 * kKeys);
+  EXPECT_THAT(o, Is(attend("cpu").first, 1e-5));
 }
 
 TEST_P(Attention, StoresNoScores) {

@@ -6,7 +6,7 @@
 
 #include "ir/print.hpp"
 #include "plan/codegen/describe.hpp"
-#include "plan/gpu/scheduler.hpp"
+#include "plan/gpu/split_reduction.hpp"
 
 namespace ricci::plan::gpu {
 namespace {

@@ -1,6 +1,7 @@
 #include "plan/gpu/plan_gpu.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/check.hpp"
@@ -8,7 +9,7 @@
 #include "plan/gpu/describe_groups.hpp"
 #include "plan/gpu/emit/groups.hpp"
 #include "plan/gpu/library_product.hpp"
-#include "plan/gpu/scheduler.hpp"
+#include "plan/gpu/split_reduction.hpp"
 
 namespace ricci::plan::gpu {
 
@@ -39,16 +40,17 @@ Plan make_plan(const ir::Program& program, Partition partition, const Target& ta
     plan.steps.push_back(std::move(step));
     if (describe == Describe::Yes) nests.push_back(nest);
   };
+  const std::function<void(Nest)> add_nest = [&](Nest nest) {
+    ir::Program joins = store_parts(nest, plan.tensors);
+    add_step(emit(nest, target, static_cast<int>(program.scalars.size())), nest);
+    if (joins.statements.empty()) return;
+    for (Kernel& kernel : fuse(std::move(joins), target)) add_nest(std::move(kernel.nest));
+  };
   for (Kernel& kernel : partition.kernels) {
     if (auto step = kernel.lone ? library_step(plan.tensors, *kernel.lone, target) : std::nullopt) {
       add_step(std::move(*step), kernel.linked);
-      continue;
-    }
-    for (Nest nest = std::move(kernel.nest);;) {
-      const std::optional<ir::Statement> join = store_parts(nest, plan.tensors);
-      add_step(emit(nest, target, static_cast<int>(program.scalars.size())), nest);
-      if (!join) break;
-      nest = schedule_alone(plan.tensors, *join, target).nest;
+    } else {
+      add_nest(std::move(kernel.nest));
     }
   }
   if (describe == Describe::Yes) plan.description = gpu::describe(program, plan, nests);

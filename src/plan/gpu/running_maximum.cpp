@@ -157,16 +157,9 @@ class Matcher {
     });
   }
 
-  ExprPtr reference() const {
-    const double most = type_ == DType::F32 ? std::numeric_limits<float>::max()
-                                            : std::numeric_limits<double>::max();
-    return ir::apply(Op::Min, {ir::apply(Op::Max, {peak_, ir::constant(-most, type_)}),
-                               ir::constant(most, type_)});
-  }
-
   /// From exponentials less the running maximum to those less `shift`.
   ExprPtr rescaling(const ExprPtr& shift) {
-    return ir::apply(Op::Exp, {ir::apply(Op::Sub, {reference(), resolved(shift)})});
+    return ir::apply(Op::Exp, {ir::apply(Op::Sub, {nearest_finite(peak_), resolved(shift)})});
   }
 
   /// The sum of no terms is 0, whatever the row's factor.
@@ -183,7 +176,7 @@ class Matcher {
     };
     if (statement.reducer == Reducer::Max && is_score(body)) return peak_;
     if (statement.reducer == Reducer::LogSumExp && is_score(body))
-      return ir::apply(Op::Add, {reference(), ir::apply(Op::Log, {mass_})});
+      return ir::apply(Op::Add, {nearest_finite(peak_), ir::apply(Op::Log, {mass_})});
     const auto term =
         statement.reducer == Reducer::Sum ? as_exponential(body, keys_) : std::nullopt;
     if (!term || !is_score(term->score)) return nullptr;
@@ -362,21 +355,14 @@ class Matcher {
   std::map<int, Statistic> statistics_;
 };
 
-/// With few queries for each key, as in decoding, the scores are small beside the keys, and a plan
-/// that stores them can share the keys among groups.
-bool has_many_queries(const Nest& nest) {
-  constexpr double kFewQueries = 8;
-  constexpr double kFewRows = 512;
-  const Statement& root = nest.stages[0].statement;
-  const ir::IndexSet rows = kept_indices(root) & ir::indices_of(root.body->operands[0]);
-  const double queries = count_points(root, rows & ~ir::indices_of(root.body->operands[1]));
-  const double keys = count_points(root, reduced_indices(root));
-  const double columns = count_points(root, kept_indices(root) & ~rows);
-  return queries >= kFewQueries &&
-         (count_points(root, rows) >= kFewRows || keys <= kFewRows || queries > columns);
-}
-
 }  // namespace
+
+ExprPtr nearest_finite(const ExprPtr& peak) {
+  const double most = peak->type == DType::F32 ? std::numeric_limits<float>::max()
+                                               : std::numeric_limits<double>::max();
+  return ir::apply(Op::Min, {ir::apply(Op::Max, {peak, ir::constant(-most, peak->type)}),
+                             ir::constant(most, peak->type)});
+}
 
 std::optional<OnePass> find_one_pass(const ir::Program& program, int position) {
   const Statement& root = program.statements[position];
@@ -400,7 +386,7 @@ std::optional<OnePass> find_one_pass(const ir::Program& program, int position) {
   for (const int columns : ir::members(kept_indices(root))) {
     std::optional<OnePass> pass =
         Matcher(whole, static_cast<int>(place - whole.statements.begin()), columns).run();
-    if (pass && has_many_queries(pass->nest)) return pass;
+    if (pass) return pass;
   }
   return {};
 }

@@ -19,6 +19,9 @@ struct OnePass {
   std::vector<ir::Statement> after;
 };
 
+/// What the exponents of a row are taken from. It keeps inf - inf out of them.
+ir::ExprPtr nearest_finite(const ir::ExprPtr& peak);
+
 /// For the statement at `position`, if it is such a sum.
 std::optional<OnePass> find_one_pass(const ir::Program& program, int position);
 

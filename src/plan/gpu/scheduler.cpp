@@ -254,7 +254,7 @@ class Scheduler {
 }  // namespace
 
 std::optional<Nest> schedule(const Nest& linked, const Target& target, const Schedule* root) {
-  // One buffer stays free for the winners of a split ArgMax, or for kLastFailure.
+  // One buffer stays free for the winners or the running rows of a split, or for kLastFailure.
   if (std::ssize(stored_tensors(linked)) >= target.group.buffers) return {};
   // The padding of shared arrays is only known at the end, and may turn out more than was guessed.
   for (const double share : {1.0, 0.8, 0.5, 0.0}) {
@@ -271,57 +271,6 @@ std::optional<Nest> schedule(const Nest& linked, const Target& target, const Sch
 std::vector<Schedule> alternatives(Nest linked, const Target& target, int most) {
   return Scheduler(linked, target, static_cast<double>(target.group.memory_bytes))
       .search_root(most);
-}
-
-std::int64_t pieces_of(const Stage& root, int index) {
-  return divide_up(root.statement.indices[index].extent, root.box[index]);
-}
-
-std::optional<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors) {
-  Stage& root = nest.stages[0];
-  ir::Statement& statement = root.statement;
-  std::int64_t count = 1;
-  for (const int index : ir::members(reduced_indices(statement))) count *= pieces_of(root, index);
-  if (count == 1) return {};
-
-  const ir::IndexSet kept = kept_indices(statement);
-  const int part = nest.part = static_cast<int>(statement.indices.size());
-  statement.indices.push_back({"part", count});
-  root.box.push_back(1);
-  root.schedule.spreads.emplace_back();
-  root.schedule.order.push_back(part);
-  // One axis for all the kept indices, of which there may be more than a tensor has axes.
-  ir::Affine element;
-  std::int64_t elements = 1;
-  for (const int index : root.schedule.order) {
-    if (!ir::contains(kept, index)) continue;
-    element = element + ir::Affine::of(index) * elements;
-    elements *= statement.indices[index].extent;
-  }
-  const std::string name = tensors[statement.target.tensor].name;
-  // The nest numbers its own tensors where the program now has these.
-  const auto add_parts = [&](const char* suffix, DType dtype, ir::Access& in_nest) {
-    const int tensor = add_tensor(tensors, name + suffix, dtype, {count, elements});
-    in_nest = {static_cast<int>(nest.tensors.size()), {{ir::Affine::of(part)}, {element}}};
-    nest.tensors.push_back(tensors[tensor]);
-    return ir::Access{tensor, in_nest.subscripts};
-  };
-
-  ir::Statement join = statement;
-  join.filter = nullptr;
-  join.finaliser = nest.finaliser;
-  statement.finaliser = nullptr;
-  statement.kind = ir::MapReduce{};
-  const DType type = statement.body->type;
-  if (ir::finds_position(statement.reducer)) {
-    join.body = element_at(tensors, add_parts(".winners", type, nest.winners));
-    ir::Access position = add_parts(".parts", DType::I64, statement.target);
-    position.subscripts[0] = {{}, ir::reduced(DType::I64)};
-    join.finaliser = ir::finalise(join.finaliser, element_at(tensors, position));
-  } else {
-    join.body = element_at(tensors, add_parts(".parts", type, statement.target));
-  }
-  return with_indices(std::move(join), kept | ir::only(part));
 }
 
 }  // namespace ricci::plan::gpu

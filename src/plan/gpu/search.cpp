@@ -72,10 +72,17 @@ class Search {
   std::vector<Schedule> run() {
     const std::vector<std::vector<int>> all = orders();
     const double launch = machine_.costs.launch;
+    const auto allow_split = [&] {
+      for (const int index : ir::members(work_.reduced)) knobs_.push_back({index, Field::Pieces});
+      for (const Schedule& start : in_matrices(all.back())) climb_from(start);
+    };
     for (const Schedule& start : in_matrices(all.back())) climb_from(start);
     // Tests want these instructions wherever they can serve.
     if (machine_.target.group.is_tiny && !found_.empty()) return ranked();
     if (const RunningMaximum* running = work_.running()) {
+      for (const int rows : {4, 1}) climb_from(in_passing(all.back(), *running, rows));
+      if (!can_split() || least() <= 2 * launch) return ranked();
+      allow_split();
       for (const int rows : {4, 1}) climb_from(in_passing(all.back(), *running, rows));
       return ranked();
     }
@@ -87,8 +94,7 @@ class Search {
     }
     // A split helps any poor schedule at once, so it comes in only when those without are known.
     if (can_split() && least() > 2 * launch) {
-      for (const int index : ir::members(work_.reduced)) knobs_.push_back({index, Field::Pieces});
-      for (const Schedule& start : in_matrices(all.back())) climb_from(start);
+      allow_split();
       for (const std::vector<int>& order : all) {
         climb_from(in_rows(order));
         if (order.size() > 1) climb_from(in_tiles(order));
@@ -145,7 +151,7 @@ class Search {
       return node->op == ir::Op::Read && work_.nest.holder_of(node->access.tensor) >= 0;
     };
     return work_.stage().role == Role::Root && work_.reduced != 0 && !work_.has_short_ranges &&
-           work_.running() == nullptr && !statement.has_fixed_order &&
+           !statement.has_fixed_order &&
            std::ranges::none_of(ir::nodes_of({statement.finaliser}), is_held);
   }
 
@@ -368,10 +374,13 @@ class Search {
     return knob.field == Field::Threads ? halve(spread.threads, lanes) : halve(spread.copies, unit);
   }
 
-  /// Each score is computed once, by one of the threads that share its row.
+  /// Each score is computed once, by one of the threads that share its row. The parts of a split
+  /// stay smaller than the scores.
   bool suits(const Schedule& schedule, const RunningMaximum& running) const {
     const Spread& columns = schedule.spreads[running.columns];
+    const std::int64_t pieces = schedule.spreads[running.keys].pieces;
     return columns.span() >= std::min(box_[running.columns], kWidestRow) &&
+           (pieces == 1 || 2 * pieces * box_[running.columns] <= box_[running.keys]) &&
            std::has_single_bit(static_cast<unsigned>(columns.threads)) &&
            schedule.spreads[running.keys].copies % columns.threads == 0 &&
            (schedule.matrix == nullptr || columns.threads == kLanesAcross);

@@ -10,7 +10,7 @@
 #include "plan/codegen/bounds.hpp"
 #include "plan/gpu/emit/children.hpp"
 #include "plan/gpu/emit/reduction.hpp"
-#include "plan/gpu/scheduler.hpp"
+#include "plan/gpu/split_reduction.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/loop/widen_accesses.hpp"
 
