@@ -18,6 +18,15 @@ def assert_near(tensor, expected, rtol=2e-6):
     np.testing.assert_allclose(tensor.tolist(), expected, rtol=rtol)
 
 
+def test_a_choice_that_would_become_infinite_is_refused(on):
+    x = on([1, 2], "f16")
+    for choose in (lambda: rc.where(x > 1, x, -1e9), lambda: rc.maximum(x, 10**9)):
+        with pytest.raises(rc.Error, match="f16 cannot hold"):
+            choose()
+    assert rc.where(x > 1, x, -inf).tolist() == [-inf, 2]
+    assert rc.clip(x, -1e9, 1e9).tolist() == [1, 2]
+
+
 def test_the_weights_of_a_huge_logsumexp_add_up_to_one(on):
     x = on([-1e9] * 4)
     assert_near(rc.grad(rc.logsumexp)(x), [0.25] * 4)

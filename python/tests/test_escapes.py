@@ -106,17 +106,27 @@ def test_a_pullback_outlives_changes_to_its_result():
     assert pull([1.0, 1.0])[0].tolist() == [1, 1]
 
 
-def test_a_buffer_that_the_function_fills_again():
+@pytest.mark.parametrize("length", [3, 100_000])
+def test_a_buffer_that_the_function_changes(length):
     def f(w, buffer):
         total = 0
-        for value in (1, 2):
-            buffer[:] = value
+        for value in (1, 1, 5):
+            buffer[1] = value
             total = total + (w * buffer).sum()
+        buffer[:] = 9
         return total
 
-    assert rc.grad(f)(rc.ones(3), np.zeros(3, "f")).tolist() == [3, 3, 3]
-    with pytest.raises(rc.Error, match="overwritten"):
-        rc.grad(f)(rc.ones(100_000), np.zeros(100_000, "f"))
+    dw = rc.grad(f)(rc.ones(length), np.zeros(length, "f"))
+    assert (dw[1].item(), dw.sum().item()) == (7, 7)
+
+
+def test_a_tensor_that_the_function_lends_out_and_changes():
+    def f(w, x):
+        total = (w * x).sum()
+        x.numpy()[1] = 9
+        return total
+
+    assert rc.grad(f)(rc.ones(3), rc.ones(3)).tolist() == [1, 1, 1]
 
 
 def test_a_pullback_copies_each_view_once_and_nothing_that_is_no_longer_lent():

@@ -148,7 +148,7 @@ def test_what_has_no_gradient_is_refused(function, argument, words):
         rc.grad(function)(argument)
 
 
-def test_a_write_into_a_numpy_array_is_seen():
+def test_a_write_into_a_numpy_array_leaves_the_gradient_right():
     weights = np.ones(100_000, "f4")
 
     def loss(x):
@@ -156,8 +156,8 @@ def test_a_write_into_a_numpy_array_is_seen():
         rc.Formula("w[i] = 0")(w=weights)
         return y
 
-    with pytest.raises(rc.Error, match=r"w in `y := .* overwritten"):
-        rc.grad(loss)(np.ones_like(weights))
+    assert_allclose(rc.grad(loss)(np.ones_like(weights)), 1)
+    assert not weights.any()
 
 
 def test_an_exception_passes_through_and_ends_the_tape():

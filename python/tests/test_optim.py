@@ -81,6 +81,12 @@ def test_clipping_stays_on_the_device(device):
     assert [g.max().item() for g in gradients] == pytest.approx([2.5, 2])
 
 
+def test_clipping_keeps_the_direction_of_a_gradient_whose_squares_overflow():
+    gradient = rc.asarray([3e30, 4e30])
+    assert optim.clip_grad_norm_([gradient], 5).item() == pytest.approx(5e30)
+    assert gradient.tolist() == pytest.approx([3, 4])
+
+
 def test_an_epoch_has_each_sample_once_in_an_order_of_its_own(device):
     samples = rc.arange(10, device=device)
     batches = Batches([samples, samples.broadcast_to((2, 10)).T * 2], 4, rc.random.key(0))

@@ -61,14 +61,12 @@ std::vector<ReadAdjoint> adjoints_of_reads(const std::vector<ir::TensorInfo>& te
         hand_down(node->operands[0], {own.value, call(Op::Not, inside)});
       }
     } else if (node->op == Op::Mul && node->operands[0] == node->operands[1]) {
-      hand_down(node->operands[0], {2 * own.value * node->operands[0]});
+      hand_down(node->operands[0], {times(2 * own.value, node->operands[0])});
     } else {
       for (int n = 0; n < std::ssize(node->operands); ++n) {
         if (!active.contains(node->operands[n])) continue;
-        Adjoint part = pull_back(*node, n, node == statement.body ? result : node, own.value);
-        if (has_pole(*node) && own.value != seed.value)
-          part.value = zero_wins(own.value, part.value);
-        hand_down(node->operands[n], part);
+        hand_down(node->operands[n],
+                  pull_back(*node, n, node == statement.body ? result : node, own.value));
       }
     }
   }

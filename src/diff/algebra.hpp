@@ -1,6 +1,8 @@
 // Arithmetic on expressions, so that a derivative reads as it does on paper.
 #pragma once
 
+#include <cmath>
+
 #include "ir/rewrite/edit.hpp"
 
 namespace ricci::diff {
@@ -41,11 +43,14 @@ inline ExprPtr where(const ExprPtr& condition, const ExprPtr& a, double b) {
   return where(condition, a, like(a, b));
 }
 
-/// `product`, but 0 where a `factor` of 0 has met an infinity or a NaN. Elsewhere it stays, so that
-/// it keeps its slope along the factor.
-inline ExprPtr zero_wins(const ExprPtr& factor, const ExprPtr& product) {
-  return where(call(Op::Or, differs(factor, 0), call(Op::Not, call(Op::IsNan, product))), product,
-               0);
+/// A cotangent times a slope, or over a divisor. It stays 0 if it is 0, whatever it meets.
+inline ExprPtr times(const ExprPtr& g, const ExprPtr& slope) {
+  const bool is_plain = slope->op <= Op::Known && std::isfinite(std::get<double>(slope->value));
+  return is_plain ? g * slope : ir::apply(Op::Mul, {g, slope}, true);
+}
+inline ExprPtr over(const ExprPtr& g, const ExprPtr& divisor) {
+  const bool is_plain = divisor->op <= Op::Known && !is_constant(divisor, 0);
+  return ir::apply(Op::Div, {g, divisor}, !is_plain);
 }
 
 }  // namespace ricci::diff

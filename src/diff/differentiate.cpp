@@ -97,30 +97,6 @@ class Sweep {
     }
   }
 
-  /// Whether a cotangent of 0 must stop the infinities and NaNs of the statement's slopes. That
-  /// costs a few instructions, and keeps a sum from being a product of matrices. So it is done
-  /// at poles and exponentials and just behind them, and in a lone op, which may be given anything.
-  bool may_meet_infinities(const Statement& definition) const {
-    const bool is_map = !gathers_points(definition);
-    const auto is_wild = [](const ExprPtr& node) {
-      return has_pole(*node) || node->op == Op::Exp || node->op == Op::Exp2 ||
-             node->op == Op::Expm1;
-    };
-    const auto needs_guard = [&](const ExprPtr& node) {
-      if (node->op != Op::Read) return is_map ? is_wild(node) : has_pole(*node);
-      const auto maker =
-          std::ranges::find(definitions_, node->access.tensor,
-                            [](const Statement& each) { return each.target.tensor; });
-      const bool is_whole = ir::indices_of(node) == ir::indices_of(definition.body);
-      return is_map && is_whole &&
-             (definitions_.size() == 1 || (maker != definitions_.end() && is_wild(maker->body)));
-    };
-    const bool is_bent =
-        definition.reducer == ir::Reducer::LogSumExp || definition.reducer == ir::Reducer::Product;
-    return (is_bent && definitions_.size() == 1) ||
-           std::ranges::any_of(ir::nodes_of({definition.body}), needs_guard);
-  }
-
   void pull_back_through_scan(const Statement& scan, int cotangent) {
     for (const auto& [access, adjoint] : adjoints_of_scan(program_, scan, cotangent)) {
       if (!activity_[access.tensor]) continue;
@@ -154,11 +130,6 @@ class Sweep {
 
     // What a read takes from its tensor, the gradient gives back to it.
     std::vector<Statement> returns;
-    const bool guards = may_meet_infinities(definition);
-    const ExprPtr given = element_at(program_.tensors, {cotangent, definition.target.subscripts});
-    const auto is_other_read = [&](const ExprPtr& node) {
-      return node->op == Op::Read && node->access.tensor != cotangent;
-    };
     for (const auto& [access, adjoint] :
          adjoints_of_reads(program_.tensors, definition, activity_, result, seed)) {
       const bool passes_through =
@@ -168,11 +139,9 @@ class Sweep {
       if (passes_through) {
         parts_[access.tensor].add(cotangent);
       } else {
-        const bool is_guarded =
-            guards && std::ranges::any_of(ir::nodes_of({adjoint.value}), is_other_read);
         returns.push_back({.indices = definition.indices,
                            .target = access,
-                           .body = is_guarded ? zero_wins(given, adjoint.value) : adjoint.value,
+                           .body = adjoint.value,
                            .filter = adjoint.guard,
                            .kind = ir::Scatter{}});
       }

@@ -28,7 +28,7 @@ class Shares {
 
   Adjoint of(const ExprPtr& g) {
     if (!gathers_points(definition_) || definition_.reducer == Reducer::Sum) return {g};
-    if (definition_.reducer == Reducer::Product) return {g * product_of_others()};
+    if (definition_.reducer == Reducer::Product) return {times(g, product_of_others())};
     if (definition_.reducer == Reducer::Mean) {
       if (definition_.filter || definition_.scatters()) return {g / count("_count", nullptr)};
       const double points = count_points(definition_, reduced_indices(definition_));
@@ -41,7 +41,7 @@ class Shares {
       const ExprPtr counts = differs(result, -std::numeric_limits<double>::infinity());
       const ExprPtr is_coarse = less(like(result, kFinelyRounded), call(Op::Abs, result));
       const ExprPtr mass = where(is_coarse, reduce("_mass", Reducer::Sum, weight, is_coarse), 1);
-      return {g / mass * weight, counts};
+      return {times(over(g, mass), weight), counts};
     }
     const ExprPtr wins = equal(body_, result);
     return {g / count("_ties", wins), wins};
@@ -81,7 +81,7 @@ class Shares {
     const ExprPtr others =
         where(is_sound, where(is_zero, rest, rest / body_), others_by_roots(is_zero));
     return where(equal(other_zeros, 0), others,
-                 zero_wins(other_zero, where(equal(other_zeros, 1), other_zero, 0) * others));
+                 times(where(equal(other_zeros, 1), other_zero, 0), others));
   }
 
   /// For where the whole product has left the range of its type. That of the square roots has not,

@@ -28,7 +28,7 @@ class ScanRules {
     const ExprPtr back = sum_backwards(g, factor);
     if (!factor) return {{x_->access, {back}}};
     const ExprPtr is_used = less(ir::constant(std::int64_t{0}, DType::I64), ir::index(along_));
-    return {{x_->access, {back}}, {factor->access, {back * moved(y_, -1, 0), is_used}}};
+    return {{x_->access, {back}}, {factor->access, {times(back, moved(y_, -1, 0)), is_used}}};
   }
 
  private:
@@ -36,7 +36,8 @@ class ScanRules {
   ExprPtr of_product(const ExprPtr& g) {
     const ExprPtr before = moved(y_, -1, 1);
     const ExprPtr back = sum_backwards(g, x_);
-    return where(call(Op::Or, differs(before, 0), call(Op::IsFinite, back)), before * back, 0);
+    return where(call(Op::Or, differs(before, 0), call(Op::IsFinite, back)), times(back, before),
+                 0);
   }
 
   ExprPtr of_log_sum_exp(const ExprPtr& g) {
@@ -48,7 +49,8 @@ class ScanRules {
     const ExprPtr weight = stored("_weight", share_of(x_));
     // The weights of each result add up to 1 but for its rounding, which may be far above 1.
     const ExprPtr mass = stored("_mass", weight, ir::Scan{along_, link});
-    return weight * sum_backwards(stored("_level", where(differs(mass, 0), g / mass, 0)), link);
+    const ExprPtr level = stored("_level", where(differs(mass, 0), over(g, mass), 0));
+    return times(sum_backwards(level, link), weight);
   }
 
   ir::Substitution with_position(ir::Affine position) const {

@@ -55,7 +55,8 @@ class Roller {
   ExprPtr roll_operation(const std::vector<ExprPtr>& cases) {
     ir::Expr node = *cases[0];
     const auto is_alike = [&](const ExprPtr& other) {
-      return other->op == node.op && other->type == node.type && other->dtype == node.dtype;
+      return other->op == node.op && other->zero_wins == node.zero_wins &&
+             other->type == node.type && other->dtype == node.dtype;
     };
     if (node.operands.empty() || !std::ranges::all_of(cases, is_alike)) return nullptr;
     for (std::size_t n = 0; n < node.operands.size(); ++n) {

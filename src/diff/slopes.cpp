@@ -1,7 +1,5 @@
 #include "diff/slopes.hpp"
 
-#include <algorithm>
-#include <array>
 #include <numbers>
 
 #include "core/check.hpp"
@@ -71,14 +69,14 @@ Adjoint through_power(const ExprPtr& base, const ExprPtr& exponent, int operand,
   if (operand == 1) {
     // Near 0^b, with b >= 0, the slope is taken to be 0.
     const ExprPtr is_regular = call(Op::Or, differs(base, 0), less(exponent, like(exponent, 0)));
-    return {g * y * call(Op::Log, base), is_regular};
+    return {times(g, y * call(Op::Log, base)), is_regular};
   }
   if (exponent->op != Op::Constant) {
-    return {g * exponent * call(Op::Pow, base, exponent - 1), differs(exponent, 0)};
+    return {times(g, exponent * call(Op::Pow, base, exponent - 1)), differs(exponent, 0)};
   }
   const double power = std::get<double>(exponent->value);
   if (power == 0) return {like(g, 0), ir::constant(false, DType::Bool)};
-  return {g * exponent * call(Op::Pow, base, like(base, power - 1))};
+  return {times(g * exponent, call(Op::Pow, base, like(base, power - 1)))};
 }
 
 Adjoint through_two(Op op, int operand, const ExprPtr& own, const ExprPtr& other, const ExprPtr& y,
@@ -90,21 +88,21 @@ Adjoint through_two(Op op, int operand, const ExprPtr& own, const ExprPtr& other
     case Op::Sub:
       return {is_first ? g : -1 * g};
     case Op::Mul:
-      return {g * other};
+      return {times(g, other)};
     case Op::Div:
       // As factors, so that a divisor which lacks the reduced indices can leave the sum.
-      return {is_first ? g / other : g * y * (-1 / own)};
+      return {is_first ? over(g, other) : times(times(g, y), -1 / own)};
     case Op::Mod:
-      return {is_first ? g : -1 * g * call(Op::FloorDiv, other, own)};
+      return {is_first ? g : times(-1 * g, call(Op::FloorDiv, other, own))};
     case Op::Min:
     case Op::Max:
       return {where(equal(own, other), 0.5 * g, g),
               call(Op::Not, op == Op::Max ? less(own, other) : less(other, own))};
     case Op::Hypot:
-      return {g * (own / y), differs(y, 0)};
+      return {times(g, own / y), differs(y, 0)};
     case Op::Atan2: {
       const ExprPtr radius = call(Op::Hypot, is_first ? own : other, is_first ? other : own);
-      return {(is_first ? 1 : -1) * g * (other / radius / radius), differs(radius, 0)};
+      return {times((is_first ? 1 : -1) * g, other / radius / radius), differs(radius, 0)};
     }
     default:
       return through_power(is_first ? own : other, is_first ? other : own, operand, y, g);
@@ -118,21 +116,6 @@ bool has_slope(Op op) {
          (op < Op::Floor || op > Op::Trunc);
 }
 
-bool has_pole(const ir::Expr& node) {
-  const auto is_margin = [](const ExprPtr& term) {
-    const double* value = term->op == Op::Constant ? std::get_if<double>(&term->value) : nullptr;
-    return term->op == Op::Scalar || (value != nullptr && *value > 0 && *value < 0.01);
-  };
-  const auto has_margin = [&](const ExprPtr& x) {
-    return x->op == Op::Add && std::ranges::any_of(ir::nodes_of({x->operands[1]}), is_margin);
-  };
-  if (node.op == Op::Div) return node.operands[1]->op > Op::Scalar && !has_margin(node.operands[1]);
-  constexpr std::array kWithPoles = {Op::Sqrt,  Op::Rsqrt, Op::Cbrt,  Op::Pow,  Op::Log,
-                                     Op::Log2,  Op::Log10, Op::Log1p, Op::Asin, Op::Acos,
-                                     Op::Acosh, Op::Atanh, Op::Erfinv};
-  return std::ranges::count(kWithPoles, node.op) > 0 && !has_margin(node.operands[0]);
-}
-
 Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,
                   const ExprPtr& upstream) {
   const std::vector<ExprPtr>& operands = node.operands;
@@ -143,17 +126,17 @@ Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,
     case Op::Select:
       return {upstream, operand == 1 ? operands[0] : call(Op::Not, operands[0])};
     case Op::Fma:
-      return {operand == 2 ? upstream : upstream * operands[1 - operand]};
+      return {operand == 2 ? upstream : times(upstream, operands[1 - operand])};
     case Op::Neg:
       return {-1 * upstream};
     case Op::Relu:
       return {upstream, less(like(x, 0), result)};
     case Op::Log:
-      return {upstream / x};
+      return {over(upstream, x)};
     case Op::Log1p:
-      return {upstream / (x + 1)};
+      return {over(upstream, x + 1)};
     default:
-      if (operands.size() == 1) return {upstream * slope(node.op, x, result)};
+      if (operands.size() == 1) return {times(upstream, slope(node.op, x, result))};
       return through_two(node.op, operand, x, operands[1 - operand], result, upstream);
   }
 }

@@ -15,10 +15,6 @@ struct Adjoint {
 /// Whether a float operation's value varies smoothly with its float operands.
 bool has_slope(ir::Op op);
 
-/// Whether the slope may be infinite at finite operands. One that ends in `+ eps` is taken to
-/// stay clear of the pole.
-bool has_pole(const ir::Expr& node);
-
 /// What `upstream`, the adjoint of a node, means for one of its operands. `result` gives the
 /// node's value: it is the node, or a read of where that was kept.
 Adjoint pull_back(const ir::Expr& node, int operand, const ir::ExprPtr& result,

@@ -72,7 +72,7 @@ ExprPtr cast(ExprPtr operand, DType dtype) {
                .dtype = dtype});
 }
 
-ExprPtr apply(Op op, std::vector<ExprPtr> operands) {
+ExprPtr apply(Op op, std::vector<ExprPtr> operands, bool zero_wins) {
   ensure(op >= Op::Select && !operands.empty(), "an operation has operands");
   const DType common = operands.back()->type;
   for (std::size_t n = 0; n < operands.size(); ++n) {
@@ -81,7 +81,7 @@ ExprPtr apply(Op op, std::vector<ExprPtr> operands) {
   }
   const bool gives_bool = op >= Op::Not && op <= Op::IsFinite;
   const DType type = gives_bool ? DType::Bool : common;
-  return make({.op = op, .type = type, .operands = std::move(operands)});
+  return make({.op = op, .type = type, .operands = std::move(operands), .zero_wins = zero_wins});
 }
 
 }  // namespace ricci::ir

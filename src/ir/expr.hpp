@@ -92,6 +92,9 @@ struct Expr {
   /// What a Cast casts to, or the type of the elements that a Read reads.
   DType dtype = DType::I64;
   Access access = {};
+  /// In a Mul, Div or Fma of floats: where operand 0 is 0, the product or quotient is 0, even
+  /// beside an infinity or a NaN. That is how a cotangent meets a slope.
+  bool zero_wins = false;
 };
 
 /// The type that elements of `dtype` are computed in.
@@ -111,6 +114,6 @@ ExprPtr reduced(DType type);
 /// Gives `operand` itself where its type is `dtype`.
 ExprPtr cast(ExprPtr operand, DType dtype);
 /// Any operation from Select on; the type follows from the operands.
-ExprPtr apply(Op op, std::vector<ExprPtr> operands);
+ExprPtr apply(Op op, std::vector<ExprPtr> operands, bool zero_wins = false);
 
 }  // namespace ricci::ir

@@ -217,6 +217,12 @@ class Writer {
         is_float(expr.operands[0]->type)) {
       return {name + operands[0].text.substr(operands[0].text.find('('))};
     }
+    // A slope that is only read is finite if the arguments are, and a plain product reads better.
+    if (expr.zero_wins && (expr.op == Op::Div || expr.operands[1]->op > Op::Cast)) {
+      const std::string slope =
+          expr.op == Op::Div ? "1 / " + operands[1].at_least(Binding::Sign) : operands[1].text;
+      return {fmt::format("times({}, {})", operands[0].text, slope)};
+    }
     const Binding binding = binding_of(expr.op);
     if (binding == Binding::Sign) return {name + operands[0].at_least(Binding::Atom), binding};
     if (binding == Binding::Atom) {

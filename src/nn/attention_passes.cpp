@@ -37,8 +37,8 @@ constexpr std::string_view kProbabilities = R"(
   p[{B}i,j] := exp(s[{B}i,j] - top[{B}i]) * share[{B}i] {seen})";
 
 constexpr std::string_view kScoreGradient = R"(
-  level[{B}i] := g[{B}i,e] * o[{B}i,e] |> {wide}(_)
-  ds[{B}i,j] := g[{B}i,e] * v[{v}] {seen} |> p[{B}i,j] * ({dp} - level[{B}i]))";
+  level[{B}i] := times(g[{B}i,e], o[{B}i,e]) |> {wide}(_)
+  ds[{B}i,j] := times(g[{B}i,e], v[{v}]) {seen} |> times({dp} - level[{B}i], p[{B}i,j]))";
 
 struct Gradient {
   std::string_view name;
@@ -47,9 +47,9 @@ struct Gradient {
 
 /// By slot. An index that a target lacks is one along which the input was broadcast.
 constexpr std::array<Gradient, 4> kGradients = {{
-    {"dq", "\n  dq[{q}] := ds[{B}i,j] * k[{k}] {seen} |> _ * scale"},
-    {"dk", "\n  dk[{k}] := ds[{B}i,j] * q[{q}] {seen} |> _ * scale"},
-    {"dv", "\n  dv[{v}] := {weights}[{B}i,j] * g[{B}i,e] {seen}"},
+    {"dq", "\n  dq[{q}] := times(ds[{B}i,j], k[{k}]) {seen} |> _ * scale"},
+    {"dk", "\n  dk[{k}] := times(ds[{B}i,j], q[{q}]) {seen} |> _ * scale"},
+    {"dv", "\n  dv[{v}] := times(g[{B}i,e], {weights}[{B}i,j]) {seen}"},
     {"dmask", "\n  dmask[{mask}] := ds[{B}i,j] {seen}"},
 }};
 

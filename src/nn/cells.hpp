@@ -31,7 +31,7 @@ inline constexpr Cell kTanhCell = {
     .op = "rnn",
     .gates = 1,
     .forward = "h2[b,j] := tanh(a[b,0,j])",
-    .backward = "da[b,_,j] := dh2[b,j] * (1 - abs2(h2[b,j]))"};
+    .backward = "da[b,_,j] := times(dh2[b,j], 1 - abs2(h2[b,j]))"};
 
 inline constexpr Cell kReluCell = {
     .op = "rnn",
@@ -48,12 +48,12 @@ inline constexpr Cell kGruCell = {
       fresh[b,j] := tanh(x[b,2,j] + reset[b,j] * a[b,2,j]))",
     .forward = "h2[b,j] := (1 - stay[b,j]) * fresh[b,j] + stay[b,j] * h[b,j]",
     .backward = R"(
-      inner[b,j] := dh2[b,j] * (1 - stay[b,j]) * (1 - abs2(fresh[b,j]))
-      d0[b,j] := inner[b,j] * a[b,2,j] * reset[b,j] * (1 - reset[b,j])
-      d1[b,j] := dh2[b,j] * (h[b,j] - fresh[b,j]) * stay[b,j] * (1 - stay[b,j])
+      inner[b,j] := times(dh2[b,j], (1 - stay[b,j]) * (1 - abs2(fresh[b,j])))
+      d0[b,j] := times(inner[b,j], a[b,2,j] * reset[b,j] * (1 - reset[b,j]))
+      d1[b,j] := times(dh2[b,j], (h[b,j] - fresh[b,j]) * stay[b,j] * (1 - stay[b,j]))
       dx[b,n,j] := where(n == 0, d0[b,j], where(n == 1, d1[b,j], inner[b,j])) (n in 0:3)
-      da[b,n,j] := where(n == 2, dx[b,n,j] * reset[b,j], dx[b,n,j])
-      direct[b,j] := dy[b,j] + dh2[b,j] * stay[b,j])",
+      da[b,n,j] := where(n == 2, times(dx[b,n,j], reset[b,j]), dx[b,n,j])
+      direct[b,j] := dy[b,j] + times(dh2[b,j], stay[b,j]))",
     .has_dx = true};
 
 inline constexpr Cell kLstmCell = {
@@ -69,14 +69,14 @@ inline constexpr Cell kLstmCell = {
       h2[b,j] := show[b,j] * tanh(c2[b,j]))",
     .backward = R"(
       shown[b,j] := tanh(c2[b,j])
-      inner[b,j] := dc2[b,j] + dh2[b,j] * show[b,j] * (1 - abs2(shown[b,j]))
-      d0[b,j] := inner[b,j] * fresh[b,j] * enter[b,j] * (1 - enter[b,j])
-      d1[b,j] := inner[b,j] * c[b,j] * stay[b,j] * (1 - stay[b,j])
-      d2[b,j] := inner[b,j] * enter[b,j] * (1 - abs2(fresh[b,j]))
-      d3[b,j] := dh2[b,j] * shown[b,j] * show[b,j] * (1 - show[b,j])
+      inner[b,j] := dc2[b,j] + times(dh2[b,j], show[b,j] * (1 - abs2(shown[b,j])))
+      d0[b,j] := times(inner[b,j], fresh[b,j] * enter[b,j] * (1 - enter[b,j]))
+      d1[b,j] := times(inner[b,j], c[b,j] * stay[b,j] * (1 - stay[b,j]))
+      d2[b,j] := times(inner[b,j], enter[b,j] * (1 - abs2(fresh[b,j])))
+      d3[b,j] := times(dh2[b,j], shown[b,j] * show[b,j] * (1 - show[b,j]))
       da[b,n,j] := where(n < 2, where(n == 0, d0[b,j], d1[b,j]),
                          where(n == 2, d2[b,j], d3[b,j])) (n in 0:4)
-      dc[b,j] := inner[b,j] * stay[b,j])",
+      dc[b,j] := times(inner[b,j], stay[b,j]))",
     .has_c = true};
 // clang-format on
 

@@ -173,7 +173,7 @@ struct Loop {
     if (wants_x) gradients[kX] = cell->has_dx ? stack(dx) : all_da;
     if (wants_bias) gradients[kBias] = sum(all_da, {0, 1});
     if (wants_weight) {
-      gradients[kWeight] = BuiltFormula(cell->op, "dw[n,j,k] := da[t,b,n,j] * h[t,b,k]")(
+      gradients[kWeight] = BuiltFormula(cell->op, "dw[n,j,k] := times(da[t,b,n,j], h[t,b,k])")(
           {{"da", all_da}, {"h", saved[kAllH].slice(0, {.stop = steps})}});
     }
     return gradients;

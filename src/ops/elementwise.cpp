@@ -196,9 +196,13 @@ Tensor apply_unary(const Function& function, const Tensor& a) {
 void require_choosable(std::string_view op, const Operand& other, const Operand& choice,
                        int harmless) {
   const Tensor* tensor = tensor_in(other);
-  const auto* integer = std::get_if<std::int64_t>(&choice);
-  if (tensor == nullptr || integer == nullptr || (*integer < 0 ? -1 : 1) == harmless) return;
-  if (is_integer(tensor->dtype())) require_holds(op, tensor->dtype(), *integer);
+  if (tensor == nullptr) return;
+  const auto require = [&](auto number) {
+    if ((number < 0 ? -1 : 1) != harmless) require_holds(op, tensor->dtype(), number);
+  };
+  if (const auto* integer = std::get_if<std::int64_t>(&choice)) require(*integer);
+  const auto* real = std::get_if<double>(&choice);
+  if (real != nullptr && is_float(tensor->dtype())) require(*real);
 }
 
 /// A function of two operands, in the form that suits them.

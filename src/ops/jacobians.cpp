@@ -28,7 +28,7 @@ Tensors images(const Function& linear, const Tensors& models, std::size_t chosen
 }
 
 Vjp linearised(std::string_view op, const Function& function, const Tensors& inputs) {
-  Vjp both = vjp(function, inputs, Keeping::Loans);
+  Vjp both = vjp(function, inputs);
   for (std::size_t n = 0; n < both.outputs.size(); ++n) {
     if (is_float(both.outputs[n].dtype())) continue;
     fail("{}: output {} is {}, and only a float tensor has a derivative", op, n,
@@ -57,7 +57,7 @@ Function jacfwd(Function function) {
     const auto [outputs, pullback] = linearised("jacfwd", function, inputs);
     Tensors anywhere;
     for (const Tensor& output : outputs) anywhere.push_back(ones_like(output));
-    const Function push = vjp(pullback, anywhere, Keeping::Loans).pullback;
+    const Function push = vjp(pullback, anywhere).pullback;
     Tensors blocks(outputs.size() * inputs.size());
     for (std::size_t in = 0; in < inputs.size(); ++in) {
       const Tensors columns = images(push, inputs, in, -1);

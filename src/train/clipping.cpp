@@ -31,10 +31,12 @@ Tensor clip_grad_norm_(const Tensors& gradients, double max_norm) {
   check(op, gradients, "max_norm", max_norm);
   if (gradients.empty()) return zeros({});
   const bool is_double = std::ranges::count(gradients, DType::F64, &Tensor::dtype) > 0;
-  const Tensor total = zeros({}, is_double ? DType::F64 : DType::F32, gradients[0].device());
+  // The squares of exploding gradients would overflow F32.
+  const Device device = gradients[0].device();
+  const Tensor total = zeros({}, device.supports(DType::F64) ? DType::F64 : DType::F32, device);
   const Tensor one = ones_like(total);
   for (const Tensor& g : gradients) add({{"total", total}, {"one", one}, {"g", g}});
-  Tensor norm = sqrt(total);
+  Tensor norm = sqrt(total).astype(is_double ? DType::F64 : DType::F32);
   for (const Tensor& g : gradients) {
     if (!tape::is_absent(g)) scale({{"g", g}, {"most", max_norm}, {"norm", norm}});
   }

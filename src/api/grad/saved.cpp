@@ -1,8 +1,6 @@
 #include "api/grad/saved.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -11,7 +9,7 @@
 #include "api/grad/recomputation.hpp"
 #include "api/grad/trace.hpp"
 #include "api/jit/recorder.hpp"
-#include "api/transfer.hpp"
+#include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "core/fork_safe_mutex.hpp"
 #include "core/interrupt.hpp"
@@ -23,15 +21,36 @@ namespace {
 
 using States = std::vector<std::shared_ptr<Saved::State>>;
 
-constexpr std::int64_t kSmallBytes = 256 << 10;
+thread_local int trusting = 0;
 
-std::atomic<int> lasting_runs = 0;
+using View = std::tuple<const void*, std::int64_t, Shape, Shape, Shape, DType, bool>;
 
-/// What lasting pullbacks have saved, and not copied.
+View view_of(const Tensor& tensor, bool keeps_strides) {
+  const Tensor::Impl& impl = tensor.impl();
+  return {impl.storage->native(), impl.layout.offset, impl.layout.shape, impl.layout.strides,
+          impl.layout.origin,     impl.dtype,         keeps_strides};
+}
+
+/// States by some key, for as long as others keep them.
+template <typename Map>
+struct Index {
+  Map states;
+  std::size_t size_after_pruning = 0;
+
+  void add(typename Map::key_type key, const std::shared_ptr<Saved::State>& state) {
+    if (states.size() > 2 * size_after_pruning) {
+      std::erase_if(states, [](const auto& entry) { return entry.second.expired(); });
+      size_after_pruning = states.size();
+    }
+    states.emplace(std::move(key), state);
+  }
+};
+
 struct Registry {
   ForkSafeMutex mutex;
-  std::multimap<const runtime::Storage*, std::weak_ptr<Saved::State>> states;
-  std::size_t size_after_pruning = 0;
+  Index<std::multimap<const runtime::Storage*, std::weak_ptr<Saved::State>>> uncopied;
+  /// The latest copy of each large view.
+  Index<std::map<View, std::weak_ptr<Saved::State>>> copies;
 };
 
 Registry& registry() {
@@ -39,31 +58,15 @@ Registry& registry() {
   return instance.get([] { return Registry(); });
 }
 
-/// Null stands for every storage that is exposed.
-const runtime::Storage* key_of(const Tensor& tensor) {
-  const runtime::Storage& storage = *tensor.impl().storage;
-  return storage.is_exposed() ? nullptr : &storage;
-}
-
-void enrol(const std::shared_ptr<Saved::State>& state) {
-  Registry& all = registry();
-  const std::scoped_lock lock(all.mutex);
-  if (all.states.size() > 2 * all.size_after_pruning) {
-    std::erase_if(all.states, [](const auto& entry) { return entry.second.expired(); });
-    all.size_after_pruning = all.states.size();
-  }
-  all.states.emplace(key_of(state->tensor), state);
-}
-
 States withdraw(const runtime::Storage* key) {
   States found;
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
-  const auto [first, last] = all.states.equal_range(key);
+  const auto [first, last] = all.uncopied.states.equal_range(key);
   for (auto each = first; each != last; ++each) {
     if (auto state = each->second.lock()) found.push_back(std::move(state));
   }
-  all.states.erase(first, last);
+  all.uncopied.states.erase(first, last);
   return found;
 }
 
@@ -96,51 +99,55 @@ Tensor standing_for(const Tensor& copy, const Tensor& original) {
   return other;
 }
 
-/// A hash of a few elements, spread over exposed memory of the host. It tells a buffer that has
-/// been filled again.
-std::uint64_t sample_of(const Tensor& tensor) {
-  constexpr int kSamples = 32;
-  if (!tensor.device().has_host_memory() || tensor.size() == 0) return 0;
-  if (!tensor.impl().hidden.empty() || capture::is_tracing_for_jit()) return 0;
-  const capture::Recorder::Pause at_once;
-  const int size = size_of(tensor.dtype());
-  const std::byte* first = host_address(tensor);
-  std::uint64_t hash = 0;
-  for (int n = 0; n <= kSamples; ++n) {
-    std::int64_t rest = n == kSamples ? tensor.size() - 1 : (tensor.size() - 1) / kSamples * n;
-    std::int64_t offset = 0;
-    for (int axis = tensor.ndim(); axis-- > 0; rest /= tensor.size(axis))
-      offset += rest % tensor.size(axis) * tensor.strides()[axis];
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, first + offset * size, size);
-    hash = (hash ^ bits) * 0x100000001b3;
-  }
-  return hash | 1;
+bool has_changed(const Saved::State& state) {
+  return state.tensor.impl().storage->version() != state.version;
 }
 
-bool has_changed(const Saved::State& state) {
-  return state.tensor.impl().storage->version() != state.version ||
-         (state.sample != 0 && !capture::is_tracing_for_jit() &&
-          state.sample != sample_of(state.tensor));
+bool has_same_values(const Tensor& a, const Tensor& b) {
+  static constinit OpFormula differ(
+      "grad", "(|) differs := a[...] != b[...] && !(isnan(a[...]) && isnan(b[...]))");
+  const capture::Recorder::Pause at_once;
+  return !differ({{"a", detached(a)}, {"b", detached(b)}}).item<bool>();
+}
+
+/// A large array that a loop reads again and again is copied only when it has changed.
+void keep_copy(const std::shared_ptr<Saved::State>& state, const Tensor& tensor) {
+  constexpr std::int64_t kSmallBytes = 256 << 10;
+  const bool is_shared =
+      elements_to_copy(tensor.impl().layout) > kSmallBytes / size_of(tensor.dtype()) &&
+      tensor.impl().hidden.empty();
+  Registry& all = registry();
+  std::shared_ptr<Saved::State> last;
+  if (is_shared) {
+    const std::scoped_lock lock(all.mutex);
+    if (auto known = all.copies.states.extract(view_of(tensor, state->keeps_strides)))
+      last = known.mapped().lock();
+  }
+  const bool serves =
+      last && last->tensor.device() == tensor.device() && has_same_values(last->tensor, tensor);
+  state->tensor =
+      standing_for(serves ? last->tensor : copy_of(tensor, state->keeps_strides), tensor);
+  state->version = state->tensor.impl().storage->version();
+  if (!is_shared) return;
+  const std::scoped_lock lock(all.mutex);
+  all.copies.add(view_of(tensor, state->keeps_strides), state);
 }
 
 /// Each view is copied once, however many calls have saved it.
 void copy_all(const States& states) {
   const Uninterrupted whole;
-  std::map<std::tuple<const void*, std::int64_t, Shape, Shape, Shape, DType, bool>, Tensor> copies;
+  std::map<std::pair<const void*, View>, Tensor> copies;
   // Dropping a borrowed tensor calls its owner, which must not happen under a lock.
   Tensors originals;
   for (const auto& state : states) {
     const std::scoped_lock lock(state->mutex);
     const Tensor::Impl& impl = originals.emplace_back(state->tensor).impl();
     if (state->recomputation || has_changed(*state)) continue;
-    const auto [copy, is_new] = copies.try_emplace(
-        {impl.storage.get(), impl.layout.offset, impl.layout.shape, impl.layout.strides,
-         impl.layout.origin, impl.dtype, state->keeps_strides});
+    const auto [copy, is_new] =
+        copies.try_emplace({impl.storage.get(), view_of(state->tensor, state->keeps_strides)});
     if (is_new || !impl.hidden.empty()) copy->second = copy_of(state->tensor, state->keeps_strides);
     state->tensor = standing_for(copy->second, state->tensor);
     state->version = state->tensor.impl().storage->version();
-    state->sample = 0;
   }
 }
 
@@ -150,17 +157,17 @@ Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>())
   runtime::Storage& storage = *tensor.impl().storage;
   state_->keeps_strides = strides == Strides::Same;
   // Nobody else runs between the kernels of a traced function.
-  const bool is_exposed = storage.is_exposed() && !capture::is_tracing_for_jit();
-  if (is_exposed &&
-      elements_to_copy(tensor.impl().layout) <= kSmallBytes / size_of(tensor.dtype())) {
-    state_->tensor = standing_for(copy_of(tensor, state_->keeps_strides), tensor);
-    state_->version = state_->tensor.impl().storage->version();
+  const bool fears_others = trusting == 0 && !capture::is_tracing_for_jit();
+  if (fears_others && storage.is_exposed()) {
+    keep_copy(state_, tensor);
     return;
   }
   state_->version = storage.watch();
-  state_->sample = is_exposed ? sample_of(tensor) : 0;
   state_->tensor = std::move(tensor);
-  if (lasting_runs > 0 && !capture::is_tracing_for_jit()) enrol(state_);
+  if (fears_others) {
+    const std::scoped_lock lock(registry().mutex);
+    registry().uncopied.add(&storage, state_);
+  }
   if (Recomputation* log = Recomputation::current()) log->note_saved(state_);
 }
 
@@ -186,11 +193,8 @@ Tensor Saved::get(const std::function<std::string()>& describe) const {
   return state_->tensor;
 }
 
-Lasting::Lasting() { ++lasting_runs; }
-Lasting::~Lasting() { --lasting_runs; }
-void Lasting::settle() {
-  if (!capture::is_tracing_for_jit()) copy_all(withdraw(nullptr));
-}
+Trusting::Trusting() { ++trusting; }
+Trusting::~Trusting() { --trusting; }
 
 void expose(const Tensor& tensor) {
   runtime::Storage& storage = *tensor.impl().storage;

@@ -1,8 +1,8 @@
 // The tensors that a backward pass needs as they were.
 //
 // Ricci counts its own writes, and refuses a tensor that it has overwritten. It cannot see those of
-// anybody else who has the address, so it copies such memory: at once if it is small, and otherwise
-// when a pullback outlives its function, or when the address is handed out after that.
+// anybody else who has the address, so it copies such memory: at once, or when the address is
+// handed out later.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,6 @@ class Saved {
   struct State {
     Tensor tensor;
     std::uint64_t version = 0;
-    std::uint64_t sample = 0;
     bool keeps_strides = false;
     /// If set, `tensor` has given up its storage, which this computes again on request.
     std::shared_ptr<Recomputation> recomputation = nullptr;
@@ -46,15 +45,13 @@ class Saved {
 /// The tensor, on the same tapes, over another storage with the same contents.
 Tensor moved_to(const Tensor& tensor, std::shared_ptr<runtime::Storage> storage);
 
-/// Lasts while a function runs whose pullback the caller will keep.
-class Lasting {
+/// While one lasts, this thread copies nothing for fear of other owners: its caller watches them.
+class Trusting {
  public:
-  Lasting();
-  /// Copies what has been saved of memory that others can write.
-  static void settle();
-  ~Lasting();
-  Lasting(const Lasting&) = delete;
-  Lasting& operator=(const Lasting&) = delete;
+  Trusting();
+  ~Trusting();
+  Trusting(const Trusting&) = delete;
+  Trusting& operator=(const Trusting&) = delete;
 };
 
 /// To be called before a tensor's address leaves Ricci. It lasts until the storage's

@@ -164,21 +164,19 @@ std::function<Tensor(const Tensor&)> grad(std::function<Tensor(const Tensor&)> f
 }
 
 Vjp vjp(const Function& function, const Tensors& primals, Keeping keeping) {
-  std::optional<tape::Lasting> lasting;
-  if (keeping == Keeping::Copies) lasting.emplace();
+  std::optional<tape::Trusting> trusting;
+  if (keeping == Keeping::Loans) trusting.emplace();
   Vjp result;
   result.pullback = [run =
                          Run("vjp", function, primals, result.outputs)](const Tensors& cotangents) {
     return run.pull(cotangents, Tape::Reuse::Yes);
   };
-  if (lasting) tape::Lasting::settle();
   return result;
 }
 
 struct Recording::Impl {
   Run run;
   Tensors inputs;
-  std::optional<tape::Lasting> lasting{std::in_place};
 };
 
 Recording::Recording(const Tensors& primals) : impl_(std::make_unique<Impl>()) {
@@ -196,8 +194,6 @@ void Recording::stop(const Tensors& outputs) {
   impl_->run.name_outputs("vjp", outputs);
   impl_->run.tape().stop();
   impl_->inputs.clear();
-  impl_->lasting.reset();
-  tape::Lasting::settle();
 }
 
 Tensors Recording::pull(const std::vector<std::optional<Tensor>>& cotangents) const {

@@ -46,6 +46,7 @@ Value operate(const ir::Expr& expr, DType from, Value a, Value b, Value c) {
     return truth(is_float(from) ? compare(expr.op, a.real, b.real)
                                 : compare(expr.op, a.integer, b.integer));
   }
+  if (expr.zero_wins && a.real == 0) return {.real = expr.op == Op::Fma ? c.real : 0};
   if (is_float(from)) return {.real = evaluate_float(expr.op, from, a.real, b.real, c.real)};
   return {.integer = ir::evaluate_integer(expr.op, a.integer, b.integer).value};
 }

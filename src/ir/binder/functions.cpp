@@ -73,6 +73,7 @@ constexpr Function kFunctions[] = {
     {"gelu", 1, Real, Op::Gelu},
     {"silu", 1, Real, Op::Silu},
     {"atan2", 2, Real, Op::Atan2},
+    {"times", 2, Real, Op::Mul},
     {"hypot", 2, Real, Op::Hypot},
     {"pow", 2, Power, Op::Pow},
     {"min", Function::kTwoOrMore, Extremum, Op::Min},

@@ -88,6 +88,9 @@ ExprPtr combine(const Function& function, std::vector<ExprPtr> operands, OnOverf
       if (function.name == "+" && function.arity == 1) return operands[0];
       if (function.name == "abs2") return repeated_product(operands[0], 2, overflow);
       break;
+    case Family::Real:
+      if (function.name == "times") return apply(Op::Mul, std::move(operands), true);
+      break;
     case Family::Rounding:
     case Family::Keep:
       if (!is_float(type)) return operands[0];

@@ -72,6 +72,7 @@ std::vector<std::int64_t> signature_of(const Expr& expr) {
       as_integer(expr.type),
       as_integer(expr.dtype),
       expr.id,
+      as_integer(expr.zero_wins),
       expr.access.tensor,
       real != nullptr ? std::bit_cast<std::int64_t>(*real) : std::visit(as_integer, expr.value),
       std::ssize(expr.operands)};

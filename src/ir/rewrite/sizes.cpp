@@ -50,7 +50,8 @@ class Fingerprint {
     put(static_cast<int>(known - nodes_.begin()));
     if (known != nodes_.end()) return;
     nodes_.push_back(node.get());
-    put(node->op, node->type, node->dtype, node->id, node->value.index(), node->operands.size());
+    put(node->op, node->type, node->dtype, node->id, node->zero_wins, node->value.index(),
+        node->operands.size());
     std::visit([&](auto value) { put(value); }, node->value);
     for (const ExprPtr& operand : node->operands) add(operand);
     add(node->access);

@@ -49,7 +49,7 @@ IndicesByNode indices_by_node(const ir::Statement& statement) {
 }
 
 Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node,
-                const std::function<Value(const ir::ExprPtr&)>& value_of) {
+                const Nodes* hasty, const std::function<Value(const ir::ExprPtr&)>& value_of) {
   if (node.op < Op::Cast) return literal(arguments, node, widths.of(node));
   if (node.op == Op::Cast) {
     const ir::ExprPtr& operand = node.operands[0];
@@ -70,7 +70,9 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
     const bool is_integer = operand->type == DType::I64;
     operands.push_back(is_integer ? convert(value, widths.of_operands(node)) : value);
   }
-  return emit_operation(node.op, operands);
+  const Value result = emit_operation(node.op, operands);
+  if (!node.zero_wins || (hasty != nullptr && hasty->contains(&node))) return result;
+  return select(equal(operands[0], 0), node.op == Op::Fma ? operands[2] : like(result, 0), result);
 }
 
 Value inside_axis(Value position, Value size, Edge edge) {

@@ -6,6 +6,7 @@
 
 #include "ir/rewrite/walk.hpp"
 #include "plan/codegen/arguments.hpp"
+#include "plan/codegen/haste.hpp"
 #include "plan/codegen/widths.hpp"
 
 namespace ricci::plan {
@@ -14,9 +15,9 @@ namespace ricci::plan {
 using IndicesByNode = std::unordered_map<const ir::Expr*, ir::IndexSet>;
 IndicesByNode indices_by_node(const ir::Statement& statement);
 
-/// Any node but a Read, an Index or `_`.
+/// Any node but a Read, an Index or `_`. Zero does not win in the `hasty` nodes, which may be null.
 Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node,
-                const std::function<Value(const ir::ExprPtr&)>& value_of);
+                const Nodes* hasty, const std::function<Value(const ir::ExprPtr&)>& value_of);
 
 /// Where `position` leads on an axis of `size`. Under None and Pad any place inside will do.
 Value inside_axis(Value position, Value size, ir::Edge edge);

@@ -1,1 +1,1 @@
-ricci_sources(accumulator.cpp arguments.cpp bounds.cpp describe.cpp nodes.cpp widths.cpp)
+ricci_sources(accumulator.cpp arguments.cpp bounds.cpp describe.cpp haste.cpp nodes.cpp widths.cpp)

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/check.hpp"
+#include "plan/codegen/haste.hpp"
 #include "plan/gpu/cost.hpp"
 
 namespace ricci::plan::gpu {
@@ -221,6 +222,7 @@ std::int64_t bound_on_shared_bytes(const Nest& nest, const Machine& machine) {
     const Stage& stage = nest.stages[number];
     bytes += stage.elements * element_bytes_of(nest, stage) * (is_prefetched(nest, number) ? 2 : 1);
     if (stage.role == Role::Window) continue;
+    if (!hasty_nodes(stage.statement).empty()) bytes += 2L * loop::kWidestAccess;
     const Schedule& schedule = stage.schedule;
     const ir::IndexSet reduced = reduced_indices(stage.statement);
     const ir::IndexSet columns = number == 0 && nest.running ? ir::only(nest.running->columns) : 0;

@@ -114,4 +114,22 @@ std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
   return step;
 }
 
+ir::Statement where_nan(const std::vector<ir::TensorInfo>& tensors, ir::Statement product) {
+  using ir::Op;
+  const ir::ExprPtr old = element_at(tensors, product.target);
+  const ir::ExprPtr is_nan = ir::apply(Op::IsNan, {old});
+  const ir::ExprPtr zero = ir::constant(std::int64_t{0}, DType::I64);
+  // As a ragged range, which is empty for the other elements.
+  for (const int index : ir::members(reduced_indices(product))) {
+    const ir::ExprPtr extent = ir::known(product.indices[index].extent, DType::I64);
+    const ir::ExprPtr begin = ir::apply(Op::Select, {is_nan, zero, extent});
+    const ir::ExprPtr end = ir::apply(Op::Select, {is_nan, extent, zero});
+    product.filter =
+        ir::both(product.filter, ir::both(ir::apply(Op::LessEqual, {begin, ir::index(index)}),
+                                          ir::apply(Op::Less, {ir::index(index), end})));
+  }
+  product.finaliser = ir::apply(Op::Select, {is_nan, ir::reduced(old->type), old});
+  return product;
+}
+
 }  // namespace ricci::plan::gpu

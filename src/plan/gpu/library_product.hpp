@@ -12,4 +12,7 @@ namespace ricci::plan::gpu {
 std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
                                  ir::Statement statement, const Target& target);
 
+/// A library takes 0 times an infinity for NaN. This sums again where it has left one.
+ir::Statement where_nan(const std::vector<ir::TensorInfo>& tensors, ir::Statement product);
+
 }  // namespace ricci::plan::gpu

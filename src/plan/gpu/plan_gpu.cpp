@@ -49,6 +49,8 @@ Plan make_plan(const ir::Program& program, Partition partition, const Target& ta
   for (Kernel& kernel : partition.kernels) {
     if (auto step = kernel.lone ? library_step(plan.tensors, *kernel.lone, target) : std::nullopt) {
       add_step(std::move(*step), kernel.linked);
+      if (kernel.lone->body->zero_wins)
+        add_nest(schedule_alone(plan.tensors, where_nan(plan.tensors, *kernel.lone), target).nest);
     } else {
       add_nest(std::move(kernel.nest));
     }

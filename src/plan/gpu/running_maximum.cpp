@@ -370,8 +370,8 @@ std::optional<OnePass> find_one_pass(const ir::Program& program, int position) {
     return std::ranges::any_of(nodes_of(statement),
                                [](const ExprPtr& node) { return node->op == Op::Exp; });
   };
-  if (!fuses_product(root) || std::popcount(reduced_indices(root)) != 1 || root.check() ||
-      !ragged_ranges(root).empty() || std::ssize(root.indices) > kMaxRank + 1 ||
+  if (!fuses_product(root) || root.body->zero_wins || std::popcount(reduced_indices(root)) != 1 ||
+      root.check() || !ragged_ranges(root).empty() || std::ssize(root.indices) > kMaxRank + 1 ||
       std::none_of(program.statements.begin(), program.statements.begin() + position + 1,
                    has_exponential)) {
     return {};

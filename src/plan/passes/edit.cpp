@@ -79,7 +79,7 @@ double reuse_of(const ir::Statement& statement, const ir::Access& access) {
 
 ir::ExprPtr combine(Reducer reducer, ir::ExprPtr a, ir::ExprPtr b) {
   if (reducer == Reducer::Sum && b->op == Op::Mul && is_float(b->type)) {
-    return ir::apply(Op::Fma, {b->operands[0], b->operands[1], std::move(a)});
+    return ir::apply(Op::Fma, {b->operands[0], b->operands[1], std::move(a)}, b->zero_wins);
   }
   ensure(reducer <= Reducer::Any, "only a plain reducer is one operation");
   constexpr std::array kOperations = {Op::Add, Op::Mul, Op::Max, Op::Min, Op::And, Op::Or};

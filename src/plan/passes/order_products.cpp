@@ -31,33 +31,35 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 struct Factor {
   ExprPtr value;
   IndexSet indices = 0;
+  /// Above 0 if the product is 0 wherever this is. The greatest goes first.
+  int rank = 0;
 };
+
+Factor times(const Factor& a, const Factor& b) {
+  if (b.rank > a.rank) return times(b, a);
+  return {ir::apply(Op::Mul, {a.value, b.value}, a.rank > 0 && b.value->op != Op::Constant),
+          a.indices | b.indices, a.rank};
+}
 
 bool is_product(const ExprPtr& expr) {
   if (expr->op == Op::Neg || expr->op == Op::Div) return is_product(expr->operands[0]);
   return expr->op == Op::Mul && expr->operands[0] != expr->operands[1];
 }
 
-void collect_factors(const ExprPtr& expr, std::vector<Factor>& factors) {
+void collect_factors(const ExprPtr& expr, std::vector<Factor>& factors, int rank = 0) {
   if (factors.size() > kMostFactors) return;
-  if (expr->op == Op::Mul && expr->operands[0] != expr->operands[1]) {
-    for (const ExprPtr& operand : expr->operands) collect_factors(operand, factors);
-    return;
-  }
-  if ((expr->op == Op::Neg || expr->op == Op::Div) && is_product(expr->operands[0])) {
+  if (is_product(expr)) {
+    collect_factors(expr->operands[0], factors, rank + (expr->zero_wins ? 1 : 0));
     const ExprPtr one = ir::constant(std::int64_t{expr->op == Op::Neg ? -1 : 1}, expr->type);
-    collect_factors(expr->operands[0], factors);
-    return collect_factors(expr->op == Op::Neg ? one : ir::apply(Op::Div, {one, expr->operands[1]}),
-                           factors);
+    return collect_factors(expr->op == Op::Mul   ? expr->operands[1]
+                           : expr->op == Op::Neg ? one
+                                                 : ir::apply(Op::Div, {one, expr->operands[1]}),
+                           factors, rank);
   }
-  const IndexSet indices = ir::indices_of(expr);
-  const auto alike = std::ranges::find(factors, indices, &Factor::indices);
-  if (alike == factors.end()) return factors.push_back({expr, indices});
-  alike->value = ir::apply(Op::Mul, {alike->value, expr});
-}
-
-Factor times(const Factor& a, const Factor& b) {
-  return {ir::apply(Op::Mul, {a.value, b.value}), a.indices | b.indices};
+  const Factor factor = {expr, ir::indices_of(expr), expr->op <= Op::Known ? 0 : rank};
+  const auto alike = std::ranges::find(factors, factor.indices, &Factor::indices);
+  if (alike == factors.end()) return factors.push_back(factor);
+  *alike = times(*alike, factor);
 }
 
 /// Finds the cheapest tree of pairwise products. A set of factors is a bit mask.
@@ -129,7 +131,7 @@ class Product {
                               .kept = open,
                               .reduced = product.indices & ~open});
     parts_.push_back(std::move(part.statement));
-    return {std::move(part.value), open};
+    return {std::move(part.value), open, product.rank};
   }
 
   Factor operand(unsigned set) {
@@ -186,13 +188,20 @@ void scale_afterwards(Statement& statement, std::vector<Factor>& factors) {
   const auto outside = std::ranges::stable_partition(
       factors, [&](const Factor& factor) { return (factor.indices & reduced) != 0; });
   if (outside.empty() || outside.begin() - factors.begin() < 2) return;
-  ExprPtr scaled = ir::reduced(statement.body->type);
-  for (const Factor& factor : outside) scaled = ir::apply(Op::Mul, {scaled, factor.value});
-  statement.finaliser = ir::finalise(statement.finaliser, scaled);
-  factors.erase(outside.begin(), outside.end());
   Factor body = factors[0];
-  for (std::size_t n = 1; n < factors.size(); ++n) body = times(body, factors[n]);
+  for (auto next = factors.begin() + 1; next != outside.begin(); ++next) body = times(body, *next);
+  Factor scaled = {ir::reduced(statement.body->type), 0, body.rank};
+  for (const Factor& factor : outside) {
+    const bool is_outranked = factor.rank > 0 && factor.rank <= scaled.rank;
+    scaled = times(scaled, factor);
+    if (!is_outranked) continue;
+    const ExprPtr zero = ir::constant(0.0, factor.value->type);
+    scaled.value =
+        ir::apply(Op::Select, {ir::apply(Op::Equal, {factor.value, zero}), zero, scaled.value});
+  }
+  statement.finaliser = ir::finalise(statement.finaliser, scaled.value);
   statement.body = body.value;
+  factors.erase(outside.begin(), outside.end());
 }
 
 void order(ir::Program& program, Statement& statement) {

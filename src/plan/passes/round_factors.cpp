@@ -64,7 +64,7 @@ ir::Program round_factors(ir::Program program) {
         factor = ir::read(part.value->access, DType::BF16);
         program.statements.push_back(std::move(part.statement));
       }
-      statement.body = ir::apply(ir::Op::Mul, std::move(factors));
+      statement.body = ir::apply(ir::Op::Mul, std::move(factors), statement.body->zero_wins);
     }
     program.statements.push_back(std::move(statement));
   }

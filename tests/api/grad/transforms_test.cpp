@@ -105,11 +105,17 @@ TEST_P(Transforms, CheckGradientsFindsAWrongSecondDerivative) {
 
 TEST_P(Transforms, ComputeOnlyWhatIsAskedFor) {
   const Tensor a = iota({8, 8});
-  const Vjp product =
-      vjp([&](const Tensors& in) { return Tensors{matmul(in[0], a), exp(a)}; }, {a});
-  reset_stats();
-  product.pullback({a, a});
-  EXPECT_EQ(stats().launches, 1);
+  const auto launches_for = [&](const Tensors& inputs) {
+    const Vjp product = vjp(
+        [&](const Tensors& in) {
+          return Tensors{matmul(in[0], in.size() > 1 ? in[1] : a), exp(a)};
+        },
+        inputs);
+    reset_stats();
+    product.pullback({a, a});
+    return stats().launches;
+  };
+  EXPECT_EQ(2 * launches_for({a}), launches_for({a, a.copy()}));
 }
 
 SUITE_ON(planned_devices(), Memory, OnDevice);

@@ -27,9 +27,8 @@ TEST_P(BorrowedWrites, ThroughAnotherBorrowOfTheSameMemoryAreSeen) {
     return y;
   };
   EXPECT_THAT(grad(loss)(list({3, 4})), Is(F32, {2}, {1, 2}));
-  // Too large to be copied.
-  memory.resize(100000);
-  EXPECT_REFUSED(grad(loss)(ones({100000}, F32, device)), "overwritten");
+  memory.assign(100000, 2);
+  EXPECT_THAT(sum(grad(loss)(ones({100000}, F32, device))), Is(F32, {}, {200000}));
 }
 
 TEST_P(Writes, ToWhatNoGradientNeedsAreFree) {

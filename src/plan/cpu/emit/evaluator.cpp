@@ -65,6 +65,7 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
       stage(stage),
       widths(stage.statement),
       indices(indices_by_node(stage.statement)),
+      hasty(hasty_nodes(stage.statement)),
       constraints(stage.unpadded),
       guard(guard_of(stage.statement)),
       guard_constraints(conditions_of(guard).constraints) {
@@ -129,7 +130,7 @@ Value Evaluator::compute(const ir::Expr& node, Point point) {
   if (node.op == Op::Read) return read(node, point);
   if (node.op == Op::Index) return index_at(node.id, point, facts_.widths.of(node));
   if (node.op == Op::Reduced) return reduced_;
-  return emit_node(facts_.frame, facts_.widths, node,
+  return emit_node(facts_.frame, facts_.widths, node, site_.hasty,
                    [&](const ir::ExprPtr& operand) { return at(operand, point); });
 }
 

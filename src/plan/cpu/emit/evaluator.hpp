@@ -22,6 +22,7 @@ struct StageFacts {
   const Stage& stage;
   Widths widths;
   IndicesByNode indices;
+  Nodes hasty;
   /// The constraints by which the reducing loops are narrowed, and those among them that may still
   /// fail at some point of a tile.
   std::vector<ir::Affine> constraints;
@@ -52,6 +53,8 @@ struct Site {
   bool is_interior = false;
   /// Whether all the tile's rows exist, so that loading them together is safe.
   bool has_all_rows = true;
+  /// The stage's, in the first try of its sum.
+  const Nodes* hasty = nullptr;
 };
 
 /// The values belong to the block of code in which it is used, so a loop's body needs its own.

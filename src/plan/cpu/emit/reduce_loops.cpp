@@ -25,20 +25,30 @@ struct Step {
 /// Whether a loop tests edges and constraints. Such a loop is seldom run, and so is not unrolled.
 enum class Checks : bool { No, Yes };
 
+/// A whole tile is reduced in haste, and a single element with care.
+enum class Extent : bool { Tile, FirstElement };
+
+Value in_any_lane(Value condition) {
+  return condition.lanes() == 1 ? condition : condition.builder->apply(loop::Op::Any, condition);
+}
+
 class ReduceLoops {
  public:
-  ReduceLoops(const StageFacts& facts, const Site& site)
+  ReduceLoops(const StageFacts& facts, const Site& site, Extent extent)
       : facts_(facts),
         builder_(facts.frame.builder()),
         statement_(facts.stage.statement),
         tile_(facts.stage.tile),
-        elements_(elements_of(tile_)),
+        extent_(extent),
+        elements_(extent == Extent::Tile ? elements_of(tile_) : std::vector<Point>(1)),
+        chains_(extent == Extent::Tile ? tile_.chains : 1),
         accumulator_(accumulator_of(facts)),
         invariants_(facts, site) {}
 
   std::vector<State> emit(const Box& box) {
+    const int count = static_cast<int>(elements_.size());
     const State identity = accumulator_.identity(tile_.lanes);
-    for (int n = 0; n < tile_.elements() * tile_.chains; ++n) {
+    for (int n = 0; n < count * chains_; ++n) {
       variables_.push_back({builder_.variable(identity.value),
                             identity.extra ? builder_.variable(identity.extra) : Value{}});
     }
@@ -54,10 +64,10 @@ class ReduceLoops {
         [&] { reduce(box); });
 
     std::vector<State> states;
-    for (int element = 0; element < tile_.elements(); ++element) {
+    for (int element = 0; element < count; ++element) {
       State state = get(element);
-      for (int chain = 1; chain < tile_.chains; ++chain) {
-        state = accumulator_.merge(state, get(chain * tile_.elements() + element));
+      for (int chain = 1; chain < chains_; ++chain) {
+        state = accumulator_.merge(state, get(chain * count + element));
       }
       states.push_back(tile_.lanes_reduce ? accumulator_.merge_lanes(state) : state);
     }
@@ -81,8 +91,7 @@ class ReduceLoops {
         passes = both(passes, invariants_.at(condition, point));
       somewhere = somewhere ? somewhere | passes : passes;
     }
-    const Accumulator greatest(builder_, ir::Reducer::Max, Element::I32, Element::I32);
-    return greatest.merge_lanes({convert(somewhere, Element::I32)}).value > 0;
+    return in_any_lane(somewhere);
   }
 
   /// Computes ahead of the loops what they would compute again each round.
@@ -96,7 +105,15 @@ class ReduceLoops {
   }
 
   void reduce(const Box& box) {
-    const Site& site = invariants_.site();
+    Site site = invariants_.site();
+    const auto run = [&](Checks checks) {
+      site.is_interior = checks == Checks::No;
+      outer_loops(site, box, 0, [&](const Site& at, const Box& line) {
+        inner_loops(at, line[tile_.inner.index], checks);
+      });
+    };
+    if (extent_ == Extent::FirstElement) return run(Checks::Yes);
+    site.hasty = &facts_.hasty;
     const Value inside = is_interior(facts_, box);
     if (!inside) {
       return outer_loops(site, box, 0, [&](const Site& at, const Box& line) {
@@ -104,13 +121,7 @@ class ReduceLoops {
                                : loops_with_fringes(at, line);
       });
     }
-    const auto run = [&](Site start, Checks checks) {
-      start.is_interior = checks == Checks::No;
-      outer_loops(start, box, 0, [&](const Site& at, const Box& line) {
-        inner_loops(at, line[tile_.inner.index], checks);
-      });
-    };
-    builder_.branch(inside, [&] { run(site, Checks::No); }, [&] { run(site, Checks::Yes); });
+    builder_.branch(inside, [&] { run(Checks::No); }, [&] { run(Checks::Yes); });
   }
 
   /// Calls `body` with the innermost loop's range, narrowed.
@@ -176,7 +187,7 @@ class ReduceLoops {
     std::vector<Step> steps;
     for (int first = 0; first < copies; first += tile_.batch) {
       const int chain = first / tile_.batch % tile_.chains;
-      for (int element = 0; element < tile_.elements(); ++element) {
+      for (int element = 0; element < std::ssize(elements_); ++element) {
         steps.push_back({{elements_[element].column, elements_[element].row, first},
                          std::min(tile_.batch, copies - first),
                          chain * tile_.elements() + element});
@@ -196,7 +207,7 @@ class ReduceLoops {
 
   Term term_at(Evaluator& evaluator, Point point) const {
     Term term;
-    if (fuses_product(statement_)) {
+    if (takes_factors(statement_, evaluator.site().hasty)) {
       term.value = evaluator.at(statement_.body->operands[0], point);
       term.factor = evaluator.at(statement_.body->operands[1], point);
     } else {
@@ -233,7 +244,9 @@ class ReduceLoops {
   loop::Builder& builder_;
   const ir::Statement& statement_;
   const Tile& tile_;
+  Extent extent_;
   std::vector<Point> elements_;
+  int chains_;
   Accumulator accumulator_;
   Evaluator invariants_;
   Value one_;
@@ -242,6 +255,39 @@ class ReduceLoops {
   std::unordered_set<const ir::Expr*> hoisted_;
   std::vector<State> variables_;
 };
+
+/// Infinities of both signs count too, which only costs time.
+Value has_nan(std::vector<State> states) {
+  for (std::size_t count = states.size(); count > 1; count = (count + 1) / 2) {
+    for (std::size_t n = 0; n < count / 2; ++n)
+      states[n].value = states[n].value + states[count - 1 - n].value;
+  }
+  return in_any_lane(is_nan(states[0].value));
+}
+
+/// It is seldom run, and so takes the elements in a loop, through scratch memory.
+void reduce_with_care(const StageFacts& facts, const Site& site, const Box& box,
+                      const std::vector<Value>& sums) {
+  loop::Builder& builder = facts.frame.builder();
+  const Tile& tile = facts.stage.tile;
+  const loop::Type type = builder.get(sums[0]).type();
+  const Value parked =
+      facts.frame.reserve(std::int64_t{tile.elements()} * type.lanes, type.element);
+  builder.loop(
+      builder.integer(0), builder.integer(tile.elements()), builder.integer(1), [&](Value n) {
+        Site own = site;
+        own.has_all_rows = false;
+        for (const auto& [unroll, copy] :
+             {std::pair{tile.column, n % tile.column.copies}, {tile.row, n / tile.column.copies}}) {
+          if (unroll.index >= 0)
+            own.positions[unroll.index] = site.positions[unroll.index] + copy * unroll.spacing;
+        }
+        builder.store(loop::kScratch, parked + n * type.lanes,
+                      ReduceLoops(facts, own, Extent::FirstElement).emit(box)[0].value);
+      });
+  for (int n = 0; n < tile.elements(); ++n)
+    builder.set(sums[n], builder.load(loop::kScratch, type, parked + n * type.lanes));
+}
 
 }  // namespace
 
@@ -259,7 +305,14 @@ Accumulator accumulator_of(const StageFacts& facts) {
 }
 
 std::vector<State> emit_reduction(const StageFacts& facts, const Site& site, const Box& box) {
-  return ReduceLoops(facts, site).emit(box);
+  std::vector<State> states = ReduceLoops(facts, site, Extent::Tile).emit(box);
+  if (facts.hasty.empty()) return states;
+  loop::Builder& builder = facts.frame.builder();
+  std::vector<Value> sums;
+  for (const State& state : states) sums.push_back(builder.variable(state.value));
+  builder.branch(has_nan(states), [&] { reduce_with_care(facts, site, box, sums); });
+  for (std::size_t n = 0; n < sums.size(); ++n) states[n].value = builder.get(sums[n]);
+  return states;
 }
 
 }  // namespace ricci::plan

@@ -83,9 +83,11 @@ void Children::write(const Set& set, const Site& site, bool is_repeated) {
   builder_.barrier();
 }
 
-void Children::open(const Site& first) {
-  write(fixed_, first, is_repeated_);
+void Children::open(const Site& first) { write(fixed_, first, is_repeated_); }
+
+void Children::start_chunks(const Site& first) {
   if (!prefetches()) return;
+  builder_.set(slot_, frame_.constant(0));
   if (is_repeated_) builder_.barrier();
   write_windows(moving_, first);
 }

@@ -21,8 +21,10 @@ class Children {
   bool any_move() const { return !moving_.windows.empty() || !moving_.tiles.empty(); }
   bool prefetches() const { return static_cast<bool>(slot_); }
 
-  /// Those that all the chunks of a tile share, and the windows of the first if it prefetches.
+  /// Those that all the chunks of a tile share.
   void open(const Site& first);
+  /// The windows of the first chunk, if it prefetches.
+  void start_chunks(const Site& first);
   /// `next` matters only if it prefetches. Its mask says whether there is such a chunk.
   void around_chunk(const Site& site, const Site& next, const std::function<void()>& use);
   void close();

@@ -17,6 +17,16 @@
 namespace ricci::plan::gpu {
 namespace {
 
+/// Where this fails, the finaliser gives the element that is there already. It may be null.
+ir::ExprPtr condition_of_change(const ir::Statement& statement) {
+  const ir::ExprPtr& result = statement.finaliser;
+  if (!result || result->op != ir::Op::Select) return nullptr;
+  const ir::Access& other = result->operands[2]->access;
+  const bool stays =
+      other.tensor == statement.target.tensor && same_subscripts(other, statement.target);
+  return stays ? result->operands[0] : nullptr;
+}
+
 class StageWriter {
  public:
   /// `is_repeated` says whether this code stands in a loop.
@@ -145,7 +155,11 @@ class StageWriter {
   }
 
   void write(Evaluator& evaluator, const Point& point, Value value) const {
-    if (stage_.role == Role::Root) return evaluator.store(stage_.statement.target, point, value);
+    if (stage_.role == Role::Root) {
+      const ir::ExprPtr changes = condition_of_change(stage_.statement);
+      return evaluator.store(stage_.statement.target, point, value,
+                             changes ? evaluator.at(changes, point) : Value{});
+    }
     Value offset = frame_.constant(0);
     Value mask = tile_.is_active;
     for (const int index : kept_) {

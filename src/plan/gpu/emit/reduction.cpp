@@ -21,6 +21,9 @@ namespace {
 
 using loop::Element;
 
+/// Whether the terms of a round are written out, or taken by a loop, for code that seldom runs.
+enum class Rounds : bool { Unrolled, Looped };
+
 class Reduction {
  public:
   Reduction(const StageFacts& facts, const Tile& tile, bool is_repeated)
@@ -55,8 +58,7 @@ class Reduction {
     children_.open(site_);
     hoist(statement_.body);
     hoist(statement_.filter);
-    chunk_loops(loops_);
-    children_.close();
+    facts_.hasty.empty() ? all_chunks() : try_twice();
     if (running_) running_->finish();
 
     std::vector<State> states;
@@ -77,6 +79,34 @@ class Reduction {
 
  private:
   bool has_totals() const { return schedule_.chunks_per_total > 0; }
+
+  void all_chunks() {
+    children_.start_chunks(site_);
+    chunk_loops(loops_);
+    children_.close();
+  }
+
+  /// The two tries share the code of the children, and so their memory.
+  void try_twice() {
+    const Value is_needed = builder_.variable(builder_.boolean(true));
+    builder_.loop(frame_.constant(0), frame_.constant(2), frame_.constant(1), [&](Value number) {
+      is_first_try_ = equal(number, 0);
+      builder_.branch(builder_.get(is_needed), [&] {
+        for (const int index : loops_) site_.origins[index] = ranges_[index].begin;
+        builder_.set(chunks_, frame_.constant(0));
+        for (const Registers* registers : {&sums_, &totals_}) {
+          for (std::size_t n = 0; n < registers->size(); ++n)
+            registers->set(n, accumulator_.identity(1));
+        }
+        all_chunks();
+        Value all = sums_.get(0).value;
+        for (std::size_t n = 1; n < sums_.size(); ++n) all = all + sums_.get(n).value;
+        for (std::size_t n = 0; n < totals_.size(); ++n) all = all + totals_.get(n).value;
+        builder_.set(is_needed,
+                     children_.any_move() ? in_any_thread(frame_, is_nan(all)) : is_nan(all));
+      });
+    });
+  }
 
   bool goes_by_chunks(int index) const {
     return (has_totals() || children_.any_move() || running_) && ir::contains(chunked_, index);
@@ -199,6 +229,18 @@ class Reduction {
   }
 
   void take_terms() {
+    if (!is_first_try_) return take_terms_quickly();
+    builder_.branch(
+        is_first_try_,
+        [&] {
+          site_.hasty = &facts_.hasty;
+          take_terms_quickly();
+          site_.hasty = nullptr;
+        },
+        [&] { term_loops(loops_, [&] { inner_loops(true, Rounds::Looped); }); });
+  }
+
+  void take_terms_quickly() {
     const Chunk chunk = present_chunk();
     std::optional<Weights> weights;
     if (running_) weights = running_->advance(chunk, totals_);
@@ -262,7 +304,7 @@ class Reduction {
   }
 
   /// Each thread stops at the end of the range, so no term needs a mask.
-  void inner_loops(bool filters) {
+  void inner_loops(bool filters, Rounds rounds = Rounds::Unrolled) {
     const int index = schedule_.inner;
     const Spread& spread = schedule_.spreads[index];
     const Value limit = limit_of(index);
@@ -275,13 +317,18 @@ class Reduction {
     const Value whole = has_rest ? max(limit, 0) / step * step : limit;
     builder_.loop(frame_.constant(0), whole, frame_.constant(step), [&](Value start) {
       site_.offsets[index] = start + first;
-      round(terms, filters);
+      if (rounds == Rounds::Unrolled) return round(terms, filters);
+      builder_.loop(frame_.constant(0), frame_.constant(terms), frame_.constant(1), [&](Value n) {
+        const Value in_run = n % spread.run;
+        site_.offsets[index] = start + first + in_run + (n - in_run) * spread.threads;
+        round(1, filters);
+      });
     });
     if (has_rest) loop_over(index, whole + tile_.lanes[index], limit, spread.threads, take(1));
   }
 
   Term term_at(Evaluator& evaluator, const Point& point, bool filters) const {
-    const bool is_product = fuses_product(statement_);
+    const bool is_product = takes_factors(statement_, site_.hasty);
     Term term{evaluator.at(is_product ? statement_.body->operands[0] : statement_.body, point)};
     if (is_product) term.factor = evaluator.at(statement_.body->operands[1], point);
     if (filters && statement_.filter) term.mask = evaluator.at(statement_.filter, point);
@@ -335,6 +382,8 @@ class Reduction {
   /// The reduced indices, outermost first.
   std::vector<int> loops_;
   bool is_ragged_ = false;
+  /// Absent unless the sum has hasty nodes.
+  Value is_first_try_;
   std::unordered_set<const ir::Expr*> hoisted_;
 };
 

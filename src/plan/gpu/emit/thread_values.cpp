@@ -22,7 +22,8 @@ StageFacts::StageFacts(Frame& frame, int number, const ir::Statement& statement)
       stage(frame.nest().stages[number]),
       kept(kept_indices(stage.statement)),
       widths(statement, frame.builder().target().has_f64 ? Element::F64 : Element::F32),
-      indices(indices_by_node(statement)) {}
+      indices(indices_by_node(statement)),
+      hasty(hasty_nodes(statement)) {}
 
 Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
     : facts_(facts), frame_(facts.frame), site_(std::move(site)), outer_(outer) {}
@@ -59,7 +60,7 @@ Value Evaluator::compute(const ir::Expr& node, const Point& point) {
     case Op::Reduced:
       return reduced_;
     default:
-      return emit_node(frame_, facts_.widths, node,
+      return emit_node(frame_, facts_.widths, node, site_.hasty,
                        [&](const ir::ExprPtr& operand) { return at(operand, point); });
   }
 }
@@ -176,11 +177,11 @@ Value Evaluator::read(const ir::Expr& node, const Point& point) {
   return from.inside ? padded(value, from.inside, at(node.operands[0], point)) : value;
 }
 
-void Evaluator::store(const ir::Access& access, const Point& point, Value value) {
+void Evaluator::store(const ir::Access& access, const Point& point, Value value, Value mask) {
   const Address to = stored_address(access, point);
   frame_.builder().store(to.buffer, to.offset,
                          encode(value, frame_.nest().tensors[access.tensor].dtype),
-                         both(both(to.inside, to.exists), frame_.may_write));
+                         both(both(to.inside, to.exists), both(frame_.may_write, mask)));
 }
 
 }  // namespace ricci::plan::gpu

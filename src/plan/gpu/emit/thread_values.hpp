@@ -22,6 +22,7 @@ struct StageFacts {
   ir::IndexSet kept;
   Widths widths;
   IndicesByNode indices;
+  Nodes hasty;
 };
 
 /// Where a thread stands, by index. A position is the sum of the two, and of a point.
@@ -33,6 +34,8 @@ struct Site {
   ir::IndexSet hanging = 0;
   /// Nor does any point where this is false. It may be absent.
   Value mask = {};
+  /// The stage's, in the first try of its sum.
+  const Nodes* hasty = nullptr;
 };
 
 /// The values belong to the block of code in which it is used, so a loop's body needs its own.
@@ -48,8 +51,8 @@ class Evaluator {
   /// Absent if it surely is.
   Value in_range(ir::IndexSet indices, const Point& point) const;
 
-  /// Into a stored tensor.
-  void store(const ir::Access& access, const Point& point, Value value);
+  /// Into a stored tensor, and only where `mask` holds, if there is one.
+  void store(const ir::Access& access, const Point& point, Value value, Value mask = {});
 
   struct Address {
     int buffer = 0;

@@ -127,6 +127,19 @@ void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& 
   });
 }
 
+Value in_any_thread(Frame& frame, Value condition) {
+  loop::Builder& builder = frame.builder();
+  const int flag = builder.shared_array(Element::I32, 1);
+  const auto store = [&](int value, Value mask) {
+    builder.barrier();
+    builder.store(flag, frame.constant(0), builder.integer(value, {Element::I32}), mask);
+  };
+  store(0, equal(frame.thread(), 0));
+  store(1, condition);
+  builder.barrier();
+  return not_equal(builder.load(flag, {Element::I32}, frame.constant(0)), 0);
+}
+
 std::vector<Value> join_neighbours(Frame& frame, int count, std::vector<Value> values,
                                    const std::function<Value(Value, Value)>& join) {
   loop::Builder& builder = frame.builder();

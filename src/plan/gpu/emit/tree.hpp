@@ -17,4 +17,7 @@ void join_threads(const StageFacts& facts, const Tile& tile, const Accumulator& 
 std::vector<Value> join_neighbours(Frame& frame, int count, std::vector<Value> values,
                                    const std::function<Value(Value, Value)>& join);
 
+/// Whether the condition holds for some thread of the group, all of which must ask.
+Value in_any_thread(Frame& frame, Value condition);
+
 }  // namespace ricci::plan::gpu
