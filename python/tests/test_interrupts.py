@@ -6,6 +6,8 @@ SCRIPT = """
 import os, signal, threading
 import ricci as rc
 from ricci import rbm
+# A job in the background of a shell starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 machine = rbm.RBM(rbm.Binary(rc.zeros(9)), rbm.Binary(rc.zeros(9)), rc.zeros((9, 9)))
 x = rc.ones(10**6)
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()

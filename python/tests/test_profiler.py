@@ -61,7 +61,8 @@ def test_kernels_stand_together_under_their_formula_the_slowest_first() -> None:
     kernels = profiler.kernels()
     formulas = [kernel.formula for kernel in kernels]
     names = list(dict.fromkeys(formulas))
-    assert set(names) == {f"`{PRODUCT}`", f"the gradient of `{PRODUCT}`", "cumsum"}
+    running_sum = "`y[t,i1] := y[pad(t-1),i1] + x[t,i1] pad=-0.0`"
+    assert set(names) == {f"`{PRODUCT}`", f"the gradient of `{PRODUCT}`", running_sum}
     assert formulas == sorted(formulas, key=names.index)
     totals = [sum(k.seconds for k in kernels if k.formula == name) for name in names]
     assert totals == sorted(totals, reverse=True)

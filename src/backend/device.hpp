@@ -46,7 +46,8 @@ struct NativeQueue {
 
 /// What a device that interprets gets in place of loop IR.
 struct InterpretedStatement {
-  ir::Statement statement;
+  /// One, or those of a loop.
+  std::vector<ir::Statement> statements;
   std::vector<ir::TensorInfo> tensors;
 };
 

@@ -82,7 +82,7 @@ bool append_as_gathers(ir::Program& program, Statement definition, Padding paddi
 
 void append_definition(ir::Program& program, Statement definition, Padding padding) {
   if (has_no_points(program, definition)) return append_identity(program, definition);
-  if (is_scan_or_sort(definition)) return program.statements.push_back(std::move(definition));
+  if (goes_in_order(definition)) return program.statements.push_back(std::move(definition));
   definition = without_idle_indices(std::move(definition));
   auto kind = std::exchange(definition.kind, ir::MapReduce{});
   if (makes_whole_target(definition, program.tensors[definition.target.tensor])) {

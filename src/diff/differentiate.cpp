@@ -1,6 +1,8 @@
 #include "diff/differentiate.hpp"
 
 #include <algorithm>
+#include <map>
+#include <span>
 #include <utility>
 
 #include "diff/adjoints.hpp"
@@ -9,14 +11,22 @@
 #include "diff/normal_form.hpp"
 #include "diff/norms.hpp"
 #include "diff/parts.hpp"
+#include "diff/recurrences.hpp"
 #include "diff/reducers.hpp"
-#include "diff/scans.hpp"
 #include "diff/siblings.hpp"
+#include "ir/rewrite/cycles.hpp"
 
 namespace ricci::diff {
 namespace {
 
 using ir::Statement;
+
+/// Behind a factor of 0, the adjoint of a running product may overflow, and must not count.
+ExprPtr in_running_product(const Statement& definition, const ExprPtr& share) {
+  if (reduces(definition) || definition.body->op != Op::Mul || share->op != Op::Mul) return share;
+  const std::vector<ExprPtr>& factors = share->operands;
+  return where(call(Op::Or, differs(factors[1], 0), call(Op::IsFinite, factors[0])), share, 0);
+}
 
 class Sweep {
  public:
@@ -31,18 +41,24 @@ class Sweep {
       if (gradient.varies.back() && std::ranges::count(request_.unseeded, n) == 0) add_cotangent(n);
     }
     if (request_.keeps_outputs) keep_outputs();
-    for (const Statement& definition : definitions_) {
-      if (!is_argument(definition.target.tensor)) append_definition(program_, definition);
+    std::vector<Statement> forward = definitions_;
+    std::erase_if(forward, [&](const Statement& each) { return is_argument(each.target.tensor); });
+    for (Statement& definition : sorted_by_reads(std::move(forward)))
+      append_definition(program_, std::move(definition));
+    const std::vector<ir::Cycle> cycles = find_cycles(definitions_);
+    for (int end = static_cast<int>(cycles.size()); end > 0; end = cycles[end - 1].first) {
+      const int first = cycles[end - 1].first;
+      definitions_[first].recurs()
+          ? pull_back_through_loop(std::span(definitions_).subspan(first, end - first))
+          : pull_back_through(definitions_[first]);
     }
-    std::for_each(definitions_.rbegin(), definitions_.rend(),
-                  [&](const Statement& definition) { pull_back_through(definition); });
     for (const int input : request_.inputs) {
       gradient.has_result.push_back(!parts_[input].empty());
       if (!parts_[input].empty()) program_.results.push_back(parts_[input].gradient(program_));
     }
     gradient.program = drop_unused(std::move(program_));
     gradient.program.is_linked =
-        std::ranges::any_of(gradient.program.statements, ir::is_scan_or_sort);
+        std::ranges::any_of(gradient.program.statements, ir::goes_in_order);
     return gradient;
   }
 
@@ -50,7 +66,7 @@ class Sweep {
   Sweep(NormalForm form, const Request& request)
       : request_(request),
         program_(std::move(form.program)),
-        definitions_(with_flat_norms(std::exchange(program_.statements, {}))),
+        definitions_(sorted_by_reads(with_flat_norms(std::exchange(program_.statements, {})))),
         latest_(std::move(form.latest)),
         activity_(program_.tensors.size()) {
     for (int tensor = 0; tensor < std::ssize(program_.tensors); ++tensor)
@@ -61,12 +77,14 @@ class Sweep {
 
   void find_activity() {
     for (const int input : request_.inputs) activity_[input] = true;
-    for (const Statement& definition : definitions_) {
-      const int target = definition.target.tensor;
-      const ExprPtr factor = definition.scan() ? definition.scan()->factor : nullptr;
-      activity_[target] =
-          is_float(program_.tensors[target].dtype) &&
-          (is_active(definition.body, activity_) || (factor && is_active(factor, activity_)));
+    // A loop may pass activity on to an earlier statement.
+    for (bool has_grown = true; std::exchange(has_grown, false);) {
+      for (const Statement& definition : definitions_) {
+        const int target = definition.target.tensor;
+        if (activity_[target] || !is_float(program_.tensors[target].dtype)) continue;
+        activity_[target] = is_active(definition.body, activity_);
+        has_grown = has_grown || (activity_[target] && definition.recurs());
+      }
     }
   }
 
@@ -97,44 +115,25 @@ class Sweep {
     }
   }
 
-  void pull_back_through_scan(const Statement& scan, int cotangent) {
-    for (const auto& [access, adjoint] : adjoints_of_scan(program_, scan, cotangent)) {
-      if (!activity_[access.tensor]) continue;
-      const ir::Access& found = adjoint.value->access;
-      if (adjoint.value->op == Op::Read && same_subscripts(found, access) &&
-          program_.tensors[found.tensor].layout.shape ==
-              program_.tensors[access.tensor].layout.shape) {
-        parts_[access.tensor].add(found.tensor);
-        continue;
-      }
-      parts_[access.tensor].add(program_, {.indices = scan.indices,
-                                           .target = access,
-                                           .body = adjoint.value,
-                                           .filter = adjoint.guard,
-                                           .kind = ir::Scatter{}});
-    }
-  }
-
-  void pull_back_through(const Statement& definition) {
+  /// What a read takes from its tensor, the gradient gives back to it. `totals` are the adjoints of
+  /// the loop that the definition is in.
+  std::vector<Statement> returns_of(const Statement& definition, int cotangent,
+                                    const std::map<int, int>& totals = {}) {
+    if (count_points(definition, all_indices(definition)) == 0) return {};
     const int target = definition.target.tensor;
-    if (parts_[target].empty() || count_points(definition, all_indices(definition)) == 0) return;
     const DType dtype = program_.tensors[target].dtype;
-    const int cotangent = parts_[target].sum(program_);
-    if (definition.scan()) return pull_back_through_scan(definition, cotangent);
     const Adjoint seed = adjoint_of_body(program_, definition, cotangent);
     const bool is_map =
         !gathers_points(definition) && makes_whole_target(definition, program_.tensors[target]);
     const ExprPtr result = is_map && dtype == definition.body->type && !definition.filter
                                ? element_at(program_.tensors, definition.target)
                                : definition.body;
-
-    // What a read takes from its tensor, the gradient gives back to it.
     std::vector<Statement> returns;
     for (const auto& [access, adjoint] :
          adjoints_of_reads(program_.tensors, definition, activity_, result, seed)) {
       const bool passes_through =
           is_map && adjoint.value == seed.value && seed.value->op == Op::Read && !adjoint.guard &&
-          same_subscripts(access, definition.target) &&
+          same_subscripts(access, definition.target) && !totals.contains(access.tensor) &&
           program_.tensors[access.tensor].layout.shape == program_.tensors[target].layout.shape;
       if (passes_through) {
         parts_[access.tensor].add(cotangent);
@@ -146,10 +145,57 @@ class Sweep {
                            .kind = ir::Scatter{}});
       }
     }
+    return returns;
+  }
+
+  void add_parts(std::vector<Statement> returns) {
     for (Statement& each : merge_siblings(std::move(returns))) {
       Parts& parts = parts_[each.target.tensor];
       parts.add(program_, std::move(each));
     }
+  }
+
+  void pull_back_through(const Statement& definition) {
+    const Parts& parts = parts_[definition.target.tensor];
+    if (parts.empty() || count_points(definition, all_indices(definition)) == 0) return;
+    add_parts(returns_of(definition, parts.sum(program_)));
+  }
+
+  void pull_back_through_loop(std::span<const Statement> loop) {
+    const auto is_unused = [&](const Statement& each) {
+      return parts_[each.target.tensor].empty();
+    };
+    if (std::ranges::all_of(loop, is_unused)) return;
+    std::map<int, int> adjoints;
+    std::vector<Statement> totals;
+    for (const Statement& definition : loop) {
+      const int target = definition.target.tensor;
+      if (!activity_[target]) continue;
+      const DType type = ir::compute_type(program_.tensors[target].dtype);
+      adjoints[target] = parts_[target].add_adjoint(program_, type);
+      Statement& total = totals.emplace_back(over_whole(program_.tensors, adjoints[target]));
+      if (is_unused(definition)) continue;
+      const int outside = parts_[target].sum(program_);
+      total.body = ir::cast(element_at(program_.tensors, {outside, total.target.subscripts}), type);
+    }
+    std::vector<Statement> inward;
+    std::vector<std::vector<Statement>> outward;
+    for (const Statement& definition : loop) {
+      const auto own = adjoints.find(definition.target.tensor);
+      if (own == adjoints.end()) continue;
+      outward.emplace_back();
+      for (Statement& each : returns_of(definition, own->second, adjoints)) {
+        const auto total = adjoints.find(each.target.tensor);
+        if (total != adjoints.end()) {
+          inward.emplace_back(std::move(each)).target.tensor = total->second;
+          continue;
+        }
+        if (loop.size() == 1) each.body = in_running_product(definition, each.body);
+        outward.back().push_back(std::move(each));
+      }
+    }
+    append_adjoint_loop(program_, std::move(totals), inward);
+    for (std::vector<Statement>& returns : outward) add_parts(std::move(returns));
   }
 
   const Request& request_;

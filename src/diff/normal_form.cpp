@@ -82,7 +82,7 @@ class Normaliser {
     statement.target.tensor = target;
     statement.write = Write::Define;
     statement.finaliser = nullptr;
-    statement.body = cut_into_pieces(form_.program, statement);
+    if (!statement.recurs()) statement.body = cut_into_pieces(form_.program, statement);
     form_.program.statements.push_back(std::move(statement));
     return target;
   }
@@ -115,7 +115,7 @@ class Normaliser {
   /// Gives the tensor that holds the target's new values.
   int define(const Statement& statement) {
     const int target = statement.target.tensor;
-    if (is_scan_or_sort(statement)) {
+    if (statement.sort()) {
       form_.program.statements.push_back(statement);
       return target;
     }
@@ -123,7 +123,9 @@ class Normaliser {
     const bool is_new = statement.write == Write::Define;
     const DType type = finds_position(statement.reducer) ? DType::I64 : statement.body->type;
     const bool is_whole = makes_whole_target(statement, tensors()[target]);
-    const bool is_map = is_whole && !gathers_points(statement);
+    // The order of a loop may rest on a filter.
+    const bool is_map =
+        is_whole && !gathers_points(statement) && !(statement.recurs() && statement.filter);
     if (is_new && !is_map && !statement.finaliser && type == dtype) return add(statement, target);
 
     Statement map = is_whole ? statement : over_elements(statement);

@@ -1,2 +1,2 @@
 ricci_sources(adjoints.cpp definitions.cpp differentiate.cpp edges.cpp gather.cpp normal_form.cpp
-              norms.cpp parts.cpp pieces.cpp reducers.cpp scans.cpp siblings.cpp slopes.cpp)
+              norms.cpp parts.cpp pieces.cpp recurrences.cpp reducers.cpp siblings.cpp slopes.cpp)

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <map>
 #include <set>
@@ -110,8 +111,23 @@ class Writer {
     }
   }
 
+  /// The notation gives the places in a sort's target an index of their own.
+  std::string line_of(Statement statement, const Sort sort) {
+    for (std::size_t axis = 0; axis < statement.target.subscripts.size(); ++axis) {
+      Subscript& subscript = statement.target.subscripts[axis];
+      if (subscript.affine.coefficient(sort.index) == 0) continue;
+      subscript = {Affine::of(static_cast<int>(statement.indices.size()))};
+      statement.indices.push_back(
+          {"r", program_.tensors[statement.target.tensor].layout.shape[axis]});
+    }
+    statement.kind = MapReduce{};
+    statement.reducer = sort.descending ? Reducer::ArgMax : Reducer::ArgMin;
+    return line_of(statement).insert(std::strlen("(arg"), "k");
+  }
+
   std::string line_of(const Statement& statement) {
     ensure(!statement.finaliser && !statement.check(), "a statement to be written out is plain");
+    if (statement.sort()) return line_of(statement, *statement.sort());
     name_indices(statement);
     statement_ = &statement;
     written_ = 0;

@@ -214,6 +214,7 @@ std::string to_string(const Statement& statement, const std::vector<TensorInfo>&
   }
   std::string text;
   if (statement.reducer != Reducer::Sum) text = fmt::format("({})", to_string(statement.reducer));
+  if (statement.sort()) text = statement.sort()->descending ? "(argkmax)" : "(argkmin)";
   append(text, " ", printer.print(statement.target));
   append(text, " ", to_string(statement.write));
   append(text, " ", printer.print(*statement.body));

@@ -84,18 +84,14 @@ struct SubscriptCheck {
   std::function<std::string(std::array<std::int64_t, 2>)> describe = {};
 };
 
-/// Each position of `index` gets the reduction of the body up to there.
-/// The reducer is Sum, Product or LogSumExp.
-struct Scan {
-  int index = 0;
-  /// Under Sum, a read or null: the total so far is multiplied by it before the body is added.
-  /// In that product 0 beats an infinity and a NaN.
-  ExprPtr factor = nullptr;
-};
+/// A map-reduce of a *loop*: statements in a row that read one another's targets, or one that reads
+/// its own. Each defines its whole target. No order is stored, since `find_order` can tell it from
+/// the subscripts, whatever has been done to them.
+struct Recurrence {};
 
 /// Position n of `index` gets the position of the body's nth value.
 /// Equal values keep their order, -0 equals 0, and NaN is the greatest. The target's axis may be
-/// shorter than the index, and is then padded.
+/// shorter than the index, and is then padded. Points that fail the filter come last.
 struct Sort {
   int index = 0;
   bool descending = false;
@@ -103,8 +99,7 @@ struct Sort {
 
 /// Work over the product of its indices. An index that is not in `target` is reduced.
 ///
-/// A scan or a sort defines its target and keeps every index. Its body is an affine read, or that
-/// cast to I64.
+/// A sort defines its target and keeps every index. Its body and its filter are affine reads.
 struct Statement {
   std::vector<Index> indices;
   Access target;
@@ -120,7 +115,7 @@ struct Statement {
   /// The result is cast to the target's dtype; under Add and Subtract, the old element is first
   /// cast to the result's type and combined with it.
   ExprPtr finaliser = nullptr;
-  std::variant<MapReduce, Scatter, SubscriptCheck, Scan, Sort> kind = {};
+  std::variant<MapReduce, Scatter, SubscriptCheck, Recurrence, Sort> kind = {};
   /// Whether elements count as addressed even with no point left for them: an index is reduced,
   /// and the target's subscripts are all bare or constant.
   bool addresses_all = false;
@@ -132,9 +127,9 @@ struct Statement {
   int call = 0;
 
   bool scatters() const { return std::holds_alternative<Scatter>(kind); }
+  bool recurs() const { return std::holds_alternative<Recurrence>(kind); }
   /// Each is null for a statement of another kind.
   const SubscriptCheck* check() const { return std::get_if<SubscriptCheck>(&kind); }
-  const Scan* scan() const { return std::get_if<Scan>(&kind); }
   const Sort* sort() const { return std::get_if<Sort>(&kind); }
 };
 
@@ -150,7 +145,7 @@ struct Program {
   bool complete = true;
   /// Whether it is to run `with_new_axes_reversed`, which makes its new tensors column-major.
   bool is_column_major = false;
-  /// Whether it is to be planned in parts: a `Linker` made it, or it has a scan among other work.
+  /// Whether it is to be planned in parts: a `Linker` made it, or it has a loop or a sort.
   bool is_linked = false;
   /// Whether it has been through the passes that every target takes.
   bool is_simple = false;

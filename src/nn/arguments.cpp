@@ -4,7 +4,7 @@
 
 #include "api/grad/trace.hpp"
 #include "api/keys.hpp"
-#include "api/rows.hpp"
+#include "api/require_zero.hpp"
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "api/vmap/hidden_axes.hpp"

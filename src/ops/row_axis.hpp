@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 #include "core/axes.hpp"
+#include "ops/subscripts.hpp"
 #include "ricci/tensor.hpp"
 
 namespace ricci::ops {
@@ -18,6 +20,14 @@ struct RowAxis {
       : is_scalar(x.ndim() == 0),
         tensor(is_scalar ? x.reshape({1}) : x),
         axis(is_scalar && (given == 0 || given == -1) ? 0 : resolve_axis(op, given, x.shape())) {}
+
+  /// An index for each axis, with `own` for this one.
+  Subscripts subscripts(std::string own) const {
+    Subscripts all;
+    for (int each = 0; each < tensor.ndim(); ++each) all.push_back(index_name(each));
+    all[axis] = std::move(own);
+    return all;
+  }
 
   /// A result, with the rank of the op's input.
   Tensor restore(const Tensor& y) const { return is_scalar && y.size() == 1 ? y.reshape({}) : y; }

@@ -1,7 +1,7 @@
 #include <string>
 
+#include "api/grad/trace.hpp"
 #include "api/op_formula.hpp"
-#include "api/rows.hpp"
 #include "core/check.hpp"
 #include "ops/row_axis.hpp"
 #include "ops/subscripts.hpp"
@@ -10,19 +10,24 @@
 namespace ricci {
 namespace {
 
-/// The values are a gather, which gives them their gradient and keeps the bits of each.
+Tensor order_of(std::string_view op, const ops::RowAxis& row, bool descending, std::int64_t count) {
+  const std::string text =
+      fmt::format("({}) {} := {} (r in 0:count)", descending ? "argkmax" : "argkmin",
+                  ops::access("order", row.subscripts("r")), ops::access("x", row.subscripts("n")));
+  return run_op(op, text, {{"x", tape::detached(row.tensor)}, {"count", count}});
+}
+
+/// The values are a gather of their own, so that their gradient need not sort again.
 Sorted first_in_order(std::string_view op, const ops::RowAxis& row, bool descending,
                       std::int64_t count) {
   const Tensor& x = row.tensor;
-  const Tensor order = run_sort(x, row.axis, descending, count);
+  const Tensor order = order_of(op, row, descending, count);
   if (order.size() == 0) {
     return {x.slice(row.axis, {.stop = count}).copy().with_origin(order.origin()), order};
   }
-  ops::Subscripts at;
-  for (int axis = 0; axis < x.ndim(); ++axis) at.push_back(ops::index_name(axis));
-  ops::Subscripts from = at;
+  const ops::Subscripts at = row.subscripts("r");
   // The positions are all valid, and `clamp` spares the pass that would check them.
-  from[row.axis] = fmt::format("clamp({})", ops::access("order", at));
+  const ops::Subscripts from = row.subscripts(fmt::format("clamp({})", ops::access("order", at)));
   const std::string text = fmt::format("{} := {}", ops::access("y", at), ops::access("x", from));
   return {row.restore(run_op(op, text, {{"x", x}, {"order", order}})), row.restore(order)};
 }
@@ -36,7 +41,7 @@ Sorted sort(const Tensor& x, int axis, bool descending, bool /*stable*/) {
 
 Tensor argsort(const Tensor& x, int axis, bool descending, bool /*stable*/) {
   const ops::RowAxis row("argsort", x, axis);
-  return row.restore(run_sort(row.tensor, row.axis, descending, row.tensor.size(row.axis)));
+  return row.restore(order_of("argsort", row, descending, row.tensor.size(row.axis)));
 }
 
 Sorted topk(const Tensor& x, std::int64_t k, int axis, bool largest, bool /*sorted*/) {

@@ -1,30 +1,36 @@
 #include "plan/plan.hpp"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <utility>
 
 #include "ir/print.hpp"
+#include "ir/rewrite/cycles.hpp"
 #include "ir/rewrite/edit.hpp"
 #include "plan/cpu/plan_cpu.hpp"
 #include "plan/fusion/partition.hpp"
 #include "plan/gpu/choices.hpp"
 #include "plan/gpu/plan_gpu.hpp"
+#include "plan/in_order.hpp"
 #include "plan/passes/passes.hpp"
-#include "plan/scans_and_sorts.hpp"
 
 namespace ricci::plan {
 namespace {
 
 Plan statement_by_statement(const ir::Program& program, Describe wanted) {
   Plan plan{program.tensors};
-  for (const ir::Statement& statement : program.statements) {
-    Step step{statement, std::vector<int>(program.tensors.size(), -1), statement.target.tensor};
-    step.buffers[step.written] = step.written;
-    for (const ir::ExprPtr& read : reads_of(statement)) {
-      step.buffers[read->access.tensor] = read->access.tensor;
+  const std::vector<ir::Cycle> cycles = find_cycles(program.statements);
+  for (int first = 0; first < std::ssize(cycles); first = cycles[first].end) {
+    const std::vector<ir::Statement> statements(program.statements.begin() + first,
+                                                program.statements.begin() + cycles[first].end);
+    Step step{statements, std::vector<int>(program.tensors.size(), -1)};
+    for (const ir::Statement& statement : statements) {
+      step.buffers[statement.target.tensor] = step.written = statement.target.tensor;
+      for (const ir::ExprPtr& read : reads_of(statement))
+        step.buffers[read->access.tensor] = read->access.tensor;
     }
-    step.check = check_of(statement);
+    step.check = check_of(statements[0]);
     plan.steps.push_back(std::move(step));
   }
   if (wanted == Describe::Yes) plan.description = "each statement is interpreted, and stored\n";
@@ -57,7 +63,21 @@ ir::Program run_passes(ir::Program program, const Target& target, const Watcher&
     program = pass.run(std::move(program));
     watch(pass.name, program);
   }
+  if (std::ranges::none_of(program.statements, &ir::Statement::recurs)) return program;
+  program = prepare_scans(std::move(program), target);
+  watch("prepare_scans", program);
   return program;
+}
+
+bool goes_in_order(const ir::Program& program) {
+  return std::ranges::any_of(program.statements, ir::goes_in_order);
+}
+
+/// A GPU may sort the points of a scatter.
+bool needs_parts(const ir::Program& program, const Target& target) {
+  return program.is_linked ||
+         (target.is_gpu() && std::ranges::any_of(program.statements, &ir::Statement::scatters) &&
+          goes_in_order(lower_writes(program, target)));
 }
 
 std::string list_statements(const ir::Program& program) {
@@ -93,8 +113,8 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
 }
 
 Division divide(ir::Program program, const Target& target) {
-  if (!program.is_linked) {
-    Division whole = {program.tensors, program.results, std::vector<ProgramPart>(1)};
+  if (!needs_parts(program, target)) {
+    Division whole = {program.tensors, program.results, std::vector<ProgramPart>(1), true};
     ProgramPart& only = whole.parts.front();
     for (const ir::TensorInfo& tensor : program.tensors) only.places.push_back({tensor.buffer});
     only.scalars = program.scalars;
@@ -111,7 +131,7 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
                std::string_view choice) {
   if (target.interprets) return statement_by_statement(program, wanted);
   gpu::require_types(program, target);
-  if (rows::is_scan_or_sort(program)) return rows::make_plan(program, target, wanted);
+  if (goes_in_order(program)) return plan_in_order(program, target, wanted);
   if (!target.is_gpu()) return plan_for_cpu(program, simplify(program, target), target, wanted);
   gpu::Partition kernels = gpu::partition(simplify(program, target), target);
   gpu::make_choice(kernels, target, choice);
@@ -119,7 +139,7 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
 }
 
 std::vector<std::string> list_choices(const ir::Program& program, const Target& target, int most) {
-  if (!target.is_gpu() || rows::is_scan_or_sort(program)) return {};
+  if (!target.is_gpu() || goes_in_order(program)) return {};
   gpu::require_types(program, target);
   return gpu::list_choices(gpu::partition(simplify(program, target), target), target, most);
 }

@@ -41,8 +41,8 @@ constexpr int kLastFailure = -2;
 
 /// One launch.
 struct Step {
-  /// A statement only for a target that interprets.
-  std::variant<loop::Kernel, ir::Statement, LibraryProduct> code;
+  /// A target that interprets gets a statement, or those of a loop.
+  std::variant<loop::Kernel, std::vector<ir::Statement>, LibraryProduct> code;
   /// For each buffer of the launch, the plan's buffer, or -1 if the step does not use it.
   std::vector<int> buffers = {};
   /// The plan's buffer that the step writes.
@@ -60,6 +60,8 @@ struct Step {
   bool has_long_tasks = false;
   /// For each index of its loops, by how much it is longer than its tiles and pieces need.
   std::vector<std::int64_t> slack = {};
+  /// Whether it serves no other lengths, whatever its slack.
+  bool needs_its_sizes = false;
 };
 
 inline std::optional<ir::SubscriptCheck> check_of(const ir::Statement& statement) {
@@ -81,9 +83,11 @@ struct Division {
   std::vector<ir::TensorInfo> tensors;
   std::vector<int> results;
   std::vector<ProgramPart> parts;
+  /// Whether the one part is the program as it was.
+  bool is_whole = false;
 };
 
-/// The programs to plan, one after another. A single formula is one part.
+/// The programs to plan, one after another. A single formula is one part, unless it loops or sorts.
 Division divide(ir::Program program, const Target& target);
 
 /// `choice` is one that `list_choices` gave, or else the cost model chooses.

@@ -1,1 +1,1 @@
-ricci_sources(plan.cpp scans_and_sorts.cpp)
+ricci_sources(in_order.cpp plan.cpp)

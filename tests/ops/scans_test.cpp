@@ -83,7 +83,7 @@ TEST_P(Scans, HaveGradientsOfHigherOrders) {
 TEST_P(Scans, RefuseAGradientWhoseResultWasOverwritten) {
   const Vjp scan = vjp([](const Tensors& t) { return Tensors{cumprod(t[0], 0)}; }, {list({1, 2})});
   scan.outputs[0].fill(0);
-  EXPECT_REFUSED(scan.pullback({list({1, 1})}), "result in cumprod");
+  EXPECT_REFUSED(scan.pullback({list({1, 1})}), "overwritten");
 }
 
 SUITE_ON_EVERY_DEVICE(Sorts);

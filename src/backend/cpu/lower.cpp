@@ -338,10 +338,19 @@ class Lowering {
     out_.continue_in(second);
   }
 
-  void end_block() {
+  /// An innermost loop deep in a nest. It is soon over, and a look would halve its speed.
+  bool is_hot_loop(int opener, int end) const {
+    constexpr int kDeep = 4;
+    const auto loops = [](const Instruction& each) { return each.op == Op::Loop; };
+    const auto is_loop = [](const Block& each) { return each.entry != nullptr; };
+    return std::ranges::count_if(blocks_, is_loop) >= kDeep &&
+           std::none_of(kernel_.code.begin() + opener + 1, kernel_.code.begin() + end, loops);
+  }
+
+  void end_block(int id) {
     Block& block = blocks_.back();
     if (kernel_.stops_on_request && block.entry != nullptr &&
-        !few_rounds(kernel_.code, block.opener))
+        !few_rounds(kernel_.code, block.opener) && !is_hot_loop(block.opener, id))
       return_if_stopped();
     LLVMBasicBlockRef last = out_.block();
     if (block.entry != nullptr) {
@@ -386,7 +395,7 @@ class Lowering {
       case Op::Else:
         return begin_else();
       case Op::End:
-        return end_block();
+        return end_block(id);
       default:
         placed_[id] = is_access(op) ? Placed{access(instruction), depth()} : compute(instruction);
     }

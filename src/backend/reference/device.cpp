@@ -40,10 +40,10 @@ class ReferenceDevice final : public HostDevice {
       buffers.push_back(static_cast<std::byte*>(address.buffer.handle) + address.byte_offset);
     }
     try {
-      reference::interpret(source.statement, source.tensors, buffers, launch.scalars);
+      reference::interpret(source.statements, source.tensors, buffers, launch.scalars);
     } catch (const std::bad_alloc&) {
       fail("the reference device is out of memory in {}\n  use smaller tensors, or another device",
-           source.statement.text);
+           source.statements.front().text);
     }
   }
 

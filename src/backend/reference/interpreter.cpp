@@ -1,6 +1,7 @@
 #include "backend/reference/interpreter.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -9,8 +10,10 @@
 #include "backend/reference/accumulator.hpp"
 #include "backend/reference/evaluator.hpp"
 #include "backend/reference/functions.hpp"
-#include "backend/reference/rows.hpp"
+#include "backend/reference/sort.hpp"
 #include "ir/integer.hpp"
+#include "ir/rewrite/order.hpp"
+#include "ir/rewrite/walk.hpp"
 
 namespace ricci::backend::reference {
 namespace {
@@ -40,7 +43,8 @@ void for_each_point(std::span<const Wheel> wheels, const Visit& visit) {
 
 class Interpreter {
  public:
-  Interpreter(const ir::Statement& statement, Environment environment)
+  /// `times` are the indices of a loop's statement that stay where `move_to` has put them.
+  Interpreter(const ir::Statement& statement, Environment environment, ir::IndexSet times = 0)
       : statement_(statement),
         environment_(std::move(environment)),
         target_(environment_.tensors[statement.target.tensor]),
@@ -53,12 +57,14 @@ class Interpreter {
       const bool kept = std::ranges::any_of(statement.target.subscripts, [&](const auto& part) {
         return part.affine.coefficient(n) != 0;
       });
+      if (ir::contains(times, n)) continue;
       all_.push_back({&environment_.point[n], statement.indices[n].extent});
       (kept ? kept_ : reduced_).push_back(all_.back());
     }
   }
 
   void run() {
+    if (statement_.recurs()) return reduce();
     const bool has_gaps = statement_.write == Write::Define && !addresses_each_element_once();
     if (has_gaps) fill_with_identity();
     if (statement_.scatters()) {
@@ -67,6 +73,11 @@ class Interpreter {
       reduce();
     }
     for (const auto& [offset, value] : pending_) store(offset, value);
+  }
+
+  void move_to(int axis, std::int64_t position) {
+    const int index = index_on(statement_.target, axis);
+    if (index >= 0) environment_.point[index] = position;
   }
 
  private:
@@ -178,14 +189,44 @@ class Interpreter {
   std::vector<std::pair<std::int64_t, Number>> pending_;
 };
 
+void interpret_loop(std::span<const ir::Statement> loop, Environment environment) {
+  const ir::Order order = order_of(loop);
+  std::deque<Interpreter> interpreters;
+  for (std::size_t n = 0; n < loop.size(); ++n) {
+    ir::IndexSet times = 0;
+    for (const ir::Dimension& time : order.times)
+      times |= ir::only(index_on(loop[n].target, time.axes[n]));
+    environment.point.assign(loop[n].indices.size(), 0);
+    interpreters.emplace_back(loop[n], environment, times);
+  }
+  Dims steps(order.times.size());
+  std::vector<Wheel> wheels;
+  for (std::size_t n = 0; n < steps.size(); ++n)
+    wheels.push_back({&steps[n], order.times[n].steps});
+  for_each_point(wheels, [&] {
+    for (const int member : order.sequence) {
+      bool is_due = true;
+      for (std::size_t n = 0; n < steps.size(); ++n) {
+        const ir::Dimension& time = order.times[n];
+        const std::int64_t done = steps[n] - time.delays[member];
+        const std::int64_t left = time.extents[member] - 1 - done;
+        is_due = is_due && done >= 0 && left >= 0;
+        interpreters[member].move_to(time.axes[member], time.is_reversed ? left : done);
+      }
+      if (is_due) interpreters[member].run();
+    }
+  });
+}
+
 }  // namespace
 
-void interpret(const ir::Statement& statement, std::span<const ir::TensorInfo> tensors,
+void interpret(std::span<const ir::Statement> statements, std::span<const ir::TensorInfo> tensors,
                std::span<void* const> buffers, std::span<const double> scalars) {
-  Environment environment = {tensors, buffers, scalars, Dims(statement.indices.size())};
-  if (statement.scan() || statement.sort())
-    return interpret_rows(statement, std::move(environment));
-  Interpreter(statement, std::move(environment)).run();
+  const ir::Statement& first = statements.front();
+  Environment environment = {tensors, buffers, scalars, Dims(first.indices.size())};
+  if (first.recurs()) return interpret_loop(statements, std::move(environment));
+  if (first.sort()) return interpret_sort(first, std::move(environment));
+  Interpreter(first, std::move(environment)).run();
 }
 
 }  // namespace ricci::backend::reference

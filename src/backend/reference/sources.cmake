@@ -1,1 +1,1 @@
-ricci_sources(accumulator.cpp device.cpp evaluator.cpp functions.cpp interpreter.cpp rows.cpp)
+ricci_sources(accumulator.cpp device.cpp evaluator.cpp functions.cpp interpreter.cpp sort.cpp)

@@ -191,7 +191,7 @@ Access make_target(Context& context, DType dtype) {
   }
   Layout layout = layout_of_target(context, std::move(shape), dtype);
   layout.origin = std::move(origin);
-  access.tensor = scope.add_tensor(context.text.target.name, dtype, std::move(layout));
+  access.tensor = scope.add_target(context.text.target.name, dtype, std::move(layout));
   return access;
 }
 

@@ -129,7 +129,7 @@ bool check_subscript(Context& context, const ExprPtr& position, Range axis,
     scope.add(
         with_target(scope, std::move(check), outcome_of(scope, error, axis.first, axis.extent)));
   }
-  return !renumbering.saw_reduced();
+  return !renumbering.saw_reduced() && !scope.reads_recurrence(position);
 }
 
 std::int64_t measure_axis(Context& context, const ExprPtr& position,
@@ -144,7 +144,8 @@ std::int64_t measure_axis(Context& context, const ExprPtr& position,
   Statement check =
       worst_of(copy, renumbering.indices(), scope.formula().text_at(error.places.front()));
   const std::int64_t size = scope.measure(
-      with_target(scope, std::move(check), outcome_of(scope, error, scope.base(), std::nullopt)));
+      with_target(scope, std::move(check), outcome_of(scope, error, scope.base(), std::nullopt)),
+      error.places.front());
   if (size <= 0) throw Overflow();
   return size;
 }
@@ -157,7 +158,8 @@ std::int64_t measure_scalar(Context& context, const Node& text, const ExprPtr& v
       apply(Op::Max, {apply(Op::Min, {value, limit}), constant(-kLimit, DType::I64)});
   Statement check = worst_of(apply(Op::Add, {limited, limit}), {}, context.text_of(text));
   const std::int64_t measured =
-      context.scope.measure(with_target(context.scope, std::move(check), {})) - 1 - kLimit;
+      context.scope.measure(with_target(context.scope, std::move(check), {}), text.place) - 1 -
+      kLimit;
   if (measured <= -kLimit || measured >= kLimit) throw Overflow();
   return measured;
 }

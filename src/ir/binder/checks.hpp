@@ -11,7 +11,7 @@ namespace ricci::ir::binder {
 
 /// Has the program refuse a `position` outside 0..axis.extent; the headline of `error` goes on from
 /// "subscript 17". Returns false if the check sees only a recomputation of the position, which
-/// rounding may set apart from the statement's own.
+/// rounding may set apart from the statement's own, or if it comes after a recurrence.
 bool check_subscript(Context& context, const ExprPtr& position, Range axis,
                      const notation::Diagnostic& error);
 

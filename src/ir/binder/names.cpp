@@ -75,6 +75,7 @@ class Resolver {
     const auto count = [&](const Node& node) {
       const Node* ellipsis = node.kind == Kind::Read ? ellipsis_in(node) : nullptr;
       if (ellipsis == nullptr || (&node == &context_.text.target && context_.defines())) return;
+      if (scope_.is_ahead(scope_.use_tensor(node))) return;
       const int others = static_cast<int>(node.operands.size()) - 1;
       const int length = rank_of(scope_.use_tensor(node)) - others;
       if (length < 0) refuse_rank(node, scope_.use_tensor(node), others);
@@ -118,7 +119,8 @@ class Resolver {
 
   std::optional<Meaning> as_scalar(std::string_view name) {
     const Binding* binding = scope_.find(name);
-    if (binding != nullptr && (binding->number || rank_of(binding->tensor) == 0)) {
+    if (binding != nullptr && !scope_.is_ahead(binding->tensor) &&
+        (binding->number || rank_of(binding->tensor) == 0)) {
       scope_.mark_used(*binding);
       return Meaning{.tensor = binding->tensor, .number = binding->number};
     }
@@ -211,7 +213,13 @@ class Resolver {
                      {call.place},
                      {fmt::format("for example {}(A, {})", call.name, scope_.base())}});
     }
-    context_.meanings[&call.operands[0]] = {.tensor = scope_.use_tensor(call.operands[0])};
+    const int tensor = scope_.use_tensor(call.operands[0]);
+    if (scope_.is_ahead(tensor)) {
+      scope_.refuse({fmt::format("the axes of {} are not known yet", call.operands[0].name),
+                     {call.place},
+                     {"name a tensor that is an argument, or that an earlier statement makes"}});
+    }
+    context_.meanings[&call.operands[0]] = {.tensor = tensor};
     value(call.operands[1], {.only_scalars = "the number of an axis"});
   }
 
@@ -229,7 +237,8 @@ class Resolver {
         use.slots.push_back({.text = &subscript, .axis = static_cast<int>(use.slots.size())});
       }
     }
-    if (tensor >= 0 && std::ssize(use.slots) != rank_of(tensor)) {
+    const bool is_unshaped = scope_.is_unshaped(tensor);
+    if (tensor >= 0 && !is_unshaped && std::ssize(use.slots) != rank_of(tensor)) {
       refuse_rank(node, tensor, use.slots.size());
     }
     // Its place is taken first, since the subscripts may hold uses of their own.
@@ -237,7 +246,8 @@ class Resolver {
     context_.uses.emplace_back();
     position.in_subscript = true;
     for (Slot& slot : use.slots) {
-      position.axis = tensor >= 0 ? std::optional(scope_.axis(tensor, slot.axis)) : std::nullopt;
+      position.axis = std::nullopt;
+      if (tensor >= 0) position.axis = is_unshaped ? Range{} : scope_.axis(tensor, slot.axis);
       subscript(slot, position);
     }
     context_.uses[number] = std::move(use);

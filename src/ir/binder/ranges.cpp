@@ -50,6 +50,7 @@ struct Site {
 std::vector<Site> proposing_sites(const Context& context) {
   std::vector<Site> sites;
   for (const Use& use : context.uses) {
+    if (context.scope.is_ahead(use.tensor)) continue;
     for (const Slot& slot : use.slots) {
       if (use.tensor >= 0 && slot.affine && slot.widths) sites.push_back({&use, &slot});
     }
@@ -163,6 +164,11 @@ void require_ranges(const Context& context) {
                        : fmt::format("indices {} have no range", notation::listed(names));
   if (error.notes.empty()) {
     error.notes.emplace_back("a range comes from an affine subscript whose other indices have one");
+    for (const Use& use : context.uses) {
+      if (!context.scope.is_ahead(use.tensor) || error.notes.size() > 1) continue;
+      error.notes.push_back(
+          fmt::format("{} gives none: it is no argument, and is still to be made", use.text->name));
+    }
   }
   error.notes.push_back(
       fmt::format("to state a range, add ({} in {}:n)", names.back(), context.scope.base()));

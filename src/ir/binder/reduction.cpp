@@ -13,12 +13,19 @@
 namespace ricci::ir::binder {
 namespace {
 
-Reducer reducer_named(const Scope& scope, const Node& name) {
+Reduction reduction_named(const Scope& scope, const Node& name) {
   std::vector<std::string> names;
   for (int n = 0; n <= static_cast<int>(Reducer::ArgMin); ++n) {
     const auto reducer = static_cast<Reducer>(n);
-    if (to_string(reducer) == name.name) return reducer;
+    if (to_string(reducer) == name.name) return {reducer};
     names.emplace_back(to_string(reducer));
+  }
+  for (const auto& [text, reducer] : {std::pair("kmax", Reducer::Max),
+                                      {"kmin", Reducer::Min},
+                                      {"argkmax", Reducer::ArgMax},
+                                      {"argkmin", Reducer::ArgMin}}) {
+    if (text == name.name) return {.reducer = reducer, .keeps_best = true};
+    names.emplace_back(text);
   }
   scope.refuse({fmt::format("there is no reducer named {}", name.name),
                 {name.place},
@@ -52,7 +59,7 @@ void set_types(Context& context, Reduction& reduction) {
       break;
     case Reducer::Max:
     case Reducer::Min:
-      if (body.dtype != DType::Bool) break;
+      if (body.dtype != DType::Bool || reduction.keeps_best) break;
       reduction.reducer = reduction.reducer == Reducer::Max ? Reducer::Any : Reducer::All;
       break;
     case Reducer::All:
@@ -114,7 +121,7 @@ void require_one_winner(const Context& context, const Reduction& reduction) {
                   {fmt::format("this statement reduces {}", names)}});
   }
   const NamedIndex& index = context.indices[std::countr_zero(reduction.reduced)];
-  if (index.range->extent == 0) {
+  if (index.range->extent == 0 && !reduction.keeps_best) {
     scope.refuse(
         {fmt::format("{} has no winner, since index {} is empty", reducer.name, index.name),
          {index.place},
@@ -160,7 +167,7 @@ void require_no_draw(const Context& context, IndexMask reduced) {
 
 Reduction reduction_of(Context& context) {
   Reduction reduction;
-  if (context.text.reducer) reduction.reducer = reducer_named(context.scope, *context.text.reducer);
+  if (context.text.reducer) reduction = reduction_named(context.scope, *context.text.reducer);
   for (int n = 0; n < std::ssize(context.indices); ++n) reduction.reduced |= mask_of(n);
   for (const Slot& slot : context.target().slots) {
     reduction.reduced &= ~indices_of(context, slot);
@@ -181,7 +188,7 @@ bool repeats_index_of_finaliser(const Context& context, const Slot& slot) {
 void require_sound(const Context& context, const Reduction& reduction) {
   for (const Node& finaliser : context.text.finalisers) require_determined(context, finaliser);
   if (reduction.reduced != 0) require_no_draw(context, reduction.reduced);
-  if (reduction.finds_position()) require_one_winner(context, reduction);
+  if (reduction.finds_position() || reduction.keeps_best) require_one_winner(context, reduction);
   if (reduction.reducer == Reducer::Sum) {
     require_whole_terms(context, reduction.reduced & ~indices_in(context, context.text.target));
   }

@@ -15,6 +15,8 @@ struct Reduction {
   DType body_type = DType::F32;
   /// Of the reduced value.
   Type type = {};
+  /// Whether the target takes several winners of Max, Min, ArgMax or ArgMin, the best first.
+  bool keeps_best = false;
 
   bool finds_position() const { return reducer == Reducer::ArgMax || reducer == Reducer::ArgMin; }
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "ir/rewrite/walk.hpp"
 #include "notation/parse.hpp"
 
 namespace ricci::ir::binder {
@@ -104,12 +105,41 @@ int Scope::add_tensor(std::string name, DType dtype, Layout layout) {
 
 void Scope::define(const std::string& name, int tensor) { bindings_[name] = {.tensor = tensor}; }
 
-void Scope::add(Statement statement) { program_.statements.push_back(std::move(statement)); }
+int Scope::add_target(std::string name, DType dtype, Layout layout) {
+  if (!recurrence) return add_tensor(std::move(name), dtype, std::move(layout));
+  const int tensor = recurrence->next_tensor;
+  program_.tensors[tensor] = {std::move(name), dtype, std::move(layout), tensor};
+  return tensor;
+}
 
-std::int64_t Scope::measure(Statement check) {
+void Scope::add(Statement statement) {
+  const bool waits = recurrence && (!statement.check() || reads_recurrence(statement.body));
+  program_.is_linked = program_.is_linked || goes_in_order(statement);
+  (waits ? recurrence->statements : program_.statements).push_back(std::move(statement));
+}
+
+std::int64_t Scope::measure(Statement check, notation::Place text) {
+  const std::pair key(text.begin, text.end);
+  if (const auto known = measures_.find(key); known != measures_.end()) return known->second;
+  if (reads_recurrence(check.body)) {
+    refuse({"a size cannot come from a tensor that is made within a recurrence",
+            {text},
+            {"make that tensor before the first statement of the recurrence"}});
+  }
   add(std::move(check));
-  if (measures_taken_ == options_.measured.size()) throw Unmeasured();
-  return options_.measured[measures_taken_++];
+  const std::size_t taken = measures_.size();
+  if (taken == options_.measured.size()) throw Unmeasured();
+  return measures_[key] = options_.measured[taken];
+}
+
+bool Scope::is_ahead(int tensor) const {
+  return recurrence && tensor >= recurrence->next_tensor && tensor < recurrence->end_tensor;
+}
+
+bool Scope::reads_recurrence(const ExprPtr& expr) const {
+  return recurrence && std::ranges::any_of(nodes_of({expr}), [&](const ExprPtr& node) {
+           return node->access.tensor >= recurrence->first_tensor;
+         });
 }
 
 void Scope::require_arguments_used() const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,21 @@ struct Binding {
   int argument = -1;
 };
 
+/// The statements from one that reads a later target up to the one that makes it. Their targets
+/// are made beforehand, in a row, and the statements are bound in rounds: first in outline, for
+/// their shapes and until their types have settled, and then in full.
+struct OpenRecurrence {
+  int first_tensor = 0;
+  int end_tensor = 0;
+  /// The target of the statement at hand.
+  int next_tensor = 0;
+  bool is_outline = true;
+  /// The targets whose types may still give way to that of a tensor.
+  std::set<int> weak = {};
+  /// They enter the program once they are in order.
+  std::vector<Statement> statements = {};
+};
+
 class Scope {
  public:
   /// Ends binding, at the first size that only running the program so far can tell.
@@ -65,10 +81,21 @@ class Scope {
 
   /// A dense tensor that a statement makes. No name refers to it before `define`.
   int add_tensor(std::string name, DType dtype, Layout layout);
+  /// The same for the target of `:=`, which a recurrence has made already.
+  int add_target(std::string name, DType dtype, Layout layout);
   void define(const std::string& name, int tensor);
   void add(Statement statement);
-  /// Adds a check that measures, and gives what it measured. Throws `Unmeasured` the first time.
-  std::int64_t measure(Statement check);
+  /// Adds a check that measures `text`, and gives what it measured. Throws `Unmeasured` the first
+  /// time.
+  std::int64_t measure(Statement check, notation::Place text);
+
+  std::optional<OpenRecurrence> recurrence;
+  /// Whether the statement at hand makes the tensor, or a later one does.
+  bool is_ahead(int tensor) const;
+  /// Whether its shape is unknown too.
+  bool is_unshaped(int tensor) const { return is_ahead(tensor) && recurrence->is_outline; }
+  /// Whether the expression needs the open recurrence to have run.
+  bool reads_recurrence(const ExprPtr& expr) const;
 
   Program complete_program() &&;
   Program incomplete_program() &&;
@@ -95,7 +122,8 @@ class Scope {
   std::vector<std::string> names_;
   std::vector<bool> used_;
   std::map<int, DType> types_;
-  std::size_t measures_taken_ = 0;
+  /// By the place of their text.
+  std::map<std::pair<std::size_t, std::size_t>, std::int64_t> measures_;
   Program program_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "core/number.hpp"
 #include "ir/binder/accesses.hpp"
+#include "ir/binder/best.hpp"
 #include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/positions.hpp"
@@ -133,6 +134,7 @@ class Lowering {
     }
     lower_body();
     lower_target();
+    if (reduction_.keeps_best) keep_best(context_, reduction_);
     lower_finaliser();
     require_value_fits();
   }
@@ -143,6 +145,7 @@ class Lowering {
     lower_target();
     context_.position = position_in(context_.scope, statement_.target);
     lower_body();
+    if (reduction_.keeps_best) keep_best(context_, reduction_);
     if (!finaliser_knows_element(context_)) context_.position = pending_position();
     lower_finaliser();
     if (has_pending_position(statement_.finaliser)) separate_finaliser(context_);
@@ -174,7 +177,8 @@ class Lowering {
 
   void lower_body() {
     const notation::Statement& text = context_.text;
-    const bool is_stored = text.finalisers.empty() && !reduction_.finds_position();
+    const bool is_stored =
+        text.finalisers.empty() && !reduction_.finds_position() && !reduction_.keeps_best;
     context_.is_evaluated = has_points_;
     statement_.body =
         lower(context_, text.body, is_stored ? stored_type(result_) : reduction_.body_type);
@@ -191,6 +195,7 @@ class Lowering {
   DType kept_type() const {
     const notation::Statement& text = context_.text;
     const Scope& scope = context_.scope;
+    if (scope.recurrence) return scope.tensors()[scope.recurrence->next_tensor].dtype;
     if (compute_type(result_.dtype) != DType::F32 || scope.returns(text)) return result_.dtype;
     const auto updates_it = [&](const notation::Statement& other) {
       return other.assignment != notation::Assignment::Define &&
@@ -229,6 +234,7 @@ class Lowering {
 
   /// The value of `_`, from what the IR's reducer gives.
   ExprPtr reduced_value() {
+    if (reduction_.keeps_best) return reduced(statement_.body->type);
     if (reduction_.finds_position()) {
       const Index& index = statement_.indices[std::countr_zero(reduction_.reduced)];
       context_.reduced_bounds = {0, index.extent - 1};
@@ -326,7 +332,8 @@ void require_no_idle_part(const Context& context) {
        {"to give the other elements of the target a value, fill it in an earlier statement"}});
 }
 
-void run_passes(Context& context) {
+/// The passes up to that for the ranges. Gives the type of the value that is stored too.
+std::pair<Reduction, Type> analyse(Context& context) {
   resolve_names(context);
   require_modest_rank(context);
   require_integer_subscripts(context, context.target());
@@ -338,29 +345,78 @@ void run_passes(Context& context) {
   if (context.text.padding) type_of(context, *context.text.padding);
   if (!context.defines()) require_writable(context, result);
 
-  for (Use& use : std::span(context.uses).subspan(1)) analyse_subscripts(context, use);
+  for (Use& use : std::span(context.uses).subspan(1)) {
+    if (!context.scope.is_unshaped(use.tensor)) analyse_subscripts(context, use);
+  }
   infer_ranges(context);
+  return {reduction, result};
+}
+
+void run_passes(Context& context) {
+  const auto [reduction, result] = analyse(context);
   require_sound(context, reduction);
   require_countable(context, reduction);
   require_no_idle_part(context);
   Lowering(context, reduction, result).run();
-  if (reduction.finds_position() && context.statement.filter)
-    keep_filtered_points_from_winning(context.scope, context.statement);
+  Statement& statement = context.statement;
+  if (reduction.keeps_best) {
+    statement = with_indices(statement, kept_indices(statement));
+  } else if (reduction.finds_position() && statement.filter) {
+    keep_filtered_points_from_winning(context.scope, statement);
+  }
 }
 
-}  // namespace
+/// Each element of a recurrence is computed once, at a step that its position tells.
+void require_own_elements(const Context& context, const Reduction& reduction) {
+  if (reduction.keeps_best) {
+    context.scope.refuse(
+        {fmt::format("{} cannot stand in a recurrence", context.text.reducer->name),
+         {context.text.reducer->place},
+         {"move the statement before the recurrence, or after it"}});
+  }
+  IndexMask seen = 0;
+  for (const Slot& slot : context.target().slots) {
+    if (slot.affine && slot.affine->terms.empty()) continue;
+    const int index = slot.affine ? slot.affine->terms[0].index : 0;
+    if (!slot.affine || slot.affine->terms != Affine::of(index).terms ||
+        (seen & mask_of(index)) != 0) {
+      context.scope.refuse({"in a recurrence, each subscript of a target has an index of its own",
+                            {slot.text->place},
+                            {"write t or t + 1 there, and shift or gather in the reads instead"}});
+    }
+    seen |= mask_of(index);
+  }
+}
 
-void bind_statement(Scope& scope, const notation::Statement& text) {
+template <typename Passes>
+auto with_context(Scope& scope, const notation::Statement& text, const Passes& passes) {
   Context context{scope, text};
   try {
-    run_passes(context);
+    return passes(context);
   } catch (const Overflow&) {
     scope.refuse({"a range, a subscript or the number of points overflows 64 bits",
                   {text.place},
                   {"use smaller ranges, coefficients and origins"}});
   }
-  if (context.defines()) scope.define(text.target.name, context.statement.target.tensor);
-  scope.add(std::move(context.statement));
+}
+
+}  // namespace
+
+void bind_statement(Scope& scope, const notation::Statement& text) {
+  with_context(scope, text, [&](Context& context) {
+    run_passes(context);
+    if (context.defines()) scope.define(text.target.name, context.statement.target.tensor);
+    scope.add(std::move(context.statement));
+  });
+}
+
+Type outline_statement(Scope& scope, const notation::Statement& text) {
+  return with_context(scope, text, [&](Context& context) {
+    const auto [reduction, result] = analyse(context);
+    require_own_elements(context, reduction);
+    make_target(context, is_float(result.dtype) ? compute_type(result.dtype) : result.dtype);
+    return result;
+  });
 }
 
 }  // namespace ricci::ir::binder

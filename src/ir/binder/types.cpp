@@ -77,7 +77,10 @@ Type type_of_call(Context& context, const Node& node) {
 }
 
 Type infer(Context& context, const Node& node) {
-  const auto of_tensor = [&](int tensor) { return Type{context.scope.type_of(tensor)}; };
+  const auto of_tensor = [&](int tensor) {
+    const std::optional<OpenRecurrence>& recurrence = context.scope.recurrence;
+    return Type{context.scope.type_of(tensor), recurrence && recurrence->weak.contains(tensor)};
+  };
   switch (node.kind) {
     case Kind::Literal:
       return type_of_number(context,

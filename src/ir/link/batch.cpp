@@ -29,7 +29,7 @@ Statement with_first_index(Statement statement, const std::vector<bool>& is_vary
   });
   statement.indices.insert(statement.indices.begin(), {"example", count});
   if (statement.check()) statement.addresses_all = true;
-  if (int* along = row_index_of(statement)) ++*along;
+  if (int* along = sorted_index_of(statement)) ++*along;
   return statement;
 }
 

@@ -48,7 +48,7 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
   const TensorInfo& base = program_.tensors[view.memory];
   const Layout layout = at_origin_0(view.layout);
   // These kinds count on the very subscripts that they have.
-  const bool is_rigid = is_scan_or_sort(statement) ||
+  const bool is_rigid = statement.sort() || (statement.recurs() && is_of_loop_[access.tensor]) ||
                         (statement.scatters() && access.tensor == statement.target.tensor);
   if (!is_rigid || layout == base.layout) {
     if (auto subscripts = through_view(statement, access.subscripts, layout, base.layout))
@@ -69,7 +69,7 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
 /// Cuts the indices that a reshape has merged, where each element is read once. The statement can
 /// then fuse with the one that made them.
 Statement Linker::follow_reshapes(Statement statement, std::span<const View> views) {
-  if (statement.scatters() || is_scan_or_sort(statement) || finds_position(statement.reducer))
+  if (statement.scatters() || goes_in_order(statement) || finds_position(statement.reducer))
     return statement;
   const double points = count_points(statement, all_indices(statement));
   for (std::size_t n = 0; n < reads_of(statement).size(); ++n) {
@@ -114,9 +114,13 @@ void Linker::append(const Program& program, std::span<const View> views,
   const int first_scalar = static_cast<int>(program_.scalars.size());
   program_.scalars.insert(program_.scalars.end(), scalars.begin(), scalars.end());
 
+  is_of_loop_.assign(program.tensors.size(), false);
+  for (const Statement& statement : program.statements) {
+    if (statement.recurs()) is_of_loop_[statement.target.tensor] = true;
+  }
   for (Statement statement : program.statements) {
     // A subscript of the memory would not name such an index, which would then count as reduced.
-    if (!statement.scatters() && !is_scan_or_sort(statement))
+    if (!statement.scatters() && !goes_in_order(statement))
       statement = with_indices(statement, all_indices(statement) & ~single_valued(statement));
     if (program.statements.size() == 1) {
       const std::size_t indices = statement.indices.size();

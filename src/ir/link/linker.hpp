@@ -36,6 +36,8 @@ class Linker {
   Statement follow_reshapes(Statement statement, std::span<const View> views);
   void follow_target(const Statement& statement, const View& view);
 
+  /// By tensor of the program that is being appended: whether a loop makes it.
+  std::vector<bool> is_of_loop_;
   Program program_;
   /// By memory: the tensors that stand for views which its own subscripts cannot express.
   std::vector<std::vector<int>> views_;

@@ -1,11 +1,13 @@
 #include "ir/link/loops.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
 
 #include "core/check.hpp"
+#include "ir/rewrite/cycles.hpp"
 #include "ir/rewrite/edit.hpp"
 #include "ir/rewrite/rewrite.hpp"
 
@@ -57,6 +59,7 @@ class Sorter {
       : program_(program),
         loop_(loop),
         lives_(lives),
+        cycles_(find_cycles(std::span(program.statements).subspan(first, end - first))),
         first_(first),
         end_(end),
         advances_(loop.carried.begin(), loop.carried.end()),
@@ -86,6 +89,19 @@ class Sorter {
     return statement.call >= loop_.first_closing_call;
   }
 
+  /// The statements of a recurrence stay together, and so each counts the accesses of all.
+  std::span<const Statement> company_of(int position) const {
+    const auto [first, end] = cycles_[position - first_];
+    return std::span(program_.statements).subspan(first_ + first, end - first);
+  }
+
+  std::vector<Access> accesses_around(int position) const {
+    std::vector<Access> accesses;
+    for (const Statement& statement : company_of(position))
+      std::ranges::move(accesses_of(statement), std::back_inserter(accesses));
+    return accesses;
+  }
+
   /// Those that the next step, or a check, must wait for.
   std::vector<bool> find_feeders() const {
     std::vector<bool> feeds(end_ - first_);
@@ -93,12 +109,15 @@ class Sorter {
     std::set<int> written;
     for (int n = end_ - 1; n >= first_; --n) {
       const Statement& statement = program_.statements[n];
-      const std::vector<Access> accesses = accesses_of(statement);
+      const std::vector<Access> accesses = accesses_around(n);
+      const auto is_touched = [&](const Statement& each) {
+        return touched.contains(memory_of(each.target));
+      };
       const auto is_overwritten = [&](const Access& each) {
         return written.contains(memory_of(each));
       };
       if (!closes(statement) && !(statement.check() && !statement.check()->describe) &&
-          !touched.contains(memory_of(statement.target)) &&
+          std::ranges::none_of(company_of(n), is_touched) &&
           std::ranges::none_of(accesses, is_overwritten)) {
         continue;
       }
@@ -125,6 +144,7 @@ class Sorter {
 
   /// Whether it does about as much work as it reads, so that one launch for all steps gains little.
   static bool is_light(const Statement& statement) {
+    if (statement.recurs()) return false;
     return !reduces(statement) ||
            std::ranges::any_of(reads_of(statement), [&](const ExprPtr& read) {
              return indices_of(read->access) == all_indices(statement);
@@ -133,7 +153,7 @@ class Sorter {
 
   void place(int position, bool feeds_back) {
     const Statement& statement = program_.statements[position];
-    const std::vector<Access> accesses = accesses_of(statement);
+    const std::vector<Access> accesses = accesses_around(position);
     const int target = memory_of(statement.target);
     const auto is_late = [&](const Access& each) {
       return written_after_.contains(memory_of(each));
@@ -165,8 +185,8 @@ class Sorter {
   void try_drawing_in(int position) {
     const Statement& map = program_.statements[position];
     const int target = memory_of(map.target);
-    if (place_of(position) != Where::Before || reduces(map) || lives_.first[target] != position ||
-        lives_.last[target] >= end_ ||
+    if (place_of(position) != Where::Before || reduces(map) || goes_in_order(map) ||
+        lives_.first[target] != position || lives_.last[target] >= end_ ||
         !makes_whole_target(map, program_.tensors[map.target.tensor])) {
       return;
     }
@@ -196,6 +216,7 @@ class Sorter {
   const Program& program_;
   const Loop& loop_;
   const Lives& lives_;
+  std::vector<Cycle> cycles_;
   int first_;
   int end_;
   /// By memory that each step has a part of: the distance between those parts.
@@ -284,7 +305,7 @@ class SegmentMaker {
     });
     if (time >= 0) {
       statement = with_indices(statement, all_indices(statement) & ~only(time));
-      if (int* along = row_index_of(statement); along != nullptr && *along > time) --*along;
+      if (int* along = sorted_index_of(statement); along != nullptr && *along > time) --*along;
     }
     segment_.program.statements.push_back(std::move(statement));
   }

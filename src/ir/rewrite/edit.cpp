@@ -125,6 +125,20 @@ ExprPtr position_of(const Subscript& subscript) {
   return subscript.general ? apply(Op::Add, {subscript.general, affine}) : affine;
 }
 
+ExprPtr position_on(const Subscript& subscript, std::int64_t size) {
+  const auto integer = [](std::int64_t value) { return known(value, DType::I64); };
+  ExprPtr position = position_of(subscript);
+  if (subscript.edge == Edge::Clamp) {
+    return apply(Op::Max,
+                 {apply(Op::Min, {position, integer(size - 1)}), constant(false, DType::I64)});
+  }
+  if (subscript.edge == Edge::Mod) return apply(Op::Mod, {position, integer(size)});
+  if (subscript.edge != Edge::Reflect) return position;
+  const ExprPtr period = integer(std::max<std::int64_t>(2 * size - 2, 1));
+  const ExprPtr phase = apply(Op::Mod, {position, period});
+  return apply(Op::Min, {phase, apply(Op::Sub, {period, phase})});
+}
+
 ExprPtr is_inside(const Statement& statement, const Subscript& subscript, std::int64_t size) {
   const Interval bounds = subscript.general ? Interval{} : bounds_in(statement, subscript.affine);
   const ExprPtr position = position_of(subscript);

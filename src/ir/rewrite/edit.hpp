@@ -43,6 +43,8 @@ Statement pad_reads(const std::vector<TensorInfo>& tensors, const Statement& sta
 
 /// The value of a subscript, before its edge applies.
 ExprPtr position_of(const Subscript& subscript);
+/// After it. That lies outside the axis only under None and Pad.
+ExprPtr position_on(const Subscript& subscript, std::int64_t size);
 
 // Conditions. Null stands for one that always holds.
 

@@ -96,7 +96,6 @@ Statement rewrite(Statement statement, const Rule& rule) {
   for (ExprPtr* root : {&statement.body, &statement.filter, &statement.finaliser}) {
     *root = rewriter(*root);
   }
-  if (auto* scan = std::get_if<Scan>(&statement.kind)) scan->factor = rewriter(scan->factor);
   for (Subscript& subscript : statement.target.subscripts) {
     subscript.general = rewriter(subscript.general);
   }

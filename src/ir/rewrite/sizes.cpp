@@ -75,10 +75,6 @@ class Fingerprint {
     add(statement.target);
     put(statement.write, statement.reducer, statement.kind.index(), statement.addresses_all,
         statement.has_fixed_order);
-    if (statement.scan()) {
-      put(statement.scan()->index);
-      add(statement.scan()->factor);
-    }
     if (statement.sort()) put(statement.sort()->index, statement.sort()->descending);
   }
 
@@ -116,8 +112,7 @@ bool is_uniform(const Program& program, const Statement& statement, const Progra
   };
   const bool counts =
       statement.reducer == Reducer::Mean && (reduced_indices(statement) & growing) != 0;
-  return !statement.scatters() && !is_scan_or_sort(statement) && !counts &&
-         fits(statement.target) &&
+  return !statement.scatters() && !goes_in_order(statement) && !counts && fits(statement.target) &&
          std::ranges::all_of(reads_of(statement),
                              [&](const ExprPtr& read) { return fits(read->access); });
 }

@@ -1,1 +1,1 @@
-ricci_sources(drop_unused.cpp edit.cpp reverse_axes.cpp rewrite.cpp sizes.cpp walk.cpp)
+ricci_sources(cycles.cpp drop_unused.cpp edit.cpp order.cpp reverse_axes.cpp rewrite.cpp sizes.cpp walk.cpp)

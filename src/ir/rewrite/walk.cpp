@@ -48,6 +48,22 @@ std::optional<Affine> affine_within(const Expr& expr, int depth) {
   return parts[0] * parts[1].constant;
 }
 
+void add(Conditions& conditions, const ExprPtr& condition, int depth) {
+  constexpr int kDeepest = 8;
+  const Op op = condition->op;
+  if (op == Op::And && depth < kDeepest) {
+    for (const ExprPtr& part : condition->operands) add(conditions, part, depth + 1);
+    return;
+  }
+  const bool compares = op == Op::Less || op == Op::LessEqual || op == Op::Equal;
+  const auto left = compares ? affine_of(*condition->operands[0]) : std::nullopt;
+  const auto right = left ? affine_of(*condition->operands[1]) : std::nullopt;
+  if (!right) return conditions.others.push_back(condition);
+  const Affine gap = *right + *left * -1;
+  conditions.constraints.push_back(gap + Affine{{}, op == Op::Less ? -1 : 0});
+  if (op == Op::Equal) conditions.constraints.push_back(gap * -1);
+}
+
 }  // namespace
 
 std::vector<int> members(IndexSet set) {
@@ -73,7 +89,6 @@ std::vector<ExprPtr> nodes_of(const std::vector<ExprPtr>& roots) {
 
 std::vector<ExprPtr> nodes_of(const Statement& statement) {
   std::vector<ExprPtr> roots = {statement.body, statement.filter, statement.finaliser};
-  if (statement.scan()) roots.push_back(statement.scan()->factor);
   for (const Subscript& subscript : statement.target.subscripts) roots.push_back(subscript.general);
   return nodes_of(roots);
 }
@@ -153,6 +168,12 @@ std::optional<Affine> affine_of(const Expr& expr) {
   constexpr int kDeepest = 8;
   const std::optional<Affine> affine = affine_within(expr, kDeepest);
   return affine && is_modest(*affine) ? affine : std::nullopt;
+}
+
+Conditions conditions_of(const ExprPtr& condition) {
+  Conditions conditions;
+  if (condition) add(conditions, condition, 0);
+  return conditions;
 }
 
 bool overlaps(const Statement& statement, const Affine& affine) {

@@ -48,19 +48,34 @@ bool same_subscripts(const Access& a, const Access& b);
 /// The expression as an affine one, if it is that and nothing in it can wrap.
 std::optional<Affine> affine_of(const Expr& expr);
 
+/// A Bool, taken apart at its Ands. A constraint is at least 0 wherever the Bool holds.
+struct Conditions {
+  std::vector<Affine> constraints;
+  std::vector<ExprPtr> others;
+};
+
+/// `condition` may be null.
+Conditions conditions_of(const ExprPtr& condition);
+
 constexpr bool finds_position(Reducer reducer) {
   return reducer == Reducer::ArgMax || reducer == Reducer::ArgMin;
 }
 
-inline bool is_scan_or_sort(const Statement& statement) {
-  return statement.scan() || statement.sort();
+/// Whether its elements depend on one another, so that it fuses with nothing that reads them.
+inline bool goes_in_order(const Statement& statement) {
+  return statement.recurs() || statement.sort();
 }
 
-/// The index that a scan or a sort runs along, or else null.
-inline int* row_index_of(Statement& statement) {
-  if (auto* scan = std::get_if<Scan>(&statement.kind)) return &scan->index;
+/// The index that a sort runs along, or else null.
+inline int* sorted_index_of(Statement& statement) {
   auto* sort = std::get_if<Sort>(&statement.kind);
   return sort != nullptr ? &sort->index : nullptr;
+}
+
+/// The index that stands on an axis of a whole target, or -1 if that has one position and no index.
+inline int index_on(const Access& access, int axis) {
+  const std::vector<Affine::Term>& terms = access.subscripts[axis].affine.terms;
+  return terms.empty() ? -1 : terms[0].index;
 }
 
 /// Whether two points give the same value, as in the subscript of a window.

@@ -72,7 +72,9 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
   }
   const Value result = emit_operation(node.op, operands);
   if (!node.zero_wins || (hasty != nullptr && hasty->contains(&node))) return result;
-  return select(equal(operands[0], 0), node.op == Op::Fma ? operands[2] : like(result, 0), result);
+  // A test of one lane would take several instructions to become a mask.
+  const Value is_zero = equal(arguments.builder().broadcast(operands[0], result.lanes()), 0);
+  return select(is_zero, node.op == Op::Fma ? operands[2] : like(result, 0), result);
 }
 
 Value inside_axis(Value position, Value size, Edge edge) {

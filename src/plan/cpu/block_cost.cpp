@@ -220,7 +220,8 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     revisited += times(region) * points * region.element_bytes * passes_over(region, lengths);
   }
   for (const Region& region : traffic_) {
-    const Source source = source_of(bytes_of(nest_.tensors[region.tensor]), target_);
+    const bool is_near = nest_.sweep && nest_.holder_of(region.tensor) >= 0;
+    const Source source = source_of(is_near ? 0 : bytes_of(nest_.tensors[region.tensor]), target_);
     const auto [count, bytes_each] = runs_of(region, lengths);
     total += times(region) * count * (bytes_each * source.per_byte + source.per_run);
     const double passes = passes_over(region, lengths);

@@ -77,15 +77,17 @@ class Descent {
  public:
   Descent(const Nest& nest, int number, const Target& target)
       : stage_(nest.stages[number]),
-        is_root_(number == nest.root()),
+        is_root_(number == nest.root() && !nest.sweep),
         split_(is_root_ ? splittable_index(nest) : -1),
         cores_(target.cores),
         cost_(nest, number, target),
         least_(stage_.extents.size() + 1, 1),
         most_(least_) {
     const ir::IndexSet parallel = parallel_indices(stage_.statement);
-    const ir::IndexSet uncut =
-        is_root_ ? kept_indices(stage_.statement) & ~*indices_that_tasks_may_cut(nest) : 0;
+    ir::IndexSet uncut = 0;
+    if (is_root_) uncut = kept_indices(stage_.statement) & ~*indices_that_tasks_may_cut(nest);
+    // What it carries from block to block is laid out for the whole box.
+    if (stage_.box && !nest.sweep->blocks.empty()) uncut = kept_indices(stage_.statement);
     for (int index = 0; index < count(); ++index) {
       if (ir::contains(uncut, index)) continue;
       const bool stays_whole = stage_.statement.scatters() || stage_.statement.has_fixed_order;
@@ -243,7 +245,7 @@ void set_pieces(Stage& stage, const Dims& pieces) {
     cut.pieces = pieces[index];
     cut.units = divide_up(divide_up(extent, cut.unit), cut.pieces);
     // What is left over after the last whole unit joins it.
-    const bool leaves_over = stage.parent < 0 ? extent % cut.unit != 0 : cut.unit > 1;
+    const bool leaves_over = stage.parent < 0 && !stage.box ? extent % cut.unit != 0 : cut.unit > 1;
     const std::int64_t longest = std::max<std::int64_t>(cut.units, leaves_over ? 2 : 1);
     cut.longest = cut.pieces == 1 ? extent : std::min(extent, longest * cut.unit);
   }
@@ -266,12 +268,12 @@ void choose_blocks(Nest& nest, const Target& target) {
     }
     Descent descent(nest, number, target);
     auto [pieces, cycles] = descent.run();
-    if (number == nest.root()) nest.cycles = cycles;
+    if (stage.parent < 0) nest.cycles += cycles;
     if (const std::int64_t parts = pieces.back(); parts > 1) {
       nest.split = {.reduced = descent.split(), .parts = parts};
       pieces[descent.split()] = std::max(pieces[descent.split()], parts);
     }
-    if (number == nest.root() && !stores_a_stage(nest) && is_mirrored(stage)) {
+    if (number == nest.root() && !nest.sweep && !stores_a_stage(nest) && is_mirrored(stage)) {
       const auto [row, column] = std::pair(stage.tile.row.index, stage.tile.column.index);
       nest.pairs_mirror_blocks = pieces[column] > 1;
       if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];

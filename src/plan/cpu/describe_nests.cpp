@@ -68,8 +68,9 @@ std::string describe(const ir::Program& program, const Plan& plan, std::span<con
           ", " + in_bytes(static_cast<double>(step.scratch_bytes)) + " of scratch for each thread";
     }
     if (nests[n].stages.back().statement.scatters()) text += ", scatters";
+    if (nests[n].sweep && !nests[n].sweep->blocks.empty()) text += ", sweeps over blocks";
     text += step.check ? ", checks a subscript\n" : "\n";
-    describe_stage(text, nests[n], nests[n].root(), 2);
+    for (const int member : nests[n].members()) describe_stage(text, nests[n], member, 2);
   }
   return text;
 }

@@ -74,7 +74,9 @@ void link_stages(Nest& nest) {
       stage.reach.push_back(whole(index.extent));
       stage.extents.push_back(index.extent);
     }
-    if (!stage.partners.empty()) {
+    if (stage.box) {
+      stage.extents = *stage.box;
+    } else if (!stage.partners.empty()) {
       stage.parent = nest.root();
       for (std::size_t n = 0; n < stage.partners.size(); ++n)
         stage.reach[n] = {{{stage.partners[n], 1}}};

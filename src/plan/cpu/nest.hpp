@@ -11,10 +11,13 @@
 //           reduce over the slice, then carry the result to the next slice, or store it
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ir/program.hpp"
+#include "ir/rewrite/order.hpp"
 #include "ir/rewrite/walk.hpp"
 #include "plan/fusion/reach.hpp"
 #include "plan/passes/sizes.hpp"
@@ -89,6 +92,8 @@ struct Stage {
   std::vector<int> partners = {};
   /// Whether others need its target too. Each task then computes its own part straight into memory.
   bool is_stored = false;
+  /// For a member of a sweep, which has no parent: the most positions that it takes at a time.
+  std::optional<Dims> box = {};
 
   int parent = -1;
   Level level = Level::Block;
@@ -124,6 +129,40 @@ struct Split {
   std::int64_t parts = 1;
 };
 
+/// An index that the members of a sweep share, and how it is cut. Each piece but the last has a
+/// multiple of `unit` positions.
+struct SharedIndex {
+  /// By member.
+  std::vector<int> indices;
+  std::int64_t extent = 0;
+  std::int64_t pieces = 1;
+  std::int64_t unit = 1;
+
+  std::int64_t longest() const {
+    return std::min(divide_up(divide_up(extent, unit), pieces) * unit, extent);
+  }
+  std::int64_t shortest() const {
+    const std::int64_t units = divide_up(extent, unit);
+    return std::min(units / pieces * unit, longest() - (pieces > 1 ? units * unit - extent : 0));
+  }
+};
+
+/// A kernel with any number of results, and no root. Its members take turns:
+///
+///   for each piece of the indices in `tasks`:     the launch's tasks
+///     for each piece of those in `blocks`, or each step of the `times`:
+///       each member in turn computes its box, as a child would
+///
+/// A member that reduces an index in `blocks` carries its results from block to block.
+struct Sweep {
+  std::vector<SharedIndex> tasks = {};
+  std::vector<SharedIndex> blocks = {};
+  /// Outside these constraints on the indices of the first member, no result needs what is held.
+  std::vector<ir::Affine> needed = {};
+  std::vector<ir::Dimension> times = {};
+  std::int64_t skew = 1;
+};
+
 struct Nest {
   /// The program's tensors, then the packs.
   std::vector<ir::TensorInfo> tensors;
@@ -135,6 +174,16 @@ struct Nest {
   bool pairs_mirror_blocks = false;
   /// An estimate of the time that the launch takes; infinite if the stages cannot share one.
   double cycles = 0;
+  std::optional<Sweep> sweep = {};
+
+  /// The stages that have no parent.
+  std::vector<int> members() const {
+    std::vector<int> found;
+    for (int n = 0; n <= root(); ++n) {
+      if (stages[n].box || n == root()) found.push_back(n);
+    }
+    return found;
+  }
 
   int root() const { return static_cast<int>(stages.size()) - 1; }
 

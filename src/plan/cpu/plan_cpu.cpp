@@ -1,5 +1,7 @@
 #include "plan/cpu/plan_cpu.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "plan/codegen/describe.hpp"
@@ -8,6 +10,8 @@
 #include "plan/cpu/fuse.hpp"
 #include "plan/cpu/lane_layouts.hpp"
 #include "plan/cpu/schedule.hpp"
+#include "plan/cpu/shared_tables.hpp"
+#include "plan/cpu/sweeps.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
 
@@ -48,6 +52,53 @@ std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) 
   return others;
 }
 
+/// The first intermediate whose reduction several of the kernels repeat, or -1.
+int find_repeated(const ir::Program& program, const std::vector<Nest>& nests) {
+  for (const ir::Statement& statement : program.statements) {
+    const int tensor = statement.target.tensor;
+    const auto holds_it = [&](const Nest& nest) { return nest.holder_of(tensor) >= 0; };
+    if (reduces(statement) && std::ranges::count_if(nests, holds_it) > 1 &&
+        count_points(statement, kept_indices(statement)) >
+            count_points(statement, reduced_indices(statement))) {
+      return tensor;
+    }
+  }
+  return -1;
+}
+
+/// Computes a table once for all the kernels that would each compute it, if that is quicker.
+std::vector<Nest> with_shared_tables(const ir::Program& program, std::vector<Nest> nests,
+                                     const Target& target) {
+  const int table = find_repeated(program, nests);
+  std::optional<SharedTable> shared =
+      table < 0 ? std::nullopt : share_table(program, table, target);
+  if (!shared) return nests;
+  std::vector<Nest> others = fuse(shared->before, target);
+  others.push_back(std::move(shared->nest));
+  std::ranges::move(with_shared_tables(shared->after, fuse(shared->after, target), target),
+                    std::back_inserter(others));
+  return cost_of(others) < cost_of(nests) ? others : nests;
+}
+
+Step step_of(const Nest& nest, const Target& target) {
+  Step step = emit(nest, target);
+  for (const Stage& stage : nest.stages) {
+    if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
+    for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
+      const Cut& cut = stage.cuts[index];
+      step.slack.push_back(stage.statement.indices[index].extent -
+                           cut.unit * (stage.parent < 0 ? cut.pieces : 1));
+    }
+  }
+  // The points alone count too, since an index that nothing reads takes time all the same.
+  constexpr double kLongTask = 1 << 30;
+  const ir::Statement& root = nest.stages[0].statement;
+  step.has_long_tasks = std::max(step.operations, count_points(root, all_indices(root))) >
+                        kLongTask * static_cast<double>(step.tasks);
+  std::get<loop::Kernel>(step.code).stops_on_request = step.has_long_tasks;
+  return step;
+}
+
 /// Adds `nest`, and after it whatever joins the parts of its reductions.
 void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
                   const Target& target) {
@@ -78,27 +129,19 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
   take_if_under(kClearGain, straighten_views(simple, target.l1_bytes));
   take_if_under(kAboutEven, arrange_operands(simple, target.l1_bytes));
   take_if_under(kSomeGain, lay_out_for_lanes(simple, fused));
+  fused = with_shared_tables(simple, std::move(fused), target);
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
   for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);
-  for (const Nest& nest : nests) {
-    Step& step = plan.steps.emplace_back(emit(nest, target));
-    for (const Stage& stage : nest.stages) {
-      if (!stage.is_pack) add_work(step, stage.statement, nest.tensors);
-      for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
-        const Cut& cut = stage.cuts[index];
-        step.slack.push_back(stage.statement.indices[index].extent -
-                             cut.unit * (stage.parent < 0 ? cut.pieces : 1));
-      }
-    }
-    // The points alone count too, since an index that nothing reads takes time all the same.
-    constexpr double kLongTask = 1 << 30;
-    const ir::Statement& root = nest.stages[0].statement;
-    step.has_long_tasks = std::max(step.operations, count_points(root, all_indices(root))) >
-                          kLongTask * static_cast<double>(step.tasks);
-    std::get<loop::Kernel>(step.code).stops_on_request = step.has_long_tasks;
-  }
+  for (const Nest& nest : nests) plan.steps.push_back(step_of(nest, target));
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
+  return plan;
+}
+
+Plan plan_steps_for_cpu(const Steps& steps, const Target& target) {
+  const Nest nest = schedule_steps(steps, target);
+  Plan plan = {steps.program.tensors, {step_of(nest, target)}};
+  plan.description = describe(steps.program, plan, {&nest, 1}) + "  " + steps.describe() + "\n";
   return plan;
 }
 

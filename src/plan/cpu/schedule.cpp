@@ -163,15 +163,18 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
     const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
     if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
   }
-  link_stages(nest);
+  return schedule(std::move(nest), target);
+}
 
+Nest schedule(Nest nest, const Target& target) {
+  link_stages(nest);
   for (int number = 0; number <= nest.root(); ++number) {
     std::vector<Stage> packs = set_tile(nest, number, target);
     nest.stages.insert(nest.stages.begin() + number, packs.begin(), packs.end());
     number += static_cast<int>(packs.size());
   }
   link_stages(nest);
-  if (!indices_that_tasks_may_cut(nest)) {
+  if (!nest.sweep && !indices_that_tasks_may_cut(nest)) {
     nest.cycles = std::numeric_limits<double>::infinity();
     return nest;
   }
@@ -182,7 +185,7 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
     set_tile(nest, number, target);
   }
   choose_blocks(nest, target);
-  for (int number = 0; number <= nest.root(); ++number) {
+  for (int number = 0; number <= nest.root() && !nest.sweep; ++number) {
     nest.stages[number].lookahead = choose_lookahead(nest, number, target);
   }
   return nest;

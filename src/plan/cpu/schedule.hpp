@@ -19,6 +19,9 @@ struct Roles {
 Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
               const Target& target, const Roles& roles = {});
 
+/// The same for stages that have their roles.
+Nest schedule(Nest nest, const Target& target);
+
 /// Makes a root that is split, and each rider, store parts in a tensor that it adds to `tensors`.
 /// Gives the statements that join them.
 std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors);

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "ir/rewrite/cycles.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/sizes.hpp"
 
@@ -37,7 +38,7 @@ bool is_heavy(const Statement& statement) {
 
 /// Whether no statement of another call may share a part with it.
 bool stands_apart(const Statement& statement) {
-  return statement.check() || statement.scatters() || is_scan_or_sort(statement);
+  return statement.check() || statement.scatters() || goes_in_order(statement);
 }
 
 class Partitioner {
@@ -102,7 +103,8 @@ class Partitioner {
     return is_table;
   }
 
-  /// Whether each statement stays with the one before: within a call, or the life of a table.
+  /// Whether each statement stays with the one before: within a call, a loop, or the life of a
+  /// table.
   std::vector<bool> find_stretches() const {
     const int count = static_cast<int>(statements_.size());
     std::vector<bool> continues(count);
@@ -110,9 +112,11 @@ class Partitioner {
     for (int n = 0; n < count; ++n) {
       for (const ExprPtr& read : reads_[n]) last_read[read->access.tensor] = n;
       continues[n] = n > 0 && statements_[n].call == statements_[n - 1].call &&
-                     !is_scan_or_sort(statements_[n]) && !is_scan_or_sort(statements_[n - 1]) &&
+                     !goes_in_order(statements_[n]) && !goes_in_order(statements_[n - 1]) &&
                      !fills_piece(statements_[n - 1]);
     }
+    const std::vector<ir::Cycle> cycles = find_cycles(statements_);
+    for (int n = 0; n < count; ++n) continues[n] = continues[n] || cycles[n].first < n;
     if (target_.interprets) return continues;
     const std::vector<bool> is_table = find_tables();
     for (int n = 0, start = 0; n < count; ++n) {

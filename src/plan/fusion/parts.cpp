@@ -111,7 +111,7 @@ class Cutter {
       if (owns(access.tensor) || kept_whole_.contains(access.tensor)) return;
       Window window = window_of(statement, access, whole_.tensors[access.tensor].layout);
       std::vector<Window>& others = windows_[access.tensor];
-      if (!whole_.is_simple || statement.scatters() || is_scan_or_sort(statement))
+      if (!whole_.is_simple || statement.scatters() || goes_in_order(statement))
         kept_whole_.insert(access.tensor);
       const auto is_same = [&](const Window& other) {
         return other.layout == window.layout && other.box == window.box;

@@ -35,7 +35,7 @@ std::optional<Statement> absorbed(const ir::Program& program, const Statement& r
   reader.target = read->access;
   if (map.check()) reader.kind = ir::MapReduce{};
   const ir::TensorInfo& between = program.tensors[read->access.tensor];
-  if (reduces(map) || is_scan_or_sort(map) || !makes_whole_target(reader, between) ||
+  if (reduces(map) || goes_in_order(map) || !makes_whole_target(reader, between) ||
       kept_indices(reader) != all_indices(map)) {
     return {};
   }

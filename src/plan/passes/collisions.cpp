@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <utility>
 
 #include "ir/integer.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
-#include "plan/passes/sort_points.hpp"
 #include "plan/passes/targets.hpp"
 
 namespace ricci::plan {
@@ -33,18 +33,6 @@ ExprPtr within(const ExprPtr& value, const ExprPtr& begin, const ExprPtr& end) {
 ExprPtr digit(ExprPtr number, std::int64_t stride, std::int64_t count, std::int64_t limit) {
   if (stride > 1) number = op(Op::FloorDiv, number, size(stride));
   return stride * count < limit ? op(Op::Mod, number, size(count)) : number;
-}
-
-/// It lies outside the axis only under None and Pad.
-ExprPtr position_on(const ir::Subscript& subscript, std::int64_t length) {
-  ExprPtr position = position_of(subscript);
-  if (subscript.edge == Edge::Clamp)
-    return op(Op::Max, op(Op::Min, position, size(length - 1)), literal(0));
-  if (subscript.edge == Edge::Mod) return op(Op::Mod, position, size(length));
-  if (subscript.edge != Edge::Reflect) return position;
-  const ExprPtr period = size(std::max<std::int64_t>(2 * length - 2, 1));
-  const ExprPtr phase = op(Op::Mod, position, period);
-  return op(Op::Min, phase, op(Op::Sub, period, phase));
 }
 
 /// Puts expressions in the place of the indices that have one.
@@ -135,12 +123,21 @@ void Collisions::add_cells(const Statement& scatter) {
 void Collisions::sort() {
   if (sorted_ >= 0) return;
   ir::exact_multiply(cells_ + 2, std::int64_t{1} << point_bits_);
-  Statement keys = over_whole(program_.tensors,
-                              add_tensor(program_.tensors, name_ + ".key", DType::I64, {points_}));
-  const ExprPtr cell = element_at(program_.tensors, {cell_of_, keys.target.subscripts});
-  keys.body = op(Op::BitOr, op(Op::Shl, cell, literal(point_bits_)), ir::index(0));
+  const auto add_vector = [&](const char* role) {
+    return over_whole(program_.tensors,
+                      add_tensor(program_.tensors, name_ + role, DType::I64, {points_}));
+  };
+  Statement order = add_vector(".order");
+  order.body = element_at(program_.tensors, {cell_of_, order.target.subscripts});
+  order.kind = ir::Sort{};
+  program_.statements.push_back(order);
+
+  Statement keys = add_vector(".key");
+  const ExprPtr point = element_at(program_.tensors, order.target);
+  const ExprPtr cell = element_at(program_.tensors, {cell_of_, {{{}, point}}});
+  keys.body = op(Op::BitOr, op(Op::Shl, cell, literal(point_bits_)), point);
   append(program_, keys, target_);
-  sorted_ = append_sort(program_, keys.target.tensor, target_);
+  sorted_ = keys.target.tensor;
 }
 
 ExprPtr Collisions::key_at(const ExprPtr& rank) const {
@@ -149,8 +146,17 @@ ExprPtr Collisions::key_at(const ExprPtr& rank) const {
 
 /// The rank of the first point whose cell is not below this one.
 ExprPtr Collisions::first_of(const ExprPtr& cell) const {
-  return count_less(sorted_, literal(0), std::int64_t{1} << point_bits_,
-                    op(Op::Shl, cell, literal(point_bits_)));
+  const ExprPtr key = op(Op::Shl, cell, literal(point_bits_));
+  const ExprPtr beyond = literal(std::numeric_limits<std::int64_t>::max());
+  ExprPtr rank = literal(0);
+  const auto bisect = [&](std::int64_t step) {
+    const ExprPtr place = op(Op::Add, rank, literal(step - 1));
+    const ExprPtr other = ir::read({sorted_, {{{}, place, Edge::Pad}}}, DType::I64, beyond);
+    rank = op(Op::Add, rank, choose(op(Op::Less, other, key), literal(step), literal(0)));
+  };
+  for (std::int64_t step = (std::int64_t{1} << point_bits_) / 2; step > 0; step /= 2) bisect(step);
+  bisect(1);
+  return rank;
 }
 
 /// What the point of this rank adds.

@@ -14,22 +14,6 @@ using ir::Op;
 
 constexpr int kCostly = 10;
 
-void add(Conditions& conditions, const ExprPtr& condition, int depth) {
-  constexpr int kDeepest = 8;
-  const Op op = condition->op;
-  if (op == Op::And && depth < kDeepest) {
-    for (const ExprPtr& part : condition->operands) add(conditions, part, depth + 1);
-    return;
-  }
-  const bool compares = op == Op::Less || op == Op::LessEqual || op == Op::Equal;
-  const auto left = compares ? affine_of(*condition->operands[0]) : std::nullopt;
-  const auto right = left ? affine_of(*condition->operands[1]) : std::nullopt;
-  if (!right) return conditions.others.push_back(condition);
-  const ir::Affine gap = *right + *left * -1;
-  conditions.constraints.push_back(gap + ir::Affine{{}, op == Op::Less ? -1 : 0});
-  if (op == Op::Equal) conditions.constraints.push_back(gap * -1);
-}
-
 /// The first operand of the outermost Select that has all uses of `_` in its second.
 ExprPtr guard_of_reduction(const ir::Statement& statement) {
   const auto uses_it = [](const ExprPtr& expr) {
@@ -77,12 +61,6 @@ std::vector<ExprPtr> harmless_reads(const ir::Statement& statement) {
 }
 
 }  // namespace
-
-Conditions conditions_of(const ExprPtr& condition) {
-  Conditions conditions;
-  if (condition) add(conditions, condition, 0);
-  return conditions;
-}
 
 bool has_costly_terms(const ir::Statement& statement) {
   return total_cost(statement.body) >= kCostly;

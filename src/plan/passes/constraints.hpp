@@ -15,14 +15,7 @@
 
 namespace ricci::plan {
 
-/// A Bool, taken apart at its Ands.
-struct Conditions {
-  std::vector<ir::Affine> constraints;
-  std::vector<ir::ExprPtr> others;
-};
-
-/// `condition` may be null.
-Conditions conditions_of(const ir::ExprPtr& condition);
+using ir::Conditions;
 
 /// The condition outside which an element does not need the statement's reduction, or the costly
 /// part of its body. Null unless it has a constraint in it, or the reduction `has_costly_terms`.

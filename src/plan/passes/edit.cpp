@@ -60,8 +60,8 @@ void expand_each(ir::Program& program, const std::function<void(ir::Statement)>&
   for (ir::Statement& statement : std::exchange(statements, {})) {
     const std::size_t first = statements.size();
     const int call = statement.call;
-    is_scan_or_sort(statement) ? statements.push_back(std::move(statement))
-                               : expand(std::move(statement));
+    goes_in_order(statement) ? statements.push_back(std::move(statement))
+                             : expand(std::move(statement));
     for (std::size_t n = first; n < statements.size(); ++n) statements[n].call = call;
   }
 }
@@ -123,7 +123,7 @@ std::vector<bool> find_intermediates(const ir::Program& program) {
   for (const ir::Statement& statement : program.statements) {
     const int number = statement.target.tensor;
     const ir::TensorInfo& target = program.tensors[number];
-    found[number] = ++writers[number] == 1 && target.argument < 0 && !is_scan_or_sort(statement) &&
+    found[number] = ++writers[number] == 1 && target.argument < 0 && !goes_in_order(statement) &&
                     makes_whole_target(statement, target);
   }
   for (int n = 0; n < std::ssize(program.tensors); ++n) {

@@ -30,7 +30,7 @@ struct PartRequest {
 Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& whole,
                   const PartRequest& request);
 
-/// Has `expand` add, for each statement in turn, those that take its place. Scans and sorts stay.
+/// Has `expand` add, for each statement in turn, those that take its place. Loops and sorts stay.
 void expand_each(ir::Program& program, const std::function<void(ir::Statement)>& expand);
 
 /// How many times, on average, the statement reads each element that `access` reaches.

@@ -92,11 +92,11 @@ std::vector<Patchwork> find_patchworks(const ir::Program& program) {
     const int target = statement.target.tensor;
     if (first_call[target] < 0) first_call[target] = statement.call;
     all[target].is_followed = first_call[target] != statement.call;
-    if (statement.scatters() || is_scan_or_sort(statement) || !walks_box(statement.target))
+    if (statement.scatters() || goes_in_order(statement) || !walks_box(statement.target))
       all[target].may_be_followed = false;
     for (const ExprPtr& read : reads_of(statement)) {
       if (read->access.tensor != target) ++all[read->access.tensor].readers;
-      if (is_scan_or_sort(statement)) all[read->access.tensor].may_be_followed = false;
+      if (goes_in_order(statement)) all[read->access.tensor].may_be_followed = false;
     }
   }
   for (int n = 0; n < std::ssize(all); ++n) {

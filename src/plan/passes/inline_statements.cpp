@@ -150,7 +150,7 @@ class Inliner {
     Uses uses;
     for (const int place : readers_[producer.target.tensor]) {
       const Statement& reader = program_.statements[place];
-      if (is_scan_or_sort(reader)) return {};
+      if (reader.sort()) return {};
       if (reach_ == Reach::WithinCalls && reader.call != producer.call) return {};
       uses.is_far = reductions_before_[place] - reductions_before_[position + 1] > 1;
       const std::vector<ExprPtr> nodes = nodes_of(reader);

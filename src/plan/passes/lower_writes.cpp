@@ -102,8 +102,8 @@ bool is_cheap_to_read_twice(const ir::Program& program, const Statement& stateme
   constexpr double kLongRow = 256;
   const ir::Expr& body = *statement.body;
   if (statement.reducer != Reducer::LogSumExp || target.is_gpu() || statement.filter ||
-      body.op != Op::Read || !is_affine(body.access) || body.access.subscripts.empty() ||
-      std::popcount(kept_indices(statement)) > kMaxRank) {
+      statement.recurs() || body.op != Op::Read || !is_affine(body.access) ||
+      body.access.subscripts.empty() || std::popcount(kept_indices(statement)) > kMaxRank) {
     return false;
   }
   const ir::TensorInfo& source = program.tensors[body.access.tensor];

@@ -10,7 +10,8 @@
 
 namespace ricci::plan {
 
-/// Leaves only statements of two plain kinds, and the later passes keep it so.
+/// Apart from loops and sorts, leaves only statements of two plain kinds, and the later passes keep
+/// it so.
 /// - A map-reduce stores to every element that its target ranges over. It has a filter or a
 ///   finaliser only if it reduces, and its reducer is not Mean.
 /// - An update, which is one that `scatters`, stores its body at each point that passes its filter,
@@ -26,6 +27,8 @@ ir::Program inline_calls(ir::Program program);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
+/// Stores the operands of each linear loop that is better run as a scan.
+ir::Program prepare_scans(ir::Program program, const Target& target);
 
 /// Has the readers of these intermediates compute each element again, where they can.
 ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors);

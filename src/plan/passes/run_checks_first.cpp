@@ -19,7 +19,7 @@ ir::Program run_checks_first(ir::Program program) {
     const std::vector<ir::ExprPtr> reads = reads_of(statements[n]);
     for (std::size_t place = n; place > 0; --place) {
       const ir::Statement& earlier = statements[place - 1];
-      if (earlier.check() || earlier.call != statements[place].call ||
+      if (earlier.check() || earlier.recurs() || earlier.call != statements[place].call ||
           overwrites(program.tensors, earlier, reads)) {
         break;
       }

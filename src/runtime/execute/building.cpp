@@ -157,7 +157,7 @@ std::string describe_plan(const ir::Program& program, backend::Device& device) {
     plans.push_back(plan_for(part.program, device, target, plan::Describe::Yes,
                              tuned_choice(part.program, device, target)));
   }
-  return program.is_linked ? describe_parts(program, division, plans) : plans.front().description;
+  return division.is_whole ? plans.front().description : describe_parts(program, division, plans);
 }
 
 }  // namespace ricci::runtime

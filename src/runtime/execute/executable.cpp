@@ -57,9 +57,8 @@ int workers_for(const plan::Step& step, int available) {
 
 Executable::Executable(ir::Program program, backend::Device& device, std::span<const Call> calls)
     : is_complete_(program.complete) {
-  const bool is_linked = program.is_linked;
   plan::Division division = divide(std::move(program), target_of(device));
-  const auto built = build(division.parts, device, is_linked);
+  const auto built = build(division.parts, device, !division.is_whole);
   tensors_ = std::move(division.tensors);
   results_ = std::move(division.results);
   for (std::size_t n = 0; n < built.size(); ++n) add_part(division.parts[n], *built[n], calls);
@@ -80,7 +79,7 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
   const int call = statements.empty() ? 0 : statements.back().call;
   // The plan may be that of an equal part, whose checks are worded otherwise.
   auto checker = statements.begin();
-  std::optional<int> first_write;
+  if (!launches_.empty() && launches_.back().call != call) first_write_.reset();
   for (int n = 0; n < std::ssize(built.plan.steps); ++n) {
     plan::Step step = built.plan.steps[n];
     const int position = static_cast<int>(launches_.size());
@@ -93,16 +92,16 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
       if (buffer >= 0) buffer = places[buffer].buffer;
     }
     step.written = places[step.written].buffer;
-    if (!first_write && tensors_[step.written].argument >= 0) first_write = position;
+    if (!first_write_ && tensors_[step.written].argument >= 0) first_write_ = position;
     if (step.check) {
       checker = std::find_if(checker, statements.end(), [](auto& each) { return each.check(); });
       step.check = plan::check_of(*checker++);
-      writes_early_ = writes_early_ || first_write.has_value();
+      writes_early_ = writes_early_ || first_write_.has_value();
     }
     launches_.push_back({std::move(step), built.kernels[n], std::move(facts),
                          std::move(byte_offsets), first_scalar,
                          static_cast<int>(part.scalars.size()), call, calls[call].is_uninterrupted,
-                         first_write.value_or(position)});
+                         first_write_.value_or(position)});
   }
 }
 

@@ -89,6 +89,8 @@ class Executable {
   /// New results that no step writes, since they are empty.
   std::vector<int> untouched_;
   std::vector<std::int64_t> bytes_;
+  /// While parts are added: the first launch of the present call that writes an argument.
+  std::optional<int> first_write_;
   bool is_complete_ = true;
   bool writes_early_ = false;
 };

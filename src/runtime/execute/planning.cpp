@@ -57,8 +57,8 @@ plan::Plan plan_for(const ir::Program& program, backend::Device& device, plan::T
 
 std::shared_ptr<const backend::Kernel> compile(backend::Device& device, plan::Step& step,
                                                const std::vector<ir::TensorInfo>& tensors) {
-  if (const auto* statement = std::get_if<ir::Statement>(&step.code))
-    return device.compile(backend::InterpretedStatement{*statement, tensors});
+  if (const auto* statements = std::get_if<std::vector<ir::Statement>>(&step.code))
+    return device.compile(backend::InterpretedStatement{*statements, tensors});
   if (const auto* product = std::get_if<plan::LibraryProduct>(&step.code))
     return device.compile(*product);
 

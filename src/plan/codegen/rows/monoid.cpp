@@ -1,8 +1,9 @@
 #include "plan/codegen/rows/monoid.hpp"
 
-#include "core/check.hpp"
+#include <array>
+#include <limits>
+
 #include "plan/loop/scalar/floats.hpp"
-#include "plan/loop/scalar/functions.hpp"
 #include "plan/loop/scalar/operations.hpp"
 
 namespace ricci::plan::rows {
@@ -33,30 +34,20 @@ Value unscale(Value fraction, Value exponent) {
   return fraction;
 }
 
-State add_exponentials(const State& a, const State& b) {
-  // Equal infinities have no difference. A NaN goes into the sum, and stays there.
-  const Value weight = scalar::exp(select(equal(a[0], b[0]), 0, -abs(a[0] - b[0])));
-  const Value is_first = a[0] > b[0];
-  return {select(is_first, a[0], b[0]),
-          select(is_first, b[1], a[1]) * weight + select(is_first, a[1], b[1])};
-}
-
 Value product_where_zero_wins(Value a, Value b) {
   return select(equal(a, 0) | equal(b, 0), 0, a * b);
 }
 
 }  // namespace
 
-Monoid::Monoid(const ir::Statement& statement, bool has_factor, const Target& target)
-    : dtype_(is_float(statement.body->type) && !target.is_gpu() ? DType::F64
-                                                                : statement.body->type) {
-  if (statement.reducer == ir::Reducer::Product) {
+Monoid::Monoid(const Scan& scan, const Target& target)
+    : dtype_(is_float(scan.term->type) && !target.is_gpu() ? DType::F64 : scan.term->type) {
+  if (scan.reducer == ir::Reducer::Product) {
     kind_ = is_float(dtype_) ? Kind::ScaledProduct : Kind::Product;
-  } else if (statement.reducer == ir::Reducer::LogSumExp) {
-    kind_ = Kind::LogSumExp;
+  } else if (scan.reducer == ir::Reducer::Sum) {
+    kind_ = scan.factor ? Kind::Recurrence : Kind::Sum;
   } else {
-    ensure(statement.reducer == ir::Reducer::Sum, "no scan has this reducer");
-    kind_ = has_factor ? Kind::Recurrence : Kind::Sum;
+    kind_ = scan.reducer == ir::Reducer::Max ? Kind::Max : Kind::Min;
   }
 }
 
@@ -70,11 +61,17 @@ loop::Element Monoid::element() const { return stored_element(dtype_); }
 
 State Monoid::identity(loop::Builder& builder, int lanes) const {
   const loop::Type type = {element(), lanes};
-  if (!is_float(dtype_)) return {builder.integer(kind_ == Kind::Sum ? 0 : 1, type)};
+  if (!is_float(dtype_)) {
+    using Limits = std::numeric_limits<std::int64_t>;
+    if (kind_ == Kind::Max) return {builder.integer(Limits::min(), type)};
+    if (kind_ == Kind::Min) return {builder.integer(Limits::max(), type)};
+    return {builder.integer(kind_ == Kind::Sum ? 0 : 1, type)};
+  }
   const auto real = [&](double value) { return builder.real(value, type); };
   if (kind_ == Kind::Product) return {real(1)};
   if (kind_ == Kind::ScaledProduct) return {real(1), real(0)};
-  if (kind_ == Kind::LogSumExp) return {real(-scalar::kInfinity), real(0)};
+  if (kind_ == Kind::Max) return {real(-scalar::kInfinity)};
+  if (kind_ == Kind::Min) return {real(scalar::kInfinity)};
   if (kind_ == Kind::Recurrence) return {real(0), real(1)};
   return {real(-0.0)};
 }
@@ -83,7 +80,6 @@ State Monoid::lift(State values) const {
   const bool is_widened = values.front().element() != element();
   for (Value& value : values) value = convert(value, element());
   const Value x = values.front();
-  if (kind_ == Kind::LogSumExp) return {x, like(x, 1)};
   if (kind_ != Kind::ScaledProduct) return values;
   if (is_widened) return {x, like(x, 0)};
   const State nearer = rescale(x, like(x, 0));
@@ -98,14 +94,16 @@ State Monoid::combine(const State& earlier, const State& later) const {
   if (kind_ == Kind::Sum) return {earlier[0] + later[0]};
   if (kind_ == Kind::Product) return {earlier[0] * later[0]};
   if (kind_ == Kind::ScaledProduct) return rescale(earlier[0] * later[0], earlier[1] + later[1]);
-  if (kind_ == Kind::LogSumExp) return add_exponentials(earlier, later);
+  if (kind_ != Kind::Recurrence) {
+    const ir::Op op = kind_ == Kind::Max ? ir::Op::Max : ir::Op::Min;
+    return {emit_operation(op, std::array{earlier[0], later[0]})};
+  }
   return {product_where_zero_wins(earlier[0], later[1]) + later[0],
           product_where_zero_wins(earlier[1], later[1])};
 }
 
 Value Monoid::result(const State& state) const {
-  if (kind_ == Kind::ScaledProduct) return unscale(state[0], state[1]);
-  return kind_ == Kind::LogSumExp ? state[0] + scalar::log(state[1]) : state[0];
+  return kind_ == Kind::ScaledProduct ? unscale(state[0], state[1]) : state[0];
 }
 
 State choose(Value condition, const State& a, const State& b) {

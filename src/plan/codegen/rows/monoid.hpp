@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/program.hpp"
 #include "plan/loop/builder.hpp"
+#include "plan/passes/scans.hpp"
 
 namespace ricci::plan::rows {
 
@@ -15,19 +15,19 @@ class Monoid {
  public:
   /// Floats accumulate in F64 on the CPU. On a GPU they keep their type: there every element is
   /// the root of a shallow tree, so little error builds up.
-  Monoid(const ir::Statement& statement, bool has_factor, const Target& target);
+  Monoid(const Scan& scan, const Target& target);
 
   /// The type of each part of a state.
   DType dtype() const { return dtype_; }
   loop::Element element() const;
-  int parts() const { return kind_ == Kind::Sum || kind_ == Kind::Product ? 1 : 2; }
+  int parts() const { return kind_ == Kind::ScaledProduct || kind_ == Kind::Recurrence ? 2 : 1; }
   bool is_product() const { return kind_ == Kind::Product; }
   bool commutes() const { return kind_ != Kind::Recurrence; }
   /// For a kernel that groups so few factors that their product needs no exponent of its own.
   Monoid unscaled() const;
 
   State identity(loop::Builder& builder, int lanes) const;
-  /// `values` has the body's value, and the factor if there is one.
+  /// `values` has the term, and the factor if there is one.
   State lift(State values) const;
   /// From a state of the monoid that this one came from.
   State resume(const State& carry) const;
@@ -40,8 +40,8 @@ class Monoid {
     Product,
     /// A fraction and an exponent. The product of a stretch may overflow although a 0 comes before.
     ScaledProduct,
-    /// The greatest value, and the sum of exp(value - it).
-    LogSumExp,
+    Max,
+    Min,
     /// The total, and the product of the factors.
     Recurrence
   };

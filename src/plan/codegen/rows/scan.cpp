@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "ir/rewrite/edit.hpp"
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/loop/scalar/operations.hpp"
 #include "plan/passes/sizes.hpp"
 
@@ -103,20 +105,22 @@ State load_carry(Writer& writer, const ScanPass& pass, const Site& site) {
   return choose(has_carry, pass.monoid.resume(carry), identity);
 }
 
-void add_scan(Draft& draft, const ir::Statement& statement, const ir::Scan& scan) {
+void add_scan(Draft& draft, ir::Statement statement, Scan scan) {
   constexpr std::int64_t kFewestColumns = 4;
-  std::vector<ir::ExprPtr> reads = {statement.body};
+  if (scan.is_reversed) {
+    ir::Substitution mirror = ir::keep_indices(statement.indices.size());
+    mirror[scan.index] = {{{scan.index, -1}}, statement.indices[scan.index].extent - 1};
+    statement = substitute(std::move(statement), mirror);
+    scan.term = substitute(scan.term, mirror);
+    scan.factor = substitute(scan.factor, mirror);
+  }
+  std::vector<ir::ExprPtr> reads = {scan.term};
   if (scan.factor) reads.push_back(scan.factor);
   const auto [rows, operands] = find_rows(draft.plan.tensors, statement, scan.index, reads);
   const Operand& target = operands.front();
-  // Exponentials cost more than gathers do, so they go across rows that would leave lanes idle.
-  const bool leaves_lanes_idle = !draft.target.is_gpu() &&
-                                 statement.reducer == ir::Reducer::LogSumExp &&
-                                 rows.length < kShortRow;
   const bool runs_across =
-      rows.columns() >= kFewestColumns &&
-      (leaves_lanes_idle || std::abs(target.strides.back()) <= std::abs(target.step));
-  add_passes(draft, {.monoid = Monoid(statement, scan.factor != nullptr, draft.target),
+      rows.columns() >= kFewestColumns && std::abs(target.strides.back()) <= std::abs(target.step);
+  add_passes(draft, {.monoid = Monoid(scan, draft.target),
                      .rows = rows,
                      .inputs = {operands.begin() + 1, operands.end()},
                      .outputs = {target},

@@ -20,7 +20,7 @@ constexpr std::int64_t kShortRow = 16;
 struct ScanPass {
   Monoid monoid;
   Rows rows;
-  /// The body and the factor, or states.
+  /// The term and the factor, or states.
   std::vector<Operand> inputs;
   /// The target, or states.
   std::vector<Operand> outputs;
@@ -57,6 +57,6 @@ struct ScanKernels {
   void (*write)(const Draft&, Writer&, const ScanPass&);
 };
 
-void add_scan(Draft& draft, const ir::Statement& statement, const ir::Scan& scan);
+void add_scan(Draft& draft, ir::Statement statement, Scan scan);
 
 }  // namespace ricci::plan::rows

@@ -51,11 +51,15 @@ void finish(Writer& writer, const Sorting& sorting, const Runs& runs, const char
 
 Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value position, int lanes,
                 Value mask) {
-  const Operand& source = sorting.source;
-  const Stretch stretch = {source.tensor, writer.offset_of(source, row, position), source.step,
-                           lanes};
-  const Value keys = key_of(writer.load(stretch, mask), source.dtype);
-  return sorting.descending ? ~keys : keys;
+  const auto load = [&](const Operand& from) {
+    return writer.load({from.tensor, writer.offset_of(from, row, position), from.step, lanes},
+                       mask);
+  };
+  Value keys = key_of(load(sorting.source), sorting.source.dtype);
+  keys = convert(sorting.descending ? ~keys : keys, stored_element(sorting.key));
+  if (sorting.filter.tensor < 0) return keys;
+  const std::int64_t last = ir::values_of(sorting.key).high;
+  return select(decode(load(sorting.filter), DType::Bool), keys, last);
 }
 
 Value start_of(Writer& writer, const Runs& runs, const Run& run) {
@@ -87,15 +91,21 @@ void RunOutput::store(Value place, Value keys, Value positions, Value mask) cons
 
 void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort) {
   constexpr std::int64_t kLongRow = std::int64_t{1} << 30;
-  const auto [rows, operands] =
-      find_rows(draft.plan.tensors, statement, sort.index, {&statement.body, 1});
+  std::vector<ir::ExprPtr> reads = {statement.body};
+  if (statement.filter) reads.push_back(statement.filter);
+  const auto [rows, operands] = find_rows(draft.plan.tensors, statement, sort.index, reads);
+  const DType dtype = operands[1].dtype;
+  // A filter needs a key above those of all values.
+  const bool is_wide = size_of(dtype) == size_of(DType::I64) ||
+                       (statement.filter && (dtype == DType::I32 || dtype == DType::U32));
   const Sorting sorting = {
       .rows = rows,
       .source = operands[1],
+      .filter = statement.filter ? operands[2] : Operand{},
       .target = operands[0],
       .descending = sort.descending,
       .wanted = draft.plan.tensors[statement.target.tensor].layout.size() / rows.count(),
-      .key = size_of(operands[1].dtype) == size_of(DType::I64) ? DType::I64 : DType::I32,
+      .key = is_wide ? DType::I64 : DType::I32,
       .position = rows.length < kLongRow ? DType::I32 : DType::I64};
 
   Runs runs = add_runs(draft, sorting, draft.sorts.span(draft, sorting));

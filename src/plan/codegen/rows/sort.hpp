@@ -15,6 +15,8 @@ void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort
 struct Sorting {
   Rows rows;
   Operand source;
+  /// Of Bools. Its tensor is -1 if all elements take part.
+  Operand filter;
   Operand target;
   bool descending = false;
   /// How many positions of each row the target takes.

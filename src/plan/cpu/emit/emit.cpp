@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "plan/codegen/bounds.hpp"
+#include "plan/cpu/emit/members.hpp"
 #include "plan/cpu/emit/tile.hpp"
 #include "plan/loop/operators.hpp"
 
@@ -16,16 +17,6 @@ namespace ricci::plan {
 namespace {
 
 Value units_in(Range range, Value unit) { return (range.end - range.begin + unit - 1) / unit; }
-
-/// One of `count` pieces that differ by a unit at most. The longer ones come last.
-Range piece_of(Range range, Value unit, Value count, Value number) {
-  if (count.as_integer() == 1) return range;
-  const Value units = units_in(range, unit);
-  const auto start = [&](Value piece) {
-    return range.begin + (piece * (units / count) + max(piece - (count - units % count), 0)) * unit;
-  };
-  return {start(number), min(start(number + 1), range.end)};
-}
 
 /// Reorders the cells of each square grid: (a, b) and (b, a) in pairs, and the diagonal last.
 Value in_mirror_order(Value task, Value side) {
@@ -67,6 +58,13 @@ class StageWriter {
                    frame_.argument(&split.parts, split.parts), box_[split.kept].begin);
     }
     write_block();
+  }
+
+  void write_box(Box box, const Turn& turn) {
+    box_ = std::move(box);
+    turn_ = turn;
+    const Value yes = builder_.boolean(true);
+    for_each_piece(stage_.kept, yes, yes, [&](Value, Value) { write_block(); });
   }
 
  private:
@@ -119,24 +117,24 @@ class StageWriter {
     for (int number = 0; number < number_; ++number) {
       const Stage& child = frame_.nest().stages[number];
       if (child.parent != number_ || child.level != level) continue;
-      StageWriter writer(frame_, number);
+      Box box;
       for (const Reach& reach : child.reach) {
         const Range range = range_over(builder_, reach.terms, box_);
-        writer.box_.push_back(
+        box.push_back(
             {range.begin + frame_.number(reach.low), range.end + frame_.number(reach.high)});
       }
       if (child.rides()) {
-        writer.box_.push_back(part_of(child));
+        box.push_back(part_of(child));
       } else if (!child.is_stored) {
-        frame_.hold(child, writer.box_);
+        frame_.hold(child, box);
       }
-      const Value yes = builder_.boolean(true);
       // Only the terms of the reduction read a pack.
-      const Value is_needed =
-          child.is_pack ? holds(builder_, facts_.guard_constraints, box_, Where::Somewhere) : yes;
-      builder_.branch(is_needed, [&] {
-        writer.for_each_piece(child.kept, yes, yes, [&](Value, Value) { writer.write_block(); });
-      });
+      Value is_needed = builder_.boolean(true);
+      if (child.is_pack)
+        is_needed = holds(builder_, facts_.guard_constraints, box_, Where::Somewhere);
+      if (child.is_pack && stage_.box)
+        is_needed = is_needed & holds(builder_, facts_.constraints, box_, Where::Somewhere);
+      builder_.branch(is_needed, [&] { StageWriter(frame_, number).write_box(box, {}); });
     }
   }
 
@@ -160,15 +158,16 @@ class StageWriter {
     const Box whole = box_;
     write_children(Level::Block);
     narrow_slices();
-    carry_ = reserve_carry(facts_);
+    carry_ = reserve_carry(facts_, turn_);
     const Value yes = builder_.boolean(true);
-    for_each_piece(stage_.reduced, yes, yes, [&](Value is_first, Value is_last) {
-      write_children(Level::Slice);
-      carry_.is_first = is_first;
-      carry_.is_last = is_last;
-      if (carry_.values) carry_.used = builder_.variable(builder_.integer(0));
-      write_tiles(0);
-    });
+    for_each_piece(stage_.reduced, both(yes, turn_.is_first), both(yes, turn_.is_last),
+                   [&](Value is_first, Value is_last) {
+                     write_children(Level::Slice);
+                     carry_.is_first = is_first;
+                     carry_.is_last = is_last;
+                     if (carry_.values) carry_.used = builder_.variable(builder_.integer(0));
+                     write_tiles(0);
+                   });
     box_ = whole;
   }
 
@@ -234,14 +233,28 @@ class StageWriter {
   std::vector<Value> fresh_;
   /// By kept index of the root: which piece the task has, of how many.
   std::map<int, std::pair<Value, Value>> pieces_;
+  Turn turn_;
   Carry carry_;
 };
 
 }  // namespace
 
+Range piece_of(Range range, Value unit, Value count, Value number) {
+  if (count.as_integer() == 1) return range;
+  const Value units = units_in(range, unit);
+  const auto start = [&](Value piece) {
+    return range.begin + (piece * (units / count) + max(piece - (count - units % count), 0)) * unit;
+  };
+  return {start(number), min(start(number + 1), range.end)};
+}
+
+void write_stage(Frame& frame, int number, Box box, const Turn& turn) {
+  StageWriter(frame, number).write_box(std::move(box), turn);
+}
+
 Step emit(const Nest& nest, const Target& target) {
   Frame frame(nest, target);
-  StageWriter(frame, nest.root()).write_task();
+  nest.sweep ? write_sweep(frame) : StageWriter(frame, nest.root()).write_task();
   auto [kernel, parameters] = frame.builder().finish();
 
   const Stage& root = nest.stages.back();
@@ -251,7 +264,12 @@ Step emit(const Nest& nest, const Target& target) {
             .parameters = std::move(parameters),
             .scratch_bytes = frame.scratch_bytes(),
             .check = check_of(root.statement)};
-  for (const int index : root.kept) step.tasks *= root.cuts[index].pieces;
+  if (nest.sweep) {
+    for (const SharedIndex& shared : nest.sweep->tasks) step.tasks *= shared.pieces;
+    step.needs_its_sizes = true;
+  } else {
+    for (const int index : root.kept) step.tasks *= root.cuts[index].pieces;
+  }
   return step;
 }
 

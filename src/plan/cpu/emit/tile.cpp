@@ -255,10 +255,10 @@ class TileWriter {
 
 }  // namespace
 
-Carry reserve_carry(const StageFacts& facts) {
+Carry reserve_carry(const StageFacts& facts, const Turn& turn) {
   constexpr double kFewSlices = 16;
   const Stage& stage = facts.stage;
-  double slices = 1;
+  auto slices = static_cast<double>(turn.slices);
   for (const int index : stage.reduced) slices *= static_cast<double>(stage.cuts[index].pieces);
   if (slices == 1) return {};
   std::int64_t elements = 1;
@@ -270,10 +270,14 @@ Carry reserve_carry(const StageFacts& facts) {
   Carry carry{.value_type = facts.widths.accumulator()};
   if (sums && carry.value_type == Element::F32 && slices > kFewSlices)
     carry.value_type = Element::F64;
-  carry.values = facts.frame.reserve(elements, carry.value_type);
+  const auto reserve = [&](Element type) {
+    const Value first = facts.frame.reserve(elements * turn.blocks, type);
+    return turn.block ? first + turn.block * facts.frame.builder().parameter(elements) : first;
+  };
+  carry.values = reserve(carry.value_type);
   if (reducer == ir::Reducer::LogSumExp || ir::finds_position(reducer)) {
     carry.extra_type = sums ? carry.value_type : facts.widths.position();
-    carry.extras = facts.frame.reserve(elements, carry.extra_type);
+    carry.extras = reserve(carry.extra_type);
   }
   return carry;
 }
@@ -285,8 +289,8 @@ Streaming streaming_of(const StageFacts& facts) {
   const ir::TensorInfo& tensor = facts.frame.nest().tensors[target.tensor];
   // What the next kernel could find in the cache should stay there.
   const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
-  if (stage.parent >= 0 || tensor.argument >= 0 || tensor.is_rewritten || stage.tile.lanes_reduce ||
-      bytes_of(tensor) <= cache / 3 ||
+  if (stage.parent >= 0 || stage.box || tensor.argument >= 0 || tensor.is_rewritten ||
+      stage.tile.lanes_reduce || bytes_of(tensor) <= cache / 3 ||
       reads_target(facts.frame.nest().tensors, facts.stage.statement)) {
     return Streaming::No;
   }

@@ -20,8 +20,18 @@ struct Carry {
   Value is_last = {};
 };
 
+/// Where a member of a sweep stands among the slices that the sweep cuts its reduction into, and
+/// among the blocks whose reductions are under way together.
+struct Turn {
+  std::int64_t slices = 1;
+  Value is_first = {};
+  Value is_last = {};
+  std::int64_t blocks = 1;
+  Value block = {};
+};
+
 /// Takes scratch memory for the largest block of a stage that has several slices.
-Carry reserve_carry(const StageFacts& facts);
+Carry reserve_carry(const StageFacts& facts, const Turn& turn);
 
 /// Whether the stage's stores go around the caches.
 enum class Streaming : std::uint8_t {

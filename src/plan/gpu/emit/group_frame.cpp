@@ -54,6 +54,8 @@ bool is_short(const Nest& nest) {
   return count_points(root, kept_indices(root)) < 2 * kShort &&
          std::ranges::all_of(
              nest.stages, [&](const Stage& each) { return is_short(nest, each.statement); }) &&
+         std::ranges::all_of(
+             nest.riders, [&](const auto& each) { return is_short(nest, each); }) &&
          (!nest.running || is_short(nest, nest.running->weighting));
 }
 

@@ -198,10 +198,11 @@ Value no_check_has_failed(Frame& frame, int scalar) {
 int resident_groups(const Nest& nest, std::int64_t bytes, const Target& target) {
   constexpr int kRegisterFile = 1 << 16;
   constexpr int kMostThreads = 1024;
-  constexpr double kMargin = 48;
+  // A sum that may start again keeps what it started from.
+  const double margin = hasty_nodes(nest.stages[0].statement).empty() ? 48 : 64;
   const auto slots =
       static_cast<int>(round_up(nest.threads, kLanesAcross * std::int64_t{kLanesDown}));
-  const auto groups = static_cast<int>(kRegisterFile / (slots * (nest.registers + kMargin)));
+  const auto groups = static_cast<int>(kRegisterFile / (slots * (nest.registers + margin)));
   const auto fitting = static_cast<int>(std::min<std::int64_t>(
       kMostThreads / std::max(slots, 64), target.group.core_memory_bytes / (bytes + 1)));
   return std::clamp(groups, 1, std::max(fitting, 1));

@@ -1,4 +1,4 @@
-#include "backend/reference/rows.hpp"
+#include "backend/reference/sort.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "backend/reference/accumulator.hpp"
+#include "core/number.hpp"
 
 namespace ricci::backend::reference {
 namespace {
@@ -23,26 +23,22 @@ class RowInterpreter {
         environment_(std::move(environment)),
         address_(environment_, statement.target),
         body_(environment_, *statement.body),
-        index_(index) {}
-
-  void scan(const ir::Scan& scan) {
-    if (scan.factor) return recur(*scan.factor);
-    for_each_row([&] {
-      Accumulator total(statement_.reducer, statement_.body->type);
-      along_row([&](std::int64_t position) {
-        total.add(body_.value(), position);
-        store(number_of(total.result(), total.result_type()));
-      });
-    });
+        index_(index) {
+    if (statement.filter) filter_.emplace(environment_, *statement.filter);
   }
 
   void sort(const ir::Sort& sort) {
     for_each_row([&] {
       std::vector<Value> values;
-      along_row([&](std::int64_t) { values.push_back(body_.value()); });
+      std::vector<bool> passes;
+      along_row([&](std::int64_t) {
+        values.push_back(body_.value());
+        passes.push_back(!filter_ || filter_->value().integer != 0);
+      });
       std::vector<std::int64_t> order(values.size());
       std::iota(order.begin(), order.end(), 0);
       std::ranges::stable_sort(order, [&](std::int64_t a, std::int64_t b) {
+        if (!passes[a] || !passes[b]) return passes[a] && !passes[b];
         if (sort.descending) std::swap(a, b);
         return is_less(values[a], values[b], statement_.body->type);
       });
@@ -51,18 +47,6 @@ class RowInterpreter {
   }
 
  private:
-  void recur(const ir::Expr& expr) {
-    Evaluator factors(environment_, expr);
-    for_each_row([&] {
-      double total = 0;
-      along_row([&](std::int64_t) {
-        const double factor = factors.value().real;
-        total = (total == 0 || factor == 0 ? 0 : total * factor) + body_.value().real;
-        store(total);
-      });
-    });
-  }
-
   /// Calls `visit` at each setting of the other indices, from `index` on.
   void for_each_row(const std::function<void()>& visit, int index = 0) {
     if (index == std::ssize(statement_.indices)) return visit();
@@ -90,18 +74,16 @@ class RowInterpreter {
   Environment environment_;
   Evaluator address_;
   Evaluator body_;
+  std::optional<Evaluator> filter_;
   int index_;
 };
 
 }  // namespace
 
-void interpret_rows(const ir::Statement& statement, Environment environment) {
+void interpret_sort(const ir::Statement& statement, Environment environment) {
   if (environment.tensors[statement.target.tensor].layout.size() == 0) return;
-  if (const ir::Scan* scan = statement.scan()) {
-    RowInterpreter(statement, std::move(environment), scan->index).scan(*scan);
-  } else if (const ir::Sort* sort = statement.sort()) {
-    RowInterpreter(statement, std::move(environment), sort->index).sort(*sort);
-  }
+  const ir::Sort& sort = *statement.sort();
+  RowInterpreter(statement, std::move(environment), sort.index).sort(sort);
 }
 
 }  // namespace ricci::backend::reference

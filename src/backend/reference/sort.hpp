@@ -4,7 +4,6 @@
 
 namespace ricci::backend::reference {
 
-/// Runs a scan or a sort, row by row.
-void interpret_rows(const ir::Statement& statement, Environment environment);
+void interpret_sort(const ir::Statement& statement, Environment environment);
 
 }  // namespace ricci::backend::reference
