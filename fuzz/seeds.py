@@ -19,6 +19,13 @@ DRAWS = [
     "0; keys i64 3 0; n i32 4 0\nH[b, n[i]] := 1 |> _ * uniform(keys[b])",
     "0; key int 7; x f16 4 0\ny[i] := x[i64(4uniform(key))] + philox(key, i) (i in 0:3)",
 ]
+IN_ORDER = [
+    "0; a f32 5 0 2 0; x f16 5 0 2 0\nh[t,d] := a[t,d] * h[pad(t-1),d] + x[t,d]",
+    "1; L f64 3 0 3 0; b f64 3 0\nx[i] := L[i,j] * x[j] if j < i |> (b[i] - _) / L[i,i]",
+    "0; c f32 4 0 3 1\nD[i,j] := c[i,j] + min(D[pad(i-1),j], D[i,pad(j+1)]) pad=inf",
+    "0; x i32 6 0\ng[t] := x[h[pad(t-1)]] (t in 0:6); h[t+1] := g[t] // 2 + h[pad(t)]",
+    "0; d f32 2 0 9 0\n(argkmin) near[q,r] := d[q,n] if n != q |> d[q,_] (r in 0:3)",
+]
 
 
 def written(write: Callable[..., None], *arguments: Any, **options: Any) -> bytes:
@@ -39,7 +46,7 @@ def formula() -> Iterator[bytes]:
         case = json.loads(line)
         header = [str(case["base"]), *(argument(*item) for item in case["inputs"].items())]
         yield f"{'; '.join(header)}\n{case['formula']}".encode()
-    for text in DRAWS:
+    for text in DRAWS + IN_ORDER:
         yield text.encode()
 
 

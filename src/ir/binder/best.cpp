@@ -145,6 +145,17 @@ class Ranking {
     return read(std::move(access), source->dtype);
   }
 
+  ExprPtr count_passing(const Statement& sort) const {
+    Statement count = over_candidates();
+    std::erase_if(count.target.subscripts,
+                  [&](const Subscript& each) { return each.affine == Affine::of(among_); });
+    count.target.tensor = add_like(count.target, "_count", DType::I64);
+    count.body = cast(sort.filter, DType::I64);
+    count.addresses_all = true;
+    context_.scope.add(with_indices(count, kept_indices(count) | only(among_)));
+    return read(count.target, DType::I64);
+  }
+
   /// A place that no point is left for gets what the plain reducer gives for no points.
   ExprPtr winner_of(const Statement& sort, const ExprPtr& position) const {
     const std::int64_t first = statement_.indices[among_].first;
@@ -157,7 +168,7 @@ class Ranking {
       const auto [low, high] = values_of(dtype);
       none = constant(reduction_.reducer == Reducer::Min ? high : low, winner->type);
     }
-    return apply(Op::Select, {at(sort.filter, position), winner, none});
+    return apply(Op::Select, {apply(Op::Less, {index(rank_), count_passing(sort)}), winner, none});
   }
 
   Context& context_;

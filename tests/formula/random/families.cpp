@@ -5,6 +5,7 @@
 
 #include "formula/random/expressions.hpp"
 #include "formula/random/fusions.hpp"
+#include "formula/random/orders.hpp"
 #include "formula/random/shared.hpp"
 
 namespace ricci::test {
@@ -193,6 +194,8 @@ constexpr Family kFamilies[] = {
     {"rows", rows},
     {"distances", distances},
     {"attention", attention},
+    {"recurrences", recurrences},
+    {"best", best},
 };
 
 }  // namespace
