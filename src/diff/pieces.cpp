@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kFewReads = 24;
 constexpr int kReadsInPiece = 4;
 
+}  // namespace
+
 ExprPtr add_piece(ir::Program& program, const ir::Statement& whole, const ExprPtr& body) {
   ir::Statement piece = {.indices = whole.indices, .target = {}, .body = body};
   Dims shape;
@@ -26,8 +28,6 @@ ExprPtr add_piece(ir::Program& program, const ir::Statement& whole, const ExprPt
   program.statements.push_back(with_indices(piece, ir::indices_of(body)));
   return element_at(program.tensors, piece.target);
 }
-
-}  // namespace
 
 ExprPtr cut_into_pieces(ir::Program& program, const ir::Statement& definition) {
   if (reads_of(definition).size() <= kFewReads || std::ssize(definition.indices) > kMaxRank ||

@@ -12,6 +12,9 @@
 
 namespace ricci::diff {
 
+/// Appends the definition of `body`, which names at most `kMaxRank` indices, and gives its read.
+ir::ExprPtr add_piece(ir::Program& program, const ir::Statement& whole, const ir::ExprPtr& body);
+
 /// Appends the definitions of the pieces, if the body is long, and gives the body that reads them.
 ir::ExprPtr cut_into_pieces(ir::Program& program, const ir::Statement& definition);
 

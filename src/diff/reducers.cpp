@@ -5,6 +5,7 @@
 
 #include "diff/algebra.hpp"
 #include "diff/definitions.hpp"
+#include "diff/pieces.hpp"
 
 namespace ricci::diff {
 namespace {
@@ -28,7 +29,7 @@ class Shares {
 
   Adjoint of(const ExprPtr& g) {
     if (!gathers_points(definition_) || definition_.reducer == Reducer::Sum) return {g};
-    if (definition_.reducer == Reducer::Product) return {times(g, product_of_others())};
+    if (definition_.reducer == Reducer::Product) return {times(g, shared(product_of_others()))};
     if (definition_.reducer == Reducer::Mean) {
       if (definition_.filter || definition_.scatters()) return {g / count("_count", nullptr)};
       const double points = count_points(definition_, reduced_indices(definition_));
@@ -64,6 +65,15 @@ class Shares {
 
   ExprPtr count(const char* role, const ExprPtr& condition) {
     return reduce(role, Reducer::Sum, like(body_, 1), condition);
+  }
+
+  /// A value that holds the body many times would otherwise be repeated for each of its reads.
+  ExprPtr shared(const ExprPtr& value) {
+    constexpr std::size_t kFewReads = 2;
+    const bool is_short = reads_of(definition_).size() <= kFewReads;
+    return is_short || std::ssize(definition_.indices) > kMaxRank
+               ? value
+               : add_piece(program_, definition_, value);
   }
 
   /// Zeros are set apart, since nothing can be divided by them. Their sum is 0 too, but it has the
