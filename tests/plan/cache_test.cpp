@@ -30,5 +30,25 @@ TEST(Caches, AWindowIsPackedOnlyWhereItsRowsWouldOverfillOneSet) {
   EXPECT_THAT(stencil_plan(1024, 3), Not(HasSubstr("N.packed")));
 }
 
+std::string shared_table_plan(std::int64_t batch, int cores) {
+  const Target target{.vector_bytes = 32, .cores = cores};
+  const Layout layout = dense_layout({batch, 1000, 64});
+  const std::vector<ir::ArgumentInfo> arguments = {{.name = "q", .layout = layout},
+                                                   {.name = "k", .layout = layout}};
+  const std::vector<std::string> outputs = {"rows", "columns"};
+  const auto formula = notation::parse(R"(
+    s[b,i,j] := q[b,i,d] * k[b,j,d] |> tanh
+    rows[b,i,d] := s[b,i,j] * k[b,j,d]
+    columns[b,j,d] := s[b,i,j] * q[b,i,d])");
+  return make_plan(ir::bind(*formula, arguments, {.outputs = outputs}), target, Describe::Yes)
+      .description;
+}
+
+TEST(Caches, ReadersShareTheBlocksOfATableUnlessCoresWouldIdle) {
+  EXPECT_THAT(shared_table_plan(16, 4), HasSubstr("s: held per tile, in kernel 1\n"));
+  EXPECT_THAT(shared_table_plan(16, 4), HasSubstr("sweeps over blocks"));
+  EXPECT_THAT(shared_table_plan(16, 64), HasSubstr("s: recomputed"));
+}
+
 }  // namespace
 }  // namespace ricci::plan

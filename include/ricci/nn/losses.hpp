@@ -34,6 +34,21 @@ struct NllLossOptions {
 RICCI_API Tensor nll_loss(const Tensor& input, const Tensor& target,
                           const NllLossOptions& options = {});
 
+struct CtcLossOptions {
+  std::int64_t blank = 0;
+  /// A mean first divides each loss by the length of its target.
+  std::string reduction = "mean";
+  /// Whether a target that no alignment gives has the loss 0, and not infinity.
+  bool zero_infinity = false;
+};
+
+/// Connectionist temporal classification. `log_probs` has the axes (steps, batch, classes), and
+/// `targets` either (batch, longest) or one axis with all the targets end to end. The lengths have
+/// one integer for each sequence. All four may lack the batch together.
+RICCI_API Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets,
+                          const Tensor& input_lengths, const Tensor& target_lengths,
+                          const CtcLossOptions& options = {});
+
 struct BinaryCrossEntropyOptions {
   /// Both broadcast to the shape of `input`. `pos_weight` scales the positive class alone.
   std::optional<Tensor> weight = {};

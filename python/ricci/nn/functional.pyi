@@ -534,6 +534,15 @@ def nll_loss(
     reduce: bool | None = None,
     reduction: _Reduction = "mean",
 ) -> Tensor: ...
+def ctc_loss(
+    log_probs: _TensorLike,
+    targets: _TensorLike,
+    input_lengths: _TensorLike,
+    target_lengths: _TensorLike,
+    blank: int = 0,
+    reduction: _Reduction = "mean",
+    zero_infinity: bool = False,
+) -> Tensor: ...
 def binary_cross_entropy_with_logits(
     input: _TensorLike,
     target: _TensorLike,

@@ -35,6 +35,13 @@ Tensor nll_loss(handle input, handle target, handle weight, Retired size_average
                      {in.optional(2), ignore_index, reduction_of(size_average, reduce, reduction)});
 }
 
+Tensor ctc_loss(handle log_probs, handle targets, handle input_lengths, handle target_lengths,
+                Int64 blank, const std::string& reduction, Flag zero_infinity) {
+  const Operands in = {log_probs, targets, input_lengths, target_lengths};
+  const WithoutGil released;
+  return F::ctc_loss(in[0], in[1], in[2], in[3], {blank, reduction, zero_infinity});
+}
+
 Tensor binary_cross_entropy(handle input, handle target, handle weight, Retired size_average,
                             Retired reduce, const std::string& reduction, handle pos_weight) {
   const Operands in = {input, target, weight, pos_weight};
@@ -70,6 +77,9 @@ void bind_losses(nb::module_& module) {
   module.def("nll_loss", nll_loss, "input"_a, "target"_a, weight, size_average,
              "ignore_index"_a = -100, reduce, reduction,
              "The negated log-probability of each class.");
+  module.def("ctc_loss", ctc_loss, "log_probs"_a, "targets"_a, "input_lengths"_a,
+             "target_lengths"_a, "blank"_a = 0, reduction, "zero_infinity"_a = false,
+             "The negated log-probability of each target, over all its alignments with the steps.");
   module.def("binary_cross_entropy_with_logits", binary_cross_entropy, "input"_a, "target"_a,
              weight, size_average, reduce, reduction, "pos_weight"_a = nb::none(),
              "The cross-entropy of sigmoid(input) with the probabilities in `target`.");

@@ -80,6 +80,9 @@ void require_order(const Scope& scope, Texts texts, std::span<const Statement> l
   error.notes = {chain + ", and no index puts all those reads before the element that needs them",
                  "each cycle must move one way along an index, by a shift such as pad(t-1) or a "
                  "filter such as j < i"};
+  if (names.size() == 1)
+    error.notes.push_back(
+        fmt::format("if {} is meant to exist already, pass it as an argument", names[0]));
   scope.refuse(error);
 }
 
