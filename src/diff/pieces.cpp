@@ -30,6 +30,8 @@ ExprPtr add_piece(ir::Program& program, const ir::Statement& whole, const ExprPt
 }
 
 ExprPtr cut_into_pieces(ir::Program& program, const ir::Statement& definition) {
+  // A piece would have every point, of which a filter on data may leave very few.
+  if (!conditions_of(definition.filter).others.empty()) return definition.body;
   if (reads_of(definition).size() <= kFewReads || std::ssize(definition.indices) > kMaxRank ||
       count_points(definition, all_indices(definition)) == 0) {
     return definition.body;

@@ -71,7 +71,8 @@ class Shares {
   ExprPtr shared(const ExprPtr& value) {
     constexpr std::size_t kFewReads = 2;
     const bool is_short = reads_of(definition_).size() <= kFewReads;
-    return is_short || std::ssize(definition_.indices) > kMaxRank
+    return is_short || !conditions_of(definition_.filter).others.empty() ||
+                   std::ssize(definition_.indices) > kMaxRank
                ? value
                : add_piece(program_, definition_, value);
   }

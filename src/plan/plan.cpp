@@ -13,6 +13,7 @@
 #include "plan/gpu/choices.hpp"
 #include "plan/gpu/plan_gpu.hpp"
 #include "plan/in_order.hpp"
+#include "plan/passes/lower_ragged.hpp"
 #include "plan/passes/passes.hpp"
 
 namespace ricci::plan {
@@ -48,6 +49,7 @@ constexpr auto kPasses = std::to_array<Pass>({{"drop_unused", ir::drop_unused},
                                               {"forward_pieces", forward_pieces, true},
                                               {"inline_statements", inline_statements},
                                               {"inline_calls", inline_calls, true},
+                                              {"follow_bands", follow_bands},
                                               {"order_products", order_products},
                                               {"hoist_invariants", hoist_invariants},
                                               {"absorb_calls", absorb_calls, true},
@@ -73,10 +75,13 @@ bool goes_in_order(const ir::Program& program) {
   return std::ranges::any_of(program.statements, ir::goes_in_order);
 }
 
-/// A GPU may sort the points of a scatter.
+/// A GPU may sort the points of a scatter, and scan the bounds of ranges.
 bool needs_parts(const ir::Program& program, const Target& target) {
+  const auto may_order = [](const auto& each) {
+    return each.scatters() || has_reduced_owner(each);
+  };
   return program.is_linked ||
-         (target.is_gpu() && std::ranges::any_of(program.statements, &ir::Statement::scatters) &&
+         (target.is_gpu() && std::ranges::any_of(program.statements, may_order) &&
           goes_in_order(lower_writes(program, target)));
 }
 

@@ -11,6 +11,7 @@
 #include "ir/binder/ranges.hpp"
 #include "ir/binder/types.hpp"
 #include "ir/binder/values.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::ir::binder {
 namespace {
@@ -19,6 +20,8 @@ Subscript counted_from(Subscript subscript, std::int64_t first) {
   subscript.affine.constant = exact_subtract(subscript.affine.constant, first);
   return subscript;
 }
+
+bool is_ragged(const NamedIndex& index) { return index.ragged.has_value(); }
 
 /// The error for a subscript outside its axis. Its headline goes on from "subscript 17".
 notation::Diagnostic outside(const Context& context, const Use& use, const Slot& slot) {
@@ -32,7 +35,14 @@ notation::Diagnostic outside(const Context& context, const Use& use, const Slot&
   if (slot.affine) {
     for (const Affine::Term& term : slot.affine->terms) {
       const NamedIndex& index = context.indices[term.index];
-      error.notes.push_back(fmt::format("{} is in {}", index.name, scope.show(*index.range)));
+      std::string range = scope.show(*index.range);
+      if (index.ragged) {
+        const std::vector<Node>& bounds = index.ragged->text->bounds;
+        const notation::Place both = {bounds[0].place.begin, bounds[1].place.end};
+        error.places.push_back(both);
+        range = scope.formula().text_at(both);
+      }
+      error.notes.push_back(fmt::format("{} is in {}", index.name, range));
     }
   }
   if (slot.inner != nullptr) {
@@ -91,9 +101,14 @@ Subscript lower_subscript(Context& context, const Use& use, const Slot& slot) {
     return tamed(context, position);
   }
   position.edge = slot.edge;
-  if (slot.widths) {
+  if (slot.widths && slot.affine && context.ragged_among(*slot.affine) != 0) {
+    // The ends of the range are checked, but a kernel may read at points beyond them.
+    position.edge = Edge::Pad;
+  } else if (slot.widths) {
     const bool reliable = require_inside(context, use, slot, value);
     if (!reliable && slot.edge == Edge::None) position.edge = Edge::Clamp;
+    if (axis.extent == 0 && std::ranges::any_of(context.indices, is_ragged))
+      position.edge = Edge::Pad;
   } else if (slot.edge != Edge::Pad && axis.extent == 0) {
     refuse_empty_axis(context, use, slot);
   }
@@ -155,6 +170,31 @@ Layout layout_of_target(const Context& context, Dims shape, DType dtype) {
 }
 
 }  // namespace
+
+void require_ends_inside(Context& context, const Use& use, const Slot& slot, int index,
+                         const std::array<ExprPtr, 2>& ends, const ExprPtr& has_values) {
+  const Range allowed = allowed_range(context, use, slot);
+  const Interval inside = {0, allowed.extent - 1};
+  const std::int64_t step = slot.affine->coefficient(index);
+  Slot others = slot;
+  others.affine = *slot.affine + Affine::of(index) * -step;
+  const ExprPtr rest = as_expression(counted_from(value_of(context, others), allowed.first));
+  std::vector<ExprPtr> doubtful;
+  for (const ExprPtr& end : ends) {
+    ExprPtr position = step == 1 ? end : fold(Op::Mul, {constant(step, DType::I64), end});
+    if (integer_in(*rest) != 0) position = fold(Op::Add, {position, rest});
+    const std::optional<Affine> affine = affine_of(*position);
+    if (!inside.contains(bounds_of(context, affine ? Subscript{*affine} : Subscript{{}, position})))
+      doubtful.push_back(position);
+  }
+  if (doubtful.empty()) return;
+  ExprPtr worse = doubtful[0];
+  if (doubtful.size() == 2) {
+    const ExprPtr passes = is_inside(context.statement, {{}, worse}, allowed.extent);
+    worse = apply(Op::Select, {passes, doubtful[1], worse});
+  }
+  check_subscript(context, worse, allowed, outside(context, use, slot), has_values);
+}
 
 Access lower_access(Context& context, const Use& use) {
   Access access{use.tensor, {}};

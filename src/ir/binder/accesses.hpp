@@ -2,6 +2,8 @@
 // statement runs, or given an edge.
 #pragma once
 
+#include <array>
+
 #include "ir/binder/context.hpp"
 
 namespace ricci::ir::binder {
@@ -13,5 +15,10 @@ Access lower_access(Context& context, const Use& use);
 
 /// Makes the target of `:=`, with the axes that its subscripts span.
 Access make_target(Context& context, DType dtype);
+
+/// Has the program check an affine subscript at the first and the last value of a ragged index,
+/// wherever that `has_values`.
+void require_ends_inside(Context& context, const Use& use, const Slot& slot, int index,
+                         const std::array<ExprPtr, 2>& ends, const ExprPtr& has_values);
 
 }  // namespace ricci::ir::binder

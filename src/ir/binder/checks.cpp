@@ -7,47 +7,26 @@
 #include <utility>
 
 #include "ir/binder/draws.hpp"
+#include "ir/binder/fold.hpp"
 #include "ir/binder/positions.hpp"
 #include "ir/print.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::ir::binder {
 namespace {
 
-/// Copies expressions into a statement that has only the indices which they use.
-class Renumbering {
- public:
-  explicit Renumbering(const Context& context) : all_(context.statement.indices) {}
-
-  ExprPtr copy(const ExprPtr& expr) {
-    if (const auto seen = copies_.find(expr.get()); seen != copies_.end()) return seen->second;
-    Expr node = *expr;
-    if (node.op == Op::Index) node.id = number_of(node.id);
-    if (node.op == Op::Reduced) saw_reduced_ = true;
-    for (ExprPtr& operand : node.operands) operand = copy(operand);
-    for (Subscript& subscript : node.access.subscripts) {
-      for (Affine::Term& term : subscript.affine.terms) term.index = number_of(term.index);
-      std::ranges::sort(subscript.affine.terms, {}, &Affine::Term::index);
-      if (subscript.general) subscript.general = copy(subscript.general);
+/// Whether the ragged indices that the expressions need, and their owners, are within their bounds.
+ExprPtr within_bounds(const Context& context, const ExprPtr& position, ExprPtr condition) {
+  IndexMask seen = 0;
+  while (const IndexMask fresh = (indices_of(position) | indices_of(condition)) & ~seen) {
+    seen |= fresh;
+    for (const int index : members(fresh)) {
+      if (const auto& ragged = context.indices[index].ragged)
+        condition = both(condition, ragged->hold);
     }
-    return copies_[expr.get()] = std::make_shared<const Expr>(std::move(node));
   }
-
-  const std::vector<Index>& indices() const { return kept_; }
-  bool saw_reduced() const { return saw_reduced_; }
-
- private:
-  int number_of(int index) {
-    const auto [entry, is_new] = numbers_.try_emplace(index, static_cast<int>(kept_.size()));
-    if (is_new) kept_.push_back(all_[index]);
-    return entry->second;
-  }
-
-  const std::vector<Index>& all_;
-  std::vector<Index> kept_;
-  std::unordered_map<int, int> numbers_;
-  std::unordered_map<const Expr*, ExprPtr> copies_;
-  bool saw_reduced_ = false;
-};
+  return condition;
+}
 
 /// It has no target yet.
 Statement worst_of(const ExprPtr& position, std::vector<Index> indices, std::string_view text) {
@@ -58,6 +37,16 @@ Statement worst_of(const ExprPtr& position, std::vector<Index> indices, std::str
   check.addresses_all = !indices.empty();
   check.indices = std::move(indices);
   check.text = text;
+  return check;
+}
+
+/// The same over those of the statement's indices that it uses. `filter` may be null.
+Statement worst_in(const Context& context, const ExprPtr& position, const ExprPtr& filter,
+                   std::string_view text) {
+  Statement check = worst_of(position, context.statement.indices, text);
+  check.filter = filter;
+  check = with_indices(std::move(check), indices_of(position) | indices_of(filter));
+  check.addresses_all = !check.indices.empty();
   return check;
 }
 
@@ -107,8 +96,8 @@ bool is_attained(const Context& context, const Expr& position, std::int64_t boun
 
 }  // namespace
 
-bool check_subscript(Context& context, const ExprPtr& position, Range axis,
-                     const notation::Diagnostic& error) {
+bool check_subscript(Context& context, ExprPtr position, Range axis,
+                     const notation::Diagnostic& error, const ExprPtr& condition) {
   Scope& scope = context.scope;
   const std::string_view text = scope.formula().text_at(error.places.front());
   if (has_pending_position(position)) {
@@ -117,19 +106,26 @@ bool check_subscript(Context& context, const ExprPtr& position, Range axis,
                   {"the target has a subscript that is neither bare nor constant",
                    fmt::format("write clamp({}), or read in a later statement", text)}});
   }
-  Renumbering renumbering(context);
-  const ExprPtr copy = renumbering.copy(position);
-
-  std::string key =
-      fmt::format("{} < {}", to_string(*position, context.statement, scope.tensors()), axis.extent);
+  const bool follows_reduction = std::ranges::any_of(
+      nodes_of({position}), [](const ExprPtr& node) { return node->op == Op::Reduced; });
+  const ExprPtr filter = follows_reduction ? nullptr : within_bounds(context, position, condition);
+  if (filter && axis.extent == 0) {
+    // A check that meets no point finds position 0, which must pass.
+    position = shifted(apply(Op::Max, {position, constant(false, DType::I64)}), 1);
+    axis = {axis.first - 1, 1};
+  }
+  const auto show = [&](const ExprPtr& expr) {
+    return expr ? to_string(*expr, context.statement, scope.tensors()) : "";
+  };
+  std::string key = fmt::format("{} < {} if {}", show(position), axis.extent, show(filter));
   if (std::ranges::find(context.checks, key) == context.checks.end()) {
     context.checks.push_back(std::move(key));
-    Statement check = renumbering.saw_reduced() ? worst_after_reducing(context, position, text)
-                                                : worst_of(copy, renumbering.indices(), text);
+    Statement check = follows_reduction ? worst_after_reducing(context, position, text)
+                                        : worst_in(context, position, filter, text);
     scope.add(
         with_target(scope, std::move(check), outcome_of(scope, error, axis.first, axis.extent)));
   }
-  return !renumbering.saw_reduced() && !scope.reads_recurrence(position);
+  return !follows_reduction && !filter && !scope.reads_recurrence(position);
 }
 
 std::int64_t measure_axis(Context& context, const ExprPtr& position,
@@ -139,10 +135,8 @@ std::int64_t measure_axis(Context& context, const ExprPtr& position,
     return exact_add(bounds.high, 1);
   }
   Scope& scope = context.scope;
-  Renumbering renumbering(context);
-  const ExprPtr copy = renumbering.copy(position);
-  Statement check =
-      worst_of(copy, renumbering.indices(), scope.formula().text_at(error.places.front()));
+  Statement check = worst_in(context, position, within_bounds(context, position, nullptr),
+                             scope.formula().text_at(error.places.front()));
   const std::int64_t size = scope.measure(
       with_target(scope, std::move(check), outcome_of(scope, error, scope.base(), std::nullopt)),
       error.places.front());
@@ -150,13 +144,14 @@ std::int64_t measure_axis(Context& context, const ExprPtr& position,
   return size;
 }
 
-std::int64_t measure_scalar(Context& context, const Node& text, const ExprPtr& value) {
+std::int64_t measure_greatest(Context& context, const Node& text, const ExprPtr& value) {
   // Only positions can be measured, so the value is limited and moved above 0.
   constexpr std::int64_t kLimit = std::int64_t{1} << 61;
   const ExprPtr limit = constant(kLimit, DType::I64);
   const ExprPtr limited =
       apply(Op::Max, {apply(Op::Min, {value, limit}), constant(-kLimit, DType::I64)});
-  Statement check = worst_of(apply(Op::Add, {limited, limit}), {}, context.text_of(text));
+  Statement check =
+      worst_in(context, apply(Op::Add, {limited, limit}), nullptr, context.text_of(text));
   const std::int64_t measured =
       context.scope.measure(with_target(context.scope, std::move(check), {}), text.place) - 1 -
       kLimit;

@@ -18,11 +18,21 @@ using IndexMask = std::uint64_t;
 
 constexpr IndexMask mask_of(int index) { return IndexMask{1} << index; }
 
+/// Bounds that depend on other indices, its owners.
+struct RaggedBounds {
+  const notation::StatedRange* text = nullptr;
+  IndexMask owners = 0;
+  /// Whether the index lies between them. Null until they are lowered.
+  ExprPtr hold = nullptr;
+};
+
 struct NamedIndex {
   std::string name;
   /// Where it first stands.
   notation::Place place;
+  /// That of a ragged index holds its values for all those of its owners.
   std::optional<Range> range = {};
+  std::optional<RaggedBounds> ragged = {};
 };
 
 /// What a name without subscripts stands for. Exactly one field is set.
@@ -65,6 +75,7 @@ struct Use {
   /// -1 for a target that the statement makes.
   int tensor = -1;
   std::vector<Slot> slots = {};
+  bool is_in_bound = false;
 };
 
 struct Context {
@@ -95,6 +106,12 @@ struct Context {
   std::vector<std::string> checks = {};
   Statement statement = {};
 
+  IndexMask ragged_among(const Affine& affine) const {
+    IndexMask found = 0;
+    for (const Affine::Term& term : affine.terms)
+      found |= indices[term.index].ragged ? mask_of(term.index) : 0;
+    return found;
+  }
   const Use& target() const { return uses.front(); }
   bool defines() const { return text.assignment == notation::Assignment::Define; }
   std::string_view text_of(const Node& node) const { return scope.formula().text_at(node.place); }

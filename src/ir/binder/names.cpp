@@ -17,8 +17,9 @@ using notation::counted;
 
 /// Where a node stands, as far as that decides what it may be.
 struct Position {
-  /// Names the part, such as "a range", if only scalars may stand in it.
+  /// Names the part, such as "a pad value", if only scalars may stand in it.
   const char* only_scalars = nullptr;
+  bool in_bound = false;
   bool in_finaliser = false;
   bool in_target = false;
   bool in_subscript = false;
@@ -88,6 +89,9 @@ class Resolver {
     for_each_node(text.body, count);
     if (text.filter) for_each_node(*text.filter, count);
     for (const Node& finaliser : text.finalisers) for_each_node(finaliser, count);
+    for (const notation::StatedRange& range : text.ranges) {
+      for (const Node& bound : range.bounds) for_each_node(bound, count);
+    }
   }
 
   [[noreturn]] void refuse_runs(const Node& access, int length) const {
@@ -139,14 +143,17 @@ class Resolver {
       return {.number = known(node.name == "begin" ? axis.first : axis.last(), DType::I64)};
     }
     if (const std::optional<Meaning> scalar = as_scalar(node.name)) return *scalar;
-    if (node.kind == Kind::Scalar || position.only_scalars != nullptr) {
+    const int index = find_index(context_, node.name);
+    const auto states_it = [&](const auto& range) { return range.index.name == node.name; };
+    const bool is_stray = position.in_bound && !position.in_subscript && index < 0 &&
+                          std::ranges::none_of(context_.text.ranges, states_it);
+    if (node.kind == Kind::Scalar || position.only_scalars != nullptr || is_stray) {
       const char* part = position.only_scalars;
       scope_.refuse({fmt::format("there is no scalar named {}", node.name),
                      {node.place},
                      {part != nullptr ? fmt::format("{} holds only scalars", part) : "",
                       scope_.hint_on_name(node.name), "pass it as a number or a rank-0 tensor"}});
     }
-    const int index = find_index(context_, node.name);
     return {.index = index >= 0 ? index : add_index(node.name, node.place)};
   }
 
@@ -168,8 +175,8 @@ class Resolver {
   }
 
   void require_element(const Node& draw, const Position& position) const {
-    if (!position.in_target && position.only_scalars == nullptr) return;
-    const char* part = position.only_scalars;
+    const char* part = position.in_bound ? "a range" : position.only_scalars;
+    if (!position.in_target && part == nullptr) return;
     scope_.refuse({fmt::format("{} cannot stand in {}", draw.name,
                                part != nullptr ? part : "a subscript of the target"),
                    {draw.place},
@@ -225,11 +232,11 @@ class Resolver {
 
   void stated_range(const notation::StatedRange& range) {
     if (range.bounds.size() == 1) return axis_call(range.bounds.front());
-    for (const Node& bound : range.bounds) value(bound, {.only_scalars = "a range"});
+    for (const Node& bound : range.bounds) value(bound, {.in_bound = true});
   }
 
   void access(const Node& node, int tensor, Position position) {
-    Use use{&node, tensor};
+    Use use{.text = &node, .tensor = tensor, .is_in_bound = position.in_bound};
     for (const Node& subscript : node.operands) {
       if (subscript.kind == Kind::Ellipsis) {
         expand_run(use, subscript);

@@ -68,7 +68,7 @@ std::vector<Interval> positions_of_indices(const Context& context) {
   std::vector<Interval> positions;
   positions.reserve(context.indices.size());
   for (const NamedIndex& index : context.indices) {
-    positions.push_back({0, std::max<std::int64_t>(index.range->extent - 1, 0)});
+    positions.push_back({0, std::max<std::int64_t>(index.range.value_or(Range{}).extent - 1, 0)});
   }
   return positions;
 }

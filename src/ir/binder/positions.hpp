@@ -13,7 +13,7 @@ Subscript value_of(Context& context, const Slot& slot);
 /// `affine + general` as one expression.
 ExprPtr as_expression(const Subscript& subscript);
 
-/// For each index, the positions that it takes. One with an empty range gets position 0.
+/// For each index, the positions that it takes. One with no range, or an empty one, gets 0.
 std::vector<Interval> positions_of_indices(const Context& context);
 
 /// Exact for an affine subscript.

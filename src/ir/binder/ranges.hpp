@@ -7,6 +7,7 @@
 
 namespace ricci::ir::binder {
 
+/// A ragged index that stands in no affine subscript is left without one.
 void infer_ranges(Context& context);
 
 /// The values that the subscript may take: its axis, widened by any padding. It has `widths`.

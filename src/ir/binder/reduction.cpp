@@ -83,7 +83,11 @@ bool is_open_sum(const Node& node) {
 
 void require_whole_term(const Context& context, const Node& term, std::string_view sign,
                         IndexMask reduced) {
-  const IndexMask missing = reduced & ~indices_in(context, term);
+  IndexMask missing = reduced & ~indices_in(context, term);
+  for (int n = 0; n < std::ssize(context.indices); ++n) {
+    const std::optional<RaggedBounds>& ragged = context.indices[n].ragged;
+    if (ragged && (missing & mask_of(n)) == 0) missing &= ~ragged->owners;
+  }
   if (missing == 0) return;
   const std::string names = names_of(context, missing);
   context.scope.refuse({fmt::format("the term {} lacks {}, which the statement sums over",
@@ -121,7 +125,7 @@ void require_one_winner(const Context& context, const Reduction& reduction) {
                   {fmt::format("this statement reduces {}", names)}});
   }
   const NamedIndex& index = context.indices[std::countr_zero(reduction.reduced)];
-  if (index.range->extent == 0 && !reduction.keeps_best) {
+  if (index.range->extent == 0 && !reduction.keeps_best && !index.ragged) {
     scope.refuse(
         {fmt::format("{} has no winner, since index {} is empty", reducer.name, index.name),
          {index.place},

@@ -113,7 +113,8 @@ int Scope::add_target(std::string name, DType dtype, Layout layout) {
 }
 
 void Scope::add(Statement statement) {
-  const bool waits = recurrence && (!statement.check() || reads_recurrence(statement.body));
+  const bool waits = recurrence && (!statement.check() || reads_recurrence(statement.body) ||
+                                    reads_recurrence(statement.filter));
   program_.is_linked = program_.is_linked || goes_in_order(statement);
   (waits ? recurrence->statements : program_.statements).push_back(std::move(statement));
 }

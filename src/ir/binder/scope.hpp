@@ -29,6 +29,10 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+inline Range from_to(std::int64_t first, std::int64_t last) {
+  return {first, last < first ? 0 : exact_add(exact_subtract(last, first), 1)};
+}
+
 /// What an argument or an earlier target is.
 struct Binding {
   /// Set for a number.

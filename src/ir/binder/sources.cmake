@@ -1,2 +1,2 @@
-ricci_sources(accesses.cpp best.cpp checks.cpp draws.cpp fold.cpp functions.cpp names.cpp positions.cpp ranges.cpp
-              recurrence.cpp reduction.cpp scope.cpp statement.cpp subscripts.cpp types.cpp values.cpp)
+ricci_sources(accesses.cpp best.cpp checks.cpp draws.cpp fold.cpp functions.cpp names.cpp positions.cpp
+              ragged.cpp ranges.cpp recurrence.cpp reduction.cpp scope.cpp statement.cpp subscripts.cpp types.cpp values.cpp)

@@ -12,6 +12,7 @@
 #include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/positions.hpp"
+#include "ir/binder/ragged.hpp"
 #include "ir/binder/ranges.hpp"
 #include "ir/binder/reduction.hpp"
 #include "ir/binder/subscripts.hpp"
@@ -97,7 +98,8 @@ void require_countable(const Context& context, const Reduction& reduction) {
   std::vector<const Node*> factors;
   collect_factors(context.text.body, factors);
   const bool regroups = factors.size() > 2 && reduction.reducer == Reducer::Sum &&
-                        !context.text.filter && reduction.scatter == nullptr;
+                        !context.text.filter && !context.statement.filter &&
+                        reduction.scatter == nullptr;
   count_points(context, regroups ? ~reduction.reduced : ~IndexMask{0});
   if (!has_points(context)) return;
   for (const Node* factor : factors) count_points(context, indices_in(context, *factor));
@@ -121,9 +123,6 @@ class Lowering {
         has_points_(has_points(context)) {}
 
   void run() {
-    for (const NamedIndex& index : context_.indices) {
-      statement_.indices.push_back({index.name, index.range->extent, index.range->first});
-    }
     statement_.text = context_.scope.formula().text_at(context_.text.place);
     statement_.write = write_of(context_.text.assignment);
     statement_.reducer = reduction_.reducer;
@@ -182,7 +181,8 @@ class Lowering {
     context_.is_evaluated = has_points_;
     statement_.body =
         lower(context_, text.body, is_stored ? stored_type(result_) : reduction_.body_type);
-    if (text.filter) statement_.filter = lower(context_, *text.filter, DType::Bool);
+    if (text.filter)
+      statement_.filter = both(statement_.filter, lower(context_, *text.filter, DType::Bool));
   }
 
   bool addresses_any() const {
@@ -349,11 +349,13 @@ std::pair<Reduction, Type> analyse(Context& context) {
     if (!context.scope.is_unshaped(use.tensor)) analyse_subscripts(context, use);
   }
   infer_ranges(context);
+  require_even_target(context);
   return {reduction, result};
 }
 
 void run_passes(Context& context) {
   const auto [reduction, result] = analyse(context);
+  lower_ranges(context);
   require_sound(context, reduction);
   require_countable(context, reduction);
   require_no_idle_part(context);

@@ -90,6 +90,10 @@ std::int64_t only_index(const Context& context, const Use& use, const Slot& slot
 
 }  // namespace
 
+std::optional<Affine> known_affine(Context& context, const Node& node) {
+  return degree_of(context, node) == Degree::Other ? std::nullopt : affine_of(context, node, false);
+}
+
 void analyse_subscripts(Context& context, Use& use) {
   for (Slot& slot : use.slots) {
     if (slot.edge != Edge::None) slot.widths = widths_of(context, *slot.text);

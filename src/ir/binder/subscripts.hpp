@@ -10,4 +10,7 @@ namespace ricci::ir::binder {
 /// Fills in `Slot::affine` and `Slot::widths`. The subscripts must be integers.
 void analyse_subscripts(Context& context, Use& use);
 
+/// The integer expression in terms of the indices' values, if it is affine and holds no data.
+std::optional<Affine> known_affine(Context& context, const Node& node);
+
 }  // namespace ricci::ir::binder

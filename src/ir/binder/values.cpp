@@ -168,17 +168,19 @@ std::optional<std::int64_t> known_integer(Context& context, const Node& node) {
   return integer_in(*lower(context, node, DType::I64, OnOverflow::Throw));
 }
 
+void require_integer(Context& context, const Node& node, std::string_view what) {
+  if (!is_float(type_of(context, node).dtype)) return;
+  context.scope.refuse(
+      {fmt::format("{} must be an integer, but {} is a float", what, context.text_of(node)),
+       {node.place},
+       {"pass an integer, divide with //, or cast with i64(...)"}});
+}
+
 std::int64_t integer_value(Context& context, const Node& node, std::string_view what) {
-  const DType dtype = type_of(context, node).dtype;
-  if (is_float(dtype)) {
-    context.scope.refuse(
-        {fmt::format("{} must be an integer, but {} is a float", what, context.text_of(node)),
-         {node.place},
-         {"pass an integer, divide with //, or cast with i64(...)"}});
-  }
+  require_integer(context, node, what);
   const ExprPtr value = lower(context, node, DType::I64, OnOverflow::Throw);
   const std::optional<std::int64_t> fixed = integer_in(*value);
-  return fixed ? *fixed : measure_scalar(context, node, value);
+  return fixed ? *fixed : measure_greatest(context, node, value);
 }
 
 }  // namespace ricci::ir::binder

@@ -19,8 +19,10 @@ ExprPtr lower(Context& context, const Node& node, DType type,
 /// The value of an integer expression of scalars, if binding alone can tell it.
 std::optional<std::int64_t> known_integer(Context& context, const Node& node);
 
-/// The value of an integer expression of scalars, measured if it depends on data. `what` names the
-/// expression in an error.
+/// `what` names the expression in the error.
+void require_integer(Context& context, const Node& node, std::string_view what);
+
+/// The value of an integer expression without indices, measured if it depends on data.
 std::int64_t integer_value(Context& context, const Node& node, std::string_view what);
 
 }  // namespace ricci::ir::binder

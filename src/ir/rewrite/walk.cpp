@@ -48,6 +48,20 @@ std::optional<Affine> affine_within(const Expr& expr, int depth) {
   return parts[0] * parts[1].constant;
 }
 
+/// The affine expressions of which `expr` is the greatest, under Max, or the least. Else none.
+std::vector<Affine> extremes_of(const Expr& expr, Op op, int depth = 3) {
+  if (const std::optional<Affine> affine = affine_of(expr)) return {*affine};
+  if (expr.op == Op::Abs && op == Op::Max) {
+    if (const auto inner = affine_of(*expr.operands[0])) return {*inner, *inner * -1};
+  }
+  if (expr.op != op || depth == 0) return {};
+  std::vector<Affine> all = extremes_of(*expr.operands[0], op, depth - 1);
+  const std::vector<Affine> more = extremes_of(*expr.operands[1], op, depth - 1);
+  if (all.empty() || more.empty()) return {};
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
 void add(Conditions& conditions, const ExprPtr& condition, int depth) {
   constexpr int kDeepest = 8;
   const Op op = condition->op;
@@ -55,13 +69,19 @@ void add(Conditions& conditions, const ExprPtr& condition, int depth) {
     for (const ExprPtr& part : condition->operands) add(conditions, part, depth + 1);
     return;
   }
-  const bool compares = op == Op::Less || op == Op::LessEqual || op == Op::Equal;
-  const auto left = compares ? affine_of(*condition->operands[0]) : std::nullopt;
-  const auto right = left ? affine_of(*condition->operands[1]) : std::nullopt;
-  if (!right) return conditions.others.push_back(condition);
-  const Affine gap = *right + *left * -1;
-  conditions.constraints.push_back(gap + Affine{{}, op == Op::Less ? -1 : 0});
-  if (op == Op::Equal) conditions.constraints.push_back(gap * -1);
+  if (op != Op::Less && op != Op::LessEqual && op != Op::Equal)
+    return conditions.others.push_back(condition);
+  const std::vector<Affine> lefts = extremes_of(*condition->operands[0], Op::Max);
+  const std::vector<Affine> rights = extremes_of(*condition->operands[1], Op::Min);
+  const std::size_t pairs = lefts.size() * rights.size();
+  if (pairs == 0 || (op == Op::Equal && pairs > 1)) return conditions.others.push_back(condition);
+  for (const Affine& left : lefts) {
+    for (const Affine& right : rights) {
+      const Affine gap = right + left * -1;
+      conditions.constraints.push_back(gap + Affine{{}, op == Op::Less ? -1 : 0});
+      if (op == Op::Equal) conditions.constraints.push_back(gap * -1);
+    }
+  }
 }
 
 }  // namespace

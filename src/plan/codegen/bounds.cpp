@@ -68,4 +68,14 @@ Range narrowed(loop::Builder& builder, const std::vector<ir::Affine>& constraint
   return range;
 }
 
+Range narrowed(const RaggedRange& bounds, Range range, const Limits& limits) {
+  const auto inside = [&](const Bound& bound, bool is_end) {
+    const Value limit = convert(limits(bound.limit, is_end), loop::Element::I64);
+    return min(max(limit, range.begin - bound.shift), range.end - bound.shift) + bound.shift;
+  };
+  if (bounds.begin.limit) range.begin = inside(bounds.begin, false);
+  if (bounds.end.limit) range.end = inside(bounds.end, true);
+  return range;
+}
+
 }  // namespace ricci::plan

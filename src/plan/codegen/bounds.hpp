@@ -1,10 +1,12 @@
 // What can be said at run time about a whole box of points.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/expr.hpp"
 #include "plan/loop/builder.hpp"
+#include "plan/passes/ragged.hpp"
 
 namespace ricci::plan {
 
@@ -35,5 +37,11 @@ Value holds(loop::Builder& builder, const std::vector<ir::Affine>& constraints, 
 /// The part of an index's range in which those of the constraints that name it hold.
 Range narrowed(loop::Builder& builder, const std::vector<ir::Affine>& constraints, int index,
                const Box& box, Where where = Where::Somewhere);
+
+/// Gives the value of a limit, and is told whether that is an end.
+using Limits = std::function<Value(const ir::ExprPtr& limit, bool is_end)>;
+
+/// The part of a range of I64s that lies between the bounds.
+Range narrowed(const RaggedRange& bounds, Range range, const Limits& limits);
 
 }  // namespace ricci::plan

@@ -9,6 +9,7 @@
 #include "ir/rewrite/edit.hpp"
 #include "plan/codegen/nodes.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/ragged.hpp"
 #include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
@@ -97,11 +98,11 @@ std::string describe_parts(const ir::Program& program, const Division& division,
 void add_work(Step& step, const ir::Statement& statement, std::span<const ir::TensorInfo> tensors) {
   step.computed += (step.computed.empty() ? "" : ", ") + tensors[statement.target.tensor].name;
   for (const auto& [node, indices] : indices_by_node(statement)) {
-    if (indices != 0) step.operations += node_cost(*node) * count_points(statement, indices);
+    if (indices != 0) step.operations += node_cost(*node) * visited_points(statement, indices);
   }
   // Not all its indices: one may only number the parts of a split reduction.
   if (reduces(statement))
-    step.operations += count_points(statement, ir::indices_of(statement.body));
+    step.operations += visited_points(statement, ir::indices_of(statement.body));
 }
 
 }  // namespace ricci::plan

@@ -67,8 +67,9 @@ int splittable_index(const Nest& nest) {
       std::ranges::any_of(ir::nodes_of({statement.finaliser}), is_held)) {
     return -1;
   }
-  const auto outer = std::ranges::find_if(
-      root.reduced, [&](int index) { return root.extents[index] >= 16 * root.cuts[index].unit; });
+  const auto outer = std::ranges::find_if(root.reduced, [&](int index) {
+    return root.extents[index] >= 16 * root.cuts[index].unit && !ir::contains(root.sparse, index);
+  });
   return outer != root.reduced.end() ? *outer : root.reduced.front();
 }
 
@@ -88,8 +89,10 @@ class Descent {
     if (is_root_) uncut = kept_indices(stage_.statement) & ~*indices_that_tasks_may_cut(nest);
     // What it carries from block to block is laid out for the whole box.
     if (stage_.box && !nest.sweep->blocks.empty()) uncut = kept_indices(stage_.statement);
+    // Tasks that shared the rows of an update would fight over their lines.
+    if (const ir::IndexSet parts = partitioning_indices(stage_.statement)) uncut |= ~parts;
     for (int index = 0; index < count(); ++index) {
-      if (ir::contains(uncut, index)) continue;
+      if (ir::contains(uncut | stage_.sparse, index)) continue;
       const bool stays_whole = stage_.statement.scatters() || stage_.statement.has_fixed_order;
       if (stays_whole && !ir::contains(parallel, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);

@@ -62,6 +62,16 @@ void link(Nest& nest, int number, const std::vector<Reader>& readers) {
   stage.extents = box_of(nest, stage, parent.extents);
 }
 
+void find_ragged(Stage& stage) {
+  stage.ragged = ragged_ranges(stage.statement);
+  stage.sparse = 0;
+  for (const RaggedRange& range : stage.ragged) {
+    if (!range.is_sparse) continue;
+    stage.sparse |= ir::only(range.index);
+    stage.extents[range.index] = usual_length(stage.statement, range);
+  }
+}
+
 }  // namespace
 
 void link_stages(Nest& nest) {
@@ -69,6 +79,7 @@ void link_stages(Nest& nest) {
   for (int number = nest.root(); number >= 0; --number) {
     Stage& stage = nest.stages[number];
     stage.reach.clear();
+    stage.sparse = 0;
     stage.extents.clear();
     for (const ir::Index& index : stage.statement.indices) {
       stage.reach.push_back(whole(index.extent));
@@ -83,6 +94,7 @@ void link_stages(Nest& nest) {
     } else if (number != nest.root()) {
       link(nest, number, readers[number]);
     }
+    find_ragged(stage);
     for (ir::ExprPtr& read : reads_of(stage.statement)) {
       const int maker = nest.maker_of(read->access.tensor);
       if (maker >= 0) readers[maker].push_back({number, std::move(read)});
@@ -110,6 +122,14 @@ std::optional<ir::IndexSet> indices_that_tasks_may_cut(const Nest& nest) {
     allowed &= named;
   }
   return allowed;
+}
+
+bool holds_along_sparse_range(const Nest& nest) {
+  return std::ranges::any_of(nest.stages, [&](const Stage& stage) {
+    return stage.parent >= 0 && std::ranges::any_of(stage.reach, [&](const Reach& reach) {
+             return (indices_of(ir::Affine{reach.terms}) & nest.stages[stage.parent].sparse) != 0;
+           });
+  });
 }
 
 double least_bytes_needed(const Nest& nest, int tensor) {
@@ -153,6 +173,7 @@ Dims box_of(const Nest& nest, const Stage& child, Dims block) {
   }
   Dims box;
   for (const Reach& reach : child.reach) box.push_back(extent_of(reach, block));
+  for (const int index : ir::members(child.sparse)) box[index] = child.extents[index];
   return box;
 }
 

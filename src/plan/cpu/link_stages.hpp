@@ -27,4 +27,7 @@ Dims box_of(const Nest& nest, const Stage& child, Dims block);
 /// How much of a tensor the stages read for one point of the root.
 double least_bytes_needed(const Nest& nest, int tensor);
 
+/// Whether a stage would compute a child for all of a sparse index, which no nest may.
+bool holds_along_sparse_range(const Nest& nest);
+
 }  // namespace ricci::plan

@@ -20,6 +20,7 @@
 #include "ir/rewrite/order.hpp"
 #include "ir/rewrite/walk.hpp"
 #include "plan/fusion/reach.hpp"
+#include "plan/passes/ragged.hpp"
 #include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
@@ -97,9 +98,12 @@ struct Stage {
 
   int parent = -1;
   Level level = Level::Block;
-  /// By index: what the parent's box needs of it, and the most positions that this can be.
+  /// By index: what the parent's box needs of it, and the most positions that this can be. For an
+  /// index in `sparse`, which is never cut, it is the usual number instead.
   std::vector<Reach> reach = {};
   Dims extents = {};
+  std::vector<RaggedRange> ragged = {};
+  ir::IndexSet sparse = 0;
   /// The axes of the target in scratch memory, outermost first.
   std::vector<int> axis_order = {};
 

@@ -39,6 +39,18 @@ std::vector<int> order_loops(const Workload& work, ir::IndexSet indices) {
   return order;
 }
 
+/// The loop of a sparse range goes inside those of its owners.
+void put_after_owners(std::vector<int>& loops, const std::vector<RaggedRange>& ranges) {
+  for (const RaggedRange& range : ranges) {
+    auto place = std::ranges::find(loops, range.index);
+    for (auto later = place; range.is_sparse && later != loops.end(); ++later) {
+      if (!ir::contains(range.owners, *later)) continue;
+      std::rotate(place, later, later + 1);
+      ++place;
+    }
+  }
+}
+
 /// An accumulator takes a bounded number of terms, so that rounding errors do not pile up.
 double most_slice_terms(const Workload& work, const TileChoice& choice, const Target& target) {
   const Tile& tile = choice.tile;
@@ -82,6 +94,8 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   stage.slice_terms = most_slice_terms(work, choice, target);
   stage.kept = order_loops(work, work.kept);
   stage.reduced = order_loops(work, work.reduced & ~ir::only(tile.inner.index));
+  put_after_owners(stage.kept, stage.ragged);
+  put_after_owners(stage.reduced, stage.ragged);
   if (tile.inner.index >= 0) stage.reduced.push_back(tile.inner.index);
   if (stage.statement.has_fixed_order) std::ranges::sort(stage.reduced);
 
@@ -174,7 +188,7 @@ Nest schedule(Nest nest, const Target& target) {
     number += static_cast<int>(packs.size());
   }
   link_stages(nest);
-  if (!nest.sweep && !indices_that_tasks_may_cut(nest)) {
+  if (holds_along_sparse_range(nest) || (!nest.sweep && !indices_that_tasks_may_cut(nest))) {
     nest.cycles = std::numeric_limits<double>::infinity();
     return nest;
   }

@@ -22,6 +22,11 @@ bool is_exact(const ir::Affine& constraint, const Tile& tile, ir::IndexSet reduc
   return (indices_of(constraint) & reduced) != 0 && !varies(tile.column) && !varies(tile.row);
 }
 
+bool varies_in(const Tile& tile, const RaggedRange& range) {
+  return std::ranges::any_of(ir::members(range.owners),
+                             [&](int owner) { return tile.span(owner) > 1; });
+}
+
 bool skips_padding(const ir::Affine& constraint, const Tile& tile, ir::IndexSet reduced) {
   return is_exact(constraint, tile, reduced) && constraint.coefficient(tile.inner.index) == 0;
 }

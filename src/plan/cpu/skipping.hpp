@@ -9,6 +9,9 @@ namespace ricci::plan {
 /// Whether the bounds of the reducing loops can leave out exactly the points at which it fails.
 bool is_exact(const ir::Affine& constraint, const Tile& tile, ir::IndexSet reduced);
 
+/// Whether the elements of a tile have different bounds.
+bool varies_in(const Tile& tile, const RaggedRange& range);
+
 /// Whether a tile should skip the padding behind it. The innermost loop keeps its length.
 bool skips_padding(const ir::Affine& constraint, const Tile& tile, ir::IndexSet reduced);
 

@@ -65,7 +65,7 @@ class Search {
       meet(work_.target);
       return least;
     };
-    std::vector<int> indices = ir::members(among);
+    std::vector<int> indices = ir::members(among & ~work_.owners);
     std::erase_if(indices, [&](int index) { return extent(index) == 1; });
     std::ranges::stable_sort(indices, {}, distance);
     indices.resize(std::min(indices.size(), kMostCandidates * (is_heavy_ ? 2 : 1)));
@@ -83,7 +83,7 @@ class Search {
   /// AVX2, and nothing with AVX-512, whose functions are shorter.
   void interleave(Tile& tile) const {
     constexpr int kRegisters = 4;
-    constexpr double kLongChain = 16;
+    constexpr double kLongChain = 12;
     const int lanes = kRegisters * tile.lanes;
     if (target_.has_scale || work_.body_instructions < kLongChain || tile.column.index < 0 ||
         tile.lanes_reduce || tile.row.copies > 1 || tile.batch > 1 || !tile.window.terms.empty() ||

@@ -46,6 +46,12 @@ void add_body(const Nest& nest, Workload& work) {
   Conditions filter = conditions_of(statement.filter);
   if (work.reduced == 0 && statement.filter) filter = {{}, {statement.filter}};
   work.filtering = std::move(filter.constraints);
+  for (const RaggedRange& range : work.stage.ragged) {
+    if (!range.is_sparse) continue;
+    work.owners |= range.owners;
+    std::erase(filter.others, range.begin.condition);
+    std::erase(filter.others, range.end.condition);
+  }
   work.masks_terms = !filter.others.empty();
   filter.others.insert(filter.others.begin(), statement.body);
   const std::vector<ir::ExprPtr> nodes = ir::nodes_of(filter.others);
@@ -69,7 +75,7 @@ void add_body(const Nest& nest, Workload& work) {
     Use& use = work.reads.emplace_back(use_of(nest, statement, node->access));
     use.read = node;
     use.sizes = nest.tensors[node->access.tensor].layout.shape;
-    use.may_pack = !is_address && (own & work.reduced) != 0;
+    use.may_pack = !is_address && (own & work.reduced) != 0 && (own & work.stage.sparse) == 0;
   }
   if (work.reduced != 0) {
     work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.accumulator()) / 8);

@@ -39,6 +39,8 @@ struct Workload {
   ir::IndexSet reduced = 0;
   /// The kept indices that lanes may run along: all, except in an update.
   ir::IndexSet parallel = 0;
+  /// The owners of sparse ranges, of which a tile takes one position.
+  ir::IndexSet owners = 0;
   std::vector<Use> reads = {};
   Use target = {};
   /// Whether an element's new value may depend on its old one.

@@ -139,7 +139,7 @@ std::optional<Nest> link_after_copies(std::vector<ir::TensorInfo> tensors,
       for (Cluster& cluster : clusters_of(nest.tensors, reader)) {
         if (cluster.access().tensor != held->target.tensor) continue;
         // Threads that loop as far as their own data says cannot meet at a barrier.
-        if (!ragged_ranges(reader).empty()) return {};
+        if (!sparse_ranges(reader).empty()) return {};
         readers.push_back({stage, std::move(cluster)});
       }
     }

@@ -218,7 +218,7 @@ class Matcher {
       const Statement* table = definition_of(*read);
       const ir::IndexSet indices = ir::indices_of(read->access);
       if (table == nullptr || !reduces(*table) || table->reducer != Reducer::Sum ||
-          !ragged_ranges(*table).empty() || !is_plain(read->access) ||
+          !sparse_ranges(*table).empty() || !is_plain(read->access) ||
           !ir::contains(indices, keys_) || (indices & rows()) == 0) {
         continue;
       }
@@ -371,7 +371,7 @@ std::optional<OnePass> find_one_pass(const ir::Program& program, int position) {
                                [](const ExprPtr& node) { return node->op == Op::Exp; });
   };
   if (!fuses_product(root) || root.body->zero_wins || std::popcount(reduced_indices(root)) != 1 ||
-      root.check() || !ragged_ranges(root).empty() || std::ssize(root.indices) > kMaxRank + 1 ||
+      root.check() || !sparse_ranges(root).empty() || std::ssize(root.indices) > kMaxRank + 1 ||
       std::none_of(program.statements.begin(), program.statements.begin() + position + 1,
                    has_exponential)) {
     return {};

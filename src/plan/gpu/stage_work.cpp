@@ -143,15 +143,13 @@ Workload::Workload(const Nest& nest, int number, const Machine& machine)
       arithmetic(arithmetic_of(stage().statement, machine.costs)) {
   const ir::Statement& statement = stage().statement;
   for (const ir::Index& index : statement.indices) lengths.push_back(index.extent);
-  for (const RaggedRange& range : ragged_ranges(statement)) {
+  for (const RaggedRange& range : sparse_ranges(statement)) {
     is_ragged = true;
     // A few ranges may well be long, and groups had better share the whole index.
     constexpr double kFewRanges = 64;
-    if (count_points(statement, range.owners()) <= kFewRanges) continue;
+    if (count_points(statement, range.owners) <= kFewRanges) continue;
     has_short_ranges = true;
-    const double share =
-        static_cast<double>(lengths[range.index]) / count_points(statement, range.owners());
-    lengths[range.index] = static_cast<std::int64_t>(std::ceil(share));
+    lengths[range.index] = usual_length(statement, range);
   }
   for (Cluster& cluster : clusters_of(nest.tensors, statement)) {
     if (nest.is_in_registers(cluster.access().tensor)) continue;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <utility>
 
 #include "ir/integer.hpp"
@@ -146,17 +145,7 @@ ExprPtr Collisions::key_at(const ExprPtr& rank) const {
 
 /// The rank of the first point whose cell is not below this one.
 ExprPtr Collisions::first_of(const ExprPtr& cell) const {
-  const ExprPtr key = op(Op::Shl, cell, literal(point_bits_));
-  const ExprPtr beyond = literal(std::numeric_limits<std::int64_t>::max());
-  ExprPtr rank = literal(0);
-  const auto bisect = [&](std::int64_t step) {
-    const ExprPtr place = op(Op::Add, rank, literal(step - 1));
-    const ExprPtr other = ir::read({sorted_, {{{}, place, Edge::Pad}}}, DType::I64, beyond);
-    rank = op(Op::Add, rank, choose(op(Op::Less, other, key), literal(step), literal(0)));
-  };
-  for (std::int64_t step = (std::int64_t{1} << point_bits_) / 2; step > 0; step /= 2) bisect(step);
-  bisect(1);
-  return rank;
+  return count_below(program_.tensors, {sorted_, {{}}}, op(Op::Shl, cell, literal(point_bits_)));
 }
 
 /// What the point of this rank adds.

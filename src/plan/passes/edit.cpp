@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <limits>
 #include <set>
@@ -10,6 +11,7 @@
 #include "core/check.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/loop/scalar/operations.hpp"
+#include "plan/passes/ragged.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -67,7 +69,11 @@ void expand_each(ir::Program& program, const std::function<void(ir::Statement)>&
 }
 
 double reuse_of(const ir::Statement& statement, const ir::Access& access) {
-  double reuse = count_points(statement, all_indices(statement) & ~indices_of(access));
+  ir::IndexSet lacked = all_indices(statement) & ~indices_of(access);
+  for (const RaggedRange& range : ragged_ranges(statement)) {
+    if (range.is_sparse && !ir::contains(lacked, range.index)) lacked &= ~range.owners;
+  }
+  double reuse = visited_points(statement, lacked);
   for (const ir::Subscript& subscript : access.subscripts) {
     if (!overlaps(statement, subscript.affine)) continue;
     const auto [low, high] = bounds_in(statement, subscript.affine);
@@ -75,6 +81,21 @@ double reuse_of(const ir::Statement& statement, const ir::Access& access) {
         count_points(statement, indices_of(subscript.affine)) / static_cast<double>(high - low + 1);
   }
   return reuse;
+}
+
+ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access row,
+                        const ir::ExprPtr& key) {
+  const auto literal = [](std::int64_t value) { return ir::constant(value, DType::I64); };
+  const auto size = static_cast<std::uint64_t>(tensors[row.tensor].layout.shape.back());
+  ir::ExprPtr count = literal(0);
+  for (auto step = static_cast<std::int64_t>(std::bit_floor(size)); step > 0; step /= 2) {
+    row.subscripts.back() = {{}, ir::apply(Op::Add, {count, literal(step - 1)}), ir::Edge::Pad};
+    const ir::ExprPtr other = ir::read(row, DType::I64, identity_of(Reducer::Min, DType::I64));
+    const ir::ExprPtr is_below = ir::apply(Op::Less, {other, key});
+    count =
+        ir::apply(Op::Add, {count, ir::apply(Op::Select, {is_below, literal(step), literal(0)})});
+  }
+  return count;
 }
 
 ir::ExprPtr combine(Reducer reducer, ir::ExprPtr a, ir::ExprPtr b) {

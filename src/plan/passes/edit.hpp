@@ -36,6 +36,11 @@ void expand_each(ir::Program& program, const std::function<void(ir::Statement)>&
 /// How many times, on average, the statement reads each element that `access` reaches.
 double reuse_of(const ir::Statement& statement, const ir::Access& access);
 
+/// How many elements along the last axis of an ascending I64 table are below `key`, by bisection.
+/// The last subscript of `row` is ignored.
+ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access row,
+                        const ir::ExprPtr& key);
+
 /// `a` and `b` reduced by Sum, Product, Max, Min, All or Any.
 ir::ExprPtr combine(ir::Reducer reducer, ir::ExprPtr a, ir::ExprPtr b);
 

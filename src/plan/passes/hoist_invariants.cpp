@@ -32,10 +32,7 @@ constexpr int kDeepest = 4;
 class Hoister {
  public:
   Hoister(ir::Program& program, const Statement& statement)
-      : program_(program),
-        statement_(statement),
-        reduced_(reduced_indices(statement)),
-        ragged_(ragged_ranges(statement)) {
+      : program_(program), statement_(statement), reduced_(reduced_indices(statement)) {
     for (const ExprPtr& node : ir::nodes_of({statement.body})) {
       IndexSet indices = own_indices(*node);
       bool reads = node->op == ir::Op::Read;
@@ -96,14 +93,16 @@ class Hoister {
 
   bool is_worth_it(const ExprPtr& node) {
     const IndexSet indices = indices_[node.get()];
-    const IndexSet looped =
-        all_indices(statement_) & ((indices & reduced_) != 0 ? ~IndexSet{0} : ~reduced_);
-    const double repeats = count_points(statement_, looped & ~indices) - 1;
-    if (repeats < 1 || indices == 0 || std::popcount(indices) > kMaxRank) return false;
-    // The part would have every pair, of which a ragged range visits few.
-    for (const RaggedRange& range : ragged_) {
-      if (ir::contains(indices, range.index) && (indices & range.owners()) != 0) return false;
+    IndexSet lacked =
+        all_indices(statement_) & ((indices & reduced_) != 0 ? ~indices : ~reduced_ & ~indices);
+    for (const RaggedRange& range : ragged_ranges(statement_)) {
+      if (!range.is_sparse || !ir::contains(indices, range.index)) continue;
+      // The part would have every pair, of which the range visits few.
+      if ((indices & range.owners) != 0) return false;
+      lacked &= ~range.owners;
     }
+    const double repeats = visited_points(statement_, lacked) - 1;
+    if (repeats < 1 || indices == 0 || std::popcount(indices) > kMaxRank) return false;
     const int cost = total_cost(node);
     const bool is_cheap = cost < kCostlyFunction;
     if (is_cheap && (!reading_.contains(node.get()) || (indices & reduced_) == 0)) return false;
@@ -114,7 +113,6 @@ class Hoister {
   ir::Program& program_;
   const Statement& statement_;
   IndexSet reduced_;
-  std::vector<RaggedRange> ragged_;
   std::unordered_map<const ir::Expr*, IndexSet> indices_;
   std::unordered_set<const ir::Expr*> reading_;
   std::unordered_set<const ir::Expr*> visited_;

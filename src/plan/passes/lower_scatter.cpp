@@ -17,6 +17,7 @@
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/collisions.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/ragged.hpp"
 #include "plan/passes/share_updates.hpp"
 #include "plan/passes/targets.hpp"
 
@@ -46,7 +47,7 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
       reads_target(program.tensors, statement)) {
     return false;
   }
-  const double points = count_points(statement, all_indices(statement));
+  const double points = visited_points(statement, all_indices(statement));
   const auto size = static_cast<double>(target.layout.size());
   if (machine.is_gpu()) {
     // Going over a smaller target takes less than the launches of a sort.
@@ -74,8 +75,12 @@ bool lower_as_gathers(ir::Program& program, ir::Statement definition, const Targ
 ir::Statement reduce_first(ir::Program& program, ir::Statement scatter, const Target& target) {
   constexpr double kFewTerms = 4;
   const ir::IndexSet kept = kept_indices(scatter);
-  if (count_points(scatter, reduced_indices(scatter)) <= kFewTerms ||
-      std::popcount(kept) > kMaxRank) {
+  ir::IndexSet reduced = reduced_indices(scatter);
+  // The CPU's update follows a ragged range itself.
+  for (const RaggedRange& range : ragged_ranges(scatter))
+    reduced &= range.is_sparse && !target.is_gpu() ? ~range.owners : ~ir::IndexSet{0};
+  if (count_points(scatter, reduced) <= kFewTerms || std::popcount(kept) > kMaxRank ||
+      (!target.is_gpu() && spans_sparse_range(scatter, kept))) {
     return scatter;
   }
   Part part = extract_part(program.tensors, scatter,

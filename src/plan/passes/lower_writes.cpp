@@ -9,7 +9,9 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/lower_ragged.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/ragged.hpp"
 #include "plan/passes/sizes.hpp"
 #include "plan/passes/targets.hpp"
 
@@ -55,21 +57,25 @@ void lower_map(ir::Program& program, const Statement& statement) {
   add_map(program, statement, stored_value(program.tensors, statement, value, addressed));
 }
 
-ExprPtr count_passing(ir::Program& program, const Statement& statement) {
-  Part count = extract_part(program.tensors, statement,
-                            {.name = program.tensors[statement.target.tensor].name + ".count",
-                             .body = ir::cast(statement.filter, DType::I64),
-                             .kept = kept_indices(statement),
-                             .reduced = reduced_indices(statement)});
-  program.statements.push_back(std::move(count.statement));
+ExprPtr count_passing(ir::Program& program, const Statement& statement, const Target& target) {
+  const bool narrows = !ragged_ranges(statement).empty();
+  Part count = extract_part(
+      program.tensors, statement,
+      {.name = program.tensors[statement.target.tensor].name + ".count",
+       .body = narrows ? ir::constant(true, DType::I64) : ir::cast(statement.filter, DType::I64),
+       .filter = narrows ? statement.filter : nullptr,
+       .kept = kept_indices(statement),
+       .reduced = reduced_indices(statement)});
+  append_reduction(program, std::move(count.statement), target);
   return count.value;
 }
 
-void lower_reduction(ir::Program& program, Statement statement) {
+void lower_reduction(ir::Program& program, Statement statement, const Target& target) {
+  statement = bound_owner(program, std::move(statement), target);
   const DType type = value_of_no_points(statement)->type;
   const bool is_mean = statement.reducer == Reducer::Mean;
   const bool counts = needs_passing_point(statement) || (is_mean && statement.filter);
-  const ExprPtr count = counts ? count_passing(program, statement) : nullptr;
+  const ExprPtr count = counts ? count_passing(program, statement, target) : nullptr;
 
   ExprPtr value = ir::reduced(type);
   const bool picks_elements =
@@ -91,7 +97,7 @@ void lower_reduction(ir::Program& program, Statement statement) {
       stored_value(program.tensors, statement, ir::finalise(statement.finaliser, value), addressed);
   statement.finaliser = value->op == Op::Reduced ? nullptr : value;
   statement.write = Write::Replace;
-  program.statements.push_back(std::move(statement));
+  append_reduction(program, std::move(statement), target);
 }
 
 /// Whether a logsumexp reads a tensor twice for less than rescaling a running sum costs: along rows
@@ -170,7 +176,7 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
     fill_gaps(program, statement);
   }
   if (is_cheap_to_read_twice(program, statement, target)) split_log_sum_exp(program, statement);
-  if (reduces(statement)) return lower_reduction(program, std::move(statement));
+  if (reduces(statement)) return lower_reduction(program, std::move(statement), target);
   lower_map(program, statement);
 }
 

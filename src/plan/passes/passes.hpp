@@ -24,6 +24,7 @@ ir::Program forward_pieces(ir::Program program);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);
+ir::Program follow_bands(ir::Program program);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);

@@ -1,4 +1,4 @@
-// Reduced indices whose range differs from element to element, as over the rows of a sparse matrix:
+// Indices whose range depends on data, as over the rows of a sparse matrix:
 //
 //   y[i] := v[p] * x[column[p]] if start[i] <= p && p < start[i+1]
 #pragma once
@@ -10,19 +10,44 @@
 
 namespace ricci::plan {
 
-/// The filter fails unless `begin + begin_shift <= index < end + end_shift`. Neither expression
-/// is affine, or depends on a reduced index.
-struct RaggedRange {
-  int index = -1;
-  ir::ExprPtr begin = nullptr;
-  ir::ExprPtr end = nullptr;
-  std::int64_t begin_shift = 0;
-  std::int64_t end_shift = 0;
-
-  /// The kept indices that it depends on.
-  ir::IndexSet owners() const { return ir::indices_of(begin) | ir::indices_of(end); }
+/// The position `limit + shift`, which a `condition` of the filter sets. The limit is not affine,
+/// and is null for a side that is open.
+struct Bound {
+  ir::ExprPtr limit = nullptr;
+  std::int64_t shift = 0;
+  ir::ExprPtr condition = nullptr;
 };
 
+/// The filter fails unless `begin <= index < end`.
+struct RaggedRange {
+  int index = -1;
+  Bound begin = {};
+  Bound end = {};
+  /// The indices that the bounds depend on.
+  ir::IndexSet owners = 0;
+  /// Whether it takes a small part of the index, so that nothing should be done for all of that.
+  bool is_sparse = false;
+};
+
+/// Of any index.
+std::vector<RaggedRange> bounded_indices(const ir::Statement& statement);
+
+/// Those that a loop can follow: of a reduced index, or of any index of an update. Each comes after
+/// those of its owners.
 std::vector<RaggedRange> ragged_ranges(const ir::Statement& statement);
+
+/// Those of them that are sparse and have only kept owners, which a thread of a GPU can follow.
+std::vector<RaggedRange> sparse_ranges(const ir::Statement& statement);
+
+/// Whether a tensor with these indices would have all the points of which a range visits few.
+bool spans_sparse_range(const ir::Statement& statement, ir::IndexSet indices);
+
+/// A guess at the length of a sparse range: the owners share out the index.
+std::int64_t usual_length(const ir::Statement& statement, const RaggedRange& range);
+/// `count_points`, with that guess for each sparse range among the indices.
+double visited_points(const ir::Statement& statement, ir::IndexSet indices);
+
+/// The owner along which each range ends where the next begins, or -1.
+int running_owner(const ir::Statement& statement, const RaggedRange& range);
 
 }  // namespace ricci::plan

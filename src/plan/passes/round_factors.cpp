@@ -22,7 +22,7 @@ using ir::ExprPtr;
 bool is_large_product(const ir::Statement& statement) {
   constexpr double kLeastSide = 16;
   if (!fuses_product(statement) || statement.body->type != DType::F32 ||
-      !ragged_ranges(statement).empty())
+      !sparse_ranges(statement).empty())
     return false;
   const ir::IndexSet left = ir::indices_of(statement.body->operands[0]);
   const ir::IndexSet right = ir::indices_of(statement.body->operands[1]);

@@ -16,6 +16,7 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/passes/ragged.hpp"
 #include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
@@ -33,7 +34,9 @@ double size_of_target(const ir::Program& program, const Statement& update) {
 
 /// The longest index along which points may collide, or -1.
 int longest_colliding(const Statement& update) {
-  const std::vector<int> indices = ir::members(all_indices(update) & ~parallel_indices(update));
+  ir::IndexSet colliding = all_indices(update) & ~parallel_indices(update);
+  for (const RaggedRange& range : ragged_ranges(update)) colliding &= ~ir::only(range.index);
+  const std::vector<int> indices = ir::members(colliding);
   if (indices.empty()) return -1;
   return std::ranges::max(indices, {}, [&](int index) { return update.indices[index].extent; });
 }
@@ -41,8 +44,25 @@ int longest_colliding(const Statement& update) {
 bool is_worth_sharing(const Statement& update, const Target& target) {
   constexpr double kLongRow = 256;
   return target.cores > 1 && std::ssize(update.indices) < ir::kMostIndices &&
-         count_points(update, all_indices(update)) >= kLeastPoints &&
+         visited_points(update, all_indices(update)) >= kLeastPoints &&
          count_points(update, parallel_indices(update)) < kLongRow * target.cores;
+}
+
+/// The axis along which each task should take a part of the target, or -1.
+int axis_to_partition(const ir::Program& program, const Statement& update, const Target& target) {
+  // Every task reads every subscript, which pays where a point is a row, or misses the cache.
+  constexpr double kShortRow = 16;
+  const auto& subscripts = update.target.subscripts;
+  const auto axis = std::ranges::find_if(subscripts, [](const ir::Subscript& subscript) {
+    return subscript.general && subscript.edge <= ir::Edge::Clamp;
+  });
+  if (axis == subscripts.end() || !is_worth_sharing(update, target) ||
+      (count_points(update, parallel_indices(update)) < kShortRow &&
+       bytes_of(program.tensors[update.target.tensor]) <
+           static_cast<double>(target.l3_bytes) / 2)) {
+    return -1;
+  }
+  return static_cast<int>(axis - subscripts.begin());
 }
 
 Statement from_position(Statement statement, int index, ir::Affine start, std::int64_t extent) {
@@ -61,6 +81,8 @@ ir::IndexSet parallel_indices(const Statement& statement) {
     const bool is_injective = edge == ir::Edge::None || edge == ir::Edge::Pad;
     if (!general && is_injective && affine.terms.size() == 1) own |= indices_of(affine);
   }
+  for (const RaggedRange& range : ragged_ranges(statement))
+    own &= range.is_sparse ? ~ir::only(range.index) : ~ir::IndexSet{0};
   return own;
 }
 
@@ -78,8 +100,12 @@ int copies_for(const ir::Program& program, const Statement& update, const Target
       std::ssize(update.target.subscripts) == kMaxRank) {
     return 1;
   }
+  // Beyond the caches, every copy only adds misses.
+  if (axis_to_partition(program, update, target) >= 0 &&
+      bytes_of(program.tensors[update.target.tensor]) > static_cast<double>(target.l2_bytes) * 4)
+    return 1;
   const double room =
-      count_points(update, all_indices(update)) / 4 / size_of_target(program, update);
+      visited_points(update, all_indices(update)) / 4 / size_of_target(program, update);
   const double most = std::min<double>(static_cast<double>(update.indices[index].extent), room);
   return static_cast<int>(std::clamp<double>(most, 1, std::min(target.cores, kMostParts)));
 }
@@ -103,25 +129,15 @@ std::vector<Statement> over_copies(const Statement& update, int tensor, int copi
 }
 
 Statement partition_target(const ir::Program& program, Statement update, const Target& target) {
-  // Every task reads every subscript, which pays where a point is a row, or misses the cache.
-  constexpr double kShortRow = 16;
-  const ir::TensorInfo& info = program.tensors[update.target.tensor];
-  const auto& subscripts = update.target.subscripts;
-  const auto axis = std::ranges::find_if(subscripts, [](const ir::Subscript& subscript) {
-    return subscript.general && subscript.edge <= ir::Edge::Pad;
-  });
-  if (axis == subscripts.end() || !is_worth_sharing(update, target) ||
-      (count_points(update, parallel_indices(update)) < kShortRow &&
-       bytes_of(info) < static_cast<double>(target.l3_bytes) / 2)) {
-    return update;
-  }
-  const std::int64_t size = info.layout.shape[axis - subscripts.begin()];
+  const int axis = axis_to_partition(program, update, target);
+  if (axis < 0) return update;
+  const std::int64_t size = program.tensors[update.target.tensor].layout.shape[axis];
   const std::int64_t share = divide_up(size, std::min(target.cores, kMostParts));
   const int part = static_cast<int>(update.indices.size());
   update.indices.push_back({.name = "part", .extent = divide_up(size, share), .partitions = true});
   const ir::ExprPtr length = ir::known(share, DType::I64);
   const ir::ExprPtr start = ir::apply(Op::Mul, {ir::index(part), length});
-  const ir::ExprPtr position = position_of(*axis);
+  const ir::ExprPtr position = position_on(update.target.subscripts[axis], size);
   update.filter =
       ir::both(ir::both(ir::apply(Op::LessEqual, {start, position}),
                         ir::apply(Op::Less, {position, ir::apply(Op::Add, {start, length})})),

@@ -10,7 +10,9 @@
 
 #include "plan/codegen/bounds.hpp"
 #include "plan/cpu/emit/members.hpp"
+#include "plan/cpu/emit/ragged_loops.hpp"
 #include "plan/cpu/emit/tile.hpp"
+#include "plan/cpu/skipping.hpp"
 #include "plan/loop/operators.hpp"
 
 namespace ricci::plan {
@@ -48,7 +50,11 @@ class StageWriter {
       const Cut& cut = stage_.cuts[*index];
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();
       const Value count = is_fixed ? builder_.integer(1) : builder_.parameter(cut.pieces);
-      box_[*index] = piece_of(box_[*index], frame_.number(cut.unit), count, task % count);
+      const std::optional<Range> balanced =
+          balanced_piece(facts_, box_, *index, count, task % count);
+      box_[*index] = balanced
+                         ? *balanced
+                         : piece_of(box_[*index], frame_.number(cut.unit), count, task % count);
       pieces_[*index] = {task % count, count};
       task = task / count;
     }
@@ -75,7 +81,9 @@ class StageWriter {
   Box root_box() {
     Box box;
     for (int index = 0; index < std::ssize(stage_.extents); ++index) {
-      const std::int64_t& extent = stage_.extents[index];
+      const std::int64_t& extent = ir::contains(stage_.sparse, index)
+                                       ? stage_.statement.indices[index].extent
+                                       : stage_.extents[index];
       const bool is_fixed = index == stage_.tile.vector_index() ||
                             extent <= stage_.tile.span(index) ||
                             std::ranges::count(stage_.reduced, index) > 0;
@@ -208,6 +216,17 @@ class StageWriter {
       write_tiles(depth + 1);
       box_[index] = range;
     };
+    const auto ragged = std::ranges::find(facts_.ragged, index, &RaggedRange::index);
+    const bool follows =
+        ragged != facts_.ragged.end() && span == 1 && !varies_in(stage_.tile, *ragged);
+    if (follows || ir::contains(stage_.sparse, index)) {
+      Site site;
+      for (const Range& each : box_) site.positions.push_back(each.begin);
+      Evaluator evaluator(facts_, site);
+      const Range own = follows ? narrowed(*ragged, range, evaluator, {Point{}}) : range;
+      return builder_.loop(own.begin, own.end, builder_.integer(1),
+                           [&](Value position) { tile_at(position, position); });
+    }
     if (span == stage_.extents[index]) return tile_at(range.begin, range.begin);
 
     if (index == stage_.tile.column.index && streaming_of(facts_) == Streaming::BetweenFringes) {

@@ -69,10 +69,22 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
       constraints(stage.unpadded),
       guard(guard_of(stage.statement)),
       guard_constraints(conditions_of(guard).constraints) {
+  std::vector<int> loops = stage.kept;
+  loops.insert(loops.end(), stage.reduced.begin(), stage.reduced.end());
+  for (const RaggedRange& range : stage.ragged) {
+    const auto is_owner = [&](int index) { return ir::contains(range.owners, index); };
+    if (std::none_of(std::ranges::find(loops, range.index), loops.end(), is_owner))
+      ragged.push_back(range);
+  }
   if (stage.reduced.empty()) return;
   if (has_costly_terms(stage.statement)) guard_conditions = conditions_of(guard).others;
   Conditions filter = conditions_of(stage.statement.filter);
   conditions = std::move(filter.others);
+  for (const RaggedRange& range : ragged) {
+    if (varies_in(stage.tile, range)) continue;
+    std::erase(conditions, range.begin.condition);
+    std::erase(conditions, range.end.condition);
+  }
   for (const ir::Affine& constraint : filter.constraints) {
     if (std::ranges::count(constraints, constraint) == 0) constraints.push_back(constraint);
     if (!is_exact(constraint, stage.tile, reduced_indices(stage.statement)))

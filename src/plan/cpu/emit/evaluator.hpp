@@ -27,6 +27,8 @@ struct StageFacts {
   /// fail at some point of a tile.
   std::vector<ir::Affine> constraints;
   std::vector<ir::Affine> inexact;
+  /// The ranges whose loops lie inside those of their owners, and so follow their bounds.
+  std::vector<RaggedRange> ragged;
   /// The rest of a reduction's filter.
   std::vector<ir::ExprPtr> conditions;
   /// See `guard_of`.

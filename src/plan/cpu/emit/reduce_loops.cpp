@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plan/codegen/bounds.hpp"
+#include "plan/cpu/emit/ragged_loops.hpp"
 #include "plan/cpu/workload.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/passes/edit.hpp"
@@ -30,6 +31,10 @@ enum class Extent : bool { Tile, FirstElement };
 
 Value in_any_lane(Value condition) {
   return condition.lanes() == 1 ? condition : condition.builder->apply(loop::Op::Any, condition);
+}
+
+State converted(State state, Element element) {
+  return {convert(state.value, element), state.extra ? convert(state.extra, element) : Value{}};
 }
 
 class ReduceLoops {
@@ -58,10 +63,23 @@ class ReduceLoops {
     }
     hoist(statement_.body);
     hoist(statement_.filter);
+    const bool sums =
+        statement_.reducer == ir::Reducer::Sum || statement_.reducer == ir::Reducer::LogSumExp;
+    if (facts_.stage.sparse != 0 && sums && !statement_.has_fixed_order &&
+        facts_.widths.accumulator() == Element::F32) {
+      has_aside_ = builder_.variable(builder_.boolean(false));
+      aside_ = facts_.frame.reserve(2 * std::ssize(variables_) * tile_.lanes, Element::F64);
+    }
 
     builder_.branch(
         both(holds(builder_, facts_.guard_constraints, box, Where::Somewhere), may_be_needed()),
         [&] { reduce(box); });
+    if (has_aside_) {
+      builder_.branch(builder_.get(has_aside_), [&] {
+        for (int n = 0; n < std::ssize(variables_); ++n)
+          set(n, converted(with_aside(n), Element::F32));
+      });
+    }
 
     std::vector<State> states;
     for (int element = 0; element < count; ++element) {
@@ -78,6 +96,11 @@ class ReduceLoops {
   State get(int number) {
     const auto& [value, extra] = variables_[number];
     return {builder_.get(value), extra ? builder_.get(extra) : Value{}};
+  }
+
+  void set(int number, State state) {
+    builder_.set(variables_[number].value, state.value);
+    if (state.extra) builder_.set(variables_[number].extra, state.extra);
   }
 
   /// Whether those of the guard's conditions that depend on data hold for some element of the tile.
@@ -128,13 +151,57 @@ class ReduceLoops {
   void outer_loops(Site site, Box box, std::size_t depth,
                    const std::function<void(const Site&, const Box&)>& body) {
     const int index = facts_.stage.reduced[depth];
-    const Range range = box[index] = narrowed(builder_, facts_.constraints, index, box);
-    if (index == tile_.inner.index) return body(site, box);
-    builder_.loop(range.begin, range.end, builder_.integer(1), [&](Value position) {
-      site.positions[index] = position;
-      box[index] = {position, position + 1};
-      outer_loops(site, box, depth + 1, body);
+    box[index] = narrowed(builder_, facts_.constraints, index, box);
+    for (const RaggedRange& ragged : facts_.ragged) {
+      if (ragged.index != index) continue;
+      Evaluator evaluator(facts_, site, &invariants_);
+      box[index] = narrowed(ragged, box[index], evaluator, elements_);
+    }
+    in_stretches(index, box[index], [&](Range range) {
+      box[index] = range;
+      if (index == tile_.inner.index) return body(site, box);
+      builder_.loop(range.begin, range.end, builder_.integer(1), [&](Value position) {
+        site.positions[index] = position;
+        box[index] = {position, position + 1};
+        outer_loops(site, box, depth + 1, body);
+      });
     });
+  }
+
+  /// No slices bound the terms of a sparse range, so a long sum is set aside now and then.
+  void in_stretches(int index, Range range, const std::function<void(Range)>& body) {
+    if (!has_aside_ || !ir::contains(facts_.stage.sparse, index)) return body(range);
+    const std::int64_t length = 256 * (index == tile_.inner.index ? tile_.inner.span() : 1);
+    builder_.loop(range.begin, range.end, builder_.integer(length), [&](Value start) {
+      body({start, min(start + length, range.end)});
+      builder_.branch(start + length < range.end, [&] {
+        for (int n = 0; n < std::ssize(variables_); ++n) {
+          const auto [value, extra] = with_aside(n);
+          builder_.store(loop::kScratch, place_aside(n, 0), value);
+          if (extra) builder_.store(loop::kScratch, place_aside(n, 1), extra);
+          set(n, accumulator_.identity(tile_.lanes));
+        }
+        builder_.set(has_aside_, builder_.boolean(true));
+      });
+    });
+  }
+
+  Value place_aside(int number, int word) const {
+    return aside_ + (2 * number + word) * tile_.lanes;
+  }
+
+  /// The state in F64, with what has been set aside.
+  State with_aside(int number) {
+    const State now = get(number);
+    const State none = accumulator_.identity(tile_.lanes);
+    const auto word = [&](int which, Value otherwise) {
+      if (!otherwise) return otherwise;
+      const Value saved =
+          builder_.load(loop::kScratch, {Element::F64, tile_.lanes}, place_aside(number, which));
+      return select(builder_.get(has_aside_), saved, convert(otherwise, Element::F64));
+    };
+    return accumulator_.merge({word(0, none.value), word(1, none.extra)},
+                              converted(now, Element::F64));
   }
 
   /// Only the terms at which the filter cuts through the tile are masked.
@@ -234,9 +301,7 @@ class ReduceLoops {
       for (Point point = step.point; point.inner < step.point.inner + step.terms; ++point.inner) {
         terms.push_back(term_at(evaluator, point));
       }
-      const State state = accumulator_.add(get(step.accumulator), terms);
-      builder_.set(variables_[step.accumulator].value, state.value);
-      if (state.extra) builder_.set(variables_[step.accumulator].extra, state.extra);
+      set(step.accumulator, accumulator_.add(get(step.accumulator), terms));
     }
   }
 
@@ -250,6 +315,9 @@ class ReduceLoops {
   Accumulator accumulator_;
   Evaluator invariants_;
   Value one_;
+  /// A variable, and an offset into scratch memory. Absent where nothing is set aside.
+  Value has_aside_;
+  Value aside_;
   /// Of the loop that is being written.
   Checks checks_ = Checks::No;
   std::unordered_set<const ir::Expr*> hoisted_;

@@ -1,1 +1,2 @@
-ricci_sources(emit.cpp evaluator.cpp frame.cpp members.cpp memory.cpp prefetch.cpp reduce_loops.cpp tile.cpp)
+ricci_sources(emit.cpp evaluator.cpp frame.cpp members.cpp memory.cpp prefetch.cpp ragged_loops.cpp
+              reduce_loops.cpp tile.cpp)

@@ -53,7 +53,7 @@ class Reduction {
 
   void emit(const Finish& finish) {
     narrow_by_constraints();
-    for (const RaggedRange& range : ragged_ranges(statement_)) narrow_by_data(range);
+    for (const RaggedRange& range : sparse_ranges(statement_)) narrow_by_data(range);
     for (const int index : loops_) site_.origins[index] = ranges_[index].begin;
     children_.open(site_);
     hoist(statement_.body);
@@ -117,16 +117,6 @@ class Reduction {
     return statement_.indices[index].extent % schedule_.spreads[index].span() == 0 && !is_ragged_;
   }
 
-  /// Moves the ends of a range inwards to where the I64s `begin` and `end` say.
-  void narrow(int index, Value begin, Value end) {
-    Range& range = ranges_[index];
-    const Value first = convert(range.begin, Element::I64);
-    const Value last = convert(range.end, Element::I64);
-    begin = min(max(begin, first), last);
-    range = {convert(begin, frame_.index_type()),
-             convert(min(max(end, begin), last), frame_.index_type())};
-  }
-
   /// In I64s: the tile, and of each reduced index in `chunks` the present chunk.
   Box box_of(ir::IndexSet chunks) const {
     Box box = ranges_;
@@ -144,7 +134,11 @@ class Reduction {
   void narrow_by_constraints() {
     const Box box = box_of(0);
     for (const int index : loops_) {
-      const Range wanted = narrowed(builder_, filter_.constraints, index, box);
+      Range wanted = narrowed(builder_, filter_.constraints, index, box);
+      for (const RaggedRange& range : ragged_ranges(statement_)) {
+        if (range.index == index && !range.is_sparse && is_uniform(range))
+          wanted = by_data(range, wanted);
+      }
       const std::int64_t span = schedule_.spreads[index].span();
       const auto aligned = [&](Value place) {
         return convert(place / span, frame_.index_type()) * span;
@@ -162,14 +156,30 @@ class Reduction {
         select(holds(builder_, guard, box, Where::Somewhere), outermost.end, outermost.begin);
   }
 
-  void narrow_by_data(const RaggedRange& range) {
+  Range by_data(const RaggedRange& ragged, Range range) {
+    return narrowed(ragged, range, [&](const ir::ExprPtr& limit, bool) {
+      return invariants_.at(limit, tile_.points[0]);
+    });
+  }
+
+  /// Each thread loops as far as its own data says.
+  void narrow_by_data(const RaggedRange& ragged) {
     is_ragged_ = true;
-    constexpr std::int64_t kFar = std::int64_t{1} << 62;
-    const auto bound = [&](const ir::ExprPtr& limit, std::int64_t shift) {
-      const Value value = convert(invariants_.at(limit, tile_.points[0]), Element::I64);
-      return min(max(value, -kFar), kFar) + shift;
+    Range& range = ranges_[ragged.index];
+    const auto [begin, end] =
+        by_data(ragged, {convert(range.begin, Element::I64), convert(range.end, Element::I64)});
+    range = {convert(begin, frame_.index_type()), convert(end, frame_.index_type())};
+  }
+
+  /// Whether all the threads of the group have the same bounds.
+  bool is_uniform(const RaggedRange& range) const {
+    const auto reads_held = [&](const ir::ExprPtr& node) {
+      return node->op == ir::Op::Read && frame_.nest().holder_of(node->access.tensor) >= 0;
     };
-    narrow(range.index, bound(range.begin, range.begin_shift), bound(range.end, range.end_shift));
+    return facts_.number == 0 && (range.owners & ~facts_.kept) == 0 &&
+           std::ranges::none_of(ir::nodes_of({range.begin.limit, range.end.limit}), reads_held) &&
+           std::ranges::all_of(ir::members(range.owners),
+                               [&](int owner) { return schedule_.spreads[owner].span() == 1; });
   }
 
   /// Computes ahead of the loops what they would compute again each round.

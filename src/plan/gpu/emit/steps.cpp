@@ -186,11 +186,19 @@ class StepWriter {
         box.push_back({convert(origin, Element::I64), convert(origin, Element::I64) + 1});
       for (const int index : std::span(reduced).subspan(depth))
         box[index] = {builder_.integer(0), builder_.parameter(statement.indices[index].extent)};
-      const auto [begin, end] = narrowed(builder_, constraints, reduced[depth], box);
-      repeat(convert(begin, frame_.index_type()), convert(end, frame_.index_type()), [&](Value at) {
-        site.origins[reduced[depth]] = at;
-        loop_from(depth + 1);
-      });
+      Range range = narrowed(builder_, constraints, reduced[depth], box);
+      for (const RaggedRange& ragged : ragged_ranges(statement)) {
+        const ir::IndexSet inner = reduced_indices(statement) & ~(ir::only(reduced[depth]) - 1);
+        if (ragged.index != reduced[depth] || (ragged.owners & inner) != 0) continue;
+        range = narrowed(ragged, range, [&](const ir::ExprPtr& limit, bool) {
+          return Evaluator(facts_[number], site).at(limit, Point(statement.indices.size()));
+        });
+      }
+      repeat(convert(range.begin, frame_.index_type()), convert(range.end, frame_.index_type()),
+             [&](Value at) {
+               site.origins[reduced[depth]] = at;
+               loop_from(depth + 1);
+             });
     };
     loop_from(0);
     return accumulator.result(total.get(0));
