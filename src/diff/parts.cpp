@@ -24,6 +24,26 @@ bool write_apart(const Statement& a, const Statement& b) {
   return false;
 }
 
+/// Where each row gets one point, as in `dz[n, y[n]] := g[n]`, gives the map that tests each
+/// element for being that point. Unlike a scatter, its readers can compute it for themselves.
+Statement as_choice(const ir::TensorInfo& target, const Statement& scatter) {
+  const auto& subscripts = scatter.target.subscripts;
+  const auto picked =
+      std::ranges::find_if(subscripts, [](auto& each) { return bool(each.general); });
+  if (picked == subscripts.end() || std::ssize(scatter.indices) == ir::kMostIndices) return scatter;
+  const auto axis = picked - subscripts.begin();
+  const std::int64_t size = target.layout.shape[axis];
+  const int along = static_cast<int>(scatter.indices.size());
+  Statement map = scatter;
+  map.indices.push_back({"u", size});
+  map.target.subscripts[axis] = {ir::Affine::of(along)};
+  map.kind = ir::MapReduce{};
+  if (size == 0 || reduced_indices(map) != 0 || !makes_whole_target(map, target)) return scatter;
+  const ExprPtr is_picked = equal(position_on(*picked, size), ir::index(along));
+  map.body = where(ir::both(std::exchange(map.filter, nullptr), is_picked), scatter.body, 0);
+  return map;
+}
+
 }  // namespace
 
 int Parts::add_adjoint(ir::Program& program, DType dtype) const {
@@ -35,6 +55,8 @@ int Parts::add_adjoint(ir::Program& program, DType dtype) const {
 
 void Parts::add(ir::Program& program, Statement definition) {
   const int part = definition.target.tensor = add_adjoint(program, definition.body->type);
+  if (program.tensors[primal_].argument < 0)
+    definition = as_choice(program.tensors[part], definition);
   const auto start = std::ssize(program.statements);
   append_definition(program, share_common(definition), Padding::Multiplied);
   const auto first = program.statements.begin() + start;

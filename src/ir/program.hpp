@@ -125,6 +125,8 @@ struct Statement {
   std::string text = {};
   /// In a linked program, which of its calls the statement belongs to.
   int call = 0;
+  /// From 1 on, the strip of a table that it works on (see plan/fusion/strips.hpp).
+  int strip = 0;
 
   bool scatters() const { return std::holds_alternative<Scatter>(kind); }
   bool recurs() const { return std::holds_alternative<Recurrence>(kind); }

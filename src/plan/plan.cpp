@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include "ir/print.hpp"
@@ -10,6 +11,7 @@
 #include "ir/rewrite/edit.hpp"
 #include "plan/cpu/plan_cpu.hpp"
 #include "plan/fusion/partition.hpp"
+#include "plan/fusion/strips.hpp"
 #include "plan/gpu/choices.hpp"
 #include "plan/gpu/plan_gpu.hpp"
 #include "plan/in_order.hpp"
@@ -85,6 +87,37 @@ bool needs_parts(const ir::Program& program, const Target& target) {
           goes_in_order(lower_writes(program, target)));
 }
 
+Division as_one_part(ir::Program program) {
+  Division whole = {program.tensors, program.results, std::vector<ProgramPart>(1), true};
+  ProgramPart& only = whole.parts.front();
+  for (const ir::TensorInfo& tensor : program.tensors) only.places.push_back({tensor.buffer});
+  only.scalars = program.scalars;
+  only.program = std::move(program);
+  return whole;
+}
+
+Division in_parts(const ir::Program& simple, const Target& target) {
+  return {simple.tensors, simple.results, cut_out(simple, partition(simple, target))};
+}
+
+/// Whether some kernel would write the tensor to memory. `trials` has the plans so far, by part.
+bool is_stored(const Division& division, int tensor, const Target& target,
+               std::map<int, Plan>& trials) {
+  for (int n = 0; n < std::ssize(division.parts); ++n) {
+    const auto& [program, places, scalars] = division.parts[n];
+    const auto own =
+        std::ranges::find(places, tensor, &ProgramPart::Place::buffer) - places.begin();
+    if (own == std::ssize(places)) continue;
+    if (program.tensors[own].argument >= 0 || std::ranges::count(program.results, own) > 0)
+      return true;
+    if (!trials.contains(n)) trials.emplace(n, make_plan(program, target));
+    return std::ranges::any_of(trials.at(n).steps, [&](const Step& step) {
+      return std::ranges::count(step.buffers, own) > 0;
+    });
+  }
+  return false;
+}
+
 std::string list_statements(const ir::Program& program) {
   std::string text;
   for (const ir::Statement& statement : program.statements)
@@ -118,18 +151,17 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
 }
 
 Division divide(ir::Program program, const Target& target) {
-  if (!needs_parts(program, target)) {
-    Division whole = {program.tensors, program.results, std::vector<ProgramPart>(1), true};
-    ProgramPart& only = whole.parts.front();
-    for (const ir::TensorInfo& tensor : program.tensors) only.places.push_back({tensor.buffer});
-    only.scalars = program.scalars;
-    only.program = std::move(program);
-    return whole;
+  const bool may_cut = !target.interprets && has_large_intermediate(program, target);
+  const bool has_parts = needs_parts(program, target);
+  if (!has_parts && !may_cut) return as_one_part(std::move(program));
+  ir::Program simple = target.interprets ? drop_unused(program) : simplify(program, target);
+  Division division = has_parts ? in_parts(simple, target) : as_one_part(simple);
+  if (may_cut) {
+    std::map<int, Plan> trials;
+    const auto is_kept = [&](int tensor) { return is_stored(division, tensor, target, trials); };
+    if (const auto cut = cut_into_strips(simple, target, is_kept)) return in_parts(*cut, target);
   }
-  ir::Program simple =
-      target.interprets ? drop_unused(std::move(program)) : simplify(std::move(program), target);
-  std::vector<ProgramPart> parts = cut_out(simple, partition(simple, target));
-  return {std::move(simple.tensors), std::move(simple.results), std::move(parts)};
+  return has_parts ? std::move(division) : as_one_part(std::move(program));
 }
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted,

@@ -25,8 +25,6 @@ struct GroupLimits {
   bool copies_ahead = false;
   /// Null for those that the library was built with.
   const GpuCosts* costs = nullptr;
-  /// For tests: small cases get the plans of large ones.
-  bool is_tiny = false;
 };
 
 /// What the planner knows of a device. It never holds the number of threads in use, so a plan, and
@@ -56,6 +54,8 @@ struct Target {
   bool allows_tf32 = false;
   /// Whether it runs a `LibraryProduct`.
   bool has_library_products = false;
+  /// For tests: small cases get the plans of large ones.
+  bool is_tiny = false;
 
   bool is_gpu() const { return group.threads > 0; }
 };

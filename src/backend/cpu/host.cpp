@@ -69,6 +69,7 @@ void describe_arm(Host& host) {
 
 void describe_caches(plan::Target& target) {
   if (has_tiny_caches()) {
+    target.is_tiny = true;
     target.l1_bytes = 1 << 10;
     target.l2_bytes = 8 << 10;
     target.l3_bytes = 32 << 10;

@@ -86,7 +86,7 @@ void refuse_forked(std::string_view device) {
 
 GpuDevice::GpuDevice(Properties properties)
     : properties_(std::move(properties)), process_(getpid()) {
-  if (has_tiny_caches()) properties_.target.group.is_tiny = true;
+  if (has_tiny_caches()) properties_.target.is_tiny = true;
 }
 
 bool GpuDevice::is_forked() const { return getpid() != process_; }

@@ -74,7 +74,7 @@ class Fingerprint {
     for (const Index& index : statement.indices) put(index.partitions);
     add(statement.target);
     put(statement.write, statement.reducer, statement.kind.index(), statement.addresses_all,
-        statement.has_fixed_order);
+        statement.has_fixed_order, statement.strip > 0);
     if (statement.sort()) put(statement.sort()->index, statement.sort()->descending);
   }
 

@@ -113,7 +113,8 @@ class Partitioner {
       for (const ExprPtr& read : reads_[n]) last_read[read->access.tensor] = n;
       continues[n] = n > 0 && statements_[n].call == statements_[n - 1].call &&
                      !goes_in_order(statements_[n]) && !goes_in_order(statements_[n - 1]) &&
-                     !fills_piece(statements_[n - 1]);
+                     statements_[n].strip == statements_[n - 1].strip &&
+                     (statements_[n].strip > 0 || !fills_piece(statements_[n - 1]));
     }
     const std::vector<ir::Cycle> cycles = find_cycles(statements_);
     for (int n = 0; n < count; ++n) continues[n] = continues[n] || cycles[n].first < n;
@@ -124,6 +125,7 @@ class Partitioner {
       const int tensor = statements_[n].target.tensor;
       const int last = last_read[tensor];
       if (!is_table[tensor] || last - start > kLongestHold ||
+          statements_[last].strip != statements_[n].strip ||
           std::any_of(&statements_[n], &statements_[last] + 1, stands_apart)) {
         continue;
       }
@@ -146,7 +148,8 @@ class Partitioner {
   }
 
   bool can_join(int first, int end, int home) const {
-    if (home == kNever || target_.interprets) return false;
+    if (home == kNever || target_.interprets || statements_[home].strip != statements_[first].strip)
+      return false;
     const std::vector<int>& part = parts_.at(home);
     const auto is_apart = [&](int n) { return stands_apart(statements_[n]); };
     const auto stays = [](const Statement& each) { return stands_apart(each) || is_heavy(each); };

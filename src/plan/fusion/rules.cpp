@@ -45,6 +45,9 @@ FusionRules::FusionRules(const ir::Program& program, double harmless_bytes)
     if (tensor.argument >= 0 || std::ranges::count(program.results, n) > 0)
       visible_bytes_ += bytes_of(tensor);
   }
+  // A strip was cut so that its tables may be stored.
+  if (!program.statements.empty() && program.statements[0].strip > 0)
+    visible_bytes_ = std::numeric_limits<double>::infinity();
 }
 
 bool FusionRules::may_hold(int position, std::size_t kernels) const {

@@ -9,7 +9,7 @@
 namespace ricci::plan::rows {
 namespace {
 
-int elements_per_thread(const Target& target) { return target.group.is_tiny ? 2 : 4; }
+int elements_per_thread(const Target& target) { return target.is_tiny ? 2 : 4; }
 
 class GpuScan {
  public:

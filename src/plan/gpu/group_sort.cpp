@@ -118,7 +118,7 @@ class Network {
 std::int64_t span_on_gpu(const Draft& draft, const Sorting& sorting) {
   const GroupLimits& group = draft.target.group;
   const int slot_bytes = size_of(sorting.key) + size_of(sorting.position);
-  std::int64_t span = std::int64_t{draft.group_threads()} * (group.is_tiny ? 4 : 8);
+  std::int64_t span = std::int64_t{draft.group_threads()} * (draft.target.is_tiny ? 4 : 8);
   while (span * slot_bytes > group.memory_bytes) span /= 2;
   return std::min(span, ceil_to_power_of_two(sorting.rows.length));
 }

@@ -53,7 +53,7 @@ std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
   if (!target.has_library_products || !fuses_product(statement) || statement.filter ||
       statement.finaliser || statement.has_fixed_order || written.argument >= 0 ||
       !std::ranges::all_of(statement.body->operands, is_operand) ||
-      (count_points(statement, all_indices(statement)) < kLeastPoints && !target.group.is_tiny)) {
+      (count_points(statement, all_indices(statement)) < kLeastPoints && !target.is_tiny)) {
     return {};
   }
   merge_indices(tensors, [](int) { return false; }, statement);
@@ -89,7 +89,7 @@ std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
   if (std::ranges::count_if(indices, [](int index) { return index >= 0; }) !=
           std::ssize(statement.indices) ||
       std::min({extent(kRows), extent(kColumns), extent(kDepth)}) <
-          (target.group.is_tiny ? kTinySide : kLeastSide) ||
+          (target.is_tiny ? kTinySide : kLeastSide) ||
       std::max({extent(kRows), extent(kColumns), extent(kDepth), extent(kBatch)}) > kMostSize) {
     return {};
   }

@@ -12,7 +12,7 @@ Machine::Machine(const Target& target)
       threads(target.group.threads),
       matrix_threads(threads),
       warp(target.group.warp) {
-  if (!target.group.is_tiny) return;
+  if (!target.is_tiny) return;
   cores = 4;
   threads = std::min(threads, 16);
   matrix_threads = std::min(matrix_threads, 64);

@@ -78,7 +78,7 @@ class Search {
     };
     for (const Schedule& start : in_matrices(all.back())) climb_from(start);
     // Tests want these instructions wherever they can serve.
-    if (machine_.target.group.is_tiny && !found_.empty()) return ranked();
+    if (machine_.target.is_tiny && !found_.empty()) return ranked();
     if (const RunningMaximum* running = work_.running()) {
       for (const int rows : {4, 1}) climb_from(in_passing(all.back(), *running, rows));
       if (!can_split() || least() <= 2 * launch) return ranked();

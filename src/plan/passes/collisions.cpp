@@ -199,7 +199,7 @@ int Collisions::add_block_totals(const Statement& scatter, int shift) {
 void Collisions::reduce_stretch(const Statement& scatter, Statement total, const Stretch& stretch) {
   const auto& [begin, end] = stretch;
   const ExprPtr step = ir::index(add_index(total, {"rank", points_}));
-  if (points_ <= (target_.group.is_tiny ? 8 : 1024)) {
+  if (points_ <= (target_.is_tiny ? 8 : 1024)) {
     total.filter = within(step, begin, end);
     total.body = term_at(scatter, step);
     return append(program_, std::move(total), target_);
@@ -228,7 +228,7 @@ void Collisions::reduce_stretch(const Statement& scatter, Statement total, const
 
 /// Whether testing each point for each cell takes fewer instructions than sorting would.
 bool Collisions::are_cells_few(double carried) const {
-  if (target_.group.is_tiny) return cells_ <= 3;
+  if (target_.is_tiny) return cells_ <= 3;
   constexpr double kTest = 2;
   constexpr double kSortedPoint = 1500;
   constexpr double kGatheredTerm = 20;

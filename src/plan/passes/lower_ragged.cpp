@@ -127,7 +127,7 @@ bool has_reduced_owner(const Statement& statement) {
 
 Statement bound_owner(ir::Program& program, Statement statement, const Target& target) {
   const std::optional<RaggedRange> range = with_reduced_owner(statement);
-  if (!range) return statement;
+  if (!range || statement.recurs()) return statement;
   OwnerTables tables(program, statement, *range);
   const ExprPtr bounds = target.is_gpu() ? tables.by_search() : tables.by_updates();
   statement.filter = both(bounds, statement.filter);
@@ -139,7 +139,7 @@ void append_reduction(ir::Program& program, Statement statement, const Target& t
   for (const RaggedRange& range : ragged_ranges(statement))
     kept |= range.is_sparse && target.is_gpu() ? range.owners : 0;
   if (kept != kept_indices(statement) && std::popcount(kept) <= kMaxRank &&
-      !spans_sparse_range(statement, kept)) {
+      !spans_sparse_range(statement, kept) && !statement.recurs()) {
     Part part = extract_part(program.tensors, statement,
                              {.name = program.tensors[statement.target.tensor].name + ".ranges",
                               .body = statement.body,

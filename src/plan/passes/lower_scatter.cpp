@@ -51,9 +51,8 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
   const auto size = static_cast<double>(target.layout.size());
   if (machine.is_gpu()) {
     // Going over a smaller target takes less than the launches of a sort.
-    const double least = machine.group.is_tiny ? 0 : 1 << 20;
-    return !statement.filter && size > least &&
-           points * (machine.group.is_tiny ? 1 : kSparse) < size;
+    const double least = machine.is_tiny ? 0 : 1 << 20;
+    return !statement.filter && size > least && points * (machine.is_tiny ? 1 : kSparse) < size;
   }
   if (!has_general_part(statement.target)) return size > kShortSum && points * kSparse <= size;
   if (target.dtype != DType::F32) return copies_for(program, statement, machine) == 1;

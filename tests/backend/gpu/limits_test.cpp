@@ -42,7 +42,7 @@ TEST(Limits, HoldForTheBenchmarkWithoutF64) {
 TEST(Limits, HoldForTheExamples) {
   plan::Target target = small();
   expect_to_fit(example_workloads(1), target);
-  target.group.is_tiny = true;
+  target.is_tiny = true;
   expect_to_fit(example_workloads(1), target);
 }
 

@@ -13,7 +13,7 @@
 namespace ricci::plan::rows {
 
 int Draft::group_threads() const {
-  const int most = std::min(target.group.is_tiny ? 8 : 256, target.group.threads);
+  const int most = std::min(target.is_tiny ? 8 : 256, target.group.threads);
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(most)));
 }
 

@@ -56,7 +56,7 @@ Shares share_out(const Steps& steps, const Target& target) {
   if (const auto time = steps.times.rbegin(); steps.times.size() > 1)
     shares.width *= std::min(time[1].steps, divide_up(time[0].steps, steps.skew));
   for (const ir::Dimension& dimension : steps.free) shares.free *= dimension.steps;
-  const std::int64_t most = std::min(target.group.is_tiny ? 8 : 256, target.group.threads);
+  const std::int64_t most = std::min(target.is_tiny ? 8 : 256, target.group.threads);
   const std::int64_t wanted = std::min(std::max<std::int64_t>(2 * shares.width - 1, 64), most);
   shares.threads = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(wanted)));
   shares.free_in_group = std::max<std::int64_t>(shares.threads / shares.width, 1);
