@@ -346,3 +346,33 @@ def test_an_argument_of_the_same_name_is_read_as_it_is():
 def test_refusals(text, message):
     with pytest.raises(rc.Error, match="(?s)" + message):
         rc.Formula(text)(x=np.ones(4))
+
+
+def test_an_initial_state_has_second_derivatives(rng):
+    formula = rc.Formula("""g[t,n] := x[t] * c[pad(t-1)] + x[t] (n in 0:2)
+                            c[t] := g[t,1] * (c[pad(t-1)] + first[pad(t)])""")
+    inputs = rng.normal(size=3), rng.normal(size=1)
+    rc.check_gradients(lambda x, first: formula(x=x, first=first), inputs, order=2)
+
+
+@pytest.mark.parametrize("outputs", [["h"], ["last"]])
+def test_steps_that_are_large_enough_for_launches_of_their_own(device, rng, outputs):
+    x, w = rng.normal(size=(5, 70, 128)).astype("f4"), rng.normal(size=(128, 128)).astype("f4") / 12
+    text = "h[t,b,j] := h[pad(t-1),b,k] * w[j,k] |> tanh(_ + x[t,b,j]); last[b,j] := h[end,b,j]"
+    formula = rc.Formula(text, outputs=outputs)
+
+    def loss(x, w):
+        return (formula(x=x, w=w) ** 2).sum()
+
+    states = [np.zeros((70, 128))]
+    for step in x:
+        states.append(np.tanh(states[-1] @ w.T + step))
+    dx, dw, carried = np.zeros(x.shape), np.zeros(w.shape), 0
+    for t in reversed(range(5)):
+        counts = outputs == ["h"] or t == 4
+        dx[t] = (2 * counts * states[t + 1] + carried) * (1 - states[t + 1] ** 2)
+        dw, carried = dw + dx[t].T @ states[t], dx[t] @ w
+    found = rc.grad(loss, argnums=(0, 1))(*(rc.asarray(each).to(device) for each in (x, w)))
+    np.testing.assert_allclose(found[0].to("cpu"), dx, atol=1e-4)
+    np.testing.assert_allclose(found[1].to("cpu"), dw, atol=1e-3)
+    assert "w.panels" in formula.explain(x=x, w=w)

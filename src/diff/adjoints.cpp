@@ -24,6 +24,23 @@ Nodes find_active(const std::vector<ExprPtr>& nodes, const Activity& activity) {
   return active;
 }
 
+/// The nodes whose value is the body's wherever it counts: the body, and the branches of a choice
+/// among those that nothing else uses.
+Nodes find_outcomes(const std::vector<ExprPtr>& nodes) {
+  std::unordered_map<ExprPtr, int> users;
+  for (const ExprPtr& node : nodes) {
+    for (const ExprPtr& operand : node->operands) ++users[operand];
+  }
+  Nodes outcomes = {nodes.back()};
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if ((*node)->op != Op::Select || !outcomes.contains(*node)) continue;
+    for (const int branch : {1, 2}) {
+      if (users[(*node)->operands[branch]] == 1) outcomes.insert((*node)->operands[branch]);
+    }
+  }
+  return outcomes;
+}
+
 Adjoint sum_of(const Adjoint& a, const Adjoint& b) {
   if (a.guard == b.guard) return {a.value + b.value, a.guard};
   return {where(a.guard, a.value, 0) + where(b.guard, b.value, 0),
@@ -41,6 +58,9 @@ std::vector<ReadAdjoint> adjoints_of_reads(const std::vector<ir::TensorInfo>& te
                                            const ExprPtr& result, const Adjoint& seed) {
   const std::vector<ExprPtr> nodes = ir::nodes_of({statement.body});
   const Nodes active = find_active(nodes, activity);
+  // Within a loop, the result is in memory anyway.
+  const Nodes outcomes =
+      statement.recurs() && result != statement.body ? find_outcomes(nodes) : Nodes{statement.body};
   std::unordered_map<ExprPtr, Adjoint> adjoints = {{statement.body, seed}};
   std::vector<ReadAdjoint> reads;
   for (auto place = nodes.rbegin(); place != nodes.rend(); ++place) {
@@ -66,7 +86,7 @@ std::vector<ReadAdjoint> adjoints_of_reads(const std::vector<ir::TensorInfo>& te
       for (int n = 0; n < std::ssize(node->operands); ++n) {
         if (!active.contains(node->operands[n])) continue;
         hand_down(node->operands[n],
-                  pull_back(*node, n, node == statement.body ? result : node, own.value));
+                  pull_back(*node, n, outcomes.contains(node) ? result : node, own.value));
       }
     }
   }

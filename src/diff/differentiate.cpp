@@ -194,8 +194,39 @@ class Sweep {
         outward.back().push_back(std::move(each));
       }
     }
+    for (std::vector<Statement>& returns : outward) {
+      std::erase_if(returns, [&](Statement& each) { return reuse_total(each, inward, totals); });
+    }
     append_adjoint_loop(program_, std::move(totals), inward);
     for (std::vector<Statement>& returns : outward) add_parts(std::move(returns));
+  }
+
+  /// In `h[t] := f(s[t] + x[t])`, the loop has already computed for s what x gets. Has `outward`
+  /// read that, and gives true if it is the whole part.
+  bool reuse_total(Statement& outward, const std::vector<Statement>& inward,
+                   const std::vector<Statement>& totals) {
+    for (const Statement& total : totals) {
+      const auto adds_to_it = [&](const Statement& each) {
+        return each.target.tensor == total.target.tensor;
+      };
+      if (total.body || std::ranges::count_if(inward, adds_to_it) != 1) continue;
+      Statement source = *std::ranges::find_if(inward, adds_to_it);
+      source.kind = ir::MapReduce{};
+      const ir::TensorInfo& adjoint = program_.tensors[total.target.tensor];
+      if (source.body != outward.body || source.filter != outward.filter || reduces(source) ||
+          !makes_whole_target(source, adjoint) || adjoint.dtype != source.body->type) {
+        continue;
+      }
+      if (same_subscripts(source.target, outward.target) &&
+          adjoint.layout.shape == program_.tensors[outward.target.tensor].layout.shape &&
+          adjoint.layout.origin == program_.tensors[outward.target.tensor].layout.origin) {
+        parts_[outward.target.tensor].add(total.target.tensor);
+        return true;
+      }
+      outward.body = element_at(program_.tensors, source.target);
+      outward.filter = nullptr;
+    }
+    return false;
   }
 
   const Request& request_;

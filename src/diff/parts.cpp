@@ -65,16 +65,19 @@ void Parts::add(ir::Program& program, Statement definition) {
   if (!starts_from_zeros) return add(part);
   if (patchwork_ < 0 || program.tensors[patchwork_].dtype != program.tensors[part].dtype) {
     add(patchwork_ = part);
-    patches_ = {std::move(definition)};
+    patches_.assign(first + 1, program.statements.end());
     return;
   }
-  const bool is_apart = std::ranges::all_of(
-      patches_, [&](const Statement& earlier) { return write_apart(earlier, definition); });
+  // A gather may write zeros around the points of its scatter, so the gathers are compared.
+  const std::vector<Statement> added(first + 1, program.statements.end());
+  const bool is_apart = std::ranges::all_of(patches_, [&](const Statement& earlier) {
+    return std::ranges::all_of(added, [&](const auto& each) { return write_apart(earlier, each); });
+  });
   for (auto each = program.statements.erase(first); each != program.statements.end(); ++each) {
     each->target.tensor = patchwork_;
     if (!is_apart) each->write = ir::Write::Add;
   }
-  patches_.push_back(std::move(definition));
+  patches_.insert(patches_.end(), added.begin(), added.end());
 }
 
 int Parts::add_up(ir::Program& program, DType dtype) const {

@@ -125,7 +125,7 @@ struct Statement {
   std::string text = {};
   /// In a linked program, which of its calls the statement belongs to.
   int call = 0;
-  /// From 1 on, the strip of a table that it works on (see plan/fusion/strips.hpp).
+  /// From 1 on, the strip of a table or the step of a loop that it belongs to. Each is a part.
   int strip = 0;
 
   bool scatters() const { return std::holds_alternative<Scatter>(kind); }

@@ -23,7 +23,7 @@ struct Recurrence {
 };
 
 struct Trajectory {
-  /// The state before the first step and after each: (steps + 1, batch, hidden).
+  /// The state after each step: (steps, batch, hidden).
   Tensor h;
   /// After the last step.
   Tensor c;

@@ -40,8 +40,8 @@ class Network {
   }
 
   LstmResult run(const std::optional<Tensor>& h, const std::optional<Tensor>& c) const {
-    const LstmState initial = {state({cell_.has_c ? "h" : "hx", h}),
-                               cell_.has_c ? state({"c", c}) : Tensor()};
+    const LstmState initial = {state({cell_.has_c() ? "h" : "hx", h}),
+                               cell_.has_c() ? state({"c", c}) : Tensor()};
     const bool drops =
         check_dropout(op_, "dropout", options_.dropout, options_.training && runs_ > directions_,
                       {"key", options_.key}, {"input", input_});
@@ -59,7 +59,7 @@ class Network {
       Tensors sides;
       for (std::int64_t run = layer * directions_; run < (layer + 1) * directions_; ++run) {
         const Trajectory states = follow(run, x, initial, is_live);
-        sides.push_back(in_order(run, states.h.slice(0, {.start = 1})));
+        sides.push_back(in_order(run, states.h));
         last_h.push_back(states.h.index({std::int64_t{-1}}));
         last_c.push_back(states.c);
       }
@@ -68,7 +68,7 @@ class Network {
     const Tensor y = as_given(is_batch_first() ? x.transpose(0, 1) : x);
     // The backward pass keeps the states, and the caller may write to the result.
     return {is_traced(y) ? y.copy() : y, as_given(stack(last_h)),
-            cell_.has_c ? as_given(stack(last_c)) : Tensor()};
+            cell_.has_c() ? as_given(stack(last_c)) : Tensor()};
   }
 
  private:
@@ -169,8 +169,8 @@ class Network {
     std::optional<Tensor> state_bias;
     if (per_run_ == 4) {
       // Where the two shares are only added, one sum over the steps serves both biases' gradients.
-      input_bias = cell_.has_dx ? weight(2) : weight(2) + weight(3);
-      if (cell_.has_dx) state_bias = weight(3).reshape({cell_.gates, hidden()});
+      input_bias = cell_.keeps_x_apart ? weight(2) : weight(2) + weight(3);
+      if (cell_.keeps_x_apart) state_bias = weight(3).reshape({cell_.gates, hidden()});
     }
     const Tensor projected = linear(in_order(run, x), weight(0), input_bias);
     return recur(cell_,
@@ -178,7 +178,7 @@ class Network {
                   .weight = weight(1).reshape({cell_.gates, hidden(), hidden()}),
                   .bias = state_bias,
                   .h = initial.h.index({run}),
-                  .c = cell_.has_c ? initial.c.index({run}) : Tensor(),
+                  .c = cell_.has_c() ? initial.c.index({run}) : Tensor(),
                   .is_live = is_live ? std::optional(in_order(run, *is_live)) : std::nullopt});
   }
 

@@ -42,34 +42,45 @@ Plan statement_by_statement(const ir::Program& program, Describe wanted) {
 
 struct Pass {
   std::string_view name;
-  ir::Program (*run)(ir::Program);
-  bool needs_calls = false;
+  ir::Program (*run)(ir::Program, const Target&);
+  bool (*applies)(const ir::Program&) = [](const ir::Program&) { return true; };
 };
 
-constexpr auto kPasses = std::to_array<Pass>({{"drop_unused", ir::drop_unused},
-                                              {"run_checks_first", run_checks_first},
-                                              {"forward_pieces", forward_pieces, true},
-                                              {"inline_statements", inline_statements},
-                                              {"inline_calls", inline_calls, true},
-                                              {"follow_bands", follow_bands},
-                                              {"order_products", order_products},
-                                              {"hoist_invariants", hoist_invariants},
-                                              {"absorb_calls", absorb_calls, true},
-                                              {"separate_overlaps", separate_overlaps}});
+template <ir::Program (*kRun)(ir::Program)>
+ir::Program for_any_target(ir::Program program, const Target& /*target*/) {
+  return kRun(std::move(program));
+}
+
+bool has_calls(const ir::Program& program) { return program.is_linked; }
+
+bool has_loops(const ir::Program& program) {
+  return std::ranges::any_of(program.statements, &ir::Statement::recurs);
+}
+
+constexpr auto kPasses = std::to_array<Pass>({
+    {"lower_writes", lower_writes},
+    {"drop_unused", for_any_target<ir::drop_unused>},
+    {"run_checks_first", for_any_target<run_checks_first>},
+    {"forward_pieces", for_any_target<forward_pieces>, has_calls},
+    {"inline_statements", for_any_target<inline_statements>},
+    {"inline_calls", for_any_target<inline_calls>, has_calls},
+    {"follow_bands", follow_bands},
+    {"order_products", for_any_target<order_products>},
+    {"hoist_invariants", for_any_target<hoist_invariants>},
+    {"absorb_calls", for_any_target<absorb_calls>, has_calls},
+    {"separate_overlaps", for_any_target<separate_overlaps>},
+    {"prepare_scans", prepare_scans, has_loops},
+    {"unroll_steps", unroll_steps, has_loops},
+});
 
 using Watcher = std::function<void(std::string_view pass, const ir::Program&)>;
 
 ir::Program run_passes(ir::Program program, const Target& target, const Watcher& watch) {
-  program = lower_writes(std::move(program), target);
-  watch("lower_writes", program);
   for (const Pass& pass : kPasses) {
-    if (pass.needs_calls && !program.is_linked) continue;
-    program = pass.run(std::move(program));
+    if (!pass.applies(program)) continue;
+    program = pass.run(std::move(program), target);
     watch(pass.name, program);
   }
-  if (std::ranges::none_of(program.statements, &ir::Statement::recurs)) return program;
-  program = prepare_scans(std::move(program), target);
-  watch("prepare_scans", program);
   return program;
 }
 

@@ -45,7 +45,7 @@ TEST_P(Subscripts, RangesComeInRoundsWhateverTheOrder) {
   expect_refused({
       {"y[i,j] := x[i+j] * x[i//2]", {"indices i and j have no range"}},
       {"y[i] := x[i] (i in 0:s)", {"must be an integer"}},
-      {"y[i] := x[j] (i in 0:2, j in 0:i)", {"only scalars"}},
+      {"y[i,j] := x[j] (i in 0:2, j in 0:i)", {"needs one range"}},
       {"y[i] := x[i] (i in 0:2, i in 0:3)", {"stated twice"}},
       {"y[i] := x[i] (i in axes(x, 1))", {"x has no axis 1"}},
       {"y[i] := x[i-1] if i > 0 (i in 0:4)", {"subscript -1", "pad(i-1)"}},

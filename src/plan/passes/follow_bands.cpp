@@ -98,20 +98,24 @@ Statement along(const std::vector<ir::TensorInfo>& tensors, Statement statement,
 
 }  // namespace
 
-ir::Program follow_bands(ir::Program program) {
+ir::Program follow_bands(ir::Program program, const Target& target) {
   const std::vector<bool> is_intermediate = find_intermediates(program);
   for (Statement& statement : program.statements) {
     if (!reduces(statement) || goes_in_order(statement) || finds_position(statement.reducer))
       continue;
     filter_by_choice(statement);
     while (const std::optional<Band> band = find_band(statement, statement.filter)) {
-      // A table that is read through padding could not be held a piece at a time.
-      const auto is_table = [&](const ExprPtr& read) {
+      const auto is_better_tiled = [&](const ExprPtr& read) {
+        constexpr std::int64_t kMatrixDepth = 16;
         const ir::IndexSet named = indices_of(read->access);
-        return is_intermediate[read->access.tensor] && ir::contains(named, band->index) &&
-               (named & indices_of(band->first)) != 0;
+        if (!ir::contains(named, band->index)) return false;
+        // A table that is read through padding could not be held a piece at a time.
+        if ((named & indices_of(band->first)) != 0)
+          return bool(is_intermediate[read->access.tensor]);
+        return !target.matrices.empty() && band->width >= kMatrixDepth &&
+               (named & kept_indices(statement)) != 0;
       };
-      if (std::ranges::any_of(reads_of(statement), is_table)) break;
+      if (std::ranges::any_of(reads_of(statement), is_better_tiled)) break;
       statement = along(program.tensors, std::move(statement), *band);
     }
   }

@@ -24,12 +24,14 @@ ir::Program forward_pieces(ir::Program program);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);
-ir::Program follow_bands(ir::Program program);
+ir::Program follow_bands(ir::Program program, const Target& target);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
 /// Stores the operands of each linear loop that is better run as a scan.
 ir::Program prepare_scans(ir::Program program, const Target& target);
+/// Writes out the steps of each loop that is better run with launches of its own for every step.
+ir::Program unroll_steps(ir::Program program, const Target& target);
 
 /// Has the readers of these intermediates compute each element again, where they can.
 ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors);
