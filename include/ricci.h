@@ -56,7 +56,10 @@ enum {
   RICCI_F16 = 9,
   RICCI_BF16 = 10,
   RICCI_F32 = 11,
-  RICCI_F64 = 12
+  RICCI_F64 = 12,
+  /* The real part, and then the imaginary one. */
+  RICCI_C64 = 13,
+  RICCI_C128 = 14
 };
 
 typedef struct ricci_device ricci_device;

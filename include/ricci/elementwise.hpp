@@ -26,6 +26,7 @@
   X(isnan, "isnan(a)")     X(isinf, "isinf(a)")     X(isfinite, "isfinite(a)")                     \
   X(relu, "relu(a)")       X(sigmoid, "sigmoid(a)") X(softplus, "softplus(a)")                     \
   X(gelu, "gelu(a)")       X(silu, "silu(a)")       X(stop_gradient, "stop_gradient(a)")           \
+  X(real, "real(a)")       X(imag, "imag(a)")       X(conj, "conj(a)")     X(angle, "angle(a)")    \
   X(bitwise_not, "bitxor(a, -1)")
 
 /// X(name, definition) for each `Tensor name(const Operand& a, const Operand& b)` that has a twin
@@ -44,7 +45,7 @@
   X(logical_and, "bool(a) && bool(b)")                         X(minimum, "min(a, b)")             \
   X(logical_or, "bool(a) || bool(b)")                          X(maximum, "max(a, b)")             \
   X(logical_xor, "bool(a) != bool(b)")                                                             \
-  X(atan2, "atan2(a, b)")        X(hypot, "hypot(a, b)")
+  X(atan2, "atan2(a, b)")        X(hypot, "hypot(a, b)")       X(complex, "complex(a, b)")
 
 // clang-format on
 

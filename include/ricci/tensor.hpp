@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -26,8 +27,13 @@ namespace ricci {
 /// The element type that stores a C++ `T`.
 template <typename T>
 constexpr DType dtype_of() {
-  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "no element type stores this type");
-  if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, std::complex<float>>) {
+    return DType::C64;
+  } else if constexpr (std::is_same_v<std::remove_cv_t<T>, std::complex<double>>) {
+    return DType::C128;
+  } else if constexpr (!std::is_arithmetic_v<T> || sizeof(T) > 8) {
+    static_assert(sizeof(T) == 0, "no element type stores this type");
+  } else if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
     return DType::Bool;
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? DType::F32 : DType::F64;
@@ -126,7 +132,11 @@ class RICCI_API Tensor {
   /// The same, converted as by `astype`.
   template <typename T>
   T item() const {
-    return std::visit([](auto value) { return static_cast<T>(value); }, item_as(dtype_of<T>()));
+    if constexpr (is_complex(dtype_of<T>())) {
+      return reshape({}).template to_vector<T>().front();
+    } else {
+      return std::visit([](auto value) { return static_cast<T>(value); }, item_as(dtype_of<T>()));
+    }
   }
 
   /// The elements in row-major order, converted as by `astype`.

@@ -2,16 +2,20 @@
 
 const DTYPES = Dict{Type,Int32}(Bool => 1, UInt8 => 2, UInt16 => 3, UInt32 => 4, Int8 => 5,
                                 Int16 => 6, Int32 => 7, Int64 => 8, Float16 => 9, Float32 => 11,
-                                Float64 => 12)
+                                Float64 => 12, ComplexF32 => 13, ComplexF64 => 14)
 if isdefined(Core, :BFloat16)
     DTYPES[Core.BFloat16] = 10
 end
 
-const Element = Union{keys(DTYPES)...}
+"What a tensor can hold."
+const Stored = Union{keys(DTYPES)...}
+"Those types on which Julia's own code can be traced."
+const Element = typeintersect(Stored, Real)
+const Inexact = Union{AbstractFloat,ComplexF32,ComplexF64}
 
 function dtype(T::Type)
     refuse("the element type ", T, " is not supported\n  convert to Bool, UInt8 to UInt32, ",
-           "Int8 to Int64, or Float16 to Float64")
+           "Int8 to Int64, Float16 to Float64, ComplexF32 or ComplexF64")
 end
 
 for (T, code) in DTYPES

@@ -57,12 +57,16 @@ function bind(::Scope, name::Symbol, x::Integer)
 end
 
 function bind(::Scope, name::Symbol, x)
-    refuse(name, " must be an array or a real number, but is a ", typeof(x))
+    refuse(name, " must be an array or a number, but is a ", typeof(x))
 end
 
 # A write to the copy of a view without strides would be lost, so the copy is read-only.
 function bind_given(scope::Scope, name::Symbol, x)
     x isa Term && return bind_given(scope, name, as_argument(x, scope.device))
+    if x isa Complex
+        held = fill(float(x))
+        return bind(scope, name, is_host(scope.device) ? held : to(held, scope.device))
+    end
     is_copied = x isa AbstractArray && is_resident(x) && is_indirect(as_tensor(x))
     is_copied || return bind(scope, name, x)
     scope.family = join_families(scope.family, family(x))

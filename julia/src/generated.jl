@@ -62,7 +62,7 @@ function stated_ranges(axes, dims)
 end
 
 const TYPE_NAMES = IdDict{Type,String}(
-    T => T === Bool ? "bool" :
+    T => T === Bool ? "bool" : T <: Complex ? string("c", 8sizeof(T)) :
          string(T <: AbstractFloat ? code == 10 ? "bf" : "f" : T <: Signed ? "i" : "u", 8sizeof(T))
     for (T, code) in DTYPES)
 

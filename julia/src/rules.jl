@@ -63,7 +63,7 @@ end
 
 # Only a tensor has a gradient, so a float becomes one, of the type that it would have met.
 function as_tensors(values, device::Device)
-    types = Type[eltype(value) for value in values if is_float(value)]
+    types = Type[real(eltype(value)) for value in values if is_float(value)]
     T = isempty(types) ? Float32 : reduce(promote_type, types)
     return Any[x isa AbstractFloat ? scalar_tensor(T, x, device) : x for x in values]
 end

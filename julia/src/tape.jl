@@ -8,7 +8,7 @@ Base.show(io::IO, tangent::Union{NoTangent,ZeroTangent}) = print(io, nameof(type
 
 const Zero = Union{NoTangent,ZeroTangent,Nothing}
 
-is_float(x) = x isa AbstractArray && eltype(x) <: AbstractFloat
+is_float(x) = x isa AbstractArray && eltype(x) <: Inexact
 
 "What a tangent must have in common with its primal. `array` is its type, with no origins."
 struct Space
@@ -37,7 +37,7 @@ struct Tape
     outputs::Vector{Space}
 end
 
-is_float(space::Space) = eltype(space.array) <: AbstractFloat
+is_float(space::Space) = eltype(space.array) <: Inexact
 
 "Runs `body`, which gives the handles of its results, and returns those and the tape."
 function record(body, scope::Scope, values::Vector{Any}, handles::Vector{Pointer})

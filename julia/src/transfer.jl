@@ -71,7 +71,7 @@ any other struct, it moves the arrays inside.
 """
 function to(x::AbstractArray{<:Number}, onto)
     target = Device(onto)
-    is_host(target) && !(eltype(x) <: Element) && return x
+    is_host(target) && !(eltype(x) <: Stored) && return x
     return on_axes_of(x, moved(x, target))
 end
 

@@ -95,3 +95,15 @@ end
     x .*= 10
     @test all(==(4), pull(1.0)[2].x)
 end
+
+@testset "complex numbers on $device" for device in DEVICES
+    A = ComplexF32[1+2im 3-1im; -2im 0.5]
+    x = ComplexF32[2-1im, 1im]
+    product = Formula("y[i] := s * A[i,j] * conj(x[j])")
+    y = product(A=to(A, device), x=to(x, device), s=2f0im)
+    @test eltype(y) === ComplexF32
+    @test host(y) ≈ 2im * A * conj(x)
+    @test host(Formula("y[i,j] := abs(A[j,i])")(A=to(A, device)[:, 2:-1:1])) ≈ abs.(A[:, 2:-1:1])'
+    @test host(sum(to(A, device); dims=1)) ≈ sum(A; dims=1)
+    @test host(to(A, device) * to(x, device)) ≈ A * x
+end

@@ -32,6 +32,7 @@ bool_ = DType.bool
 u8, u16, u32 = DType.u8, DType.u16, DType.u32
 i8, i16, i32, i64 = DType.i8, DType.i16, DType.i32, DType.i64
 f16, bf16, f32, f64 = DType.f16, DType.bf16, DType.f32, DType.f64
+c64, c128 = DType.c64, DType.c128
 
 
 def _unpickle_tensor(

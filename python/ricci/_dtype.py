@@ -18,6 +18,8 @@ class DType(str, Enum):
     bf16 = "bf16"
     f32 = "f32"
     f64 = "f64"
+    c64 = "c64"
+    c128 = "c128"
 
     def __str__(self) -> str:
         return self.name

@@ -18,6 +18,8 @@ TYPESTRS = {
     DType.f16: "<f2",
     DType.f32: "<f4",
     DType.f64: "<f8",
+    DType.c64: "<c8",
+    DType.c128: "<c16",
 }
 
 

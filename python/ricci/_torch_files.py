@@ -54,6 +54,8 @@ _TYPES = {
         ("BF16", 2, "bfloat16 BFloat16Storage"),
         ("F32", 4, "float32 FloatStorage"),
         ("F64", 8, "float64 DoubleStorage"),
+        ("C64", 8, "complex64 ComplexFloatStorage"),
+        ("C128", 16, "complex128 ComplexDoubleStorage"),
     ]
     for spelling in spellings.split()
 }

@@ -64,7 +64,7 @@ def _first_carry(leaf: Any, inputs: list[Tensor]) -> Any:
     """A number takes the device of the inputs, and a float their type too."""
     if is_array(leaf) or not inputs:
         return leaf
-    floats = [x.dtype for x in inputs if "f" in x.dtype.name]
+    floats = [x.dtype for x in inputs if x.dtype.name.startswith(("f", "bf", "c"))]
     is_float = isinstance(getattr(leaf, "example", leaf), float)
     return _core.asarray(leaf, floats[0] if is_float and floats else None, inputs[0].device)
 

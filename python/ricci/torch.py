@@ -33,6 +33,8 @@ _DTYPES = {
     torch.bfloat16: DType.bf16,
     torch.float32: DType.f32,
     torch.float64: DType.f64,
+    torch.complex64: DType.c64,
+    torch.complex128: DType.c128,
 }
 _CPU = _core.Device("cpu")
 # Otherwise a device would end with each last result, and give up its pool. PyTorch never destroys a
@@ -175,7 +177,9 @@ def _save(
     ctx: Any, step: _Step, inputs: Sequence[Any], outputs: Sequence[Any], kept: _Recording | None
 ) -> None:
     ctx.step = step
-    ctx.floats = [n for n, output in enumerate(outputs) if output.is_floating_point()]
+    ctx.floats = [
+        n for n, output in enumerate(outputs) if output.is_floating_point() or output.is_complex()
+    ]
     ctx.output_count = len(outputs)
     ctx.set_materialize_grads(False)
     # A saved tensor owns the recording, so PyTorch frees it just when it frees those.

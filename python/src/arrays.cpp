@@ -11,7 +11,9 @@ std::byte* gather(const IrregularArray& array, std::size_t axis, const std::byte
                   std::byte* to) {
   if (axis == array.shape.size()) {
     const std::byte* end = from + size_of(array.dtype);
-    return array.swapped ? std::reverse_copy(from, end, to) : std::copy(from, end, to);
+    if (!array.swapped) return std::copy(from, end, to);
+    const std::byte* middle = from + size_of(real_type(array.dtype));
+    return std::reverse_copy(middle, end, std::reverse_copy(from, middle, to));
   }
   for (std::int64_t i = 0; i < array.shape[axis]; ++i) {
     to = gather(array, axis + 1, from + i * array.byte_strides[axis], to);

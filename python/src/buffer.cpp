@@ -31,6 +31,7 @@ std::optional<DType> dtype_for(char code, Py_ssize_t size) {
     return std::nullopt;
   };
   const auto is_among = [code](std::string_view codes) { return codes.find(code) != codes.npos; };
+  if (code == 'Z') return of_size({C64, C128});
   if (is_among("fde")) return of_size({F32, F64, F16});
   if (is_among("bhilqn")) return of_size({I8, I16, I32, I64});
   if (is_among("BHILQN")) return of_size({U8, U16, U32});
@@ -45,8 +46,9 @@ struct Format {
 Format parse_format(const Py_buffer& view) {
   const std::string_view format = view.format != nullptr ? view.format : "B";
   const std::size_t code = format.find_first_not_of("@=<>!");
-  const auto dtype = code + 1 == format.size() && code <= 1 ? dtype_for(format[code], view.itemsize)
-                                                            : std::nullopt;
+  const auto dtype = code <= 1 && code + (format[code] == 'Z' ? 2 : 1) == format.size()
+                         ? dtype_for(format[code], view.itemsize)
+                         : std::nullopt;
   if (!dtype) {
     throw Error(
         "no element type holds the array's " + std::to_string(view.itemsize) +
@@ -100,6 +102,10 @@ const char* format_of(DType dtype) {
       return "f";
     case DType::F64:
       return "d";
+    case DType::C64:
+      return "Zf";
+    case DType::C128:
+      return "Zd";
     case DType::BF16:
       break;
   }

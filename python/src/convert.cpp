@@ -34,6 +34,11 @@ std::string dtype_name(nb::handle value) {
   return name.starts_with("torch.") ? name.substr(name.find('.') + 1) : name;
 }
 
+bool is_complex_number(nb::handle value) {
+  return PyComplex_Check(value.ptr()) ||
+         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
+}
+
 /// Reads nested lists, whose first elements set the shape.
 class ListReader {
  public:
@@ -41,6 +46,7 @@ class ListReader {
 
   Tensor read(nb::handle list) {
     if (!gather(list, 0)) return read_parts(list);
+    if (!imaginary_.empty()) return read_complex();
     std::optional<DType> dtype = options_.dtype;
     const auto is_double = [](const Number& n) { return std::holds_alternative<double>(n); };
     if (!dtype && std::ranges::any_of(numbers_, is_double)) dtype = options_.default_float;
@@ -55,7 +61,12 @@ class ListReader {
   /// Returns false at an element that is neither a number nor a list.
   bool gather(nb::handle value, std::size_t depth) {
     if (!is_sequence(value)) {
-      const std::optional<Number> number = try_number(value);
+      std::optional<Number> number = try_number(value);
+      if (is_complex_number(value)) {
+        number = nb::cast<double>(nb::float_(value.attr("real")));
+        imaginary_.resize(numbers_.size(), 0.0);
+        imaginary_.emplace_back(nb::cast<double>(nb::float_(value.attr("imag"))));
+      }
       if (!number) return false;
       if (depth != shape_.size()) refuse_ragged(depth);
       numbers_.push_back(*number);
@@ -70,6 +81,18 @@ class ListReader {
       if (!gather(item, depth + 1)) return false;
     }
     return true;
+  }
+
+  Tensor read_complex() {
+    const DType dtype = options_.dtype.value_or(complex_type(options_.default_float));
+    imaginary_.resize(numbers_.size(), 0.0);
+    return without_gil([&] {
+      const DType part = real_type(complex_type(dtype));
+      const Device device = options_.device.value_or(Device());
+      return complex(from_numbers(numbers_, shape_, part, device),
+                     from_numbers(imaginary_, shape_, part, device))
+          .astype(dtype);
+    });
   }
 
   Tensor read_parts(nb::handle list) const {
@@ -92,6 +115,8 @@ class ListReader {
   const ListOptions& options_;
   Shape shape_;
   std::vector<Number> numbers_;
+  /// Up to the last complex number.
+  std::vector<Number> imaginary_;
 };
 
 }  // namespace
@@ -151,6 +176,8 @@ bool is_sequence(nb::handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr());
 }
 
+bool is_literal(nb::handle value) { return is_sequence(value) || is_complex_number(value); }
+
 Shape to_shape(nb::handle value) {
   const bool is_vector = !PyLong_Check(value.ptr()) && !is_sequence(value) &&
                          nb::getattr(value, "ndim", nb::none()).equal(nb::int_(1));
@@ -185,6 +212,9 @@ DType to_dtype(nb::handle value) {
       {"float32", F32},
       {"float64", F64},
       {"float", F64},
+      {"complex64", C64},
+      {"complex128", C128},
+      {"complex", C128},
   });
   const std::string name = dtype_name(value);
   for (const auto& [foreign, dtype] : kForeignNames) {
@@ -218,13 +248,13 @@ std::optional<Device> device_among(nb::handle values) {
 }
 
 void ListOptions::adapt_to(const Tensor& neighbour) {
-  if (neighbour.dtype() == DType::F64) default_float = DType::F64;
+  if (real_type(neighbour.dtype()) == DType::F64) default_float = DType::F64;
   // A key on `cpu` goes with tensors of any device.
   if (!device || *device == Device()) device = neighbour.device();
 }
 
 Tensor to_target(nb::handle value) {
-  if (!is_sequence(value) && !try_number(value)) return to_tensor(value);
+  if (!is_literal(value) && !try_number(value)) return to_tensor(value);
   throw ArgumentTypeError(std::string("a ") + Py_TYPE(value.ptr())->tp_name +
                           " cannot be written in place, since only a copy of it would change\n"
                           "  pass a tensor or an array, such as asarray gives");
@@ -239,7 +269,7 @@ std::vector<Tensor> to_targets(nb::handle values) {
 
 Tensor to_traced_result(nb::handle value) {
   const Tensor tensor = to_tensor(value);
-  if (tensor_in(value) != nullptr || !is_float(tensor.dtype())) return tensor;
+  if (tensor_in(value) != nullptr || !is_inexact(tensor.dtype())) return tensor;
   throw Error(std::string("the function returns a ") + Py_TYPE(value.ptr())->tp_name +
               ", through which no gradient passes\n"
               "  return a tensor: leave out item(), or call asarray on a constant");
@@ -251,6 +281,7 @@ Tensor to_tensor(nb::handle value, const ListOptions& options) {
     const DType usual = is_float(number->dtype()) ? options.default_float : DType::I64;
     return in_memory(*number, options.dtype.value_or(usual), options.device.value_or(Device()));
   }
+  if (PyComplex_CheckExact(value.ptr())) return ListReader(options).read(value);
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
   if (!is_sequence(value) && !try_number(value)) refuse_type(kTensorLike, value);
   return ListReader(options).read(value);
@@ -283,8 +314,8 @@ std::optional<Operand> try_operand(nb::handle value, const ListOptions& options)
     return std::visit([](auto n) { return Operand(n); }, *number);
   }
   if (std::optional<Tensor> number = traced_number_in(value)) return *std::move(number);
+  if (is_literal(value)) return ListReader(options).read(value);
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
-  if (is_sequence(value)) return ListReader(options).read(value);
   return std::nullopt;
 }
 

@@ -36,6 +36,9 @@ std::optional<Tensor> traced_number_in(nb::handle value);
 
 /// Whether `value` is a list, a tuple or a range.
 bool is_sequence(nb::handle value);
+/// Whether it is one of those or a complex number. They become tensors like the ones that they
+/// meet.
+bool is_literal(nb::handle value);
 
 /// An integer, or a sequence of them.
 Shape to_shape(nb::handle value);
@@ -66,12 +69,12 @@ template <typename Values, typename Convert>
 void convert_together(const Values& values, const Convert& convert) {
   ListOptions options;
   for (std::size_t n = 0; n < values.size(); ++n) {
-    if (is_sequence(values[n])) continue;
+    if (is_literal(values[n])) continue;
     const Tensor* tensor = convert(n, ListOptions());
     if (tensor != nullptr && !traced_number_in(values[n])) options.adapt_to(*tensor);
   }
   for (std::size_t n = 0; n < values.size(); ++n) {
-    if (is_sequence(values[n])) convert(n, options);
+    if (is_literal(values[n])) convert(n, options);
   }
 }
 

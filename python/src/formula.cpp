@@ -43,8 +43,8 @@ std::vector<Argument> to_arguments(PyObject* self, PyObject* const* values, Py_s
       return "argument " + std::string(name) + ": " + error.what();
     };
     try {
-      if (is_sequence(given[n]) && formula_in(self).writes(name)) to_target(given[n]);
-      if (!options.device && is_sequence(given[n]))
+      if (is_literal(given[n]) && formula_in(self).writes(name)) to_target(given[n]);
+      if (!options.device && is_literal(given[n]))
         options.device = formula_in(self).options().device;
       arguments[n] = {name, to_operand(given[n], options)};
     } catch (const ArgumentTypeError& error) {

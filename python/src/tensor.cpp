@@ -1,16 +1,20 @@
 // The Tensor class: its properties, copies, values on the host, and exchange with other libraries.
 
+#include <nanobind/stl/complex.h>
 #include <span>
 
 #include "arrays.hpp"
 #include "binding.hpp"
 #include "ricci/foreign.hpp"
 #include "ricci/grad.hpp"
+#include "ricci/ops.hpp"
 
 namespace ricci::python {
 namespace {
 
 nb::object item(const Tensor& self) {
+  if (is_complex(self.dtype()) && self.size() == 1)
+    return nb::cast(without_gil([&] { return self.item<std::complex<double>>(); }));
   return to_python(without_gil([&] { return self.item(); }));
 }
 
@@ -42,6 +46,7 @@ nb::object to_list_of(const Tensor& self) {
 
 nb::object to_list(const Tensor& self) {
   const Tensor near = on_host(self);
+  if (is_complex(near.dtype())) return to_list_of<std::complex<double>>(near);
   if (is_float(near.dtype())) return to_list_of<double>(near);
   return is_integer(near.dtype()) ? to_list_of<std::int64_t>(near) : to_list_of<bool>(near);
 }
@@ -124,6 +129,16 @@ void bind_values(nb::class_<Tensor>& tensor) {
       .def("tobytes", to_bytes, "The elements in row-major order.")
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
+      .def("__complex__",
+           [](const Tensor& self) {
+             require_untraced(self, "a Python number");
+             return nb::cast(without_gil([&] { return self.item<std::complex<double>>(); }));
+           })
+      .def("conj", [](const Tensor& self) { return without_gil([&] { return conj(self); }); })
+      .def_prop_ro("real",
+                   [](const Tensor& self) { return without_gil([&] { return real(self); }); })
+      .def_prop_ro("imag",
+                   [](const Tensor& self) { return without_gil([&] { return imag(self); }); })
       .def("__float__",
            [](const Tensor& self) {
              require_untraced(self, "float(), or an option that takes a number");

@@ -54,7 +54,7 @@ void assign(const Tensor& self, nb::handle value) {
     return without_gil([&] { self.fill(*number); });
   }
   // The floats of a list must be rounded once, to the target's type.
-  const DType real = is_float(self.dtype()) ? self.dtype() : DType::F32;
+  const DType real = is_inexact(self.dtype()) ? real_type(self.dtype()) : DType::F32;
   const Tensor source = to_tensor(value, {.default_float = real, .device = self.device()});
   // So that a list's integers are refused where a single one would be.
   if (is_sequence(value) && is_integer(source.dtype()) && source.dtype() != self.dtype())

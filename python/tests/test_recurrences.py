@@ -362,7 +362,7 @@ def test_steps_that_are_large_enough_for_launches_of_their_own(device, rng, outp
     formula = rc.Formula(text, outputs=outputs)
 
     def loss(x, w):
-        return (formula(x=x, w=w) ** 2).sum()
+        return (formula(x=x, w=w)[0] ** 2).sum()
 
     states = [np.zeros((70, 128))]
     for step in x:

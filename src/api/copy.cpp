@@ -38,7 +38,7 @@ Tensor Tensor::astype(DType dtype) const {
 }
 
 void Tensor::copy_from(const Tensor& source) const {
-  if (is_float(source.dtype()) && !is_float(dtype())) {
+  if (is_inexact(source.dtype()) && !is_inexact(dtype())) {
     fail("copy_from: writing {} into a tensor of {} needs a cast\n  call astype on the source",
          to_string(source.dtype()), to_string(dtype()));
   }
@@ -47,7 +47,7 @@ void Tensor::copy_from(const Tensor& source) const {
 }
 
 void Tensor::fill(Number value) const {
-  if (std::holds_alternative<double>(value) && !is_float(dtype())) {
+  if (std::holds_alternative<double>(value) && !is_inexact(dtype())) {
     fail("fill: writing the float {} into a tensor of {} needs a cast\n  give an integer",
          std::get<double>(value), to_string(dtype()));
   }

@@ -25,7 +25,7 @@ const std::string& Device::name() const { return backend_->name(); }
 std::string Device::description() const { return backend_->description(); }
 
 bool Device::supports(DType dtype) const {
-  return dtype != DType::F64 || backend_->target().has_f64;
+  return real_type(dtype) != DType::F64 || backend_->target().has_f64;
 }
 
 bool Device::has_host_memory() const { return backend_->has_host_memory(); }

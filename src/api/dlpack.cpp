@@ -41,11 +41,12 @@ DLDataType code_of(DType dtype) {
   std::uint8_t code = is_float(dtype) ? kDLFloat : is_unsigned(dtype) ? kDLUInt : kDLInt;
   if (dtype == DType::Bool) code = kBoolCode;
   if (dtype == DType::BF16) code = kDLBfloat;
+  if (is_complex(dtype)) code = kDLComplex;
   return {code, static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
 DType dtype_from(DLDataType type) {
-  for (int n = 0; n <= static_cast<int>(DType::F64); ++n) {
+  for (int n = 0; n <= static_cast<int>(DType::C128); ++n) {
     const DLDataType known = code_of(static_cast<DType>(n));
     if (known.code == type.code && known.bits == type.bits && type.lanes == 1) {
       return static_cast<DType>(n);

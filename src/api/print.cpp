@@ -11,6 +11,7 @@
 
 #include "api/grad/trace.hpp"
 #include "api/jit/recorder.hpp"
+#include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "api/vmap/hidden_axes.hpp"
 #include "core/layout.hpp"
@@ -91,6 +92,17 @@ std::string format_number(Number number, DType dtype) {
   return std::visit([](auto value) { return fmt::to_string(value); }, number);
 }
 
+std::string format_element(const Tensor& tensor, std::int64_t distance) {
+  if (!is_complex(tensor.dtype()))
+    return format_number(read_element(tensor, distance), tensor.dtype());
+  Layout pair = dense_layout({2});
+  pair.offset = 2 * (tensor.impl().layout.offset + distance);
+  const Tensor parts = make_tensor(tensor.impl().storage, real_type(tensor.dtype()), pair);
+  const std::string imaginary = format_element(parts, 1);
+  return fmt::format("{}{}{}j", format_element(parts, 0), imaginary.starts_with('-') ? "" : "+",
+                     imaginary);
+}
+
 /// The elements in nested brackets, lined up on their decimal points.
 class Table {
  public:
@@ -105,7 +117,7 @@ class Table {
  private:
   void collect(std::size_t axis, std::int64_t distance) {
     if (axis == shown_.size()) {
-      cells_.push_back(format_number(read_element(tensor_, distance), tensor_.dtype()));
+      cells_.push_back(format_element(tensor_, distance));
       return;
     }
     for (const std::int64_t position : shown_[axis]) {
@@ -117,7 +129,8 @@ class Table {
   void align() {
     const auto places_of = [](const std::string& cell) -> std::size_t {
       const std::size_t point = cell.find('.');
-      const bool plain = point != std::string::npos && cell.find('e') == std::string::npos;
+      const bool plain =
+          point != std::string::npos && cell.find_first_of("ej") == std::string::npos;
       return plain ? cell.size() - point : 0;
     };
     std::size_t places = 0;

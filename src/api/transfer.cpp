@@ -181,7 +181,7 @@ Number read_element(const Tensor& tensor, std::int64_t distance) {
   const Tensor::Impl& impl = tensor.impl();
   Layout place = dense_layout({});
   place.offset = impl.layout.offset + distance;
-  std::array<std::byte, sizeof(double)> element = {};
+  std::array<std::byte, size_of(DType::C128)> element = {};
   make_tensor(impl.storage, impl.dtype, std::move(place)).copy_to_host(element.data());
   return load_number(element.data(), tensor.dtype());
 }

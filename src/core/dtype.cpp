@@ -11,8 +11,9 @@
 namespace ricci {
 namespace {
 
-constexpr std::array<std::string_view, 12> kNames = {"bool", "u8",  "u16", "u32",  "i8",  "i16",
-                                                     "i32",  "i64", "f16", "bf16", "f32", "f64"};
+constexpr std::array<std::string_view, 14> kNames = {"bool", "u8",  "u16", "u32", "i8",
+                                                     "i16",  "i32", "i64", "f16", "bf16",
+                                                     "f32",  "f64", "c64", "c128"};
 
 /// The narrowest signed type that holds every value of `dtype`.
 DType signed_cover(DType dtype) {
@@ -44,6 +45,7 @@ DType promote(DType a, DType b) {
   // DType lists the kinds from low to high, and each kind from narrow to wide.
   const auto [low, high] = std::minmax(a, b);
   if (low == DType::F16 && high == DType::BF16) return DType::F32;
+  if (low == DType::F64 && is_complex(high)) return DType::C128;
   if (is_unsigned(low) && is_integer(high) && !is_unsigned(high)) {
     return std::max(signed_cover(low), high);
   }

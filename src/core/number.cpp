@@ -82,6 +82,9 @@ Number load_number(const void* address, DType dtype) {
       return double{load<float>(address)};
     case DType::F64:
       return load<double>(address);
+    case DType::C64:
+    case DType::C128:
+      fail("a complex number cannot be read as a real one\n  take its real, imag or abs");
   }
   broken("an element has a known type");
 }
@@ -112,20 +115,24 @@ void store_number(void* address, DType dtype, Number value) {
       return store(address, convert<float>(value));
     case DType::F64:
       return store(address, convert<double>(value));
+    case DType::C64:
+      return store(address, std::array{convert<float>(value), 0.0F});
+    case DType::C128:
+      return store(address, std::array{convert<double>(value), 0.0});
   }
 }
 
 Number cast_number(Number value, DType dtype) {
   std::array<unsigned char, sizeof(double)> element{};
-  store_number(element.data(), dtype, value);
-  return load_number(element.data(), dtype);
+  store_number(element.data(), real_type(dtype), value);
+  return load_number(element.data(), real_type(dtype));
 }
 
 bool can_hold(DType dtype, Number value) {
   if (dtype == DType::Bool || dtype == DType::F64) return true;
   const Number held = cast_number(value, dtype);
   const auto real = convert<double>(value);
-  if (is_float(dtype)) return std::isfinite(std::get<double>(held)) || !std::isfinite(real);
+  if (is_inexact(dtype)) return std::isfinite(std::get<double>(held)) || !std::isfinite(real);
   if (!std::holds_alternative<double>(value)) return held == Number(convert<std::int64_t>(value));
   return std::trunc(real) == convert<double>(held) && real < 0x1p63;
 }

@@ -14,7 +14,7 @@ using Nodes = std::unordered_set<ExprPtr>;
 Nodes find_active(const std::vector<ExprPtr>& nodes, const Activity& activity) {
   Nodes active;
   for (const ExprPtr& node : nodes) {
-    if (!is_float(node->type) || !has_slope(node->op)) continue;
+    if (!is_inexact(node->type) || !has_slope(node->op)) continue;
     const auto varies = [&](const ExprPtr& operand) { return active.contains(operand); };
     if ((node->op == Op::Read && activity[node->access.tensor]) ||
         std::ranges::any_of(node->operands, varies)) {
@@ -41,8 +41,18 @@ Nodes find_outcomes(const std::vector<ExprPtr>& nodes) {
   return outcomes;
 }
 
+/// The two parts of a complex number get their shares one at a time.
+ExprPtr add(const ExprPtr& a, const ExprPtr& b) {
+  if (a->op != Op::Complex || b->op != Op::Complex) return a + b;
+  const auto part = [&](int n) {
+    if (is_constant(a->operands[n], 0)) return b->operands[n];
+    return is_constant(b->operands[n], 0) ? a->operands[n] : a->operands[n] + b->operands[n];
+  };
+  return call(Op::Complex, part(0), part(1));
+}
+
 Adjoint sum_of(const Adjoint& a, const Adjoint& b) {
-  if (a.guard == b.guard) return {a.value + b.value, a.guard};
+  if (a.guard == b.guard) return {add(a.value, b.value), a.guard};
   return {where(a.guard, a.value, 0) + where(b.guard, b.value, 0),
           a.guard && b.guard ? call(Op::Or, a.guard, b.guard) : nullptr};
 }

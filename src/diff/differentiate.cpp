@@ -81,7 +81,7 @@ class Sweep {
     for (bool has_grown = true; std::exchange(has_grown, false);) {
       for (const Statement& definition : definitions_) {
         const int target = definition.target.tensor;
-        if (activity_[target] || !is_float(program_.tensors[target].dtype)) continue;
+        if (activity_[target] || !is_inexact(program_.tensors[target].dtype)) continue;
         activity_[target] = is_active(definition.body, activity_);
         has_grown = has_grown || (activity_[target] && definition.recurs());
       }

@@ -6,6 +6,7 @@
 #include "diff/algebra.hpp"
 #include "diff/definitions.hpp"
 #include "diff/pieces.hpp"
+#include "ir/complex.hpp"
 
 namespace ricci::diff {
 namespace {
@@ -85,14 +86,17 @@ class Shares {
     const ExprPtr other_zeros = count("_zeros", is_zero) - where(is_zero, like(body_, 1), 0);
     const ExprPtr other_zero =
         reduce("_zero", Reducer::Sum, body_, is_zero) - where(is_zero, body_, 0);
+    const ExprPtr plain = where(is_zero, rest, rest / body_);
+    const auto with_zeros = [&](const ExprPtr& others) {
+      return where(equal(other_zeros, 0), others,
+                   times(where(equal(other_zeros, 1), other_zero, 0), others));
+    };
+    if (is_complex(body_->type)) return ir::conjugate(with_zeros(plain));
     const double least =
         is_single() ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
     const ExprPtr is_sound =
         call(Op::And, call(Op::IsFinite, rest), less(like(rest, least), call(Op::Abs, rest)));
-    const ExprPtr others =
-        where(is_sound, where(is_zero, rest, rest / body_), others_by_roots(is_zero));
-    return where(equal(other_zeros, 0), others,
-                 times(where(equal(other_zeros, 1), other_zero, 0), others));
+    return with_zeros(where(is_sound, plain, others_by_roots(is_zero)));
   }
 
   /// For where the whole product has left the range of its type. That of the square roots has not,

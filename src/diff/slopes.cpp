@@ -4,6 +4,7 @@
 
 #include "core/check.hpp"
 #include "diff/algebra.hpp"
+#include "ir/complex.hpp"
 
 namespace ricci::diff {
 namespace {
@@ -123,6 +124,12 @@ Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,
   switch (node.op) {
     case Op::Cast:
       return {ir::cast(upstream, x->type)};
+    case Op::Complex:
+      return {operand == 0 ? ir::real_part(upstream) : ir::imag_part(upstream)};
+    case Op::Real:
+      return {call(Op::Complex, upstream, like(upstream, 0))};
+    case Op::Imag:
+      return {call(Op::Complex, like(upstream, 0), upstream)};
     case Op::Select:
       return {upstream, operand == 1 ? operands[0] : call(Op::Not, operands[0])};
     case Op::Fma:

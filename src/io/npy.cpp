@@ -35,6 +35,8 @@ constexpr auto kTypeCodes = std::to_array<TypeCode>({
     {"f2", DType::F16},
     {"f4", DType::F32},
     {"f8", DType::F64},
+    {"c8", DType::C64},
+    {"c16", DType::C128},
 });
 
 struct Header {

@@ -40,7 +40,7 @@ std::string type_name(DType dtype) {
 }
 
 DType dtype_named(const std::string& name) {
-  for (int n = 0; n <= static_cast<int>(DType::F64); ++n) {
+  for (int n = 0; n <= static_cast<int>(DType::C128); ++n) {
     if (type_name(static_cast<DType>(n)) == name) return static_cast<DType>(n);
   }
   fail("Ricci has no element type for {}", in_quotes(name));

@@ -21,9 +21,10 @@ void make_native(std::span<std::byte> bytes, DType dtype, std::endian order) {
     for (std::byte& element : bytes) element = std::byte{element != std::byte{0}};
   }
   if (order == std::endian::native) return;
-  if (size_of(dtype) == 2) reverse_each<2>(bytes);
-  if (size_of(dtype) == 4) reverse_each<4>(bytes);
-  if (size_of(dtype) == 8) reverse_each<8>(bytes);
+  const int size = size_of(real_type(dtype));
+  if (size == 2) reverse_each<2>(bytes);
+  if (size == 4) reverse_each<4>(bytes);
+  if (size == 8) reverse_each<8>(bytes);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "core/check.hpp"
 #include "core/number.hpp"
+#include "ir/complex.hpp"
 #include "ir/integer.hpp"
 
 namespace ricci::ir {
@@ -14,6 +15,7 @@ ExprPtr make(Expr expr) { return std::make_shared<const Expr>(std::move(expr)); 
 
 ExprPtr leaf_with_value(Op op, Number value, DType type) {
   ensure(compute_type(type) == type, "a value has a compute type");
+  if (is_complex(type)) return cast(leaf_with_value(op, value, real_type(type)), type);
   return make({.op = op, .type = type, .value = cast_number(value, type)});
 }
 
@@ -66,6 +68,7 @@ ExprPtr reduced(DType type) { return make({.op = Op::Reduced, .type = type}); }
 
 ExprPtr cast(ExprPtr operand, DType dtype) {
   if (operand->type == dtype) return operand;
+  if (is_complex(operand->type) || is_complex(dtype)) return cast_complex(operand, dtype);
   return make({.op = Op::Cast,
                .type = compute_type(dtype),
                .operands = {std::move(operand)},
@@ -79,8 +82,12 @@ ExprPtr apply(Op op, std::vector<ExprPtr> operands, bool zero_wins) {
     const DType wanted = op == Op::Select && n == 0 ? DType::Bool : common;
     ensure(operands[n]->type == wanted, "the operands of an operation have one type");
   }
+  if (is_complex(common) && op < Op::Complex) return apply_complex(op, operands, zero_wins);
+  if (op > Op::Complex && operands[0]->op == Op::Complex)
+    return operands[0]->operands[op == Op::Real ? 0 : 1];
   const bool gives_bool = op >= Op::Not && op <= Op::IsFinite;
-  const DType type = gives_bool ? DType::Bool : common;
+  const DType number = op == Op::Complex ? complex_type(common) : real_type(common);
+  const DType type = gives_bool ? DType::Bool : number;
   return make({.op = op, .type = type, .operands = std::move(operands), .zero_wins = zero_wins});
 }
 

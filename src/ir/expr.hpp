@@ -77,13 +77,15 @@ enum class Op : std::uint8_t {
   Div, Fma, Floor, Ceil, Round, Trunc, Sqrt, Rsqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p,
   Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
   Erf, Erfc, Erfcx, Erfinv, Hypot, Sigmoid, Softplus, Gelu, Silu,
+  // From two floats to a complex number, and back. See complex.hpp for all else on those.
+  Complex, Real, Imag,
 };
 // clang-format on
 
 /// An immutable node; expressions share nodes freely. All conversions are explicit casts.
 struct Expr {
   Op op = Op::Constant;
-  /// The type that the value is computed in: Bool, I64, F32 or F64.
+  /// The type that the value is computed in: Bool, I64, F32, F64, C64 or C128.
   DType type = DType::I64;
   std::vector<ExprPtr> operands = {};
   /// Holds the alternative that matches `type`; an F32 value is already rounded.

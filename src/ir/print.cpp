@@ -21,11 +21,11 @@ constexpr std::string_view kOperations[] = {
     "/", "fma", "floor", "ceil", "round", "trunc", "sqrt", "rsqrt", "cbrt", "exp", "exp2", "expm1",
     "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfcx", "erfinv", "hypot",
-    "sigmoid", "softplus", "gelu", "silu",
+    "sigmoid", "softplus", "gelu", "silu", "complex", "real", "imag",
 };
 // clang-format on
 static_assert(std::size(kOperations) ==
-              static_cast<int>(Op::Silu) - static_cast<int>(Op::Select) + 1);
+              static_cast<int>(Op::Imag) - static_cast<int>(Op::Select) + 1);
 
 constexpr std::string_view kReducers[] = {"+", "*",    "max",       "min",    "&",
                                           "|", "mean", "logsumexp", "argmax", "argmin"};

@@ -1,1 +1,1 @@
-ricci_sources(bind.cpp expr.cpp integer.cpp interval.cpp notation_text.cpp print.cpp)
+ricci_sources(bind.cpp complex.cpp expr.cpp integer.cpp interval.cpp notation_text.cpp print.cpp)

@@ -13,19 +13,28 @@ namespace {
 constexpr int kDirections = 2;
 
 double precision_of(DType dtype) {
+  if (is_complex(dtype)) return precision_of(real_type(dtype));
   if (dtype == DType::F64) return 0x1p-52;
   return dtype == DType::F32 ? 0x1p-23 : dtype == DType::F16 ? 0x1p-10 : 0x1p-7;
 }
 
 /// Values in [-1, 1] with no pattern, which are the same in every run.
 Tensor noise_like(const Tensor& model, int seed) {
+  if (is_complex(model.dtype())) {
+    const Tensor part = real(model);
+    return complex(noise_like(part, seed), noise_like(part, seed + 5000));
+  }
   static const Formula formula("x[i] := sin(f64(i + 1)^2 * seed) (i in 0:n)");
   const Tensor values = formula({{"n", model.size()}, {"seed", std::sqrt(2.0 + seed) + 0.1}});
   const DType dtype = is_float(model.dtype()) ? model.dtype() : DType::F32;
   return values.astype(dtype).reshape(model.shape()).to(model.device());
 }
 
-Tensor wide(const Tensor& tensor) { return tensor.to(Device()).astype(DType::F64); }
+/// A complex tensor counts as its two parts.
+Tensor wide(const Tensor& tensor) {
+  if (is_complex(tensor.dtype())) return wide(stack({real(tensor), imag(tensor)}));
+  return tensor.to(Device()).astype(DType::F64);
+}
 
 /// The function may write to its inputs.
 Tensors copies_of(const Tensors& tensors) {
@@ -41,7 +50,7 @@ class Check {
     const auto [outputs, pullback] = vjp(function, copies_of(inputs));
     for (const Tensors* tensors : {&inputs, &outputs}) {
       for (const Tensor& tensor : *tensors) {
-        if (is_float(tensor.dtype()))
+        if (is_inexact(tensor.dtype()))
           precision_ = std::max(precision_, precision_of(tensor.dtype()));
       }
     }
@@ -95,7 +104,7 @@ class Check {
     double change = 0;
     double rounding = 0;
     for (std::size_t n = 0; n < high.size(); ++n) {
-      if (!is_float(high[n].dtype())) continue;
+      if (!is_inexact(high[n].dtype())) continue;
       const Tensor weight = wide(weights_[n]);
       const Tensor rise = (wide(high[n]) - wide(low[n])) * weight;
       change += sum(where(isfinite(rise), rise, 0.0)).item<double>();

@@ -168,7 +168,7 @@ bool is_bool(const Operand& operand) {
 
 bool is_float_tensor(const Operand& operand) {
   const Tensor* tensor = tensor_in(operand);
-  return tensor != nullptr && is_float(tensor->dtype());
+  return tensor != nullptr && is_inexact(tensor->dtype());
 }
 
 /// A formula is bound anew for each integer, but not for each float.

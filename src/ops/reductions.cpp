@@ -41,7 +41,7 @@ struct Reduction {
 /// The cast of the elements that gives a reducer its usual type, even with no axis to reduce.
 std::string_view cast_for(std::string_view reducer, DType dtype) {
   if (reducer == "&" || reducer == "|") return dtype == DType::Bool ? "" : "bool";
-  if (reducer == "+" || reducer == "*") return is_float(dtype) ? "" : "i64";
+  if (reducer == "+" || reducer == "*") return is_inexact(dtype) ? "" : "i64";
   return "";
 }
 
@@ -73,6 +73,7 @@ Tensor position_of_best(std::string_view op, const Tensor& x, std::optional<int>
 
 /// A float that keeps the digits in which elements of `dtype` differ from their mean.
 DType deviation_type(DType dtype) {
+  if (is_complex(dtype)) return dtype;
   return dtype == DType::F32 || size_of(dtype) < size_of(DType::F32) ? DType::F32 : DType::F64;
 }
 
@@ -80,7 +81,7 @@ DType deviation_type(DType dtype) {
 Tensor spread(std::string_view op, bool is_root, const Tensor& x, const Axes& axes, bool keepdims,
               std::int64_t ddof) {
   const Reduction reduction(op, x, axes, keepdims);
-  const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::F32;
+  const DType dtype = is_inexact(x.dtype()) ? real_type(x.dtype()) : DType::F32;
   const DType wide = deviation_type(x.dtype());
   const auto widened = [&](const ops::Subscripts& at) {
     return fmt::format("{}({})", to_string(wide), ops::access("x", at));
@@ -89,14 +90,14 @@ Tensor spread(std::string_view op, bool is_root, const Tensor& x, const Axes& ax
   std::string element = widened(reduction.all);
   std::string finish = is_root ? "sqrt(_ / divisor)" : "_ / divisor";
   const std::string first = x.size() > 0 ? "stop_gradient(" + widened(reduction.first) + ")" : "0";
-  if (is_float(x.dtype()) && is_root) {
+  if (is_inexact(x.dtype()) && is_root) {
     // Squares may leave the range of their type, though the root of their mean does not.
     const std::string unit = ops::access("u", reduction.kept);
     text = fmt::format("(mean) {} := stop_gradient(abs({} - {})) |> {}; ", unit, element, first,
-                       ops::unit_for("_", first, wide));
+                       ops::unit_for("_", first, real_type(wide)));
     element = fmt::format("({0} * {2} - {1} * {2})", element, first, unit);
     finish += " / " + unit;
-  } else if (is_float(x.dtype())) {
+  } else if (is_inexact(x.dtype())) {
     element = fmt::format("({} - {})", element, first);
   } else if (!x.device().supports(wide)) {
     // Integers keep those digits once the least is taken off. Their halves cannot overflow.

@@ -20,7 +20,7 @@ Tensor scan_along(std::string_view op, std::string_view text, const Tensor& x, i
   const std::string filled =
       fmt::format(fmt::runtime(text), fmt::arg("at", at),
                   fmt::arg("before", ops::access("", row.subscripts("pad(t-1)"))),
-                  fmt::arg("term", is_float(x.dtype()) ? "x" + at : "i64(x" + at + ")"));
+                  fmt::arg("term", is_inexact(x.dtype()) ? "x" + at : "i64(x" + at + ")"));
   return row.restore(run_op(op, filled, {{"x", row.tensor}}));
 }
 
@@ -45,7 +45,7 @@ Tensor cumprod(const Tensor& x, int axis, std::optional<DType> dtype) {
 }
 
 Tensor logcumsumexp(const Tensor& x, int axis) {
-  const Tensor floats = is_float(x.dtype()) ? x : x.astype(DType::F32);
+  const Tensor floats = is_inexact(x.dtype()) ? x : x.astype(DType::F32);
   return scan_along("logcumsumexp", kLogCumSumExp, floats, axis);
 }
 

@@ -153,7 +153,7 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
   std::string last = list_statements(program);
   std::string text = "before the passes\n" + last;
   if (target.interprets) return text;
-  run_passes(program, target, [&](std::string_view pass, const ir::Program& next) {
+  run_passes(lower_complex(program), target, [&](std::string_view pass, const ir::Program& next) {
     const std::string now = list_statements(next);
     text.append("after ").append(pass).append(now == last ? ": the same\n" : "\n" + now);
     last = now;
@@ -162,6 +162,7 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
 }
 
 Division divide(ir::Program program, const Target& target) {
+  program = lower_complex(std::move(program));
   const bool may_cut = !target.interprets && has_large_intermediate(program, target);
   const bool has_parts = needs_parts(program, target);
   if (!has_parts && !may_cut) return as_one_part(std::move(program));

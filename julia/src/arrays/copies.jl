@@ -3,7 +3,7 @@
 function Base.similar(x::Union{AbstractTensor,Rearranged,Transposed}, ::Type{T},
                       dims::Dims) where {T}
     # Base's generic code on the host may ask for anything, such as an array of indices.
-    T <: Element || !is_host(device(x)) || return Array{T}(undef, dims)
+    T <: Stored || !is_host(device(x)) || return Array{T}(undef, dims)
     return allocate(family(x), device(x), T, dims)
 end
 

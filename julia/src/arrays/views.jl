@@ -84,7 +84,7 @@ for signature in ((), (:(::typeof(reshape)),))
     @eval function Base.reinterpret($(signature...), ::Type{T}, x::AbstractTensor) where {T}
         types = Tuple{$(map(_ -> :(typeof(reshape)), signature)...),Type{T},AbstractArray}
         wrapper = invoke(reinterpret, types, $(shaping...), T, x)
-        is_strided = T <: Element && element_layout(wrapper) !== nothing
+        is_strided = T <: Stored && element_layout(wrapper) !== nothing
         return is_strided ? borrow_tensor(wrapper) : wrapper
     end
 end

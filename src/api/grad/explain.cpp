@@ -18,7 +18,7 @@ namespace {
 
 int tensor_at(const ir::Program& program, const Argument& argument, int position) {
   const auto info = std::ranges::find(program.tensors, position, &ir::TensorInfo::argument);
-  if (info == program.tensors.end() || !is_float(info->dtype)) {
+  if (info == program.tensors.end() || !is_inexact(info->dtype)) {
     fail("{} is {}, and only a float tensor has a gradient", argument.name,
          info == program.tensors.end() ? "a number" : to_string(info->dtype));
   }

@@ -71,7 +71,7 @@ Tensor detached(const Tensor& tensor) {
 }
 
 void record(std::span<const Tensor> inputs, const Tensor& output, const Linear& operation) {
-  if (!is_float(output.dtype())) return;
+  if (!is_inexact(output.dtype())) return;
   struct Traced {
     std::vector<int> variables;
     std::vector<int> positions;

@@ -62,7 +62,7 @@ class Run {
   /// Gives the primals as they are traced.
   Tensors start(std::string_view op, const Tensors& primals) {
     for (const Tensor& primal : primals) {
-      if (!is_float(primal.dtype())) {
+      if (!is_inexact(primal.dtype())) {
         fail(
             "{}: input {} is {}, and only a float tensor has a gradient\n"
             "  convert it with astype, or leave it out of the inputs",
@@ -102,7 +102,7 @@ class Run {
     std::set<const runtime::Storage*> seen;
     for (std::size_t n = 0; n < outputs_.size(); ++n) {
       const std::optional<Tensor>& given = cotangents[n];
-      if (!given || !is_float(outputs_[n].dtype)) continue;
+      if (!given || !is_inexact(outputs_[n].dtype)) continue;
       Tensor seed = outputs_[n].accept(*given, fmt::format("vjp: cotangent {}", n), "output");
       seen.insert(given->impl().storage.get());
       if (variables_[n] >= 0) seeds.emplace_back(variables_[n], std::move(seed));
@@ -216,7 +216,7 @@ Jvp jvp(const Function& function, const Tensors& primals, const Tensors& tangent
   Tensors anywhere;
   for (const Tensor& output : result.outputs) {
     Form form(output);
-    if (!is_float(form.dtype)) form.dtype = DType::F32;
+    if (!is_inexact(form.dtype)) form.dtype = DType::F32;
     // Not 0, at which a custom rule that leaves Ricci would pass for one that gives nothing.
     anywhere.emplace_back(form.zeros()).fill(1.0);
   }

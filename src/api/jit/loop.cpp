@@ -31,7 +31,7 @@ class Knot {
   Knot(std::shared_ptr<tape::Tape> tape, const Tensors& init, const Tensors& carried)
       : tape_(std::move(tape)), first_node_(tape_->size()), first_variable_(tape_->new_variable()) {
     for (std::size_t n = 0; n < init.size(); ++n) {
-      if (!is_float(init[n].dtype())) continue;
+      if (!is_inexact(init[n].dtype())) continue;
       Strand& strand = strands_.emplace_back(Strand{n, number_of(init[n]), tape_->new_variable()});
       tape::attach(carried[n], {tape_, strand.start});
     }

@@ -119,7 +119,13 @@ ExprPtr lower_padding(Context& context, const TensorInfo& tensor) {
   const DType type = compute_type(tensor.dtype);
   if (!context.text.padding) return constant(false, type);
   const Node& node = *context.text.padding;
-  if (is_float(type) || !is_float(type_of(context, node).dtype)) return lower(context, node, type);
+  if (is_complex(type_of(context, node).dtype) && !is_complex(type)) {
+    context.scope.refuse({fmt::format("{} is real, but its padding is complex", tensor.name),
+                          {node.place},
+                          {"convert it to a complex type in an earlier statement"}});
+  }
+  if (is_inexact(type) || !is_float(type_of(context, node).dtype))
+    return lower(context, node, type);
 
   // The cast saturates, so -inf pads an integer tensor with its least value.
   ExprPtr value = lower(context, node, context.scope.default_float());

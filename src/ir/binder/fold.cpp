@@ -49,7 +49,9 @@ std::optional<double> evaluate_float(Op op, double a, double b) {
 }  // namespace
 
 ExprPtr fold(Op op, std::vector<ExprPtr> operands, OnOverflow overflow) {
+  const bool is_real = op != Op::Complex && !is_complex(operands.back()->type);
   ExprPtr expr = apply(op, std::move(operands));
+  if (!is_real) return expr;
   const std::vector<ExprPtr>& inputs = expr->operands;
   const bool literal = std::ranges::all_of(inputs, is_constant);
   if (std::ranges::all_of(inputs, [](const ExprPtr& x) { return integer_in(*x).has_value(); })) {
@@ -65,6 +67,8 @@ ExprPtr fold(Op op, std::vector<ExprPtr> operands, OnOverflow overflow) {
 }
 
 ExprPtr fold_cast(ExprPtr operand, DType dtype) {
+  if (is_complex(dtype) && !is_complex(operand->type))
+    return cast(fold_cast(std::move(operand), real_type(dtype)), dtype);
   const bool stays_known = operand->op == Op::Known && !is_float(dtype);
   if (!stays_known && !is_constant(operand)) return cast(std::move(operand), dtype);
   return (stays_known ? known : constant)(cast_number(operand->value, dtype), compute_type(dtype));

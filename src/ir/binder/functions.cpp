@@ -34,8 +34,8 @@ constexpr Function kFunctions[] = {
     {"?", 3, Choice, Op::Select},
     {"where", 3, Choice, Op::Select},
     {"ifelse", 3, Choice, Op::Select},
-    {"abs", 1, Arithmetic, Op::Abs},
-    {"abs2", 1, Arithmetic, Op::Mul},
+    {"abs", 1, Part, Op::Abs},
+    {"abs2", 1, Part, Op::Mul},
     {"sign", 1, Arithmetic, Op::Sign},
     {"relu", 1, Arithmetic, Op::Relu},
     {"floor", 1, Rounding, Op::Floor},
@@ -83,6 +83,11 @@ constexpr Function kFunctions[] = {
     {"isinf", 1, Test, Op::IsInf},
     {"isfinite", 1, Test, Op::IsFinite},
     {"stop_gradient", 1, Keep, Op::StopGradient},
+    {"conj", 1, Keep, Op::Neg},
+    {"real", 1, Part, Op::Real},
+    {"imag", 1, Part, Op::Imag},
+    {"angle", 1, Part, Op::Imag},
+    {"complex", 2, Pair, Op::Complex},
     {"bitand", 2, Bitwise, Op::BitAnd},
     {"bitor", 2, Bitwise, Op::BitOr},
     {"bitxor", 2, Bitwise, Op::BitXor},
@@ -104,6 +109,8 @@ constexpr Function kFunctions[] = {
     {"bf16", 1, Cast, Op::Cast, DType::BF16},
     {"f32", 1, Cast, Op::Cast, DType::F32},
     {"f64", 1, Cast, Op::Cast, DType::F64},
+    {"c64", 1, Cast, Op::Cast, DType::C64},
+    {"c128", 1, Cast, Op::Cast, DType::C128},
 };
 
 /// Words of the notation that are no functions, and what to write for the function of that name.

@@ -22,6 +22,8 @@ enum class Family : std::uint8_t {
   Test,        // of a float, to bool
   Choice,      // a condition, and two of any type
   Keep,        // any type
+  Part,        // as Arithmetic, but from a complex number to a real one
+  Pair,        // from two real numbers to a complex one
   Random,      // of a key
   Cast,
   Size,

@@ -71,6 +71,18 @@ class Resolver {
  private:
   int rank_of(int tensor) const { return scope_.tensors()[tensor].layout.rank(); }
 
+  template <typename Visit>
+  void for_each_part(const Visit& visit) const {
+    const notation::Statement& text = context_.text;
+    for_each_node(text.target, visit);
+    for_each_node(text.body, visit);
+    if (text.filter) for_each_node(*text.filter, visit);
+    for (const Node& finaliser : text.finalisers) for_each_node(finaliser, visit);
+    for (const notation::StatedRange& range : text.ranges) {
+      for (const Node& bound : range.bounds) for_each_node(bound, visit);
+    }
+  }
+
   /// Finds how many indices `...` stands for, before any of them is needed.
   void count_run() {
     const auto count = [&](const Node& node) {
@@ -84,14 +96,7 @@ class Resolver {
       run_source_ = &node;
       run_length_ = length;
     };
-    const notation::Statement& text = context_.text;
-    for_each_node(text.target, count);
-    for_each_node(text.body, count);
-    if (text.filter) for_each_node(*text.filter, count);
-    for (const Node& finaliser : text.finalisers) for_each_node(finaliser, count);
-    for (const notation::StatedRange& range : text.ranges) {
-      for (const Node& bound : range.bounds) for_each_node(bound, count);
-    }
+    for_each_part(count);
   }
 
   [[noreturn]] void refuse_runs(const Node& access, int length) const {
@@ -129,7 +134,27 @@ class Resolver {
       return Meaning{.tensor = binding->tensor, .number = binding->number};
     }
     if (ExprPtr number = constant_named(name)) return Meaning{.number = std::move(number)};
+    if (name == "im" && !is_index(name))
+      return Meaning{
+          .number = apply(Op::Complex, {constant(0.0, DType::F64), constant(1.0, DType::F64)})};
     return std::nullopt;
+  }
+
+  bool has_stated_range(std::string_view name) const {
+    return std::ranges::any_of(context_.text.ranges,
+                               [&](const auto& range) { return range.index.name == name; });
+  }
+
+  /// Whether it has a stated range, or stands in a subscript.
+  bool is_index(std::string_view name) const {
+    bool found = has_stated_range(name);
+    for_each_part([&](const Node& node) {
+      if (node.kind != Kind::Read) return;
+      for_each_node(node, [&](const Node& part) {
+        found = found || (part.kind == Kind::Name && part.name == name);
+      });
+    });
+    return found;
   }
 
   Meaning meaning_of(const Node& node, const Position& position) {
@@ -144,9 +169,8 @@ class Resolver {
     }
     if (const std::optional<Meaning> scalar = as_scalar(node.name)) return *scalar;
     const int index = find_index(context_, node.name);
-    const auto states_it = [&](const auto& range) { return range.index.name == node.name; };
-    const bool is_stray = position.in_bound && !position.in_subscript && index < 0 &&
-                          std::ranges::none_of(context_.text.ranges, states_it);
+    const bool is_stray =
+        position.in_bound && !position.in_subscript && index < 0 && !has_stated_range(node.name);
     if (node.kind == Kind::Scalar || position.only_scalars != nullptr || is_stray) {
       const char* part = position.only_scalars;
       scope_.refuse({fmt::format("there is no scalar named {}", node.name),

@@ -50,10 +50,17 @@ std::string names_of(const Context& context, IndexMask indices) {
 
 void set_types(Context& context, Reduction& reduction) {
   Type body = type_of(context, context.text.body);
+  const bool orders = reduction.reducer == Reducer::Max || reduction.reducer == Reducer::Min ||
+                      reduction.reducer >= Reducer::LogSumExp;
+  if (orders && is_complex(body.dtype)) {
+    context.scope.refuse({fmt::format("{} takes no complex number", context.text.reducer->name),
+                          {context.text.body.place},
+                          {"say which part is meant, with real, imag or abs"}});
+  }
   switch (reduction.reducer) {
     case Reducer::Sum:
     case Reducer::Product:
-      if (!is_float(body.dtype) && (reduction.reduced != 0 || reduction.scatter != nullptr)) {
+      if (!is_inexact(body.dtype) && (reduction.reduced != 0 || reduction.scatter != nullptr)) {
         body.dtype = DType::I64;
       }
       break;

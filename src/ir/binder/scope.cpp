@@ -14,7 +14,7 @@ Scope::Scope(const notation::Formula& formula, std::span<const ArgumentInfo> arg
     : formula_(formula), arguments_(arguments), options_(options), used_(arguments.size()) {
   if (options.base != 0 && options.base != 1) fail("base is {}, but must be 0 or 1", options.base);
   for (std::size_t n = 0; n < arguments.size(); ++n) add_argument(static_cast<int>(n));
-  if (options.prefers_f64 && std::ranges::none_of(program_.tensors, is_float, &TensorInfo::dtype))
+  if (options.prefers_f64 && std::ranges::none_of(program_.tensors, is_inexact, &TensorInfo::dtype))
     default_float_ = DType::F64;
 }
 
@@ -34,7 +34,7 @@ void Scope::add_argument(int position) {
     tensor.argument = position;
     tensor.alias_group = argument.alias_group;
     tensor.alias_view = argument.alias_view;
-    if (argument.dtype == DType::F64) default_float_ = DType::F64;
+    if (real_type(argument.dtype) == DType::F64) default_float_ = DType::F64;
   } else if (std::holds_alternative<double>(*argument.number)) {
     binding.number = scalar(static_cast<int>(program_.scalars.size()),
                             argument.is_integer ? DType::I64 : DType::F64);

@@ -54,11 +54,14 @@ void require_writable(const Context& context, Type result) {
                   {place},
                   {"it is a broadcast, or windows that share elements", "pass a copy"}});
   }
-  if (is_float(result.dtype) && !is_float(tensor.dtype)) {
-    scope.refuse({fmt::format("{} is {}, but the value written to it is {}", tensor.name,
-                              to_string(tensor.dtype), to_string(result.dtype)),
-                  {place, context.text.body.place},
-                  {fmt::format("cast the value with {}(...)", to_string(tensor.dtype))}});
+  const bool loses_part = is_complex(result.dtype) && !is_complex(tensor.dtype);
+  if (loses_part || (is_float(result.dtype) && !is_inexact(tensor.dtype))) {
+    scope.refuse(
+        {fmt::format("{} is {}, but the value written to it is {}", tensor.name,
+                     to_string(tensor.dtype), to_string(result.dtype)),
+         {place, context.text.body.place},
+         {loses_part ? "say which part is meant, with real, imag or abs"
+                     : fmt::format("cast the value with {}(...)", to_string(tensor.dtype))}});
   }
 }
 
@@ -170,7 +173,8 @@ class Lowering {
 
   /// A weak float takes the type of the tensor that it is written to.
   DType stored_type(Type type) const {
-    if (context_.defines() || !type.weak || !is_float(type.dtype)) return compute_type(type.dtype);
+    if (context_.defines() || !type.weak || !is_inexact(type.dtype))
+      return compute_type(type.dtype);
     return compute_type(context_.scope.tensors()[context_.target().tensor].dtype);
   }
 

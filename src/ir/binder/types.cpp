@@ -3,19 +3,23 @@
 #include <fmt/core.h>
 
 #include <span>
+#include <utility>
 
 #include "ir/binder/draws.hpp"
+#include "ir/complex.hpp"
 
 namespace ricci::ir::binder {
 namespace {
 
-/// bool < integer < float.
+/// bool < integer < float < complex.
 int kind_of(DType dtype) {
+  if (is_complex(dtype)) return 3;
   if (is_float(dtype)) return 2;
   return is_integer(dtype) ? 1 : 0;
 }
 
 Type type_of_number(const Context& context, DType type) {
+  if (is_complex(type)) return {complex_type(context.scope.default_float()), true};
   return {is_float(type) ? context.scope.default_float() : type, true};
 }
 
@@ -43,6 +47,15 @@ bool is_negative_literal(const Node& node) {
        {"cast with i64(...)"}});
 }
 
+void require_takes_complex(const Context& context, const Node& call, const Function& function) {
+  const bool loses_part = function.family == Family::Cast && !is_complex(function.dtype) &&
+                          function.dtype != DType::Bool;
+  if (takes_complex(function.op) && !loses_part) return;
+  context.scope.refuse({fmt::format("{} takes no complex number", call.name),
+                        {call.place},
+                        {"say which part is meant, with real, imag or abs"}});
+}
+
 Type type_of_random(Context& context, const Node& call) {
   const Node& key = call.operands.front();
   if (const DType dtype = type_of(context, key).dtype; dtype != DType::I64) {
@@ -53,7 +66,7 @@ Type type_of_random(Context& context, const Node& call) {
   }
   if (is_draw(call)) return {context.scope.default_float()};
   const Type position = type_of(context, call.operands.back());
-  if (is_float(position.dtype)) refuse_float(context, call, position);
+  if (is_inexact(position.dtype)) refuse_float(context, call, position);
   return {DType::I64};
 }
 
@@ -65,6 +78,10 @@ Type type_of_call(Context& context, const Node& node) {
   switch (function.family) {
     case Family::Cast:
       return {function.dtype, false};
+    case Family::Part:
+      return {real_type(operands.dtype), operands.weak};
+    case Family::Pair:
+      return {complex_type(operands.dtype), operands.weak};
     case Family::Comparison:
     case Family::Test:
       return {DType::Bool, operands.weak};
@@ -108,8 +125,8 @@ Type infer(Context& context, const Node& node) {
   context.scope.refuse(
       {fmt::format("a subscript of {} is {}, not an integer", use.text->name, to_string(dtype)),
        {slot.inner->place},
-       {is_float(dtype) ? "cast it with i64(...), or divide with //"
-                        : "to select by a mask, write a filter: if m[i]; for 0 or 1, i64(...)"}});
+       {is_inexact(dtype) ? "cast it with i64(...), or divide with //"
+                          : "to select by a mask, write a filter: if m[i]; for 0 or 1, i64(...)"}});
 }
 
 }  // namespace
@@ -123,11 +140,15 @@ Type type_of(Context& context, const Node& node) {
 Type operand_type(Context& context, const Node& node, const Function& function) {
   const Type common = meet_all(
       context, std::span(node.operands).subspan(function.family == Family::Choice ? 1 : 0));
+  if (is_complex(common.dtype)) require_takes_complex(context, node, function);
   switch (function.family) {
+    case Family::Part:
+      return function.name == "angle" ? as_float(context, common) : as_number(common);
     case Family::Arithmetic:
     case Family::Rounding:
       return as_number(common);
     case Family::Real:
+    case Family::Pair:
       return as_float(context, common);
     case Family::Power:
       return is_negative_literal(node.operands[1]) ? as_float(context, common) : as_number(common);
@@ -154,11 +175,14 @@ Type meet(Type a, Type b) {
   if (!a.weak && !b.weak) return {promote(a.dtype, b.dtype), false};
   const bool a_wins = a.weak ? kind_of(a.dtype) > kind_of(b.dtype)  //
                              : kind_of(a.dtype) >= kind_of(b.dtype);
-  return {a_wins ? a.dtype : b.dtype, a.weak && b.weak};
+  const auto [winner, other] = a_wins ? std::pair(a, b) : std::pair(b, a);
+  const bool takes_precision =
+      winner.weak && is_complex(winner.dtype) && !other.weak && is_float(other.dtype);
+  return {takes_precision ? complex_type(other.dtype) : winner.dtype, a.weak && b.weak};
 }
 
 Type as_float(const Context& context, Type type) {
-  return {is_float(type.dtype) ? type.dtype : context.scope.default_float(), type.weak};
+  return {is_inexact(type.dtype) ? type.dtype : context.scope.default_float(), type.weak};
 }
 
 Type as_number(Type type) {

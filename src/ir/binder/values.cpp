@@ -12,6 +12,8 @@
 #include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/types.hpp"
+#include "ir/complex.hpp"
+#include "ir/rewrite/edit.hpp"
 
 namespace ricci::ir::binder {
 namespace {
@@ -37,6 +39,9 @@ ExprPtr power_of_a_half(const ExprPtr& base) {
 }
 
 std::optional<double> fixed_exponent(const Expr& exponent) {
+  if (exponent.op == Op::Complex)
+    return is_constant(exponent.operands[1], 0) ? fixed_exponent(*exponent.operands[0])
+                                                : std::nullopt;
   const bool converts = exponent.op == Op::Cast && exponent.dtype == exponent.type;
   const Expr& source = converts ? *exponent.operands[0] : exponent;
   if (source.op != Op::Constant && source.op != Op::Known) return std::nullopt;
@@ -46,9 +51,11 @@ std::optional<double> fixed_exponent(const Expr& exponent) {
 ExprPtr power(const ExprPtr& base, const ExprPtr& exponent, OnOverflow overflow) {
   const bool real = is_float(base->type);
   const std::optional<double> fixed = fixed_exponent(*exponent);
-  if (fixed == 0.5) return power_of_a_half(base);
+  if (fixed == 0.5) return real ? power_of_a_half(base) : apply(Op::Sqrt, {base});
   if (!fixed || integer_in(*base) || *fixed != std::trunc(*fixed) ||
-      *fixed < (real ? kLeastFloatPower : 0) ||
+      *fixed < (real                     ? kLeastFloatPower
+                : is_complex(base->type) ? -kGreatestIntegerPower
+                                         : 0) ||
       *fixed > (real ? kGreatestFloatPower : kGreatestIntegerPower)) {
     return fold(Op::Pow, {base, exponent}, overflow);
   }
@@ -80,20 +87,32 @@ ExprPtr comparison(const Function& function, std::vector<ExprPtr> operands) {
   return fold(function.op, std::move(operands));
 }
 
+ExprPtr part_of(const Function& function, const ExprPtr& z, OnOverflow overflow) {
+  if (function.name == "abs") return fold(Op::Abs, {z}, overflow);
+  ExprPtr x = real_part(z);
+  ExprPtr y = imag_part(z);
+  if (function.name == "angle") return apply(Op::Atan2, {y, x});
+  if (function.name != "abs2") return function.op == Op::Real ? x : y;
+  const ExprPtr square = repeated_product(x, 2, overflow);
+  return is_complex(z->type) ? apply(Op::Add, {square, repeated_product(y, 2, overflow)}) : square;
+}
+
 /// Applies `function` to operands that already have their common type.
 ExprPtr combine(const Function& function, std::vector<ExprPtr> operands, OnOverflow overflow) {
   const DType type = operands.back()->type;
   switch (function.family) {
     case Family::Arithmetic:
       if (function.name == "+" && function.arity == 1) return operands[0];
-      if (function.name == "abs2") return repeated_product(operands[0], 2, overflow);
       break;
+    case Family::Part:
+      return part_of(function, operands[0], overflow);
     case Family::Real:
       if (function.name == "times") return apply(Op::Mul, std::move(operands), true);
       break;
     case Family::Rounding:
     case Family::Keep:
-      if (!is_float(type)) return operands[0];
+      if (function.name == "conj") return conjugate(operands[0]);
+      if (!is_inexact(type)) return operands[0];
       break;
     case Family::Power:
       return power(operands[0], operands[1], overflow);
@@ -106,7 +125,7 @@ ExprPtr combine(const Function& function, std::vector<ExprPtr> operands, OnOverf
     case Family::Comparison:
       return comparison(function, std::move(operands));
     case Family::Test:
-      if (!is_float(type)) return constant(function.op == Op::IsFinite, DType::Bool);
+      if (!is_inexact(type)) return constant(function.op == Op::IsFinite, DType::Bool);
       break;
     case Family::Cast:
       return fold_cast(operands[0], function.dtype);
@@ -126,8 +145,9 @@ ExprPtr lower_call(Context& context, const Node& node, DType weak_float, OnOverf
   const Type common = operand_type(context, node, function);
   const Type result = type_of(context, node);
   DType type = compute_type(common.dtype);
-  if (common.weak && is_float(type) && is_float(result.dtype)) {
-    type = result.weak ? weak_float : compute_type(result.dtype);
+  if (common.weak && is_inexact(type) && is_inexact(result.dtype)) {
+    const DType part = result.weak ? weak_float : real_type(compute_type(result.dtype));
+    type = is_complex(type) ? complex_type(part) : part;
   }
   std::vector<ExprPtr> operands;
   for (const Node& operand : node.operands) {
@@ -150,13 +170,15 @@ ExprPtr lower_leaf(Context& context, const Node& node, DType weak_float) {
   if (meaning.tensor >= 0) {
     return read({meaning.tensor, {}}, context.scope.tensors()[meaning.tensor].dtype);
   }
+  if (is_complex(meaning.number->type))
+    return apply(Op::Complex, {constant(0.0, weak_float), constant(1.0, weak_float)});
   return is_float(meaning.number->type) ? fold_cast(meaning.number, weak_float) : meaning.number;
 }
 
 }  // namespace
 
 ExprPtr lower(Context& context, const Node& node, DType type, OnOverflow overflow) {
-  const DType weak_float = is_float(type) ? type : context.scope.default_float();
+  const DType weak_float = is_inexact(type) ? real_type(type) : context.scope.default_float();
   if (node.kind == Kind::Read) return fold_cast(lower_read(context, node), type);
   if (node.kind == Kind::Call || node.kind == Kind::Operator) {
     return fold_cast(lower_call(context, node, weak_float, overflow), type);
@@ -169,7 +191,7 @@ std::optional<std::int64_t> known_integer(Context& context, const Node& node) {
 }
 
 void require_integer(Context& context, const Node& node, std::string_view what) {
-  if (!is_float(type_of(context, node).dtype)) return;
+  if (!is_inexact(type_of(context, node).dtype)) return;
   context.scope.refuse(
       {fmt::format("{} must be an integer, but {} is a float", what, context.text_of(node)),
        {node.place},

@@ -165,6 +165,8 @@ ExprPtr both(const ExprPtr& a, const ExprPtr& b) {
 
 bool is_constant(const ExprPtr& expr, double value) {
   const auto matches = [&](auto own) { return static_cast<double>(own) == value; };
+  if (expr->op == Op::Complex)
+    return is_constant(expr->operands[0], value) && is_constant(expr->operands[1], 0);
   return expr->op == Op::Constant && std::visit(matches, expr->value);
 }
 

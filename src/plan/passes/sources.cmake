@@ -1,6 +1,6 @@
 ricci_sources(absorb_maps.cpp arrange_operands.cpp collisions.cpp constraints.cpp edit.cpp
               flatten_maps.cpp follow_bands.cpp forward_pieces.cpp hoist_invariants.cpp inline_statements.cpp
-              limit_tensors.cpp lower_ragged.cpp lower_scatter.cpp lower_steps.cpp lower_writes.cpp
+              limit_tensors.cpp lower_complex.cpp lower_ragged.cpp lower_scatter.cpp lower_steps.cpp lower_writes.cpp
               order_products.cpp ragged.cpp
               round_factors.cpp run_checks_first.cpp scans.cpp separate_overlaps.cpp share_updates.cpp
               straighten_views.cpp targets.cpp unroll_steps.cpp weight_panels.cpp)
