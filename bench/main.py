@@ -25,6 +25,7 @@ ON_ANY_DEVICE: dict[str, Table] = {
     "everyday": program_table.everyday,
 }
 WITH_PEERS: dict[str, Table] = ON_ANY_DEVICE | {
+    "notation": program_table.notation,
     "formula": formula_table.run,
     "gradient": gradient_table.against_peers,
     "network": network_table.run,

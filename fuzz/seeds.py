@@ -26,6 +26,15 @@ IN_ORDER = [
     "0; x i32 6 0\ng[t] := x[h[pad(t-1)]] (t in 0:6); h[t+1] := g[t] // 2 + h[pad(t)]",
     "0; d f32 2 0 9 0\n(argkmin) near[q,r] := d[q,n] if n != q |> d[q,_] (r in 0:3)",
 ]
+RAGGED = [
+    "0; p i32 4 0; c i64 7 0; x f32 5 0 2 0\ny[i,d] := x[c[e],d] (e in p[i]:p[i+1])",
+    "1; x f64 6 -1\n(max) s[i] := x[i-j] * x[j] (j in 1:i, i in 1:3)",
+    "0; n u8 3 0\ny[i+k] := j (j in -1:n[i], k in j:2j)",
+]
+COMPLEX = [
+    "0; x f32 4 0\nX[k] := x[n] * exp(-2pi * im * k * n / 4) (k in 0:4)",
+    "0; z c128 3 0; w c64 3 0\nz[i] -= conj(w[pad(i-1)])^2 / z[j] |> sqrt(_) * angle(_) pad=im",
+]
 
 
 def written(write: Callable[..., None], *arguments: Any, **options: Any) -> bytes:
@@ -46,7 +55,7 @@ def formula() -> Iterator[bytes]:
         case = json.loads(line)
         header = [str(case["base"]), *(argument(*item) for item in case["inputs"].items())]
         yield f"{'; '.join(header)}\n{case['formula']}".encode()
-    for text in DRAWS + IN_ORDER:
+    for text in DRAWS + IN_ORDER + RAGGED + COMPLEX:
         yield text.encode()
 
 
@@ -56,7 +65,7 @@ def inline_list() -> Iterator[bytes]:
 
 
 def npy() -> Iterator[bytes]:
-    for array in [MATRIX, MATRIX.T.astype(">f4"), MATRIX > 2, MATRIX[:0], np.array(1, "f2")]:
+    for array in [MATRIX, MATRIX.T.astype(">f4"), MATRIX > 2, MATRIX[:0], np.array(1j, "c8")]:
         for version in (1, 2, 3):
             yield written(np.lib.format.write_array, array, (version, 0))
     yield gzip.compress(written(np.save, MATRIX))

@@ -56,14 +56,43 @@ def _heat_with_source(u: rc.Tensor) -> rc.Tensor:
     return u.sum()
 
 
+_NEAREST = "d[q,n] := (a[q,k] - b[n,k])^2; (argkmin) near[q,r] := d[q,n] (r in 0:10)"
+_ATTENTION = """
+    s[i,j] := q[i,d] * k[j,d] |> where(j <= i, 30tanh(_ / 30) - 0.1(i - j), -inf)
+    (logsumexp) l[i] := s[i,j]
+    o[i,e] := exp(s[i,j] - l[i]) * v[j,e]"""
+_ENTROPY = """
+    y[n] := 7n (n in axes(x, 0))
+    z[n,v] := x[n,d] * W[v,d]; (logsumexp) l[n] := z[n,v]; (mean) loss := l[n] - z[n,y[n]]"""
+
+
+def _megabytes_beyond_results(text: str, has_gradient: bool, **shapes: tuple[int, int]) -> float:
+    inputs = {name: rc.ones(shape) for name, shape in shapes.items()}
+    formula = rc.Formula(text)
+    rc.reset_stats()
+    before = rc.stats()["peak_bytes"]
+    if has_gradient:
+        result, pullback = rc.vjp(lambda given: formula(**given), inputs)
+        results = [result, *pullback(result)[0].values()]
+    else:
+        results = [formula(**inputs)]
+    return float(rc.stats()["peak_bytes"] - before - sum(x.numpy().nbytes for x in results)) / 1e6
+
+
 def measure() -> list[tuple[str, float, float]]:
     """What is measured, its figure, and the most that the project accepts."""
     bodies, field = rc.ones((20_000, 3)), rc.ones((1024, 1024))
     heat = rc.jit(rc.grad(_heat_with_source))
+    nearest = _megabytes_beyond_results(_NEAREST, False, a=(1000, 32), b=(100_000, 32))
+    attention = _megabytes_beyond_results(_ATTENTION, True, **dict.fromkeys("qkv", (4096, 64)))
+    entropy = _megabytes_beyond_results(_ENTROPY, True, x=(1024, 256), W=(32_000, 256))
     return [
         ("A new length over a repeated one, eager", _new_length(lambda f: f), 3),
         ("A new length over a repeated one, jit", _new_length(rc.jit), 3),
         ("Planning 2,000 statements over 200", _seconds_to_plan(200) / _seconds_to_plan(20), 12),
         ("MB for 20,000 bodies", _extra_megabytes(rc.jit(_forces), bodies), 50),
         ("MB for the gradient of 200 heat steps", _extra_megabytes(heat, field), 200),
+        ("MB for the ten nearest of 100,000 points", nearest, 16),
+        ("MB for a user's attention at 4,096 tokens, f+b", attention, 32),
+        ("MB for a cross-entropy of 1024×32,000, f+b", entropy, 32),
     ]

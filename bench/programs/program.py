@@ -32,6 +32,12 @@ class Program:
     has_long_loop: bool = False
     suits_numpy: bool = False
     tolerance: float = 1e-4
+    # What Ricci runs in the place of `function`, on the same inputs.
+    formula: str = ""
+    # The only peers that can run it, where not all can.
+    peers: tuple[str, ...] = ()
+    # Inputs that random values cannot stand for.
+    given: Callable[[], Inputs] = dict
 
     def inputs(self) -> Inputs:
         """Weights are scaled, so that deep networks keep their activations near 1."""
@@ -40,7 +46,8 @@ class Program:
             if name.startswith("w") and x.ndim > 1:
                 x *= prod(x.shape[1:]) ** -0.5
         rng = np.random.default_rng(1)
-        return inputs | {name: rng.integers(0, n, self.shapes[name]) for name, n in self.integers}
+        inputs |= {name: rng.integers(0, n, self.shapes[name]) for name, n in self.integers}
+        return inputs | self.given()
 
     def varied(self) -> list[str]:
         """The inputs that get a gradient."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from bench.programs.everyday import EVERYDAY
+from bench.programs.formulas import FORMULAS
 from bench.programs.networks import NETWORKS
 from bench.programs.numerics import NUMERICS
 from bench.programs.program import Program
@@ -11,7 +12,7 @@ from bench.rows import Array
 from bench.timing import Call, median_seconds, seconds_once
 
 PROGRAMS = NETWORKS | NUMERICS
-ALL = PROGRAMS | EVERYDAY
+ALL = PROGRAMS | EVERYDAY | FORMULAS
 
 
 class ProgramSide(ABC):

@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 from bench.formula_table import PEERS, Times, further_round
 from bench.programs.everyday import EVERYDAY
+from bench.programs.formulas import FORMULAS
 from bench.programs.program import Program
 from bench.programs.side import ALL, PROGRAMS
 from bench.rows import disagreement
@@ -41,6 +42,8 @@ def _measure(session: Session, row: str) -> Times:
     times: Times = {}
     expected = None
     for side in session.sides:
+        if side not in ("ricci", *(ALL[row].peers or PEERS)):
+            continue
         for name in session.ask(side, "formulations", row):
             print(f"{row}, {side}: {name} ...", file=sys.stderr)
             results = session.ask(side, "results", row, name, _device_of(session, side))
@@ -88,6 +91,10 @@ def programs(session: Session) -> None:
 
 def everyday(session: Session) -> None:
     _run(session, "Everyday ops", EVERYDAY)
+
+
+def notation(session: Session) -> None:
+    _run(session, "Recurrences and ragged ranges", FORMULAS)
 
 
 def _first_call_from_disk(session: Session, row: str) -> float:

@@ -1,5 +1,6 @@
 """Ricci, with one `jit` around each program."""
 
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -62,6 +63,9 @@ class Ricci(ProgramSide):
 
     def prepare(self, program: Program, name: str, device: str) -> Call:
         inputs = {key: rc.asarray(x).copy().to(device) for key, x in program.inputs().items()}
+        if program.formula:
+            formula = rc.Formula(program.formula)
+            program = replace(program, function=lambda _, given: formula(**given))
         if program.kind == "train":
             call = _training(program, inputs)
         elif program.kind == "f+b":

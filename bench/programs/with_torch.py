@@ -30,6 +30,7 @@ LIBRARY = SimpleNamespace(
         for name in ["concatenate", "erf", "exp", "log", "logsumexp", "sqrt"]
     },
     scan=_scan,
+    sparse_matrix=torch.sparse_csr_tensor,
     permute=torch.permute,
     dense=torch.Tensor.contiguous,
     pad_with_zeros=lambda x: functional.pad(x, (1, 1, 1, 1)),

@@ -183,7 +183,7 @@ def test_files_and_other_libraries(tmp_path, rng, dtype):
     assert_array_equal(rc.io.load(tmp_path / "a.npy"), z)
     rc.io.save(tmp_path / "b.npy", x.T)
     assert_array_equal(np.load(tmp_path / "b.npy"), z.T)
-    rc.io.save_all({"z": x}, tmp_path / "c.safetensors")
+    rc.io.save(tmp_path / "c.safetensors", {"z": x})
     assert_array_equal(rc.io.load_all(tmp_path / "c.safetensors")["z"], z)
     assert x.tolist() == z.tolist()
     assert complex(x[1, 2]) == x[1, 2].item() == z[1, 2]

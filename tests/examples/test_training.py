@@ -5,6 +5,7 @@ import os
 import re
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,31 @@ def test_regression_reaches_the_least_squares_error(example):
 def test_the_character_model_learns_a_refrain(example):
     Path("text").write_text("row, row, row your boat\n" * 100)
     assert "your boat\nrow, " in example("char_lstm", "text", "--steps", 60, "--length", 100).stdout
+
+
+SCRIPTS = {"k_nearest": 85, "time_warping": 75, "graph_network": 80, "state_space": 82}
+
+
+def run_script(name, *arguments):
+    script = Path(__file__).parents[2] / "examples" / f"{name}.py"
+    command = [sys.executable, script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("opencl", marks=pytest.mark.devices)])
+def test_the_formulas_of_a_script_tell_stripes_apart(stripes, name, device):
+    done = run_script(name, stripes, "--device", device)
+    assert done.returncode == 0, done.stderr
+    # Warping is blind to where a stripe lies, but for the cost of the noise that it stretches.
+    assert accuracies(done)[-1] >= (40 if name == "time_warping" else 95)
+    assert "has no file train-images" in run_script(name, "absent").stderr
+
+
+@pytest.mark.training
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_script_classifies_fashion_mnist(name):
+    assert accuracies(run_script(name, DATA))[-1] >= SCRIPTS[name]
 
 
 def test_bad_input_gets_a_message(example):

@@ -19,7 +19,7 @@
 namespace ricci::test {
 namespace {
 
-constexpr std::uint64_t kDefaultCases = 210;
+constexpr std::uint64_t kDefaultCases = 221;
 constexpr int kMostFailures = 3;
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {

@@ -6,6 +6,6 @@ ricci_test(
 ricci_test(
   property_test property_test.cpp gradients.cpp memory.cpp random/case.cpp random/derivatives.cpp
   random/draft.cpp
-  random/expressions.cpp random/families.cpp random/fusions.cpp random/orders.cpp random/shared.cpp
+  random/expressions.cpp random/families.cpp random/fusions.cpp random/irregular.cpp random/orders.cpp random/shared.cpp
   random/statement.cpp random/subscripts.cpp
   random/term.cpp ENVIRONMENT ${targets})

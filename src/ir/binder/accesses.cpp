@@ -8,6 +8,7 @@
 
 #include "ir/binder/checks.hpp"
 #include "ir/binder/positions.hpp"
+#include "ir/binder/ragged.hpp"
 #include "ir/binder/ranges.hpp"
 #include "ir/binder/types.hpp"
 #include "ir/binder/values.hpp"
@@ -20,8 +21,6 @@ Subscript counted_from(Subscript subscript, std::int64_t first) {
   subscript.affine.constant = exact_subtract(subscript.affine.constant, first);
   return subscript;
 }
-
-bool is_ragged(const NamedIndex& index) { return index.ragged.has_value(); }
 
 /// The error for a subscript outside its axis. Its headline goes on from "subscript 17".
 notation::Diagnostic outside(const Context& context, const Use& use, const Slot& slot) {
@@ -107,8 +106,7 @@ Subscript lower_subscript(Context& context, const Use& use, const Slot& slot) {
   } else if (slot.widths) {
     const bool reliable = require_inside(context, use, slot, value);
     if (!reliable && slot.edge == Edge::None) position.edge = Edge::Clamp;
-    if (axis.extent == 0 && std::ranges::any_of(context.indices, is_ragged))
-      position.edge = Edge::Pad;
+    if (axis.extent == 0 && ragged_indices(context) != 0) position.edge = Edge::Pad;
   } else if (slot.edge != Edge::Pad && axis.extent == 0) {
     refuse_empty_axis(context, use, slot);
   }
@@ -232,6 +230,9 @@ Access make_target(Context& context, DType dtype) {
     const Subscript value = value_of(context, slot);
     const Range axis = axis_spanned(context, slot, value);
     access.subscripts.push_back(tamed(context, counted_from(value, axis.first)));
+    // Only the points within their bounds were measured.
+    if (!slot.affine && axis.extent > 0 && ragged_indices(context) != 0)
+      access.subscripts.back().edge = Edge::Clamp;
     shape.push_back(axis.extent);
     origin.push_back(slot.moves_to_origin ? 0 : exact_subtract(axis.first, scope.base()));
   }

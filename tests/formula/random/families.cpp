@@ -5,6 +5,7 @@
 
 #include "formula/random/expressions.hpp"
 #include "formula/random/fusions.hpp"
+#include "formula/random/irregular.hpp"
 #include "formula/random/orders.hpp"
 #include "formula/random/shared.hpp"
 
@@ -196,6 +197,9 @@ constexpr Family kFamilies[] = {
     {"attention", attention},
     {"recurrences", recurrences},
     {"best", best},
+    {"ragged", ragged},
+    {"complex_numbers", complex_numbers},
+    {"tables", tables},
 };
 
 }  // namespace

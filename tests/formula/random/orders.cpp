@@ -2,27 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <fmt/ranges.h>
 #include <array>
 
 #include "formula/random/shared.hpp"
 
 namespace ricci::test {
 namespace {
-
-void keep_values_exact(Draft& draft) {
-  draft.has_full_values = draft.allows_infinity = draft.allows_nan = false;
-}
-
-std::vector<std::string> names_of(const Indices& indices) {
-  std::vector<std::string> names;
-  for (const Index& index : indices) names.push_back(index.name);
-  return names;
-}
-
-std::string at(const std::string& tensor, const std::vector<std::string>& subscripts) {
-  return fmt::format("{}[{}]", tensor, fmt::join(subscripts, ","));
-}
 
 std::string range_of(const Draft& draft, const Index& index) {
   return fmt::format("({} in {}:{})", index.name, index.range.first,

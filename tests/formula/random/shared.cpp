@@ -1,10 +1,25 @@
 #include "formula/random/shared.hpp"
 
+#include <fmt/ranges.h>
 #include <utility>
 
 #include "formula/random/expressions.hpp"
 
 namespace ricci::test {
+
+void keep_values_exact(Draft& draft) {
+  draft.has_full_values = draft.allows_infinity = draft.allows_nan = false;
+}
+
+std::vector<std::string> names_of(const Indices& indices) {
+  std::vector<std::string> names;
+  for (const Index& index : indices) names.push_back(index.name);
+  return names;
+}
+
+std::string at(const std::string& tensor, const std::vector<std::string>& subscripts) {
+  return fmt::format("{}[{}]", tensor, fmt::join(subscripts, ","));
+}
 
 int count_between(Draft& draft, int low, int high) {
   return static_cast<int>(draft.dice.between(low, high));

@@ -9,6 +9,11 @@ namespace ricci::test {
 constexpr double kManyElements = 1.5e5;
 constexpr double kManyPoints = 2e6;
 
+void keep_values_exact(Draft& draft);
+std::vector<std::string> names_of(const Indices& indices);
+/// "tensor[i,j]".
+std::string at(const std::string& tensor, const std::vector<std::string>& subscripts);
+
 int count_between(Draft& draft, int low, int high);
 
 /// Reads a new input over `indices`, in any order.
