@@ -18,6 +18,8 @@ OUT := $(abspath $(BUILD))
 VENV := $(OUT)/venv/bin
 CLANG := -DCMAKE_C_COMPILER=clang-$(LLVM) -DCMAKE_CXX_COMPILER=clang++-$(LLVM)
 WITH_PYTHON := -DRICCI_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/python
+# From version 22 it leaves the system's headers alone, which nearly halves its time.
+CLANG_TIDY ?= $(if $(shell command -v micromamba),$(OUT)/clang-tidy/bin/clang-tidy,clang-tidy-$(LLVM))
 CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
 PYTEST = env $$(cat $(OUT)/tests/mocks.env) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q
@@ -152,11 +154,11 @@ lint: needs-lint $(VENV)/.installed ## Check format, layers, types and clang-tid
 	@$(MAKE) --no-print-directory tidy
 
 tidy: FILES ?= $(filter %.cpp %.c,$(SOURCES))
-tidy: needs-build needs-test needs-lint $(VENV)/.installed ## Only clang-tidy, on all code or on FILES
+tidy: needs-build needs-test needs-lint $(VENV)/.installed $(filter $(OUT)/%,$(CLANG_TIDY)) ## Only clang-tidy, on all code or on FILES
 	cmake -S . -B $(BUILD)/tidy --log-level=WARNING $(CLANG) $(WITH_PYTHON) -DRICCI_TESTS=ON \
 	  -DRICCI_EXAMPLES=ON -DRICCI_FUZZ=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	@echo clang-tidy on $(words $(FILES)) files && echo $(FILES) | xargs -n 1 -P $(JOBS) \
-	  clang-tidy-$(LLVM) -p $(BUILD)/tidy --quiet --extra-arg=-fno-caret-diagnostics
+	  $(CLANG_TIDY) -p $(BUILD)/tidy --quiet --extra-arg=-fno-caret-diagnostics
 
 format: needs-lint $(VENV)/.installed ## Format all code
 	@clang-format-$(LLVM) -i $(SOURCES)
@@ -193,6 +195,9 @@ $(OUT)/nvidia/.installed: $(VENV)/.installed
 	$(VENV)/pip install --quiet --upgrade --target $(@D) --no-deps 'nvidia-cutlass>=4' \
 	  'nvidia-cuda-nvdisasm>=13; sys_platform == "linux"'
 	@touch $@
+
+$(OUT)/clang-tidy/bin/clang-tidy:
+	micromamba create --yes --quiet --prefix $(OUT)/clang-tidy --channel conda-forge clang-tools=22 clang-22
 
 $(OUT)/zig/.installed: $(VENV)/.installed
 	$(VENV)/pip install --quiet --upgrade --target $(@D) ziglang

@@ -107,8 +107,9 @@ Division as_one_part(ir::Program program) {
   return whole;
 }
 
-Division in_parts(const ir::Program& simple, const Target& target) {
-  return {simple.tensors, simple.results, cut_out(simple, partition(simple, target))};
+Division in_parts(ir::Program simple, const Target& target) {
+  std::vector<ProgramPart> parts = cut_out(simple, partition(simple, target));
+  return {std::move(simple.tensors), std::move(simple.results), std::move(parts)};
 }
 
 /// Whether some kernel would write the tensor to memory. `trials` has the plans so far, by part.
@@ -163,17 +164,21 @@ std::string describe_passes(const ir::Program& program, const Target& target) {
 
 Division divide(ir::Program program, const Target& target) {
   program = lower_complex(std::move(program));
-  const bool may_cut = !target.interprets && has_large_intermediate(program, target);
-  const bool has_parts = needs_parts(program, target);
-  if (!has_parts && !may_cut) return as_one_part(std::move(program));
-  ir::Program simple = target.interprets ? drop_unused(program) : simplify(program, target);
-  Division division = has_parts ? in_parts(simple, target) : as_one_part(simple);
-  if (may_cut) {
-    std::map<int, Plan> trials;
-    const auto is_kept = [&](int tensor) { return is_stored(division, tensor, target, trials); };
-    if (const auto cut = cut_into_strips(simple, target, is_kept)) return in_parts(*cut, target);
+  if (target.interprets) {
+    return program.is_linked ? in_parts(drop_unused(std::move(program)), target)
+                             : as_one_part(std::move(program));
   }
-  return has_parts ? std::move(division) : as_one_part(std::move(program));
+  const bool has_parts = needs_parts(program, target);
+  if (!has_large_intermediate(program, target)) {
+    return has_parts ? in_parts(simplify(std::move(program), target), target)
+                     : as_one_part(std::move(program));
+  }
+  const ir::Program simple = simplify(program, target);
+  Division uncut = has_parts ? in_parts(simple, target) : as_one_part(simple);
+  std::map<int, Plan> trials;
+  const auto is_kept = [&](int tensor) { return is_stored(uncut, tensor, target, trials); };
+  if (auto cut = cut_into_strips(simple, target, is_kept)) return in_parts(*std::move(cut), target);
+  return has_parts ? std::move(uncut) : as_one_part(std::move(program));
 }
 
 Plan make_plan(const ir::Program& program, const Target& target, Describe wanted,

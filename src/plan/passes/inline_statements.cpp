@@ -63,6 +63,8 @@ struct Uses {
   double passes = 0;
   double most_reuse = 0;
   bool in_window = false;
+  /// Whether a loop reads an element several times. Nothing is hoisted out of a loop again.
+  bool repeats_in_loop = false;
   /// Whether reductions run before the last of them, so that inlining keeps more memory alive.
   bool is_far = false;
 };
@@ -163,6 +165,8 @@ class Inliner {
         ++uses.count;
         uses.passes += std::min(count_points(reader, indices_of(node->access)) / elements, 1.0);
         uses.most_reuse = std::max(uses.most_reuse, reuse_of(reader, node->access));
+        uses.repeats_in_loop =
+            uses.repeats_in_loop || (reader.recurs() && reuse_of(reader, node->access) > 1);
         grown += size;
       }
       // `separate_overlaps` looks after a map-reduce's own write, but not an update's, nor one
@@ -178,6 +182,7 @@ class Inliner {
     const std::optional<Uses> uses = uses_of(position, ir::nodes_of({element}).size());
     if (!uses || reach_ == Reach::AtAnyCost) return uses.has_value();
     const int cost = total_cost(element);
+    if (uses->repeats_in_loop && cost > kCheap) return false;
     if (reach_ == Reach::AcrossCalls) return pays_across_calls(producer, element, *uses);
     // A use that only lacks an index is fine: `hoist_invariants` takes the costly part out again.
     if (uses->in_window) return cost == 0;
