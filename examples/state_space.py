@@ -40,8 +40,9 @@ def learn(images: rc.Tensor, labels: rc.Tensor) -> rc.Tensor:
     return optimizer.minimize(lambda: nn.functional.cross_entropy(model(images)[:, -1], labels))
 
 
-for _ in range(2):
-    for first in range(0, len(train.labels), BATCH):
-        learn(train.images[first : first + BATCH], train.labels[first : first + BATCH])
-    batches = [test.images[first : first + 500] for first in range(0, len(test.labels), 500)]
-    report(rc.concatenate([model(each)[:, -1].argmax(1) for each in batches]), test.labels)
+# One pass over the images, or several if they are few.
+for step in range(max(len(train.labels) // BATCH, 300)):
+    first = step * BATCH % len(train.labels)
+    learn(train.images[first : first + BATCH], train.labels[first : first + BATCH])
+batches = [test.images[first : first + 500] for first in range(0, len(test.labels), 500)]
+report(rc.concatenate([model(each)[:, -1].argmax(1) for each in batches]), test.labels)

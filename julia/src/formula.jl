@@ -67,10 +67,12 @@ function bind_given(scope::Scope, name::Symbol, x)
         held = fill(float(x))
         return bind(scope, name, is_host(scope.device) ? held : to(held, scope.device))
     end
-    is_copied = x isa AbstractArray && is_resident(x) && is_indirect(as_tensor(x))
+    is_copied = x isa AbstractArray && is_resident(x) &&
+                (x isa Adjoint{<:Complex} || is_indirect(as_tensor(x)))
     is_copied || return bind(scope, name, x)
     scope.family = join_families(scope.family, family(x))
-    copied = Layout(walk(direct(as_tensor(x))); read_only=true)
+    tensor = as_tensor(x)
+    copied = Layout(walk(is_indirect(tensor) ? direct(tensor) : tensor); read_only=true)
     return tensor_argument(name, lend_memory(scope, copied, eltype(x), origins(x)))
 end
 

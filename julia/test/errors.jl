@@ -18,7 +18,7 @@ end
         @test_throws "is not supported" same(; x)
     end
     @test_throws "is not supported" to([1im], "opencl")
-    @test_throws "array or a real number" same(x="a")
+    @test_throws "array or a number" same(x="a")
     @test_throws "does not fit" Formula("y := n")(n=typemax(UInt64))
 end
 

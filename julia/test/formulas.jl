@@ -105,5 +105,20 @@ end
     @test host(y) ≈ 2im * A * conj(x)
     @test host(Formula("y[i,j] := abs(A[j,i])")(A=to(A, device)[:, 2:-1:1])) ≈ abs.(A[:, 2:-1:1])'
     @test host(sum(to(A, device); dims=1)) ≈ sum(A; dims=1)
-    @test host(to(A, device) * to(x, device)) ≈ A * x
+    a, v = to(A, device), to(x, device)
+    @test host(a * v) ≈ A * x
+    @test host(a' * v) ≈ A' * x
+    @test host(a * a') ≈ A * A'
+    @test Array(a') == A'
+    @test host(Formula("y[i,j] := a[i,j]")(a=a')) == A'
+    @test_throws "read-only" Formula("a[i,j] = 0")(a=a')
+    @test v' * (a * v) ≈ dot(v, a * v) ≈ dot(x, A * x)
+    @test sum(a) ≈ sum(A) && norm(a) ≈ norm(A)
+    @test host(real(a)) == real(A) && host(imag(conj(a))) == -imag(A)
+    if device == "cpu"
+        @test host(v * v' .+ 2 .* a') ≈ x * x' .+ 2 .* A'
+        b = to(copy(A), device)
+        b' .= A
+        @test host(b) == A'
+    end
 end

@@ -8,7 +8,7 @@ from ricci._errors import Error
 
 def is_lazy(tensor: Any) -> bool:
     """Whether the memory of a PyTorch tensor does not hold its values."""
-    return bool(tensor.is_neg() or tensor._is_zerotensor())
+    return bool(tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor())
 
 
 def refuse_tracers(torch: Any) -> None:

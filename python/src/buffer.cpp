@@ -50,10 +50,10 @@ Format parse_format(const Py_buffer& view) {
                          ? dtype_for(format[code], view.itemsize)
                          : std::nullopt;
   if (!dtype) {
-    throw Error(
-        "no element type holds the array's " + std::to_string(view.itemsize) +
-        "-byte elements of format '" + std::string(format) +
-        "'\n  convert it to bools, floats, signed integers, or unsigned ones of up to 32 bits");
+    throw Error("no element type holds the array's " + std::to_string(view.itemsize) +
+                "-byte elements of format '" + std::string(format) +
+                "'\n  convert it to bools, floats, complex numbers, signed integers, or unsigned "
+                "ones of up to 32 bits");
   }
   const bool swapped = std::endian::native == std::endian::little
                            ? format[0] == '>' || format[0] == '!'

@@ -36,7 +36,7 @@ REFUSALS: dict[str, Callable[[], object]] = {
     "type str": lambda: untyped.asarray("12"),
     "type NoneType": lambda: untyped.exp(None),
     "does not fit in i64": lambda: rc.asarray(2**63),
-    "format 'Zd'": lambda: rc.asarray(np.ones(2, complex)),
+    "format 'g'": lambda: rc.asarray(np.ones(2, np.longdouble)),
     "format 'O'": lambda: rc.asarray(np.ones(2, object)),
     "unsigned": lambda: rc.asarray(np.ones(2, np.uint64)),
     "does not share": lambda: rc.asarray(np.zeros(2, "datetime64[s]")),

@@ -254,7 +254,7 @@ def test_a_write_into_an_argument_is_refused(
     [
         (lambda torch: torch.ones(2, device="meta"), "x is on meta"),
         (lambda torch: torch.ones(2).to_sparse(), "x is sparse"),
-        (lambda torch: torch.ones(2, dtype=torch.complex64), "holds torch.complex64"),
+        (lambda torch: torch.ones(2, dtype=torch.uint64), "holds torch.uint64"),
         (lambda torch: [1.0], "x must be a PyTorch tensor or a number, not list"),
     ],
 )
@@ -316,3 +316,11 @@ def test_a_model_trains(torch: Any, formula: Any) -> None:
         optimizer.step()
         losses.append(loss.item())
     assert losses[-1] < losses[0] / 50
+
+
+def test_complex_tensors_and_their_conjugated_views(torch):
+    formula = import_module("ricci.torch").Formula("y[i] := a[i,j] * exp(x[j])")
+    a, x = (torch.randn(size, dtype=torch.complex128, requires_grad=True) for size in [(2, 3), 3])
+    torch.testing.assert_close(formula(a=a.conj(), x=x), a.conj() @ x.exp())
+    assert torch.autograd.gradcheck(lambda a, x: formula(a=a, x=x), (a, x), check_forward_ad=True)
+    assert rc.asarray(x.detach().conj()).tolist() == x.conj().tolist()

@@ -114,7 +114,7 @@ def test_the_character_model_learns_a_refrain(example):
     assert "your boat\nrow, " in example("char_lstm", "text", "--steps", 60, "--length", 100).stdout
 
 
-SCRIPTS = {"k_nearest": 85, "time_warping": 75, "graph_network": 80, "state_space": 82}
+SCRIPTS = {"k_nearest": 85, "time_warping": 75, "graph_network": 80, "state_space": 80}
 
 
 def run_script(name, *arguments):

@@ -31,7 +31,7 @@ function NNlib.logsoftmax!(y::AbstractTensor, x::AbstractTensor; dims=1)
 end
 
 NNlib.batched_transpose(x::AbstractTensor{<:Any,3}) = PermutedDimsArray(x, (2, 1, 3))
-NNlib.batched_adjoint(x::AbstractTensor{<:Any,3}) = PermutedDimsArray(x, (2, 1, 3))
+NNlib.batched_adjoint(x::AbstractTensor{<:Real,3}) = PermutedDimsArray(x, (2, 1, 3))
 
 function batched_product(a::AbstractArray, b::AbstractArray)
     size(a, 2) == size(b, 1) ||

@@ -4,7 +4,8 @@ for (A, B) in ((AbstractTensor, AbstractTensor), (AbstractTensor, Array), (Array
     @eval function LinearAlgebra.dot(a::$A, b::$B)
         length(a) == length(b) ||
             throw(DimensionMismatch("the lengths $(length(a)) and $(length(b)) differ"))
-        return sum(lazily(*, a, reshape(b, size(a))))
+        has_parts(a) || has_parts(b) || return sum(lazily(*, a, reshape(b, size(a))))
+        return complex_dot(a, reshape(b, size(a)))
     end
 end
 

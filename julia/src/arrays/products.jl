@@ -25,7 +25,7 @@ function product!(y::AbstractVecOrMat{T}, a::AbstractMatrix, b::AbstractVecOrMat
         throw(DimensionMismatch("the product does not fit an array of size $(size(y))"))
     common_device((y, a, b))
     is_plain = α isa Plain && β isa Plain && isone(α) && (iszero(β) || isone(β)) &&
-               T <: AbstractFloat && ndims(y) == ndims(b)
+               T <: Inexact && ndims(y) == ndims(b)
     assignment = is_plain && iszero(β) ? " = " : " += "
     is_plain && return update!(y, string(target, assignment, value), (:a => a, :b => b))
     ab = reshape(product(a, b), size(y))

@@ -46,7 +46,7 @@ function Base.PermutedDimsArray(x::Union{AbstractTensor,Rearranged,Transposed}, 
 end
 
 Base.permutedims(x::AbstractTensor, order) = copy(PermutedDimsArray(x, order))
-Base.adjoint(x::AbstractTensor{<:Any,2}) = permuted(x, (2, 1))
+Base.adjoint(x::AbstractTensor{<:Real,2}) = permuted(x, (2, 1))
 Base.transpose(x::AbstractTensor{<:Any,2}) = permuted(x, (2, 1))
 
 Base.permutedims!(y::AbstractTensor, x::AbstractTensor, order) = y .= PermutedDimsArray(x, order)
