@@ -3,6 +3,8 @@
 The nodes are images, and each is joined to its nearest. Only the training images have labels.
 """
 
+from typing import Any
+
 import numpy as np
 from fashion import load, report
 
@@ -25,7 +27,7 @@ ATTEND = rc.Formula("""
 class Layer(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         self.linear = nn.Linear(inputs, outputs)
-        self.a = nn.Parameter(rc.zeros((2, outputs)))
+        self.a: Any = nn.Parameter(rc.zeros((2, outputs)))
 
     def forward(self, x: rc.Tensor, graph: dict[str, rc.Tensor]) -> rc.Tensor:
         return ATTEND(h=self.linear(x), a=self.a, **graph)
@@ -48,7 +50,7 @@ layers = nn.Sequential(Layer(x.shape[1], 64), Layer(64, 10)).to(x.device)
 optimizer = rc.optim.AdamW(layers.parameters(), 0.005)
 
 
-def scores() -> rc.Tensor:
+def scores() -> Any:
     return layers[1](rc.relu(layers[0](x, graph)), graph)
 
 

@@ -1,5 +1,7 @@
 """Classifies images with a selective state-space model, which reads them row by row."""
 
+from typing import Any
+
 from fashion import load, report
 
 import ricci as rc
@@ -20,9 +22,9 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.x, self.gate, self.step, self.out = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
         self.b, self.c = nn.Linear(WIDTH, STATES), nn.Linear(WIDTH, STATES)
-        self.rate = nn.Parameter(rc.linspace(-3, 1, STATES) + rc.zeros((WIDTH, 1)))
+        self.rate: Any = nn.Parameter(rc.linspace(-3, 1, STATES) + rc.zeros((WIDTH, 1)))
 
-    def forward(self, given: rc.Tensor) -> rc.Tensor:
+    def forward(self, given: rc.Tensor) -> Any:
         u = self.norm(given)
         x, step = rc.silu(self.x(u)), rc.softplus(self.step(u))
         y = SCAN(x=x, step=step, rate=self.rate, B=self.b(u), C=self.c(u))

@@ -40,7 +40,7 @@ FORMULAS = {
             y[t,n,d] := s[t,n,d,k] * c[t,n,k]""",
     ),
     "first-order-filter": Program(
-        lambda xp, p: xp.lfilter(np.float32([1]), np.float32([1, -0.9]), p["x"]),
+        lambda xp, p: xp.lfilter(np.ones(1, "f4"), np.array([1, -0.9], "f4"), p["x"]),
         {"x": (1 << 22,)},
         1,
         suits_numpy=True,

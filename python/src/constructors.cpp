@@ -36,6 +36,28 @@ Tensor call_arange(Number start, const Optional<Number, to_number>& stop, Number
   return arange(start, *stop.value, step, dtype.value, device.value);
 }
 
+Tensor call_full(const Shape& shape, nb::handle value, MaybeDType dtype,
+                 const DeviceOrCpu& device) {
+  if (is_complex_number(value)) {
+    const Tensor element = to_tensor(value, {.dtype = dtype.value, .device = device.value});
+    return without_gil([&] { return element.broadcast_to(shape).copy(); });
+  }
+  return without_gil(
+      [&, number = to_number(value)] { return full(shape, number, dtype.value, device.value); });
+}
+
+Tensor call_full_like(const TensorLike& x, nb::handle value, MaybeDType dtype,
+                      const MaybeDevice& device) {
+  if (is_complex_number(value)) {
+    const Tensor result = empty_like(x, dtype.value, device.value);
+    const Tensor element = to_tensor(value, {.dtype = result.dtype(), .device = result.device()});
+    without_gil([&] { result.copy_from(element); });
+    return result;
+  }
+  return without_gil(
+      [&, number = to_number(value)] { return full_like(x, number, dtype.value, device.value); });
+}
+
 Tensor call_from_bytes(const Bytes& bytes, DType dtype, const Shape& shape,
                        const DeviceOrCpu& device) {
   const std::span data = bytes_in(bytes.value);
@@ -90,18 +112,10 @@ void bind_constructors(nb::module_& module) {
   bind_by_model(module, "empty_like", empty_like);
   bind_by_model(module, "zeros_like", zeros_like);
   bind_by_model(module, "ones_like", ones_like);
-  define(
-      module, "full",
-      [](const Shape& shape, Number value, MaybeDType dtype, const DeviceOrCpu& device) {
-        return full(shape, value, dtype.value, device.value);
-      },
-      "shape"_a, "value"_a);
-  define(
-      module, "full_like",
-      [](const TensorLike& x, Number value, MaybeDType dtype, const MaybeDevice& device) {
-        return full_like(x, value, dtype.value, device.value);
-      },
-      "x"_a, "value"_a);
+  module.def("full", call_full, "shape"_a, "value"_a, "dtype"_a = nb::none(),
+             "device"_a = nb::none());
+  module.def("full_like", call_full_like, "x"_a, "value"_a, "dtype"_a = nb::none(),
+             "device"_a = nb::none());
   define(module, "arange", call_arange, "start"_a, "stop"_a = nb::none(), "step"_a = 1);
   define(
       module, "linspace",

@@ -34,11 +34,6 @@ std::string dtype_name(nb::handle value) {
   return name.starts_with("torch.") ? name.substr(name.find('.') + 1) : name;
 }
 
-bool is_complex_number(nb::handle value) {
-  return PyComplex_Check(value.ptr()) ||
-         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
-}
-
 /// Reads nested lists, whose first elements set the shape.
 class ListReader {
  public:
@@ -170,6 +165,11 @@ Number to_number(nb::handle value) {
   if (const Tensor* tensor = tensor_in(value))
     require_untraced(*tensor, "an option that takes a number");
   refuse_type("a number", value);
+}
+
+bool is_complex_number(nb::handle value) {
+  return PyComplex_Check(value.ptr()) ||
+         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
 }
 
 bool is_sequence(nb::handle value) {

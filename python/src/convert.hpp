@@ -30,6 +30,7 @@ std::string_view to_text(nb::handle value);
 /// Python's numbers and NumPy's scalars.
 std::optional<Number> try_number(nb::handle value);
 Number to_number(nb::handle value);
+bool is_complex_number(nb::handle value);
 
 /// What stands for a number among the arguments of a function that `jit` traces, if `value` is one.
 std::optional<Tensor> traced_number_in(nb::handle value);

@@ -63,7 +63,7 @@ void assign(const Tensor& self, nb::handle value) {
 }
 
 void fill(const Tensor& self, nb::handle value) {
-  if (traced_number_in(value)) return assign(self, value);
+  if (traced_number_in(value) || is_complex_number(value)) return assign(self, value);
   without_gil([&, number = to_number(value)] { self.fill(number); });
 }
 

@@ -196,6 +196,14 @@ def test_lists_and_printing():
     assert rc.zeros(2, dtype=complex).tolist() == [0j, 0j]
 
 
+def test_a_complex_number_fills_a_tensor():
+    z = rc.full(2, 1 - 2j)
+    assert (z.dtype, z.tolist()) == (rc.c64, [1 - 2j, 1 - 2j])
+    z[1:].fill(3j)
+    assert z.tolist() == [1 - 2j, 3j]
+    assert rc.full_like(z, 0.1j, "c128").tolist() == [0.1j, 0.1j]
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -206,6 +214,9 @@ def test_lists_and_printing():
         lambda z: z.astype("f32"),
         lambda z: rc.asarray([1j], "f32"),
         lambda z: rc.zeros(2).copy_from(z),
+        lambda z: rc.zeros(2).fill(1j),
+        lambda z: rc.full_like(z.real, 1j),
+        lambda z: rc.jacfwd(abs)(z),
         lambda z: rc.nn.functional.softmax(z),
         lambda z: rc.Formula("y[i] := x[pad(i)] (i in 0:3) pad=im")(x=z.real),
     ],

@@ -31,7 +31,7 @@ Vjp linearised(std::string_view op, const Function& function, const Tensors& inp
   Vjp both = vjp(function, inputs);
   for (std::size_t n = 0; n < both.outputs.size(); ++n) {
     if (is_float(both.outputs[n].dtype())) continue;
-    fail("{}: output {} is {}, and only a float tensor has a derivative", op, n,
+    fail("{}: output {} is {}, and only a real float tensor has a Jacobian", op, n,
          to_string(both.outputs[n].dtype()));
   }
   return both;
@@ -54,6 +54,11 @@ Function jacrev(Function function) {
 
 Function jacfwd(Function function) {
   return [function = std::move(function)](const Tensors& inputs) {
+    for (std::size_t in = 0; in < inputs.size(); ++in) {
+      if (!is_complex(inputs[in].dtype())) continue;
+      fail("jacfwd: input {} is complex, so it has two directions for each element\n  use jacrev",
+           in);
+    }
     const auto [outputs, pullback] = linearised("jacfwd", function, inputs);
     Tensors anywhere;
     for (const Tensor& output : outputs) anywhere.push_back(ones_like(output));
