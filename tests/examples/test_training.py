@@ -39,12 +39,13 @@ def example(build):
 
 @pytest.fixture
 def stripes():
-    """Images of 16 by 18 in which one of three rows is bright."""
+    """Images of 16 by 18 in which one of three rows, and one of three columns, is bright."""
     rng = np.random.default_rng(0)
     for part, count in (("train", 640), ("t10k", 60)):
         labels = rng.integers(0, 3, count, "u1")
         images = rng.integers(0, 100, (count, 16, 18), "u1")
         images[np.arange(count), 3 + 4 * labels] = 255
+        images[np.arange(count), :, 3 + 4 * labels] = 255
         for name, x in (
             (f"{part}-images.idx3-ubyte", images),
             (f"{part}-labels-idx1-ubyte", labels),
@@ -128,8 +129,7 @@ def run_script(name, *arguments):
 def test_the_formulas_of_a_script_tell_stripes_apart(stripes, name, device):
     done = run_script(name, stripes, "--device", device)
     assert done.returncode == 0, done.stderr
-    # Warping is blind to where a stripe lies, but for the cost of the noise that it stretches.
-    assert accuracies(done)[-1] >= (40 if name == "time_warping" else 95)
+    assert accuracies(done)[-1] >= 95
     assert "has no file train-images" in run_script(name, "absent").stderr
 
 
