@@ -232,3 +232,9 @@ def test_a_band_visits_only_its_points(device, rng, text):
     a[~inside] = np.nan
     close(run(text, device, a=a, x=x), want)
     assert "j in 0:7)" in rc.Formula(text).explain(a=a, x=x)
+
+
+@pytest.mark.parametrize(("end", "counts"), [(0, []), (1, [1]), (2, [1, 0, 1])])
+def test_a_scatter_is_as_long_as_the_points_in_range_need(end, counts):
+    count = rc.Formula("c[col[e]] := 1 (e in ptr[i]:ptr[i+1])")
+    assert count(col=[0, 2, 7], ptr=[0, end]).tolist() == counts

@@ -135,13 +135,19 @@ std::int64_t measure_axis(Context& context, const ExprPtr& position,
     return exact_add(bounds.high, 1);
   }
   Scope& scope = context.scope;
-  Statement check = worst_in(context, position, within_bounds(context, position, nullptr),
-                             scope.formula().text_at(error.places.front()));
-  const std::int64_t size = scope.measure(
-      with_target(scope, std::move(check), outcome_of(scope, error, scope.base(), std::nullopt)),
-      error.places.front());
+  const ExprPtr filter = within_bounds(context, position, nullptr);
+  const notation::Place place = error.places.front();
+  const auto size_for = [&](const ExprPtr& each, notation::Place key) {
+    Statement check = worst_in(context, each, filter, scope.formula().text_at(place));
+    return scope.measure(
+        with_target(scope, std::move(check), outcome_of(scope, error, scope.base(), std::nullopt)),
+        key);
+  };
+  const std::int64_t size = size_for(position, place);
   if (size <= 0) throw Overflow();
-  return size;
+  if (size > 1 || !filter) return size;
+  // A check that meets no point finds position 0 too. Each measure needs a place of its own.
+  return size_for(constant(std::int64_t{1}, DType::I64), {place.begin, place.begin}) - 1;
 }
 
 std::int64_t measure_greatest(Context& context, const Node& text, const ExprPtr& value) {
