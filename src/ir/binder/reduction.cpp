@@ -52,11 +52,8 @@ void set_types(Context& context, Reduction& reduction) {
   Type body = type_of(context, context.text.body);
   const bool orders = reduction.reducer == Reducer::Max || reduction.reducer == Reducer::Min ||
                       reduction.reducer >= Reducer::LogSumExp;
-  if (orders && is_complex(body.dtype)) {
-    context.scope.refuse({fmt::format("{} takes no complex number", context.text.reducer->name),
-                          {context.text.body.place},
-                          {"say which part is meant, with real, imag or abs"}});
-  }
+  if (orders && is_complex(body.dtype))
+    refuse_complex(context, context.text.reducer->name, context.text.body.place);
   switch (reduction.reducer) {
     case Reducer::Sum:
     case Reducer::Product:

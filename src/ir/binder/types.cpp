@@ -50,10 +50,7 @@ bool is_negative_literal(const Node& node) {
 void require_takes_complex(const Context& context, const Node& call, const Function& function) {
   const bool loses_part = function.family == Family::Cast && !is_complex(function.dtype) &&
                           function.dtype != DType::Bool;
-  if (takes_complex(function.op) && !loses_part) return;
-  context.scope.refuse({fmt::format("{} takes no complex number", call.name),
-                        {call.place},
-                        {"say which part is meant, with real, imag or abs"}});
+  if (!takes_complex(function.op) || loses_part) refuse_complex(context, call.name, call.place);
 }
 
 Type type_of_random(Context& context, const Node& call) {
@@ -169,6 +166,12 @@ void require_integer_subscripts(Context& context, const Use& use) {
     const DType dtype = type_of(context, *slot.inner).dtype;
     if (!is_integer(dtype)) refuse_subscript(context, use, slot, dtype);
   }
+}
+
+void refuse_complex(const Context& context, std::string_view taker, notation::Place place) {
+  context.scope.refuse({fmt::format("{} takes no complex number", taker),
+                        {place},
+                        {"say which part is meant, with real, imag or abs"}});
 }
 
 Type meet(Type a, Type b) {

@@ -24,4 +24,7 @@ Type as_float(const Context& context, Type type);
 /// I64 for a bool, else `type`.
 Type as_number(Type type);
 
+[[noreturn]] void refuse_complex(const Context& context, std::string_view taker,
+                                 notation::Place place);
+
 }  // namespace ricci::ir::binder

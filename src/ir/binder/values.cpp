@@ -52,10 +52,9 @@ ExprPtr power(const ExprPtr& base, const ExprPtr& exponent, OnOverflow overflow)
   const bool real = is_float(base->type);
   const std::optional<double> fixed = fixed_exponent(*exponent);
   if (fixed == 0.5) return real ? power_of_a_half(base) : apply(Op::Sqrt, {base});
+  const auto least_if_not_real = is_complex(base->type) ? -kGreatestIntegerPower : 0;
   if (!fixed || integer_in(*base) || *fixed != std::trunc(*fixed) ||
-      *fixed < (real                     ? kLeastFloatPower
-                : is_complex(base->type) ? -kGreatestIntegerPower
-                                         : 0) ||
+      *fixed < (real ? kLeastFloatPower : least_if_not_real) ||
       *fixed > (real ? kGreatestFloatPower : kGreatestIntegerPower)) {
     return fold(Op::Pow, {base, exponent}, overflow);
   }

@@ -64,7 +64,6 @@ void link(Nest& nest, int number, const std::vector<Reader>& readers) {
 
 void find_ragged(Stage& stage) {
   stage.ragged = ragged_ranges(stage.statement);
-  stage.sparse = 0;
   for (const RaggedRange& range : stage.ragged) {
     if (!range.is_sparse) continue;
     stage.sparse |= ir::only(range.index);

@@ -133,9 +133,10 @@ class Reduction {
   /// The ends stay at multiples of the span, so that windows and runs stay aligned.
   void narrow_by_constraints() {
     const Box box = box_of(0);
+    const std::vector<RaggedRange> ragged = ragged_ranges(statement_);
     for (const int index : loops_) {
       Range wanted = narrowed(builder_, filter_.constraints, index, box);
-      for (const RaggedRange& range : ragged_ranges(statement_)) {
+      for (const RaggedRange& range : ragged) {
         if (range.index == index && !range.is_sparse && is_uniform(range))
           wanted = by_data(range, wanted);
       }
