@@ -45,7 +45,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 .NOTPARALLEL:
 .PHONY: all install demo bench gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
         test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia \
-        test-julia-mocks test-julia-install lint tidy format clean help \
+        test-julia-mocks test-julia-install lint tidy format stubs clean help \
         test-build sanitize-build peers
 
 all: needs-build ## Build the library and the command
@@ -165,6 +165,9 @@ format: needs-lint $(VENV)/.installed ## Format all code
 	$(VENV)/ruff check --select I --fix .
 	$(VENV)/ruff format .
 
+stubs: test-build ## Write the Python stubs from the extension's signatures
+	PYTHONPATH=$(OUT)/python $(VENV)/python scripts/make_stubs.py
+
 clean: ## Remove the build folder
 	rm -rf $(BUILD)
 
@@ -176,7 +179,8 @@ test-build: needs-build needs-test needs-data $(VENV)/.installed $(OUT)/nvidia/.
 	cmake --build $(BUILD)
 
 peers: $(VENV)/.installed
-	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest
+	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest expecttest einops
+	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest --no-deps scikit-learn joblib narwhals threadpoolctl
 	$(VENV)/python -c 'from bench.environment import peers_python; print(peers_python())' \
 	  >$(BUILD)/peers.log
 

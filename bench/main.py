@@ -23,6 +23,7 @@ Table = Callable[[Session], None]
 ON_ANY_DEVICE: dict[str, Table] = {
     "programs": program_table.programs,
     "everyday": program_table.everyday,
+    "fourier": program_table.fourier,
 }
 WITH_PEERS: dict[str, Table] = ON_ANY_DEVICE | {
     "notation": program_table.notation,

@@ -59,7 +59,8 @@ enum {
   RICCI_F64 = 12,
   /* The real part, and then the imaginary one. */
   RICCI_C64 = 13,
-  RICCI_C128 = 14
+  RICCI_C128 = 14,
+  RICCI_U64 = 15
 };
 
 typedef struct ricci_device ricci_device;
@@ -261,6 +262,16 @@ ricci_status ricci_cumprod(const ricci_tensor* x, int32_t axis, ricci_tensor** y
 ricci_status ricci_sort(const ricci_tensor* x, int32_t axis, int32_t descending,
                         ricci_tensor** values, ricci_tensor** indices);
 
+/* ---- Fourier transforms along one axis, as NumPy defines them ---- */
+
+typedef int32_t ricci_transform;
+enum { RICCI_FFT = 0, RICCI_IFFT = 1, RICCI_RFFT = 2, RICCI_IRFFT = 3 };
+
+/* `n` is the length of the signal, or 0 for the one that `x` implies. `norm` is "backward", which
+ * null means too, "ortho" or "forward". */
+ricci_status ricci_fft(const ricci_tensor* x, ricci_transform transform, int64_t n, int32_t axis,
+                       const char* norm, ricci_tensor** y);
+
 /* ---- Convolution and pooling. `x` is (batch, channels, spatial...), with 1 to 3 spatial axes
  * and an optional batch. Options have a number for each spatial axis. ---- */
 
@@ -308,6 +319,11 @@ ricci_status ricci_max_pool(const ricci_tensor* x, int32_t spatial_axes, const i
                             const ricci_pool_options* options, ricci_tensor** y);
 ricci_status ricci_avg_pool(const ricci_tensor* x, int32_t spatial_axes, const int64_t* window,
                             const ricci_pool_options* options, ricci_tensor** y);
+
+/* Reads `x` between its elements, at the points of `grid`, as PyTorch's function of this name does.
+ * A null `mode` means "bilinear", and a null `padding_mode` "zeros". */
+ricci_status ricci_grid_sample(const ricci_tensor* x, const ricci_tensor* grid, const char* mode,
+                               const char* padding_mode, int32_t align_corners, ricci_tensor** y);
 
 /* ---- Products and attention ---- */
 

@@ -9,6 +9,7 @@ find_package(nanobind 2.9 CONFIG REQUIRED)
 
 nanobind_add_module(
   ricci_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+  src/array_ops.cpp
   src/arrays.cpp
   src/buffer.cpp
   src/constructors.cpp
@@ -18,10 +19,13 @@ nanobind_add_module(
   src/errors.cpp
   src/foreign.cpp
   src/formula.cpp
+  src/function.cpp
   src/grad.cpp
   src/io.cpp
+  src/linalg.cpp
   src/module.cpp
   src/functional/activations.cpp
+  src/functional/audio.cpp
   src/functional/functional.cpp
   src/functional/layers.cpp
   src/functional/losses.cpp
@@ -53,10 +57,11 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/ricci)
 set_target_properties(ricci_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(NOT SKBUILD)
-  file(MAKE_DIRECTORY ${package}/nn)
   set(root ${CMAKE_CURRENT_SOURCE_DIR}/ricci)
   file(GLOB_RECURSE names RELATIVE ${root} CONFIGURE_DEPENDS ricci/*.py ricci/*.pyi ricci/py.typed)
   foreach(name IN LISTS names)
+    cmake_path(GET name PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${package}/${folder})
     file(CREATE_LINK ${root}/${name} ${package}/${name} SYMBOLIC)
   endforeach()
   return()

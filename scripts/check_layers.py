@@ -15,7 +15,7 @@ LAYERS = [
     ["runtime"],
     ["api"],
     ["ops", "io"],
-    ["random"],
+    ["random", "fft", "linalg"],
     ["nn"],
     ["train"],
     ["rbm"],

@@ -5,12 +5,12 @@ set -euo pipefail
 packages_of() {
   case $1 in
     build) echo g++ make cmake ninja-build lld ccache git llvm-19-dev libzstd-dev zlib1g-dev libpng-dev \
-      libfmt-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libdlpack-dev opencl-c-headers ;;
+      libfmt-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libdlpack-dev libeigen3-dev opencl-c-headers ;;
     data) echo dataset-fashion-mnist ;;
     opencl) echo ocl-icd-libopencl1 ocl-icd-opencl-dev pocl-opencl-icd ;;
     python) echo python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev pocl-opencl-icd oclgrind \
-      ocl-icd-libopencl1 libboost-context-dev clang-19 openmpi-bin libeigen3-dev ocl-icd-opencl-dev ;;
+      ocl-icd-libopencl1 libboost-context-dev clang-19 openmpi-bin ocl-icd-opencl-dev ;;
     isa) echo qemu-user g++-aarch64-linux-gnu ;;
     sanitize) echo clang-19 libclang-rt-19-dev ;;
     lint) echo clang-19 clang-format-19 clang-tidy-19 ;;

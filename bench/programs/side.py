@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.programs.everyday import EVERYDAY
 from bench.programs.formulas import FORMULAS
+from bench.programs.fourier import FOURIER
 from bench.programs.networks import NETWORKS
 from bench.programs.numerics import NUMERICS
 from bench.programs.program import Program
@@ -12,7 +13,7 @@ from bench.rows import Array
 from bench.timing import Call, median_seconds, seconds_once
 
 PROGRAMS = NETWORKS | NUMERICS
-ALL = PROGRAMS | EVERYDAY | FORMULAS
+ALL = PROGRAMS | EVERYDAY | FORMULAS | FOURIER
 
 
 class ProgramSide(ABC):

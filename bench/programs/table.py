@@ -12,6 +12,7 @@ from unittest.mock import patch
 from bench.formula_table import PEERS, Times, further_round
 from bench.programs.everyday import EVERYDAY
 from bench.programs.formulas import FORMULAS
+from bench.programs.fourier import FOURIER
 from bench.programs.program import Program
 from bench.programs.side import ALL, PROGRAMS
 from bench.rows import disagreement
@@ -95,6 +96,10 @@ def everyday(session: Session) -> None:
 
 def notation(session: Session) -> None:
     _run(session, "Recurrences and ragged ranges", FORMULAS)
+
+
+def fourier(session: Session) -> None:
+    _run(session, "Fourier transforms", FOURIER)
 
 
 def _first_call_from_disk(session: Session, row: str) -> float:

@@ -60,7 +60,7 @@ def _cross_entropy(logits: Any, labels: Any) -> Any:
 
 
 LIBRARY = SimpleNamespace(
-    **{name: getattr(jnp, name) for name in ["concatenate", "exp", "log", "sqrt"]},
+    **{name: getattr(jnp, name) for name in ["concatenate", "exp", "fft", "log", "sqrt"]},
     **{name: getattr(jax.nn, name) for name in ["logsumexp", "relu", "relu6", "sigmoid"]},
     erf=jax.lax.erf,
     gelu=partial(jax.nn.gelu, approximate=False),

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy import signal, sparse
+from scipy import fft, signal, sparse
 
 from bench.environment import STATE
 from bench.programs.program import Program
@@ -34,6 +34,7 @@ def _warp(a: Array, b: Array) -> Array:
 
 LIBRARY = SimpleNamespace(
     concatenate=np.concatenate,
+    fft=fft,
     sqrt=np.sqrt,
     permute=np.transpose,
     dense=np.ascontiguousarray,
@@ -46,12 +47,21 @@ LIBRARY = SimpleNamespace(
 
 
 class NumPy(ProgramSide):
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self._threads = threads
+
     def names_for(self, program: Program) -> list[str]:
         return ["plain"] if program.suits_numpy else []
 
     def prepare(self, program: Program, name: str, device: str) -> Call:
         inputs = program.inputs()
-        return lambda: [program.function(LIBRARY, inputs)]
+
+        def call() -> list[Any]:
+            with fft.set_workers(self._threads):
+                return [program.function(LIBRARY, inputs)]
+
+        return call
 
     def to_numpy(self, tensor: Any) -> Array:
         return np.asarray(tensor)

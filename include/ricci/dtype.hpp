@@ -13,6 +13,7 @@ enum class DType : std::uint8_t {
   U8,
   U16,
   U32,
+  U64,
   I8,
   I16,
   I32,
@@ -38,7 +39,7 @@ constexpr bool is_complex(DType dtype) { return dtype >= DType::C64; }
 /// A float or a complex number: what can have a gradient.
 constexpr bool is_inexact(DType dtype) { return dtype >= DType::F16; }
 constexpr bool is_integer(DType dtype) { return dtype != DType::Bool && !is_inexact(dtype); }
-constexpr bool is_unsigned(DType dtype) { return dtype >= DType::U8 && dtype <= DType::U32; }
+constexpr bool is_unsigned(DType dtype) { return dtype >= DType::U8 && dtype <= DType::U64; }
 
 /// The type of each part of a complex number. Any other type stays as it is.
 constexpr DType real_type(DType dtype) {

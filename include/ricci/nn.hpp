@@ -4,6 +4,7 @@
 
 #include "ricci/nn/activations.hpp"
 #include "ricci/nn/attention.hpp"
+#include "ricci/nn/audio.hpp"
 #include "ricci/nn/convolution.hpp"
 #include "ricci/nn/indexing.hpp"
 #include "ricci/nn/init.hpp"

@@ -33,10 +33,10 @@ RICCI_API Tensor argmin(const Tensor& x, std::optional<int> axis = {}, bool keep
 
 /// The sum of squared deviations from the mean, over the number of elements less `ddof`.
 RICCI_API Tensor var(const Tensor& x, const Axes& axes = {}, bool keepdims = false,
-                     std::int64_t ddof = 0);
+                     double ddof = 0);
 /// The square root of `var`. Python also calls it `std`.
 RICCI_API Tensor stddev(const Tensor& x, const Axes& axes = {}, bool keepdims = false,
-                        std::int64_t ddof = 0);
+                        double ddof = 0);
 
 // Products. Sums of bools and integers give `i64`.
 
@@ -60,7 +60,7 @@ struct PadWidth {
 };
 
 /// Widens the axes; `widths` has one entry per axis, or one for all. The modes are NumPy's
-/// "constant" (which uses `value`), "edge", "wrap" and "reflect".
+/// "constant" (which uses `value`), "edge", "wrap", "reflect" and "symmetric".
 RICCI_API Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths,
                      std::string_view mode = "constant", Number value = std::int64_t{0});
 

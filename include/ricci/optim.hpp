@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "ricci/export.hpp"
 #include "ricci/nn/module.hpp"
@@ -55,6 +57,13 @@ class RICCI_API Optimizer {
   /// From one element, or from a number among the arguments of a function that `jit` traces.
   void set_learning_rate(const Tensor& number) const;
 
+  /// What it keeps for each parameter, under names such as "0.exp_avg". They are not copies.
+  std::vector<io::NamedTensor> state_dict() const;
+  /// Copies them in. A refusal lists all that do not fit, and changes nothing.
+  void load_state_dict(std::span<const io::NamedTensor> tensors) const;
+  /// Goes on with the rule, the settings and the rate of `other`, and with its own state.
+  void adopt_settings(const Optimizer& other) const;
+
   Impl& impl() const { return *impl_; }
 
  protected:
@@ -62,6 +71,24 @@ class RICCI_API Optimizer {
 
  private:
   std::shared_ptr<Impl> impl_;
+};
+
+/// Optimisers that act as one, each with its own settings. Their parameters count one after
+/// another.
+class RICCI_API Groups {
+ public:
+  explicit Groups(std::vector<Optimizer> optimizers);
+
+  void step(const Tensors& gradients) const;
+  Tensor minimize(const std::function<Tensor()>& loss) const;
+  const nn::Parameters& parameters() const { return parameters_; }
+  const std::vector<Optimizer>& optimizers() const { return optimizers_; }
+  std::vector<io::NamedTensor> state_dict() const;
+  void load_state_dict(std::span<const io::NamedTensor> tensors) const;
+
+ private:
+  std::vector<Optimizer> optimizers_;
+  nn::Parameters parameters_;
 };
 
 struct SgdOptions {

@@ -1,15 +1,20 @@
 // The whole of Ricci's C++ API.
 #pragma once
 
+#include "ricci/arrange.hpp"
 #include "ricci/device.hpp"
 #include "ricci/distributed.hpp"
 #include "ricci/dtype.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/error.hpp"
+#include "ricci/fft.hpp"
 #include "ricci/foreign.hpp"
 #include "ricci/formula.hpp"
 #include "ricci/grad.hpp"
+#include "ricci/indexing.hpp"
 #include "ricci/io.hpp"
+#include "ricci/linalg.hpp"
+#include "ricci/math.hpp"
 #include "ricci/nn.hpp"
 #include "ricci/number.hpp"
 #include "ricci/ops.hpp"
@@ -19,6 +24,7 @@
 #include "ricci/rbm.hpp"
 #include "ricci/scans.hpp"
 #include "ricci/shape.hpp"
+#include "ricci/statistics.hpp"
 #include "ricci/tensor.hpp"
 #include "ricci/train.hpp"
 #include "ricci/transforms.hpp"

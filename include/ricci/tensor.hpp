@@ -38,8 +38,8 @@ constexpr DType dtype_of() {
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? DType::F32 : DType::F64;
   } else if constexpr (std::is_unsigned_v<T>) {
-    static_assert(sizeof(T) <= 4, "there is no u64 element type");
-    return sizeof(T) == 1 ? DType::U8 : sizeof(T) == 2 ? DType::U16 : DType::U32;
+    if (sizeof(T) <= 2) return sizeof(T) == 1 ? DType::U8 : DType::U16;
+    return sizeof(T) == 4 ? DType::U32 : DType::U64;
   } else {
     if (sizeof(T) <= 2) return sizeof(T) == 1 ? DType::I8 : DType::I16;
     return sizeof(T) == 4 ? DType::I32 : DType::I64;
@@ -127,7 +127,7 @@ class RICCI_API Tensor {
 
   // Values on the host.
 
-  /// The value of a tensor with one element.
+  /// The value of a tensor with one element. A `u64` beyond `i64` needs the next function.
   Number item() const;
   /// The same, converted as by `astype`.
   template <typename T>

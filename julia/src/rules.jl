@@ -29,6 +29,8 @@ const Pool = Union{typeof(maxpool),typeof(meanpool)}
 rrule(op::Convolution, x, w, b; options...) = op_rule(op, (x, w, b), options)
 rrule(op::Convolution, x, w; options...) = op_rule(op, (x, w, nothing), options; given=2)
 rrule(op::typeof(batched_mul), a, b) = op_rule(op, (a, b), (;))
+rrule(op::typeof(fourier), x; options...) = op_rule(op, (x,), options)
+rrule(op::typeof(grid_sample), x, grid; options...) = op_rule(op, (x, grid), options)
 rrule(op::typeof(attention), q, k, v, mask; options...) = op_rule(op, (q, k, v, mask), options)
 rrule(op::typeof(lstm), x, h0, c0, weights; options...) = op_rule(op, (x, h0, c0, weights), options)
 
@@ -124,7 +126,8 @@ function frule((tangents,)::Tuple, formula::Formula, arguments::NamedTuple)
     return y, formula.returns_tuple ? Tuple(map(as_primal, ẏ, y)) : as_primal(only(ẏ), y)
 end
 
-const Op = Union{Convolution,Pool,Recurrent,typeof(batched_mul),typeof(attention)}
+const Op = Union{Convolution,Pool,Recurrent,typeof(batched_mul),typeof(attention),
+                 typeof(fourier),typeof(grid_sample)}
 
 "The functions that have an `rrule` for any arguments."
 const Differentiable = Union{Op,Sampler,typeof(run_indexed)}

@@ -80,3 +80,13 @@ end
     @test op!(target, arguments...) === target
     @test all(n -> wide[n][2, :, :, :] ≈ results[n] && iszero(wide[n][1, :, :, :]), eachindex(wide))
 end
+
+@testset "a transform and a grid have values and pullbacks on $device" for device in DEVICES
+    x = randn(6, 2)
+    y, back = rrule(Ricci.fourier, to(x, device); transform=:fft, n=6)
+    @test Array(y) ≈ [cispi(-k * s / 3) for k in 0:5, s in 0:5] * x
+    @test Array(back(y)[2]) ≈ 6x
+    image, middle = reshape([1.0 3; 2 8], 2, 2, 1, 1), zeros(2, 1, 1, 1)
+    y, back = rrule(Ricci.grid_sample, to(image, device), to(middle, device))
+    @test only(Array(y)) == 3.5 && vec(Array(back(y ./ 3.5)[3])) == [1.5, 2]
+end

@@ -24,5 +24,9 @@ class IndexingError(Error, IndexError):
     """An index that a tensor does not have."""
 
 
+class ArgumentValueError(Error, ValueError, IndexError):
+    """A value or an axis that the array API standard has a function refuse."""
+
+
 class ExportError(Error, BufferError):
     """A tensor that cannot be shared in the way asked for."""

@@ -1,3 +1,3 @@
-"""The handles behind modules, optimisers and training."""
+"""What the package's Python is written around."""
 
-from ricci._core._train import *  # noqa: F403
+from ricci._core._native import *  # noqa: F403

@@ -11,6 +11,7 @@ TYPESTRS = {
     DType.u8: "|u1",
     DType.u16: "<u2",
     DType.u32: "<u4",
+    DType.u64: "<u8",
     DType.i8: "|i1",
     DType.i16: "<i2",
     DType.i32: "<i4",

@@ -44,6 +44,7 @@ _TYPES = {
         ("U8", 1, "uint8 ByteStorage UntypedStorage"),
         ("U16", 2, "uint16"),
         ("U32", 4, "uint32"),
+        ("U64", 8, "uint64"),
         ("I8", 1, "int8 CharStorage"),
         ("I16", 2, "int16 ShortStorage"),
         ("I32", 4, "int32 IntStorage"),

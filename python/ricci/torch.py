@@ -25,6 +25,7 @@ _DTYPES = {
     torch.uint8: DType.u8,
     torch.uint16: DType.u16,
     torch.uint32: DType.u32,
+    torch.uint64: DType.u64,
     torch.int8: DType.i8,
     torch.int16: DType.i16,
     torch.int32: DType.i32,

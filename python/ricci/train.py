@@ -15,7 +15,7 @@ from ricci.nn._module import handle_of
 from ricci.optim import Optimizer
 
 if TYPE_CHECKING:
-    from ricci._core import _TensorLike
+    from ricci._typing import TensorLike
 
 
 class Batches:
@@ -27,7 +27,7 @@ class Batches:
 
     def __init__(
         self,
-        data: Sequence[_TensorLike],
+        data: Sequence[TensorLike],
         batch_size: int = 1,
         key: Tensor | None = None,
         drop_last: bool = False,
@@ -63,7 +63,7 @@ def _handles(optimizer: Optimizer | Sequence[Optimizer] | None) -> list[_native.
     )
     if not all(isinstance(each, Optimizer) for each in given):
         raise Error(f"expected an optimiser, a list of them or None, but got {optimizer!r}")
-    return [each._handle for each in given]
+    return [group.handle for each in given for group in each.param_groups]
 
 
 def save_checkpoint(

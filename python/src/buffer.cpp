@@ -34,7 +34,7 @@ std::optional<DType> dtype_for(char code, Py_ssize_t size) {
   if (code == 'Z') return of_size({C64, C128});
   if (is_among("fde")) return of_size({F32, F64, F16});
   if (is_among("bhilqn")) return of_size({I8, I16, I32, I64});
-  if (is_among("BHILQN")) return of_size({U8, U16, U32});
+  if (is_among("BHILQN")) return of_size({U8, U16, U32, U64});
   return code == '?' ? of_size({Bool}) : std::nullopt;
 }
 
@@ -52,8 +52,7 @@ Format parse_format(const Py_buffer& view) {
   if (!dtype) {
     throw Error("no element type holds the array's " + std::to_string(view.itemsize) +
                 "-byte elements of format '" + std::string(format) +
-                "'\n  convert it to bools, floats, complex numbers, signed integers, or unsigned "
-                "ones of up to 32 bits");
+                "'\n  convert it to bools, floats, complex numbers or integers of up to 64 bits");
   }
   const bool swapped = std::endian::native == std::endian::little
                            ? format[0] == '>' || format[0] == '!'
@@ -88,6 +87,8 @@ const char* format_of(DType dtype) {
       return "H";
     case DType::U32:
       return "I";
+    case DType::U64:
+      return sizeof(long) == 8 ? "L" : "Q";
     case DType::I8:
       return "b";
     case DType::I16:

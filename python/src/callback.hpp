@@ -13,12 +13,6 @@ inline std::shared_ptr<PyObject> share(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* own) { release_with_gil([=] { Py_DECREF(own); }); }};
 }
 
-inline nb::list to_list(const Tensors& tensors) {
-  nb::list items;
-  for (const Tensor& tensor : tensors) items.append(to_python(tensor));
-  return items;
-}
-
 /// A Python function of lists of tensors.
 class Callback {
  public:
@@ -32,7 +26,7 @@ class Callback {
   template <typename Convert, typename... Lists>
   auto call(const Convert& convert, const Lists&... lists) const {
     const nb::gil_scoped_acquire locked;
-    return convert(nb::handle(function_.get())(to_list(lists)...));
+    return convert(nb::handle(function_.get())(to_python(lists)...));
   }
 
  private:

@@ -9,19 +9,16 @@ namespace {
 
 DType dtype_or_f32(nb::handle value) { return value.is_none() ? DType::F32 : to_dtype(value); }
 Device device_or_cpu(nb::handle value) { return value.is_none() ? Device() : to_device(value); }
-double to_double(nb::handle value) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, to_number(value));
-}
 
 using DTypeOrF32 = Parameter<DType, dtype_or_f32>;
 using DeviceOrCpu = Parameter<Device, device_or_cpu>;
-using Double = Parameter<double, to_double>;
 using MaybeDType = Optional<DType, to_dtype>;
 using MaybeDevice = Optional<Device, to_device>;
 
 nb::object as_array(nb::handle x, MaybeDType dtype, const MaybeDevice& device,
                     const Optional<Shape, to_shape>& origin) {
-  if (tensor_in(x) && !dtype.value && !device.value && !origin.value) return nb::borrow(x);
+  if (nb::isinstance<Tensor>(x) && !dtype.value && !device.value && !origin.value)
+    return nb::borrow(x);
   if (traced_number_in(x))
     return to_python(to_tensor(x, {.dtype = dtype.value, .device = device.value}));
   const std::optional<Tensor> array = tensor_in(x) ? std::nullopt : try_borrow(x, device.value);
@@ -36,9 +33,14 @@ Tensor call_arange(Number start, const Optional<Number, to_number>& stop, Number
   return arange(start, *stop.value, step, dtype.value, device.value);
 }
 
+/// Anything else goes through a tensor.
+bool is_plain_number(nb::handle value) {
+  return !is_tensor_only_number(value) && !traced_number_in(value);
+}
+
 Tensor call_full(const Shape& shape, nb::handle value, MaybeDType dtype,
                  const DeviceOrCpu& device) {
-  if (is_complex_number(value)) {
+  if (!is_plain_number(value)) {
     const Tensor element = to_tensor(value, {.dtype = dtype.value, .device = device.value});
     return without_gil([&] { return element.broadcast_to(shape).copy(); });
   }
@@ -48,7 +50,7 @@ Tensor call_full(const Shape& shape, nb::handle value, MaybeDType dtype,
 
 Tensor call_full_like(const TensorLike& x, nb::handle value, MaybeDType dtype,
                       const MaybeDevice& device) {
-  if (is_complex_number(value)) {
+  if (!is_plain_number(value)) {
     const Tensor result = empty_like(x, dtype.value, device.value);
     const Tensor element = to_tensor(value, {.dtype = result.dtype(), .device = result.device()});
     without_gil([&] { result.copy_from(element); });
@@ -119,7 +121,7 @@ void bind_constructors(nb::module_& module) {
   define(module, "arange", call_arange, "start"_a, "stop"_a = nb::none(), "step"_a = 1);
   define(
       module, "linspace",
-      [](Double start, Double stop, Int64 num, Flag endpoint, DTypeOrF32 dtype,
+      [](Real start, Real stop, Int64 num, Flag endpoint, DTypeOrF32 dtype,
          const DeviceOrCpu& device) {
         return linspace(start, stop, num, endpoint, dtype, device.value);
       },

@@ -8,6 +8,7 @@
 #include "arrays.hpp"
 #include "gil.hpp"
 #include "ricci/grad.hpp"
+#include "ricci/nn/module.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
 
@@ -15,6 +16,26 @@ namespace ricci::python {
 namespace {
 
 constexpr std::string_view kTensorLike = "a tensor, an array, a number or a nested list";
+
+bool is_complex_number(nb::handle value) {
+  return PyComplex_Check(value.ptr()) ||
+         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
+}
+
+/// The bits of an integer from 2^63 to below 2^64.
+std::optional<std::int64_t> try_beyond_i64(nb::handle value) {
+  if (!PyLong_Check(value.ptr()) &&
+      std::string_view(Py_TYPE(value.ptr())->tp_name) != "numpy.uint64")
+    return std::nullopt;
+  const nb::int_ integer(value);
+  int overflow = 0;
+  PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow <= 0) return std::nullopt;
+  const std::uint64_t bits = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return static_cast<std::int64_t>(bits);
+  PyErr_Clear();
+  return std::nullopt;
+}
 
 /// NumPy is not a dependency, so its scalars are known by the names of their base classes.
 std::optional<Number> try_numpy_scalar(nb::handle value) {
@@ -42,6 +63,7 @@ class ListReader {
   Tensor read(nb::handle list) {
     if (!gather(list, 0)) return read_parts(list);
     if (!imaginary_.empty()) return read_complex();
+    if (!beyond_i64_.empty()) return read_beyond_i64();
     std::optional<DType> dtype = options_.dtype;
     const auto is_double = [](const Number& n) { return std::holds_alternative<double>(n); };
     if (!dtype && std::ranges::any_of(numbers_, is_double)) dtype = options_.default_float;
@@ -56,7 +78,13 @@ class ListReader {
   /// Returns false at an element that is neither a number nor a list.
   bool gather(nb::handle value, std::size_t depth) {
     if (!is_sequence(value)) {
-      std::optional<Number> number = try_number(value);
+      const bool is_rounded =
+          PyLong_Check(value.ptr()) && is_inexact(options_.dtype.value_or(DType::I64));
+      std::optional<Number> number = is_rounded ? to_double(value) : try_number(value);
+      if (const std::optional<std::int64_t> bits = number ? std::nullopt : try_beyond_i64(value)) {
+        number = static_cast<double>(static_cast<std::uint64_t>(*bits));
+        beyond_i64_.emplace_back(numbers_.size(), *bits);
+      }
       if (is_complex_number(value)) {
         number = nb::cast<double>(nb::float_(value.attr("real")));
         imaginary_.resize(numbers_.size(), 0.0);
@@ -76,6 +104,30 @@ class ListReader {
       if (!gather(item, depth + 1)) return false;
     }
     return true;
+  }
+
+  Tensor read_beyond_i64() const {
+    const auto floats = std::ranges::count_if(
+        numbers_, [](const Number& n) { return std::holds_alternative<double>(n); });
+    const DType dtype = options_.dtype.value_or(
+        floats > std::ssize(beyond_i64_) ? options_.default_float : DType::U64);
+    const Device device = options_.device.value_or(Device());
+    if (dtype != DType::U64) return from_numbers(numbers_, shape_, dtype, device);
+    std::vector<Number> others = numbers_;
+    for (const auto& [place, bits] : beyond_i64_) others[place] = false;
+    std::vector<std::uint64_t> all;
+    for (const Number& number : others) {
+      const bool fits = std::visit(
+          [](auto value) {
+            return static_cast<double>(value) > -1 && static_cast<double>(value) < 0x1p64;
+          },
+          number);
+      if (!fits) throw Error("no integer type holds both a negative number and one beyond i64");
+      all.push_back(
+          std::visit([](auto value) { return static_cast<std::uint64_t>(value); }, number));
+    }
+    for (const auto& [place, bits] : beyond_i64_) all[place] = bits;
+    return from_vector(all, shape_, device);
   }
 
   Tensor read_complex() {
@@ -112,6 +164,8 @@ class ListReader {
   std::vector<Number> numbers_;
   /// Up to the last complex number.
   std::vector<Number> imaginary_;
+  /// The places and the bits of integers that `numbers_` has only as floats.
+  std::vector<std::pair<std::size_t, std::int64_t>> beyond_i64_;
 };
 
 }  // namespace
@@ -132,6 +186,11 @@ int to_int(nb::handle value) {
   const std::int64_t wide = to_int64(value);
   if (!std::in_range<int>(wide)) throw Error(std::to_string(wide) + " is out of range");
   return static_cast<int>(wide);
+}
+
+double to_double(nb::handle value) {
+  if (PyLong_Check(value.ptr())) return nb::cast<double>(nb::float_(value));
+  return std::visit([](auto number) { return static_cast<double>(number); }, to_number(value));
 }
 
 bool to_bool(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }
@@ -155,28 +214,35 @@ std::string_view to_text(nb::handle value) {
 
 std::optional<Number> try_number(nb::handle value) {
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
-  if (PyLong_Check(value.ptr())) return to_int64(value);
   if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  if (try_beyond_i64(value)) return std::nullopt;
+  if (PyLong_Check(value.ptr())) return to_int64(value);
   return try_numpy_scalar(value);
 }
 
 Number to_number(nb::handle value) {
   if (const std::optional<Number> number = try_number(value)) return *number;
+  if (try_beyond_i64(value)) return to_int64(value);
   if (const Tensor* tensor = tensor_in(value))
     require_untraced(*tensor, "an option that takes a number");
   refuse_type("a number", value);
 }
 
-bool is_complex_number(nb::handle value) {
-  return PyComplex_Check(value.ptr()) ||
-         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
+bool is_tensor_only_number(nb::handle value) {
+  return is_complex_number(value) || try_beyond_i64(value);
 }
 
 bool is_sequence(nb::handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr());
 }
 
-bool is_literal(nb::handle value) { return is_sequence(value) || is_complex_number(value); }
+bool is_literal(nb::handle value) { return is_sequence(value) || is_tensor_only_number(value); }
+
+bool is_adaptable(nb::handle value) {
+  if (tensor_in(value) != nullptr) return false;
+  return PyLong_Check(value.ptr()) || is_literal(value) || try_number(value) ||
+         traced_number_in(value);
+}
 
 Shape to_shape(nb::handle value) {
   const bool is_vector = !PyLong_Check(value.ptr()) && !is_sequence(value) &&
@@ -193,7 +259,13 @@ std::vector<int> to_ints(nb::handle value) {
   return axes;
 }
 
-Axes to_axes(nb::handle value) { return value.is_none() ? Axes() : Axes(to_ints(value)); }
+Axes to_axes(nb::handle value) {
+  if (value.is_none()) return {};
+  // In these places PyTorch takes a second tensor or a flag, which must not pass for an axis.
+  if (PyBool_Check(value.ptr()) || tensor_in(value) != nullptr)
+    refuse_type("an axis, several or None", value);
+  return to_ints(value);
+}
 
 DType to_dtype(nb::handle value) {
   using enum DType;
@@ -202,6 +274,7 @@ DType to_dtype(nb::handle value) {
       {"uint8", U8},
       {"uint16", U16},
       {"uint32", U32},
+      {"uint64", U64},
       {"int8", I8},
       {"int16", I16},
       {"int32", I32},
@@ -216,6 +289,7 @@ DType to_dtype(nb::handle value) {
       {"complex128", C128},
       {"complex", C128},
   });
+  if (PyLong_Check(value.ptr())) refuse_type("an element type", value);
   const std::string name = dtype_name(value);
   for (const auto& [foreign, dtype] : kForeignNames) {
     if (name == foreign) return dtype;
@@ -231,8 +305,10 @@ Device to_device(nb::handle value) {
 
 const Tensor* tensor_in(nb::handle value) {
   static const nb::handle type = nb::type<Tensor>();
-  if (!value.type().is(type) || !nb::inst_ready(value)) return nullptr;
-  return nb::inst_ptr<Tensor>(value);
+  if (value.type().is(type)) return nb::inst_ready(value) ? nb::inst_ptr<Tensor>(value) : nullptr;
+  static const nb::handle parameter = nb::type<nn::Parameter>();
+  if (!value.type().is(parameter) || !nb::inst_ready(value)) return nullptr;
+  return &nb::inst_ptr<nn::Parameter>(value)->value();
 }
 
 std::optional<Tensor> traced_number_in(nb::handle value) {
@@ -281,7 +357,8 @@ Tensor to_tensor(nb::handle value, const ListOptions& options) {
     const DType usual = is_float(number->dtype()) ? options.default_float : DType::I64;
     return in_memory(*number, options.dtype.value_or(usual), options.device.value_or(Device()));
   }
-  if (PyComplex_CheckExact(value.ptr())) return ListReader(options).read(value);
+  if (PyComplex_CheckExact(value.ptr()) || PyLong_Check(value.ptr()))
+    return ListReader(options).read(value);
   if (std::optional<Tensor> array = try_borrow(value)) return *std::move(array);
   if (!is_sequence(value) && !try_number(value)) refuse_type(kTensorLike, value);
   return ListReader(options).read(value);
@@ -324,22 +401,18 @@ Operand to_operand(nb::handle value, const ListOptions& options) {
   refuse_type(kTensorLike, value);
 }
 
-std::vector<Operand> to_operands(std::initializer_list<nb::handle> values) {
-  const std::span items(values);
-  std::vector<Operand> operands(items.size());
-  convert_together(items, [&](std::size_t n, const ListOptions& options) {
-    operands[n] = to_operand(items[n], options);
-    return std::get_if<Tensor>(&operands[n]);
-  });
-  return operands;
-}
-
 nb::object to_python(Tensor tensor) {
   static const nb::handle type = nb::type<Tensor>();
   nb::object object = nb::inst_alloc(type);
   new (nb::inst_ptr<Tensor>(object)) Tensor(std::move(tensor));
   nb::inst_mark_ready(object);
   return object;
+}
+
+nb::list to_python(const std::vector<Tensor>& tensors) {
+  nb::list items;
+  for (const Tensor& tensor : tensors) items.append(to_python(tensor));
+  return items;
 }
 
 nb::object to_python(const Number& number) {

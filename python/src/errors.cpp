@@ -8,7 +8,7 @@
 namespace ricci::python {
 namespace {
 
-void raise_as(const char* kind, const char* message) {
+void raise_as(const char* kind, const char* message, const void* culprit = nullptr) {
   const nb::object module = nb::steal(PyImport_ImportModule("ricci._errors"));
   if (!module) return;
   const nb::object type = nb::steal(PyObject_GetAttrString(module.ptr(), kind));
@@ -16,7 +16,14 @@ void raise_as(const char* kind, const char* message) {
   // A message may quote a path or a file's contents, which need not be UTF-8.
   const auto length = static_cast<Py_ssize_t>(std::strlen(message));
   const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message, length, "backslashreplace"));
-  if (text) PyErr_SetObject(type.ptr(), text.ptr());
+  const nb::object error =
+      nb::steal(text ? PyObject_CallFunctionObjArgs(type.ptr(), text.ptr(), nullptr) : nullptr);
+  if (!error) return;
+  if (culprit != nullptr) {
+    const nb::object address = nb::steal(PyLong_FromVoidPtr(const_cast<void*>(culprit)));
+    if (!address || PyObject_SetAttrString(error.ptr(), "culprit", address.ptr()) != 0) return;
+  }
+  PyErr_SetObject(type.ptr(), error.ptr());
 }
 
 }  // namespace
@@ -24,8 +31,10 @@ void raise_as(const char* kind, const char* message) {
 void refuse_type(std::string_view expected, nb::handle given) {
   // What is wrong with such a number is that it has no value yet, which reading it says.
   if (const std::optional<Tensor> number = traced_number_in(given)) number->item();
-  throw ArgumentTypeError("expected " + std::string(expected) + ", but got a value of type " +
+  ArgumentTypeError error("expected " + std::string(expected) + ", but got a value of type " +
                           Py_TYPE(given.ptr())->tp_name);
+  error.culprit = given.ptr();
+  throw error;
 }
 
 std::string message_of(const nb::python_error& error) { return nb::str(error.value()).c_str(); }
@@ -36,7 +45,7 @@ void set_python_error(const std::exception_ptr& exception) noexcept {
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const ArgumentTypeError& error) {
-    raise_as("ArgumentTypeError", error.what());
+    raise_as("ArgumentTypeError", error.what(), error.culprit);
   } catch (const IndexingError& error) {
     raise_as("IndexingError", error.what());
   } catch (const ExportError& error) {

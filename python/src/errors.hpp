@@ -16,6 +16,8 @@ namespace nb = nanobind;
 // Python's protocols look for these kinds among the exceptions of its own.
 struct ArgumentTypeError : Error {
   using Error::Error;
+  /// The address of the value that was refused, by which a function finds which argument it was.
+  const void* culprit = nullptr;
 };
 struct IndexingError : Error {
   using Error::Error;

@@ -25,7 +25,7 @@ nb::object value_and_grad_of(nb::handle function, const Tensors& inputs) {
     return all(traced).at(0);
   };
   const ValueAndGrad result = without_gil([&] { return value_and_grad(scalar)(inputs); });
-  return nb::make_tuple(to_python(result.value), to_list(result.gradients));
+  return nb::make_tuple(to_python(result.value), to_python(result.gradients));
 }
 
 nb::object vjp_of(nb::handle function, const Tensors& primals, Flag copies) {
@@ -33,15 +33,15 @@ nb::object vjp_of(nb::handle function, const Tensors& primals, Flag copies) {
   const Keeping keeping = copies.value ? Keeping::Copies : Keeping::Loans;
   Vjp result = without_gil([&] { return vjp(callback, primals, keeping); });
   const auto pull = [pullback = std::move(result.pullback)](const Tensors& cotangents) {
-    return to_list(without_gil([&] { return pullback(cotangents); }));
+    return to_python(without_gil([&] { return pullback(cotangents); }));
   };
-  return nb::make_tuple(to_list(result.outputs), nb::cpp_function(pull));
+  return nb::make_tuple(to_python(result.outputs), nb::cpp_function(pull));
 }
 
 nb::object jvp_of(nb::handle function, const Tensors& primals, const Tensors& tangents) {
   const Function callback = as_traced(function);
   const Jvp result = without_gil([&] { return jvp(callback, primals, tangents); });
-  return nb::make_tuple(to_list(result.outputs), to_list(result.tangents));
+  return nb::make_tuple(to_python(result.outputs), to_python(result.tangents));
 }
 
 nb::object call_custom(nb::handle function, nb::handle forward, nb::handle backward,
@@ -54,7 +54,7 @@ nb::object call_custom(nb::handle function, nb::handle forward, nb::handle backw
         hidden);
   };
   const Function custom = custom_vjp(Callback(function), with_residuals, Callback(backward));
-  return to_list(without_gil([&] { return custom(inputs); }));
+  return to_python(without_gil([&] { return custom(inputs); }));
 }
 
 std::optional<double> unless_none(nb::handle number) {
@@ -64,7 +64,7 @@ std::optional<double> unless_none(nb::handle number) {
 
 nb::object jacobian_of(nb::handle function, const Tensors& inputs, Flag goes_forward) {
   const Function blocks = (goes_forward.value ? jacfwd : jacrev)(as_traced(function));
-  return to_list(without_gil([&] { return blocks(inputs); }));
+  return to_python(without_gil([&] { return blocks(inputs); }));
 }
 
 void check(nb::handle function, const Tensors& inputs, const Int& order, nb::handle step,

@@ -1,4 +1,5 @@
 #include "binding.hpp"
+#include "function.hpp"
 #include "gil.hpp"
 #include "ricci/foreign.hpp"
 
@@ -32,8 +33,11 @@ NB_MODULE(_core, module) {
   nb::class_<ricci::Tensor> tensor = bind_tensor(module);
   bind_views(tensor);
   bind_operators(tensor);
-  bind_ops(module, tensor);
-  bind_scans(module, tensor);
+  nb::module_ native = module.def_submodule("_native");
+  bind_ops(module);
+  bind_scans(module);
+  bind_arrays(module, native);
+  bind_linalg(module, native);
   bind_constructors(module);
   bind_foreign(module);
   bind_formula(module);
@@ -42,6 +46,7 @@ NB_MODULE(_core, module) {
   bind_nn(module);
   bind_profiler(module);
   bind_random(module);
-  bind_training(module);
+  bind_training(native);
   bind_transforms(module);
+  wrap_functions(module);
 }

@@ -2,100 +2,86 @@
 
 #include "ricci/ops.hpp"
 
-#include <array>
-
-#include "binding.hpp"
+#include "define.hpp"
+#include "ricci/math.hpp"
 
 namespace ricci::python {
 namespace {
 
-using Parts = Parameter<std::vector<Tensor>, to_tensors_together>;
-
-Tensor call_where(nb::handle condition, nb::handle a, nb::handle b) {
-  const std::vector<Operand> operands = to_operands({condition, a, b});
-  return without_gil([&] { return where(operands[0], operands[1], operands[2]); });
-}
-
-Tensor call_clip(nb::handle x, nb::handle low, nb::handle high) {
-  const std::array values{x, low, high};
-  std::array<std::optional<Operand>, 3> operands;
-  convert_together(values, [&](std::size_t n, ListOptions options) -> const Tensor* {
-    if (n > 0 && values[n].is_none()) return nullptr;
-    if (n == 0 && try_number(x)) options.device = device_among(nb::make_tuple(low, high));
-    Operand operand = n == 0 ? to_tensor(x, options) : to_operand(values[n], options);
-    return std::get_if<Tensor>(&operands[n].emplace(std::move(operand)));
-  });
-  return without_gil(
-      [&] { return clip(std::get<Tensor>(*operands[0]), operands[1], operands[2]); });
-}
-
-Tensor call_matmul(nb::handle a, nb::handle b) {
-  const std::vector<Tensor> tensors = to_tensors_together(nb::make_tuple(a, b));
-  return without_gil([&] { return matmul(tensors[0], tensors[1]); });
-}
-
-void bind_unary(nb::module_& module, const char* name, const char* doc,
-                Tensor (*function)(const Tensor&)) {
-  module.def(
-      name, [function](const TensorLike& a) { return function(a); }, "a"_a, ReleasesGil(), doc);
-}
-
-void bind_binary(nb::module_& module, const char* name, const char* doc,
-                 Tensor (*function)(const Operand&, const Operand&)) {
-  const auto call = [function](nb::handle a, nb::handle b) {
-    const std::vector<Operand> operands = to_operands({a, b});
-    return without_gil([&] { return function(operands[0], operands[1]); });
-  };
-  module.def(name, call, "a"_a, "b"_a, doc);
-}
+using Unary = Tensor (*)(const Tensor&);
+using Binary = Tensor (*)(const Operand&, const Operand&);
 
 void bind_elementwise(nb::module_& module) {
+  const auto unary = [&](const char* name, Unary function, const char* doc) {
+    if (std::string_view(name) != "round") define(module, name, function, "a"_a, doc);
+  };
+  const auto binary = [&](const char* name, Binary function, const char* doc) {
+    define(module, name, function, "a"_a, "b"_a, doc);
+  };
 #define RICCI_BIND(name, definition) \
-  bind_unary(module, #name, "`" definition "` for each element.", ricci::name);
+  unary(#name, ricci::name, "`" definition "` for each element.");
   RICCI_UNARY_FUNCTIONS(RICCI_BIND)
+  RICCI_MORE_UNARY_FUNCTIONS(RICCI_BIND)
 #undef RICCI_BIND
 #define RICCI_BIND(name, definition) \
-  bind_binary(module, #name, "`" definition "` for each element, broadcast.", ricci::name);
+  binary(#name, ricci::name, "`" definition "` for each element, broadcast.");
   RICCI_BINARY_FUNCTIONS(RICCI_BIND)
+  RICCI_MORE_BINARY_FUNCTIONS(RICCI_BIND)
 #undef RICCI_BIND
-  module.def("where", call_where, "condition"_a, "a"_a, "b"_a,
-             "`a` where `condition` is not zero, and `b` elsewhere.");
-  module.def("clip", call_clip, "x"_a, "low"_a = nb::none(), "high"_a = nb::none(),
-             "`x` held between the bounds that are given.");
+  unary("lgamma", lgamma, "The logarithm of the size of the gamma function.");
+  unary("digamma", digamma, "The derivative of `lgamma`.");
+  binary("logaddexp2", logaddexp2, "`log2(2**a + 2**b)`, with no overflow.");
+  binary("fmod", fmod, "The remainder with the sign of `a`.");
+  binary("nextafter", nextafter, "The float next to `a`, towards `b`.");
+  binary("gcd", gcd, "The greatest common divisor.");
+  binary("lcm", lcm, "The least common multiple.");
+  define(module, "polygamma", polygamma, "n"_a, "x"_a, "Derivative `n` of `digamma`.");
+  define(module, "mvlgamma", mvlgamma, "x"_a, "p"_a, "`lgamma` in `p` dimensions.");
+  define(module, "round", static_cast<Tensor (*)(const Tensor&, int)>(round), "a"_a,
+         "decimals"_a = 0, "To so many places after the point. A half goes to the even side.");
+  define(module, "lerp", lerp, "start"_a, "end"_a, "weight"_a, "`start + weight * (end - start)`.");
+  define(module, "nan_to_num", nan_to_num, "x"_a, "nan"_a = 0.0, "posinf"_a = nb::none(),
+         "neginf"_a = nb::none(),
+         "Replaces NaN and the infinities, by default with 0 and the ends of the type.");
+  const auto compare = [&](const char* name, auto* function, const char* doc) {
+    define(module, name, function, "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8,
+           "equal_nan"_a = false, doc);
+  };
+  compare("isclose", isclose, "Whether `abs(a - b) <= atol + rtol * abs(b)`.");
+  compare("allclose", allclose, "Whether `isclose` holds everywhere.");
+  define(module, "where", where, "condition"_a, "a"_a, "b"_a,
+         "`a` where `condition` is not zero, and `b` elsewhere.");
+  define(module, "clip", clip, "x"_a, "low"_a = nb::none(), "high"_a = nb::none(),
+         "`x` held between the bounds that are given.");
 }
 
-/// Defines each reduction both as a function and as a method.
-struct Reductions {
-  nb::module_& module;
-  nb::class_<Tensor>& tensor;
+template <auto reduce>
+Tensor in_type(const Tensor& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
+  if (!dtype) return reduce(x, axes, keepdims);
+  return reduce(x.astype(*dtype), axes, keepdims).astype(*dtype);
+}
 
-  template <typename Function, typename... Extras>
-  void define(const char* name, Function function, const Extras&... extras) const {
-    module.def(name, function, "x"_a, "axis"_a = nb::none(), "keepdims"_a = false, extras...,
-               ReleasesGil());
-    tensor.def(name, function, "axis"_a = nb::none(), "keepdims"_a = false, extras...,
-               ReleasesGil());
-  }
-
-  void plain(const char* name, Tensor (*reduce)(const Tensor&, const Axes&, bool)) const {
-    define(name, [reduce](const TensorLike& x, const Axes& axes, Flag keepdims) {
-      return reduce(x, axes, keepdims);
-    });
-  }
-
-  void position(const char* name, Tensor (*find)(const Tensor&, std::optional<int>, bool)) const {
-    define(name, [find](const TensorLike& x, Optional<int, to_int> axis, Flag keepdims) {
-      return find(x, axis.value, keepdims);
-    });
-  }
-
-  void spread(const char* name,
-              Tensor (*reduce)(const Tensor&, const Axes&, bool, std::int64_t)) const {
-    const auto function = [reduce](const TensorLike& x, const Axes& axes, Flag keepdims,
-                                   Int64 ddof) { return reduce(x, axes, keepdims, ddof); };
-    define(name, function, "ddof"_a = 0);
-  }
-};
+void bind_reductions(nb::module_& module) {
+  const auto reduction = [&](const char* name, auto* function, const auto&... extras) {
+    define(module, name, function, "x"_a, "axis"_a = nb::none(), "keepdims"_a = false, extras...);
+  };
+  const auto dtype = ("dtype"_a = nb::none());
+  reduction("sum", in_type<sum>, nb::kw_only(), dtype, "Bools and integers give i64.");
+  reduction("prod", in_type<prod>, nb::kw_only(), dtype, "Bools and integers give i64.");
+  reduction("mean", in_type<mean>, nb::kw_only(), dtype, "Bools and integers give f32.");
+  reduction("max", max, "The greatest value, without its position.");
+  reduction("min", min, "The least value, without its position.");
+  reduction("amax", max, "The same as `max`.");
+  reduction("amin", min, "The same as `min`.");
+  reduction("all", all, "Whether no element is 0.");
+  reduction("any", any, "Whether some element is not 0.");
+  reduction("logsumexp", logsumexp, "`log(sum(exp(x)))`, with no overflow.");
+  reduction("argmax", argmax, "The first position of the greatest value.");
+  reduction("argmin", argmin, "The first position of the least value.");
+  reduction("var", var, "ddof"_a = 0, "The squared deviations, over their count less `ddof`.");
+  for (const char* name : {"std", "stddev"})
+    reduction(name, stddev, "ddof"_a = 0, "The root of `var`.");
+}
 
 PadWidth to_pad_width(nb::handle value) {
   const Shape sides = to_shape(value);
@@ -117,41 +103,32 @@ std::vector<PadWidth> to_pad_widths(nb::handle value) {
 }
 
 Tensor call_einsum(std::string_view subscripts, const nb::args& operands) {
-  const std::vector<Tensor> tensors = to_tensors_together(operands);
+  const bool is_list =
+      operands.size() == 1 && is_sequence(operands[0]) && subscripts.find(',') != subscripts.npos;
+  const std::vector<Tensor> tensors =
+      to_tensors_together(is_list ? operands[0] : nb::handle(operands));
   return without_gil([&] { return einsum(subscripts, tensors); });
 }
 
 }  // namespace
 
-void bind_ops(nb::module_& module, nb::class_<Tensor>& tensor) {
+void bind_ops(nb::module_& module) {
   bind_elementwise(module);
-
-  const Reductions reductions{module, tensor};
-#define RICCI_BIND(name, reducer) reductions.plain(#name, ricci::name);
-  RICCI_REDUCTIONS(RICCI_BIND)
-#undef RICCI_BIND
-  reductions.position("argmax", argmax);
-  reductions.position("argmin", argmin);
-  reductions.spread("var", var);
-  reductions.spread("std", stddev);
-  reductions.spread("stddev", stddev);
-
-  module.def("matmul", call_matmul, "a"_a, "b"_a,
-             "Multiplies the last two axes and broadcasts the rest.");
+  bind_reductions(module);
+  define(module, "matmul", matmul, "a"_a, "b"_a,
+         "Multiplies the last two axes and broadcasts the rest.");
   module.def("einsum", call_einsum, "subscripts"_a, "operands"_a,
              "NumPy's einsum. The result is never a view.");
-  module.def(
-      "concatenate", [](const Parts& parts, Int axis) { return concatenate(parts.value, axis); },
-      "tensors"_a, "axis"_a = 0, ReleasesGil(), "Joins along an existing axis.");
-  module.def(
-      "stack", [](const Parts& parts, Int axis) { return stack(parts.value, axis); }, "tensors"_a,
-      "axis"_a = 0, ReleasesGil(), "Joins along a new axis.");
+  define(module, "concatenate", concatenate, "tensors"_a, "axis"_a = 0,
+         "Joins along an existing axis.");
+  define(module, "stack", stack, "tensors"_a, "axis"_a = 0, "Joins along a new axis.");
   module.def(
       "pad",
       [](const TensorLike& x, const Parameter<std::vector<PadWidth>, to_pad_widths>& widths,
          std::string_view mode, Number value) { return pad(x, widths.value, mode, value); },
       "x"_a, "widths"_a, "mode"_a = "constant", "value"_a = 0, ReleasesGil(),
-      "Widens the axes. The modes are constant (which uses `value`), edge, wrap and reflect.");
+      "Widens the axes. The modes are constant (which uses `value`), edge, wrap, reflect and "
+      "symmetric.");
 }
 
 }  // namespace ricci::python

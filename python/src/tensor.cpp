@@ -15,6 +15,8 @@ namespace {
 nb::object item(const Tensor& self) {
   if (is_complex(self.dtype()) && self.size() == 1)
     return nb::cast(without_gil([&] { return self.item<std::complex<double>>(); }));
+  if (self.dtype() == DType::U64)
+    return nb::cast(without_gil([&] { return self.item<std::uint64_t>(); }));
   return to_python(without_gil([&] { return self.item(); }));
 }
 
@@ -48,6 +50,7 @@ nb::object to_list(const Tensor& self) {
   const Tensor near = on_host(self);
   if (is_complex(near.dtype())) return to_list_of<std::complex<double>>(near);
   if (is_float(near.dtype())) return to_list_of<double>(near);
+  if (near.dtype() == DType::U64) return to_list_of<std::uint64_t>(near);
   return is_integer(near.dtype()) ? to_list_of<std::int64_t>(near) : to_list_of<bool>(near);
 }
 
@@ -108,9 +111,6 @@ void bind_copies(nb::class_<Tensor>& tensor) {
       .def("contiguous", &Tensor::contiguous, ReleasesGil(), "Copies unless it is contiguous.")
       .def("astype", &Tensor::astype, "dtype"_a, ReleasesGil(),
            "Converts as a formula's cast does.")
-      .def(
-          "to", [](const Tensor& self, const DeviceLike& device) { return self.to(device.value); },
-          "device"_a, ReleasesGil(), "Copies to a device, unless it is there.")
       .def("__copy__", &Tensor::copy, ReleasesGil())
       .def(
           "__deepcopy__", [](const Tensor& self, nb::handle) { return self.copy(); }, "memo"_a,
@@ -134,7 +134,6 @@ void bind_values(nb::class_<Tensor>& tensor) {
              require_untraced(self, "a Python number");
              return nb::cast(without_gil([&] { return self.item<std::complex<double>>(); }));
            })
-      .def("conj", [](const Tensor& self) { return without_gil([&] { return conj(self); }); })
       .def_prop_ro("real",
                    [](const Tensor& self) { return without_gil([&] { return real(self); }); })
       .def_prop_ro("imag",

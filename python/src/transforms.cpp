@@ -19,7 +19,7 @@ std::vector<Operand> to_operand_list(nb::handle values) {
 Programs::Body to_body(nb::handle function) {
   return [function](const Tensors& inputs) {
     const nb::gil_scoped_acquire locked;
-    const nb::object pair = function(to_list(inputs));
+    const nb::object pair = function(to_python(inputs));
     return Programs::Values{to_operand_list(pair[0]), share(pair[1])};
   };
 }
@@ -75,7 +75,7 @@ nb::object map_over(nb::handle function, const Tensors& inputs, nb::handle in_ax
     return callback.call(convert, examples);
   };
   const Function mapped = vmap(body, to_mapped_axes(in_axes), [&] { return out_axes; });
-  return to_list(without_gil([&] { return mapped(inputs); }));
+  return to_python(without_gil([&] { return mapped(inputs); }));
 }
 
 /// Gives what a Python function without arguments returns, when `around` calls it.
@@ -106,7 +106,7 @@ nb::object scan_over(nb::handle function, const Tensors& init, const Tensors& in
     const nb::gil_scoped_acquire locked;
     refusal.reset();
     try {
-      const nb::object pair = function(to_list(carry), to_list(x));
+      const nb::object pair = function(to_python(carry), to_python(x));
       return CarryAndOutputs{to_tensors(pair[0]), to_tensors(pair[1])};
     } catch (nb::python_error& error) {
       if (!error.matches(kind)) throw;
@@ -116,7 +116,7 @@ nb::object scan_over(nb::handle function, const Tensors& init, const Tensors& in
   try {
     const auto [carry, outputs] =
         without_gil([&] { return scan(step, init, inputs, {reverse, length.value}); });
-    return nb::make_tuple(to_list(carry), to_list(outputs));
+    return nb::make_tuple(to_python(carry), to_python(outputs));
   } catch (const Error&) {
     if (refusal) throw *std::move(refusal);
     throw;

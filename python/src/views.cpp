@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "binding.hpp"
+#include "ricci/indexing.hpp"
 
 namespace ricci::python {
 namespace {
@@ -22,48 +23,98 @@ Slice to_slice(nb::handle start, nb::handle stop, nb::handle step) {
   return {to_bound(start), to_bound(stop), to_bound(step).value_or(1)};
 }
 
-Selector to_selector(nb::handle key) {
+/// A traced number only serves a write, since what it would read is no view.
+Key to_key(const Tensor& self, nb::handle key, bool is_write) {
   if (key.is_none()) return NewAxis{};
   if (key.is(Py_Ellipsis)) return Ellipsis{};
   if (PySlice_Check(key.ptr())) {
     const auto* slice = reinterpret_cast<PySliceObject*>(key.ptr());
     return to_slice(slice->start, slice->stop, slice->step);
   }
-  const nb::object integer = nb::steal(PyNumber_Index(key.ptr()));
-  if (integer && !PyBool_Check(key.ptr())) return to_int64(integer);
+  if (const Tensor* tensor = tensor_in(key)) {
+    if (tensor->device() == self.device() || tensor->ndim() > 0) return *tensor;
+  }
+  if (const nb::object integer =
+          nb::steal(PyBool_Check(key.ptr()) ? nullptr : PyNumber_Index(key.ptr()))) {
+    // PyTorch takes any tensor with one element for an integer.
+    if (PyLong_Check(key.ptr()) || nb::getattr(key, "ndim", nb::int_(0)).equal(nb::int_(0)))
+      return to_int64(integer);
+  }
   PyErr_Clear();
-  if (traced_number_in(key)) refuse_type("an index", key);
-  throw Error(std::string("an index is an integer, a slice, None or ..., but this one has type ") +
-              Py_TYPE(key.ptr())->tp_name +
-              "\n  to gather or to mask, write a formula such as y[i] := x[ind[i]]");
+  if (traced_number_in(key) && !is_write) refuse_type("an index", key);
+  if (!PyFloat_Check(key.ptr()) && try_operand(key)) {
+    Tensor tensor = to_tensor(key, {.device = self.device()});
+    // As in PyTorch, indices may come from the host, like those of a list.
+    if (tensor.device() == Device()) tensor = without_gil([&] { return tensor.to(self.device()); });
+    return is_sequence(key) && tensor.size() == 0 ? tensor.astype(DType::I64) : tensor;
+  }
+  throw Error(std::string("an index is an integer, a slice, None, ..., or an array of integers or "
+                          "bools, but this one has type ") +
+              Py_TYPE(key.ptr())->tp_name);
 }
 
-Tensor get_item(const Tensor& self, nb::handle key) {
+/// Python's protocols expect an IndexError.
+template <typename Use>
+auto with_keys(const Tensor& self, nb::handle key, bool is_write, const Use& use) {
   try {
-    if (!PyTuple_Check(key.ptr())) return self.index({to_selector(key)});
-    std::vector<Selector> selectors;
-    for (const nb::handle part : key) selectors.push_back(to_selector(part));
-    return self.index(selectors);
+    std::vector<Key> keys;
+    if (!PyTuple_Check(key.ptr())) {
+      keys.push_back(to_key(self, key, is_write));
+    } else {
+      for (const nb::handle part : key) keys.push_back(to_key(self, part, is_write));
+    }
+    return use(keys);
   } catch (const Error& error) {
     throw IndexingError(error.what());
   }
+}
+
+bool has_tensor(const std::vector<Key>& keys) {
+  return std::ranges::any_of(keys,
+                             [](const Key& key) { return std::holds_alternative<Tensor>(key); });
+}
+
+Tensor get_item(const Tensor& self, nb::handle key) {
+  return with_keys(self, key, false, [&](const std::vector<Key>& keys) {
+    return has_tensor(keys) ? without_gil([&] { return take_at(self, keys); })
+                            : take_at(self, keys);
+  });
+}
+
+Operand to_source(const Tensor& self, nb::handle value) {
+  if (try_number(value)) return to_operand(value);
+  // The floats of a list must be rounded once, to the target's type.
+  const DType real = is_inexact(self.dtype()) ? real_type(self.dtype()) : DType::F32;
+  const Tensor source = to_tensor(value, {.default_float = real, .device = self.device()});
+  // So that a list's integers are refused where a single one would be.
+  if (is_literal(value) && is_integer(source.dtype()) && source.dtype() != self.dtype())
+    to_tensor(value, {.dtype = self.dtype()});
+  return source;
 }
 
 void assign(const Tensor& self, nb::handle value) {
   if (const std::optional<Number> number = try_number(value)) {
     return without_gil([&] { self.fill(*number); });
   }
-  // The floats of a list must be rounded once, to the target's type.
-  const DType real = is_inexact(self.dtype()) ? real_type(self.dtype()) : DType::F32;
-  const Tensor source = to_tensor(value, {.default_float = real, .device = self.device()});
-  // So that a list's integers are refused where a single one would be.
-  if (is_sequence(value) && is_integer(source.dtype()) && source.dtype() != self.dtype())
-    to_tensor(value, {.dtype = self.dtype()});
-  without_gil([&] { self.copy_from(source); });
+  without_gil([&, source = to_source(self, value)] { self.copy_from(std::get<Tensor>(source)); });
+}
+
+template <auto write>
+void write_at(const Tensor& self, nb::handle key, nb::handle value) {
+  const Operand source = to_source(self, value);
+  with_keys(self, key, true,
+            [&](const std::vector<Key>& keys) { without_gil([&] { write(self, keys, source); }); });
+}
+
+void set_item(const Tensor& self, nb::handle key, nb::handle value) {
+  const std::optional<Tensor> view = with_keys(self, key, true, [&](const std::vector<Key>& keys) {
+    return has_tensor(keys) ? std::nullopt : std::optional(take_at(self, keys));
+  });
+  view ? assign(*view, value) : write_at<put_at>(self, key, value);
 }
 
 void fill(const Tensor& self, nb::handle value) {
-  if (traced_number_in(value) || is_complex_number(value)) return assign(self, value);
+  if (traced_number_in(value) || is_tensor_only_number(value)) return assign(self, value);
   without_gil([&, number = to_number(value)] { self.fill(number); });
 }
 
@@ -97,12 +148,9 @@ Tensor transpose(const Tensor& self, const nb::args& axes) {
 
 void bind_views(nb::class_<Tensor>& tensor) {
   tensor.def("__getitem__", get_item, "key"_a)
-      .def(
-          "__setitem__",
-          [](const Tensor& self, nb::handle key, nb::handle value) {
-            assign(get_item(self, key), value);
-          },
-          "key"_a, "value"_a)
+      .def("__setitem__", set_item, "key"_a, "value"_a)
+      .def("add_at", write_at<add_at>, "key"_a, "value"_a,
+           "Like `x[key] += value`, but an element that is named several times gets each value.")
       .def("__len__", length)
       .def("__iter__", iterate)
       .def("copy_from", assign, "source"_a, "Writes `source`, broadcast, over the elements.")

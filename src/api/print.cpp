@@ -89,6 +89,8 @@ std::string format_float(double value, DType dtype) {
 
 std::string format_number(Number number, DType dtype) {
   if (const auto* value = std::get_if<double>(&number)) return format_float(*value, dtype);
+  if (dtype == DType::U64)
+    return fmt::to_string(static_cast<std::uint64_t>(std::get<std::int64_t>(number)));
   return std::visit([](auto value) { return fmt::to_string(value); }, number);
 }
 

@@ -74,27 +74,33 @@ Tensor Tensor::slice(int axis, const Slice& slice) const {
 }
 
 Tensor Tensor::flip(const Axes& axes) const {
-  return recorded(tape::record_rearrangement, *this, views::flip(impl().layout, axes),
-                  [=](const Tensor& g) { return g.flip(axes); });
+  Tensor view = viewed(*this, views::flip(impl().layout, axes));
+  if (!tape::any_records()) return view;
+  const tape::TensorMap take = [=](const Tensor& x) { return x.flip(axes); };
+  tape::record_rearrangement(*this, view, take, take);
+  return view;
 }
 
 Tensor Tensor::permute(const std::vector<int>& axes) const {
-  return recorded(tape::record_rearrangement, *this, views::permute(impl().layout, axes),
-                  [=](const Tensor& g) {
-                    std::vector<int> inverse(axes.size());
-                    for (int n = 0; n < g.ndim(); ++n) inverse[(axes[n] + g.ndim()) % g.ndim()] = n;
-                    return g.permute(inverse);
-                  });
+  return recorded(
+      tape::record_rearrangement, *this, views::permute(impl().layout, axes),
+      [=](const Tensor& x) { return x.permute(axes); },
+      [=](const Tensor& g) {
+        std::vector<int> inverse(axes.size());
+        for (int n = 0; n < g.ndim(); ++n) inverse[(axes[n] + g.ndim()) % g.ndim()] = n;
+        return g.permute(inverse);
+      });
 }
 
 Tensor Tensor::transpose() const {
-  return recorded(tape::record_rearrangement, *this, views::transpose(impl().layout),
-                  [](const Tensor& g) { return g.transpose(); });
+  const auto take = [](const Tensor& x) { return x.transpose(); };
+  return recorded(tape::record_rearrangement, *this, views::transpose(impl().layout), take, take);
 }
 
 Tensor Tensor::transpose(int first, int second) const {
+  const auto take = [=](const Tensor& x) { return x.transpose(first, second); };
   return recorded(tape::record_rearrangement, *this, views::transpose(impl().layout, first, second),
-                  [=](const Tensor& g) { return g.transpose(first, second); });
+                  take, take);
 }
 
 Tensor Tensor::broadcast_to(const Shape& shape) const {

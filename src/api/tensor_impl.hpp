@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -20,7 +21,14 @@ struct Trace {
   std::weak_ptr<Tape> tape;
   int variable = -1;
   std::uint64_t version = 0;
-  bool is_view = false;
+};
+
+/// How a view was taken, while a tape recorded.
+struct Derivation {
+  Tensor base;
+  std::function<Tensor(const Tensor&)> take;
+  /// How many views lie between it and the first tensor.
+  int depth = 0;
 };
 
 }  // namespace tape
@@ -39,6 +47,7 @@ struct Tensor::Impl {
   mutable std::vector<HiddenAxis> hidden = {};
   /// A write in place changes these, for every copy of the handle.
   mutable std::vector<tape::Trace> traces = {};
+  mutable std::shared_ptr<const tape::Derivation> derivation = nullptr;
   /// The version at which `traces` was known to be complete, though traced values have gone into
   /// the storage.
   mutable std::optional<std::uint64_t> settled_at = {};

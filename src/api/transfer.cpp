@@ -208,13 +208,21 @@ void require_values(const Tensor& tensor, std::string_view reader) {
 }
 
 Number Tensor::item() const {
+  const Number value = item_as(dtype());
+  if (dtype() != DType::U64 || std::get<std::int64_t>(value) >= 0) return value;
+  fail("item: the value is beyond the range of a Number\n  call item<std::uint64_t>()");
+}
+
+Number Tensor::item_as(DType wanted) const {
   if (size() != 1) {
     fail("item: the tensor must have one element, but its shape is {}", format_dims(shape()));
   }
-  return read_element(*this, 0);
+  const Number value = read_element(*this, 0);
+  if (wanted == dtype()) return value;
+  if (dtype() != DType::U64 || !is_float(wanted)) return cast_number(value, wanted);
+  const auto whole = static_cast<std::uint64_t>(std::get<std::int64_t>(value));
+  return cast_number(static_cast<double>(whole), wanted);
 }
-
-Number Tensor::item_as(DType dtype) const { return cast_number(item(), dtype); }
 
 void Tensor::copy_to_host(void* destination) const {
   if (size() == 0) return;

@@ -1,9 +1,10 @@
-// Convolution and pooling.
+// Convolution, pooling and sampling.
 #include <array>
 
 #include "capi/support.hpp"
 #include "ricci/nn/convolution.hpp"
 #include "ricci/nn/pooling.hpp"
+#include "ricci/nn/resizing.hpp"
 
 using namespace ricci;
 using namespace ricci::capi;
@@ -116,5 +117,15 @@ ricci_status ricci_avg_pool(const ricci_tensor* x, int32_t spatial_axes, const i
                                   functional::avg_pool3d};
   return produce(__func__, y, [&] {
     return pool<functional::AvgPoolOptions>(kByAxes, x, spatial_axes, window, options);
+  });
+}
+
+ricci_status ricci_grid_sample(const ricci_tensor* x, const ricci_tensor* grid, const char* mode,
+                               const char* padding_mode, int32_t align_corners, ricci_tensor** y) {
+  return produce(__func__, y, [&] {
+    functional::GridSampleOptions options = {.align_corners = align_corners != 0};
+    if (mode != nullptr) options.mode = mode;
+    if (padding_mode != nullptr) options.padding_mode = padding_mode;
+    return functional::grid_sample(tensor_from(x, "x"), tensor_from(grid, "grid"), options);
   });
 }

@@ -17,9 +17,9 @@ constexpr std::size_t kLargestStruct = 4096;
 constexpr int kMostAxes = 64;
 
 /// In the order of their codes, which unlike that of `DType` may never change.
-constexpr std::array kTypes = {DType::Bool, DType::U8,  DType::U16, DType::U32, DType::I8,
-                               DType::I16,  DType::I32, DType::I64, DType::F16, DType::BF16,
-                               DType::F32,  DType::F64, DType::C64, DType::C128};
+constexpr std::array kTypes = {DType::Bool, DType::U8,  DType::U16, DType::U32,  DType::I8,
+                               DType::I16,  DType::I32, DType::I64, DType::F16,  DType::BF16,
+                               DType::F32,  DType::F64, DType::C64, DType::C128, DType::U64};
 
 thread_local std::string last_message;
 thread_local const char* last_error = "";

@@ -11,11 +11,11 @@
 namespace ricci {
 namespace {
 
-constexpr std::array<std::string_view, 14> kNames = {"bool", "u8",  "u16", "u32", "i8",
-                                                     "i16",  "i32", "i64", "f16", "bf16",
-                                                     "f32",  "f64", "c64", "c128"};
+constexpr std::array<std::string_view, 15> kNames = {"bool", "u8",  "u16", "u32", "u64",
+                                                     "i8",   "i16", "i32", "i64", "f16",
+                                                     "bf16", "f32", "f64", "c64", "c128"};
 
-/// The narrowest signed type that holds every value of `dtype`.
+/// The narrowest signed type whose range takes in that of `dtype`.
 DType signed_cover(DType dtype) {
   switch (dtype) {
     case DType::U8:
@@ -24,6 +24,8 @@ DType signed_cover(DType dtype) {
       return DType::I32;
     case DType::U32:
       return DType::I64;
+    case DType::U64:
+      return DType::F64;
     default:
       return dtype;
   }

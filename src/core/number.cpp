@@ -72,6 +72,7 @@ Number load_number(const void* address, DType dtype) {
       return std::int64_t{load<std::int16_t>(address)};
     case DType::I32:
       return std::int64_t{load<std::int32_t>(address)};
+    case DType::U64:
     case DType::I64:
       return load<std::int64_t>(address);
     case DType::F16:
@@ -99,6 +100,8 @@ void store_number(void* address, DType dtype, Number value) {
       return store(address, convert<std::uint16_t>(value));
     case DType::U32:
       return store(address, convert<std::uint32_t>(value));
+    case DType::U64:
+      return store(address, convert<std::uint64_t>(value));
     case DType::I8:
       return store(address, convert<std::int8_t>(value));
     case DType::I16:
@@ -132,6 +135,7 @@ bool can_hold(DType dtype, Number value) {
   if (dtype == DType::Bool || dtype == DType::F64) return true;
   const Number held = cast_number(value, dtype);
   const auto real = convert<double>(value);
+  if (dtype == DType::U64) return real > -1 && real < 0x1p64;
   if (is_inexact(dtype)) return std::isfinite(std::get<double>(held)) || !std::isfinite(real);
   if (!std::holds_alternative<double>(value)) return held == Number(convert<std::int64_t>(value));
   return std::trunc(real) == convert<double>(held) && real < 0x1p63;

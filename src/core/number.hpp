@@ -10,6 +10,7 @@
 namespace ricci {
 
 /// The element at `address`, exactly. It need not be aligned, and any byte but 0 is a true bool.
+/// A U64 goes about as the I64 with the same bits.
 Number load_number(const void* address, DType dtype);
 
 /// Stores `value` cast to `dtype`.

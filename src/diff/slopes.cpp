@@ -101,6 +101,9 @@ Adjoint through_two(Op op, int operand, const ExprPtr& own, const ExprPtr& other
               call(Op::Not, op == Op::Max ? less(own, other) : less(other, own))};
     case Op::Hypot:
       return {times(g, own / y), differs(y, 0)};
+    case Op::CopySign:
+      if (!is_first) return {like(g, 0), ir::constant(false, DType::Bool)};
+      return {times(g, call(Op::Sign, own) * call(Op::CopySign, like(g, 1), other))};
     case Op::Atan2: {
       const ExprPtr radius = call(Op::Hypot, is_first ? own : other, is_first ? other : own);
       return {times((is_first ? 1 : -1) * g, other / radius / radius), differs(radius, 0)};

@@ -110,7 +110,8 @@ void require_fit(Number value, DType dtype) {
   const double given = as_double(value);
   const double held = as_double(cast_number(value, dtype));
   // The greatest i64 rounds up to this float, which it does not reach.
-  const bool past_integers = std::holds_alternative<double>(value) && given >= 0x1p63;
+  const bool past_integers = (std::holds_alternative<double>(value) && given >= 0x1p63) ||
+                             (is_unsigned(dtype) && given < 0);
   if (is_float(dtype) ? std::isinf(held) == std::isinf(given) : held == given && !past_integers) {
     return;
   }

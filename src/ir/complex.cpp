@@ -72,9 +72,9 @@ Pair quotient(const Pair& a, const Pair& b, bool zero_wins = false) {
   if (is_zero(b.y)) return over(a, b.x);
   const ExprPtr scale =
       call(Op::StopGradient, call(Op::Max, call(Op::Abs, b.x), call(Op::Abs, b.y)));
-  const ExprPtr vanishes = call(Op::Equal, scale, like(scale, 0));
+  const ExprPtr is_nought = call(Op::Equal, scale, like(scale, 0));
   const auto unit = [&](const ExprPtr& part, double at_zero) {
-    return choose(vanishes, like(part, at_zero),
+    return choose(is_nought, like(part, at_zero),
                   choose(call(Op::IsInf, part), call(Op::Sign, part), part / scale));
   };
   const Pair turn = {unit(b.x, 1), -unit(b.y, 0)};
@@ -92,9 +92,28 @@ Pair root(const Pair& z) {
   return choose(is_left, choose(is_below, -left, left), Pair{larger, smaller});
 }
 
+ExprPtr vanishes(const ExprPtr& x) { return call(Op::Equal, x, like(x, 0)); }
+ExprPtr both(const ExprPtr& a, const ExprPtr& b) { return call(Op::And, a, b); }
+ExprPtr is_infinite(const Pair& z) {
+  return call(Op::Or, call(Op::IsInf, z.x), call(Op::IsInf, z.y));
+}
+
+// Where an angle is infinite or NaN, the functions keep what holds for any angle, as C's do.
+
+ExprPtr outlasts(const ExprPtr& size, const ExprPtr& angle) {
+  return both(call(Op::IsNan, call(Op::Cos, angle)),
+              call(Op::Or, vanishes(size), call(Op::IsInf, size)));
+}
+
+/// `a·cos(angle) + b·sin(angle)·i`.
+Pair waves(const ExprPtr& a, const ExprPtr& b, const ExprPtr& angle) {
+  return {choose(outlasts(a, angle), a, a * call(Op::Cos, angle)),
+          choose(both(outlasts(b, angle), vanishes(b)), b, times(call(Op::Sin, angle), b))};
+}
+
 Pair exponential(const Pair& z) {
   const ExprPtr size = call(Op::Exp, z.x);
-  return {size * call(Op::Cos, z.y), times(call(Op::Sin, z.y), size)};
+  return waves(size, size, z.y);
 }
 
 Pair logarithm(const Pair& z) { return {call(Op::Log, z.radius()), call(Op::Atan2, z.y, z.x)}; }
@@ -107,11 +126,14 @@ Pair logarithm_of_1_plus(const Pair& z) {
 
 Pair exponential_less_1(const Pair& z) {
   const ExprPtr half = call(Op::Sin, 0.5 * z.y);
-  return {call(Op::Expm1, z.x) * call(Op::Cos, z.y) - 2 * half * half, exponential(z).y};
+  const ExprPtr rise = call(Op::Expm1, z.x);
+  return {
+      choose(outlasts(call(Op::Exp, z.x), z.y), rise, rise * call(Op::Cos, z.y) - 2 * half * half),
+      exponential(z).y};
 }
 
 Pair hyperbolic(Op own, Op other, const Pair& z) {
-  return {call(own, z.x) * call(Op::Cos, z.y), times(call(Op::Sin, z.y), call(other, z.x))};
+  return waves(call(own, z.x), call(other, z.x), z.y);
 }
 
 Pair hyperbolic_tangent(const Pair& z) {
@@ -121,31 +143,53 @@ Pair hyperbolic_tangent(const Pair& z) {
   const ExprPtr rise = call(Op::Sinh, x);
   const ExprPtr wave = call(Op::Cos, z.y);
   const ExprPtr divisor = rise * rise + wave * wave;
-  return {rise * call(Op::Cosh, x) / divisor, call(Op::Sin, z.y) * wave / divisor};
+  const ExprPtr decay = call(Op::Exp, 2 * (call(Op::Abs, x) - call(Op::Abs, z.x)));
+  const Pair value = {rise * call(Op::Cosh, x) / divisor,
+                      times(call(Op::Sin, z.y) * wave, decay / divisor)};
+  return {choose(outlasts(z.x, z.y), call(Op::Sign, z.x), value.x),
+          choose(call(Op::IsInf, z.x), like(x, 0), value.y)};
 }
 
 // The inverse functions take two roots each, as Kahan proposed, and so cancel nothing.
 
+/// The real part of a function whose value is `on_axis` all along the imaginary axis.
+ExprPtr unless_on_axis(const Pair& z, const ExprPtr& on_axis, const ExprPtr& value) {
+  return choose(both(vanishes(z.x), call(Op::IsNan, z.y)), on_axis, value);
+}
+
+ExprPtr right_angle(const Pair& z) { return like(z.x, std::numbers::pi / 2); }
+
 Pair arc_sine(const Pair& z) {
   const Pair a = root((-z).plus(1));
   const Pair b = root(z.plus(1));
-  return {call(Op::Atan2, z.x, product(a, b).x), call(Op::Asinh, a.x * b.y - a.y * b.x)};
+  const Pair far = {call(Op::Atan2, z.x, call(Op::Abs, z.y)), call(Op::CopySign, z.radius(), z.y)};
+  return choose(is_infinite(z), far,
+                {unless_on_axis(z, z.x, call(Op::Atan2, z.x, product(a, b).x)),
+                 call(Op::Asinh, a.x * b.y - a.y * b.x)});
 }
 
 Pair arc_cosine(const Pair& z) {
-  return {2 * call(Op::Atan2, root((-z).plus(1)).x, root(z.plus(1)).x), -arc_sine(z).y};
+  const ExprPtr near = 2 * call(Op::Atan2, root((-z).plus(1)).x, root(z.plus(1)).x);
+  return {choose(is_infinite(z), call(Op::Abs, logarithm(z).y),
+                 unless_on_axis(z, right_angle(z), near)),
+          -arc_sine(z).y};
 }
 
 Pair area_cosine(const Pair& z) {
   const Pair a = root(z.plus(-1));
   const Pair b = root(z.plus(1));
-  return {call(Op::Asinh, a.x * b.x + a.y * b.y), 2 * call(Op::Atan2, a.y, b.x)};
+  return choose(is_infinite(z), logarithm(z),
+                {call(Op::Asinh, a.x * b.x + a.y * b.y),
+                 unless_on_axis(z, right_angle(z), 2 * call(Op::Atan2, a.y, b.x))});
 }
 
 Pair area_tangent(const Pair& z) {
   const Pair a = logarithm_of_1_plus(z);
   const Pair b = logarithm_of_1_plus(-z);
-  return Pair{a.x - b.x, a.y - b.y}.scaled(0.5);
+  const Pair far = {call(Op::CopySign, like(z.x, 0), z.x),
+                    choose(call(Op::IsNan, z.y), z.y, call(Op::CopySign, right_angle(z), z.y))};
+  return choose(is_infinite(z), far,
+                {unless_on_axis(z, z.x, 0.5 * (a.x - b.x)), 0.5 * (a.y - b.y)});
 }
 
 Pair power(const Pair& base, const Pair& exponent) {

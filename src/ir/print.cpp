@@ -21,7 +21,7 @@ constexpr std::string_view kOperations[] = {
     "/", "fma", "floor", "ceil", "round", "trunc", "sqrt", "rsqrt", "cbrt", "exp", "exp2", "expm1",
     "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfcx", "erfinv", "hypot",
-    "sigmoid", "softplus", "gelu", "silu", "complex", "real", "imag",
+    "copysign", "sigmoid", "softplus", "gelu", "silu", "complex", "real", "imag",
 };
 // clang-format on
 static_assert(std::size(kOperations) ==

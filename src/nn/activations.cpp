@@ -5,7 +5,7 @@
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn::functional {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn {
 namespace {

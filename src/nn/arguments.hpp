@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "api/transfer.hpp"
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 
 namespace ricci::nn {
 

@@ -11,7 +11,7 @@
 #include "api/grad/custom.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
 #include "nn/reduction.hpp"
+#include "ops/built_formula.hpp"
 #include "ricci/nn/losses.hpp"
 #include "ricci/scans.hpp"
 

@@ -1,22 +1,19 @@
 #include "ricci/nn/indexing.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "api/op_formula.hpp"
 #include "api/tensor_impl.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
 
 namespace ricci {
 namespace {
-
-using nn::access;
-using nn::Named;
-using nn::Subscripts;
 
 /// As in PyTorch, a tensor without axes counts as one of one element.
 Tensor with_an_axis(const Tensor& tensor) {
@@ -35,8 +32,8 @@ class Indexing {
         input_(with_an_axis(input)),
         index_(with_an_axis(index)),
         axis_(resolve_axis(op, dim, input_.shape())) {
-    nn::require_same_device(op, {{"input", input}, {"index", index}});
-    nn::require_integer(op, {"index", index});
+    require_same_device(op, {{"input", input}, {"index", index}});
+    require_integer(op, {"index", index});
     require_covers({"input", input_}, axis_);
   }
 
@@ -64,6 +61,30 @@ class Indexing {
     return run(text, source, last);
   }
 
+  Tensor scatter_reduce(const Tensor& src, std::string_view reducer, bool include_self) const {
+    Tensor source = checked_source(src);
+    if (include_self) {
+      // The old values go to their own places, ahead of the others.
+      Tensor old = input_;
+      for (int axis = 0; axis < old.ndim(); ++axis) {
+        source = source.slice(axis, {.stop = index_.size(axis)});
+        if (axis != axis_) old = old.slice(axis, {.stop = index_.size(axis)});
+      }
+      nn::require_among(op_, {"index", index_},
+                        {old.size(axis_), "positions along that axis of input"});
+      Shape line(old.ndim(), 1);
+      line[axis_] = old.size(axis_);
+      const Tensor own =
+          arange(line[axis_], DType::I64, old.device()).reshape(line).broadcast_to(old.shape());
+      return Indexing(op_, input_, axis_, concatenate({own, index_}, axis_))
+          .scatter_reduce(concatenate({old, source}, axis_), reducer, false);
+    }
+    const bool rounds = reducer == "mean" && !is_inexact(source.dtype());
+    return run(fmt::format("y[{{all}}] := input[{{all}}]; ({}) y[{{pointed}}] = src[{{within}}]{}",
+                           reducer, rounds ? " |> i64(floor(_))" : ""),
+               source);
+  }
+
  private:
   /// Refuses a tensor that is shorter than the index, other than along `free_axis`.
   void require_covers(Named argument, std::optional<int> free_axis) const {
@@ -82,7 +103,7 @@ class Indexing {
 
   Tensor checked_source(const Tensor& src) const {
     const Tensor source = with_an_axis(src);
-    nn::require_same_device(op_, {{"input", input_}, {"src", source}});
+    require_same_device(op_, {{"input", input_}, {"src", source}});
     require_covers({"src", index_.shape() == Shape{1} ? source : src}, {});
     if (source.dtype() != input_.dtype()) {
       fail("{0}: src has type {1}, but input has type {2}\n  convert it with src.astype({2})", op_,
@@ -94,20 +115,20 @@ class Indexing {
   /// {pointed} is where an element of the index points. In it and in {within}, `+0` lets a tensor
   /// be longer than the index.
   std::string fill(std::string_view text) const {
-    const Subscripts all = nn::indices_for(input_.ndim());
+    const Subscripts all = indices_for(input_.ndim());
     Subscripts within;
     for (const std::string& index : all) within.push_back(index + "+0");
     Subscripts pointed = within;
     pointed[axis_] = access("index", all);
-    return fmt::format(fmt::runtime(text), fmt::arg("all", nn::listed(all)),
-                       fmt::arg("within", nn::listed(within)),
-                       fmt::arg("pointed", nn::listed(pointed)), fmt::arg("along", all[axis_]));
+    return fmt::format(fmt::runtime(text), fmt::arg("all", listed(all)),
+                       fmt::arg("within", listed(within)), fmt::arg("pointed", listed(pointed)),
+                       fmt::arg("along", all[axis_]));
   }
 
   Tensor run(std::string_view text, const Tensor& src, const Tensor& last = {}) const {
     const std::string what = fmt::format("positions along axis {} of input", axis_);
     return nn::run_with_subscripts(op_, {"index", index_}, {input_.size(axis_), what}, [&] {
-      return nn::BuiltFormula(
+      return BuiltFormula(
           op_, fill(text))({{"input", input_}, {"index", index_}, {"src", src}, {"last", last}});
     });
   }
@@ -143,6 +164,20 @@ Tensor scatter(const Tensor& input, int dim, const Tensor& index, const Operand&
 
 Tensor scatter_add(const Tensor& input, int dim, const Tensor& index, const Tensor& src) {
   return in_shape(Indexing("scatter_add", input, dim, index).scatter_add(src), input.shape());
+}
+
+Tensor scatter_reduce(const Tensor& input, int dim, const Tensor& index, const Tensor& src,
+                      std::string_view reduce, bool include_self) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kReducers = {
+      {{"sum", "+"}, {"prod", "*"}, {"mean", "mean"}, {"amax", "max"}, {"amin", "min"}}};
+  const Indexing indexing("scatter_reduce", input, dim, index);
+  if (reduce == "sum" && include_self) return in_shape(indexing.scatter_add(src), input.shape());
+  for (const auto& [name, reducer] : kReducers) {
+    if (name == reduce)
+      return in_shape(indexing.scatter_reduce(src, reducer, include_self), input.shape());
+  }
+  fail("scatter_reduce: there is no reduction '{}'\n  they are sum, prod, mean, amax and amin",
+       reduce);
 }
 
 namespace nn::functional {

@@ -4,8 +4,8 @@
 
 #include "core/axes.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
 #include "nn/reduction.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn::functional {
 namespace {

@@ -3,8 +3,8 @@
 #include "api/grad/trace.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
 #include "nn/rows.hpp"
+#include "ops/built_formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/nn/normalization.hpp"
 

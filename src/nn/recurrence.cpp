@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -1,7 +1,7 @@
 #include "nn/rows.hpp"
 
 #include "core/check.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 #include "ops/scaling.hpp"
 
 namespace ricci::nn {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/check.hpp"
-#include "nn/built_formula.hpp"
-#include "nn/checks.hpp"
 #include "nn/rows.hpp"
+#include "ops/built_formula.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn/normalization.hpp"
 
 namespace ricci::nn::functional {

@@ -2,93 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <fmt/ranges.h>
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
-#include "core/axes.hpp"
 #include "core/check.hpp"
+#include "core/layout.hpp"
 #include "core/number.hpp"
+#include "ops/pointwise.hpp"
 
 namespace ricci {
 namespace {
 
-const Tensor* tensor_in(const Operand& operand) { return std::get_if<Tensor>(&operand); }
-
-/// Numbers and tensors of rank 0 stand in a formula without subscripts.
-bool has_axes(const Operand& operand) {
-  const Tensor* tensor = tensor_in(operand);
-  return tensor != nullptr && tensor->ndim() > 0;
-}
-
-std::string list_shapes(std::span<const Argument> arguments) {
-  std::vector<std::string> shapes;
-  for (const Argument& argument : arguments) {
-    if (const Tensor* tensor = tensor_in(argument.value)) {
-      shapes.push_back(format_dims(tensor->shape()));
-    }
-  }
-  return fmt::format("{}", fmt::join(shapes, " and "));
-}
-
-Shape common_shape(std::string_view op, std::span<const Argument> arguments) {
-  Shape shape;
-  for (const Argument& argument : arguments) {
-    if (!has_axes(argument.value)) continue;
-    std::optional<Shape> met = broadcast_shape(shape, tensor_in(argument.value)->shape());
-    if (!met) {
-      fail(
-          "{}: shapes {} do not broadcast\n"
-          "  counting from the last axis, sizes must be equal, or 1",
-          op, list_shapes(arguments));
-    }
-    shape = *std::move(met);
-  }
-  require_valid_shape(op, shape);
-  return shape;
-}
-
-bool shapes_differ(std::span<const Argument> arguments) {
-  const Shape* first = nullptr;
-  for (const Argument& argument : arguments) {
-    if (!has_axes(argument.value)) continue;
-    const Shape& shape = tensor_in(argument.value)->shape();
-    if (first != nullptr && shape != *first) return true;
-    first = &shape;
-  }
-  return false;
-}
-
-void broadcast_together(std::string_view op, std::span<Argument> arguments) {
-  if (!shapes_differ(arguments)) return;
-  const Shape shape = common_shape(op, arguments);
-  for (Argument& argument : arguments) {
-    if (has_axes(argument.value)) argument.value = tensor_in(argument.value)->broadcast_to(shape);
-  }
-}
-
-/// Turns `max(a, b)` into `max(a[...], b)` if `a` has axes and `b` has none.
-std::string with_subscripts(std::string_view definition, std::span<const Argument> arguments) {
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  std::string text;
-  while (!definition.empty()) {
-    const auto length =
-        std::find_if_not(definition.begin(), definition.end(), in_name) - definition.begin();
-    const std::string_view token = definition.substr(0, std::max<std::size_t>(length, 1));
-    definition.remove_prefix(token.size());
-    text += token;
-    for (const Argument& argument : arguments) {
-      if (argument.name == token && has_axes(argument.value)) text += "[...]";
-    }
-  }
-  return text;
-}
+using namespace ops;
 
 /// A definition, and its formulas for each choice of the up to three operands that have axes.
 class Function {

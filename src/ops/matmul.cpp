@@ -1,6 +1,7 @@
 #include "api/op_formula.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
+#include "ops/batches.hpp"
 #include "ricci/ops.hpp"
 
 namespace ricci {
@@ -19,15 +20,6 @@ void require_same_inner_size(const Tensor& a, const Tensor& b) {
            fmt::format("the last axis of a has size {}, but axis {} of b has size {}", a.size(-1),
                        inner, b.size(inner)));
   }
-}
-
-Shape batch_of(const Tensor& matrices) {
-  return {matrices.shape().begin(), matrices.shape().end() - 2};
-}
-
-Tensor with_batch(const Tensor& matrices, Shape batch) {
-  batch.insert(batch.end(), matrices.shape().end() - 2, matrices.shape().end());
-  return matrices.broadcast_to(batch);
 }
 
 Tensor multiply_batches(const Tensor& a, const Tensor& b) {

@@ -20,10 +20,11 @@ namespace {
 /// The notation's name for one of NumPy's modes.
 std::string_view wrapper_for(std::string_view mode) {
   if (mode == "constant") return "pad";
-  if (mode == "edge") return "clamp";
+  if (mode == "edge" || mode == "symmetric") return "clamp";
   if (mode == "wrap") return "mod";
   if (mode == "reflect") return "reflect";
-  fail("pad: there is no mode '{}'\n  the modes are constant, edge, wrap and reflect", mode);
+  fail("pad: there is no mode '{}'\n  the modes are constant, edge, wrap, reflect and symmetric",
+       mode);
 }
 
 std::int64_t padded_size(const Tensor& x, int axis, PadWidth width, std::string_view mode) {
@@ -65,7 +66,12 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, std::string_vie
       source.push_back(index);
       continue;
     }
-    source.push_back(fmt::format("{}({}-before{})", wrapper, index, axis));
+    std::string position = fmt::format("{}-before{}", index, axis);
+    if (mode == "symmetric") {
+      position = fmt::format("min(({0}) % {1}, (-1 - ({0})) % {1})", position,
+                             fmt::format("(2 * size(x, {}))", axis));
+    }
+    source.push_back(fmt::format("{}({})", wrapper, position));
     ranges.push_back(fmt::format("{} in 0:size{}", index, axis));
     arguments.push_back({names.emplace_back(fmt::format("before{}", axis)), width.before});
     arguments.push_back({names.emplace_back(fmt::format("size{}", axis)), size});

@@ -79,7 +79,7 @@ DType deviation_type(DType dtype) {
 
 /// Two passes, since the difference of mean squares cancels.
 Tensor spread(std::string_view op, bool is_root, const Tensor& x, const Axes& axes, bool keepdims,
-              std::int64_t ddof) {
+              double ddof) {
   const Reduction reduction(op, x, axes, keepdims);
   const DType dtype = is_inexact(x.dtype()) ? real_type(x.dtype()) : DType::F32;
   const DType wide = deviation_type(x.dtype());
@@ -109,7 +109,7 @@ Tensor spread(std::string_view op, bool is_root, const Tensor& x, const Axes& ax
   text += fmt::format("(mean) {0} := {1}; {2} := abs2({1} - {0}) |> {3}({4})",
                       ops::access("m", reduction.kept), element, ops::access("y", reduction.result),
                       to_string(dtype), finish);
-  const double divisor = static_cast<double>(reduction.count) - static_cast<double>(ddof);
+  const double divisor = static_cast<double>(reduction.count) - ddof;
   return run_op(op, text, {{"x", x}, {"divisor", std::max(divisor, 0.0)}});
 }
 
@@ -130,11 +130,11 @@ Tensor argmin(const Tensor& x, std::optional<int> axis, bool keepdims) {
   return position_of_best("argmin", x, axis, keepdims);
 }
 
-Tensor var(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
+Tensor var(const Tensor& x, const Axes& axes, bool keepdims, double ddof) {
   return spread("var", false, x, axes, keepdims, ddof);
 }
 
-Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims, std::int64_t ddof) {
+Tensor stddev(const Tensor& x, const Axes& axes, bool keepdims, double ddof) {
   return spread("stddev", true, x, axes, keepdims, ddof);
 }
 

@@ -81,10 +81,11 @@ Tensor randint(const Tensor& key, const Shape& shape, const Operand& minval, con
   require_integer("maxval", maxval);
   Sampler sampler = integer_sampler(
       {"randint", key, shape, dtype, device, {{"minval", minval}, {"maxval", maxval}}});
-  const ir::Interval values = ir::values_of(dtype);
+  ir::Interval values = ir::values_of(dtype);
+  if (dtype == DType::U64) values = {0, values.high - 1};
   const auto* low = std::get_if<std::int64_t>(&minval);
   const auto* high = std::get_if<std::int64_t>(&maxval);
-  bool is_narrow = dtype != DType::I64;
+  bool is_narrow = size_of(dtype) < size_of(DType::I64);
   if (low != nullptr && high != nullptr) {
     if (*low >= *high)
       fail("randint: minval must be below maxval, but they are {} and {}", *low, *high);

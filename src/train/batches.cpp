@@ -6,7 +6,7 @@
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 #include "ricci/random.hpp"
 #include "ricci/train.hpp"
 
@@ -43,11 +43,11 @@ Batches::Batches(Tensors data, const BatchOptions& options) {
   if (data.empty()) fail("{}: there is no tensor to cut", kOp);
   for (std::size_t n = 0; n < data.size(); ++n) {
     const std::string name = fmt::format("tensor {}", n);
-    nn::require_rank(kOp, {name, data[n]}, 1, kMaxRank, "(samples, ...)");
-    nn::require_same_device(kOp, {{"tensor 0", data[0]}, {name, data[n]}});
-    nn::require_same_size(kOp, {"tensor 0", data[0], 0}, {name, data[n], 0});
+    require_rank(kOp, {name, data[n]}, 1, kMaxRank, "(samples, ...)");
+    require_same_device(kOp, {{"tensor 0", data[0]}, {name, data[n]}});
+    require_same_size(kOp, {"tensor 0", data[0], 0}, {name, data[n], 0});
   }
-  nn::require_at_least(kOp, "batch_size", batch_size, 1);
+  require_at_least(kOp, "batch_size", batch_size, 1);
   if (rank < 0 || rank >= ranks) fail("{}: there is no rank {} among {}", kOp, rank, ranks);
   if (key) require_key(kOp, *key);
   const std::int64_t samples = data[0].size(0);
@@ -65,7 +65,7 @@ std::int64_t Batches::size() const { return state_->count; }
 Tensors Batches::operator()(std::int64_t step) const {
   // The order holds only samples that exist, and `clamp` spares the wait for a check.
   static constinit OpFormula take(kOp, "batch[n, ...] := data[clamp(picks[n]), ...]");
-  nn::require_at_least(kOp, "step", step, 0);
+  require_at_least(kOp, "step", step, 0);
   const auto& [batch_size, key, drop_last, rank, ranks] = state_->options;
   const std::int64_t first = (step % size() * ranks + rank) * batch_size;
   const Slice part = {first, first + std::min(batch_size, state_->data[0].size(0) - first)};

@@ -4,11 +4,9 @@
 
 #include "api/keys.hpp"
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/loading.hpp"
 #include "nn/modules/state.hpp"
-#include "ricci/elementwise.hpp"
-#include "ricci/ops.hpp"
+#include "ops/checks.hpp"
 #include "ricci/train.hpp"
 #include "train/optimizer.hpp"
 
@@ -23,51 +21,33 @@ using Places = std::vector<nn::NamedParameter>;
 
 Tensor counter(std::int64_t value) { return from_vector<std::int64_t>({value}, {}); }
 
-Tensor steps_of(const Optimizers& optimizers) {
-  std::vector<std::int64_t> steps;
-  for (const optim::Optimizer& each : optimizers) steps.push_back(each.steps());
-  return from_vector(steps);
+optim::State state_of(std::string_view op, const nn::Module& model, const Optimizers& optimizers) {
+  const Places named = model.named_parameters();
+  return {optimizers, kOptimizer, [&](const nn::Parameter& parameter, std::size_t n) {
+            const auto found = std::ranges::find(named, parameter, &nn::NamedParameter::parameter);
+            if (found == named.end())
+              fail("{}: the optimiser's parameter {} is not in the model", op, n);
+            return found->name;
+          }};
 }
 
 /// The places of all that a checkpoint holds. The counters and the key have theirs here.
 struct Contents {
   nn::Parameter step;
   nn::Parameter key;
-  nn::Parameter updates;
+  optim::State state;
   Places places = {};
-  /// For each parameter of each optimiser.
-  nn::Parameters own_updates = {};
 
   Contents(std::string_view op, const nn::Module& model, const Optimizers& optimizers,
            const Position& position)
       : step(counter(position.step)),
         key(position.key.value_or(counter(0))),
-        updates(steps_of(optimizers)) {
+        state(state_of(op, model, optimizers)) {
     places.push_back({"step", step});
     if (position.key) places.push_back({"key", key});
     for (const auto& [name, place] : nn::saved_members(model))
       places.push_back({"model." + name, place});
-    if (!optimizers.empty()) places.push_back({fmt::format("{}steps", kOptimizer), updates});
-    for (const optim::Optimizer& each : optimizers)
-      add_optimizer(op, model.named_parameters(), each.impl());
-  }
-
-  void add_optimizer(std::string_view op, const Places& named, optim::Optimizer::Impl& state) {
-    state.align();
-    for (std::size_t n = 0; n < state.parameters.size(); ++n) {
-      const auto found =
-          std::ranges::find(named, state.parameters[n], &nn::NamedParameter::parameter);
-      if (found == named.end()) fail("{}: the optimiser's parameter {} is not in the model", op, n);
-      for (std::size_t slot = 0; slot < state.slots.size(); ++slot) {
-        places.push_back({fmt::format("{}{}.{}", kOptimizer, found->name, state.slots[slot].name),
-                          state.kept[n][slot]});
-      }
-      const std::string prefix = fmt::format("{}{}.", kOptimizer, found->name);
-      own_updates.emplace_back(counter(state.updates[n]));
-      // Plain SGD counts for nothing, and may share its parameters with another optimiser.
-      if (!state.slots.empty()) places.push_back({prefix + "step", own_updates.back()});
-      if (const auto& master = state.masters[n]) places.push_back({prefix + "master", *master});
-    }
+    places.insert(places.end(), state.places.begin(), state.places.end());
   }
 
   /// Every module has a sequence of keys, though most never use it.
@@ -104,7 +84,7 @@ int version_of(const std::string& op, const io::Metadata& metadata) {
 void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
                      const Optimizers& optimizers, const Position& position) {
   constexpr std::string_view op = "save_checkpoint";
-  nn::require_at_least(op, "step", position.step, 0);
+  require_at_least(op, "step", position.step, 0);
   if (position.key) require_key(op, *position.key);
   if (path.extension() != ".safetensors") {
     fail("{}: the name {} must end in .safetensors", op, path.string());
@@ -140,20 +120,9 @@ Position load_checkpoint(const std::filesystem::path& path, const nn::Module& mo
     return (each.name.starts_with("random.") || is_master(each.name)) &&
            std::ranges::count(contents.places, each.name, &nn::NamedParameter::name) == 0;
   });
-  for (const auto& [name, tensor] : tensors) {
-    const bool is_counter = name == "step" || name == fmt::format("{}steps", kOptimizer) ||
-                            (name.starts_with(kOptimizer) && name.ends_with(".step"));
-    if (is_counter && any(tensor < std::int64_t{0}).item<bool>())
-      fail("{}: {} is negative", op, name);
-  }
+  optim::require_counts(op, tensors, kOptimizer);
   nn::load_into(op, contents.places, tensors);
-  const auto steps = contents.updates.value().to_vector<std::int64_t>();
-  auto own = contents.own_updates.begin();
-  for (std::size_t n = 0; n < optimizers.size(); ++n) {
-    optimizers[n].impl().steps = steps[n];
-    for (std::int64_t& updates : optimizers[n].impl().updates)
-      updates = version == 1 ? steps[n] : own++->value().item<std::int64_t>();
-  }
+  contents.state.store_counts(version > 1);
   return {contents.step.value().item<std::int64_t>(),
           has_key ? std::optional(contents.key.value()) : std::nullopt};
 }

@@ -15,8 +15,8 @@ void check(std::string_view op, const Tensors& gradients, std::string_view name,
   if (!(bound >= 0)) fail("{}: {} must be at least 0, but is {}", op, name, bound);
   for (std::size_t n = 0; n < gradients.size(); ++n) {
     const std::string own = fmt::format("gradient {}", n);
-    nn::require_same_device(op, {{"gradient 0", gradients[0]}, {own, gradients[n]}});
-    nn::require_float(op, {{own, gradients[n]}});
+    require_same_device(op, {{"gradient 0", gradients[0]}, {own, gradients[n]}});
+    require_float(op, {{own, gradients[n]}});
     nn::require_writable(op, {own, gradients[n]});
   }
 }

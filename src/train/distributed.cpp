@@ -6,9 +6,9 @@
 #include "api/transfer.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/built_formula.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/state.hpp"
+#include "ops/built_formula.hpp"
+#include "ops/checks.hpp"
 #include "train/mpi.hpp"
 
 namespace ricci::distributed {
@@ -44,7 +44,7 @@ struct Bucket {
 std::vector<Bucket> fill_buckets(const Tensors& tensors, std::int64_t bucket_bytes) {
   std::vector<Bucket> buckets;
   for (const Tensor& tensor : tensors) {
-    const DType dtype = nn::working_type(tensor.dtype());
+    const DType dtype = working_type(tensor.dtype());
     if (buckets.empty() || buckets.back().dtype != dtype ||
         buckets.back().size + tensor.size() > bucket_bytes / size_of(dtype)) {
       buckets.push_back({dtype});
@@ -91,11 +91,11 @@ int size() { return membership().size; }
 Tensors average(const Tensors& tensors, std::int64_t bucket_bytes) {
   constexpr std::string_view op = "average";
   static constinit OpFormula share(op, "part[...] = x[...] |> _ / ranks");
-  nn::require_at_least(op, "bucket_bytes", bucket_bytes, 1);
+  require_at_least(op, "bucket_bytes", bucket_bytes, 1);
   for (std::size_t n = 0; n < tensors.size(); ++n) {
     const std::string name = fmt::format("tensor {}", n);
-    nn::require_same_device(op, {{"tensor 0", tensors[0]}, {name, tensors[n]}});
-    nn::require_float(op, {{name, tensors[n]}});
+    require_same_device(op, {{"tensor 0", tensors[0]}, {name, tensors[n]}});
+    require_float(op, {{name, tensors[n]}});
     if (is_traced(tensors[n]))
       fail("{}: no gradient passes through it, but {} is traced", op, name);
   }

@@ -1,7 +1,9 @@
 #include "train/optimizer.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "api/grad/tape.hpp"
 #include "api/jit/recorder.hpp"
@@ -10,27 +12,12 @@
 #include "core/layout.hpp"
 #include "core/number.hpp"
 #include "nn/arguments.hpp"
-#include "nn/built_formula.hpp"
+#include "nn/modules/state.hpp"
+#include "ops/built_formula.hpp"
 #include "ricci/ops.hpp"
 
 namespace ricci::optim {
 namespace {
-
-void check(std::string_view op, const nn::Parameters& parameters, const Tensors& gradients) {
-  if (gradients.size() != parameters.size()) {
-    fail("{}: there are {} parameters, but {} gradients", op, parameters.size(), gradients.size());
-  }
-  for (std::size_t n = 0; n < gradients.size(); ++n) {
-    const std::string number = std::to_string(n);
-    const std::string names[] = {"parameter " + number, "gradient " + number};
-    const nn::Named parameter = {names[0], parameters[n].value()};
-    const nn::Named gradient = {names[1], gradients[n]};
-    nn::require_same_device(op, {parameter, gradient});
-    nn::require_float(op, {parameter, gradient});
-    nn::require_shape(op, gradient, parameter.tensor->shape(), "that of its parameter");
-    nn::require_writable(op, parameter);
-  }
-}
 
 /// Where somebody else has changed the parameter, its master follows.
 std::string through_master(std::string_view update, DType dtype) {
@@ -80,6 +67,23 @@ std::vector<Operand> traced_numbers(const std::shared_ptr<Optimizer::Impl>& own,
 
 }  // namespace
 
+void require_fitting(std::string_view op, const nn::Parameters& parameters,
+                     const Tensors& gradients) {
+  if (gradients.size() != parameters.size()) {
+    fail("{}: there are {} parameters, but {} gradients", op, parameters.size(), gradients.size());
+  }
+  for (std::size_t n = 0; n < gradients.size(); ++n) {
+    const std::string number = std::to_string(n);
+    const std::string names[] = {"parameter " + number, "gradient " + number};
+    const Named parameter = {names[0], parameters[n].value()};
+    const Named gradient = {names[1], gradients[n]};
+    require_same_device(op, {parameter, gradient});
+    require_float(op, {parameter, gradient});
+    require_shape(op, gradient, parameter.tensor->shape(), "that of its parameter");
+    nn::require_writable(op, parameter);
+  }
+}
+
 void Optimizer::Impl::align() {
   const capture::Recorder::Pause at_once;
   kept.resize(parameters.size());
@@ -87,7 +91,7 @@ void Optimizer::Impl::align() {
   masters.resize(parameters.size());
   for (std::size_t n = 0; n < parameters.size(); ++n) {
     const Tensor& value = parameters[n].value();
-    const DType type = nn::working_type(value.dtype());
+    const DType type = working_type(value.dtype());
     while (kept[n].size() < slots.size())
       kept[n].emplace_back(zeros(value.shape(), type, value.device()));
     for (const nn::Parameter& each : kept[n]) {
@@ -112,7 +116,10 @@ void Optimizer::Impl::align() {
 
 void Optimizer::step(const Tensors& gradients) const {
   Impl& own = *impl_;
-  check(own.op, own.parameters, gradients);
+  require_fitting(own.op, own.parameters, gradients);
+  if (capture::Recorder* recorder = capture::Recorder::current())
+    recorder->guard(&own.version,
+                    [own = impl_, seen = own.version] { return own->version == seen; });
   own.align();
   std::vector<std::size_t> reached;
   for (std::size_t n = 0; n < gradients.size(); ++n) {
@@ -122,8 +129,8 @@ void Optimizer::step(const Tensors& gradients) const {
       capture::is_tracing() ? traced_numbers(impl_, reached) : numbers_of_step(own, reached);
   auto next_number = numbers.begin() + 1;
   const std::vector<Argument> names = own.numbers(0);
-  const nn::BuiltFormula update(own.op, own.formula);
-  std::map<DType, nn::BuiltFormula> narrow_updates;
+  const BuiltFormula update(own.op, own.formula);
+  std::map<DType, BuiltFormula> narrow_updates;
   const Uninterrupted whole;
   for (const std::size_t n : reached) {
     const Tensor& value = own.parameters[n].value();
@@ -183,6 +190,40 @@ void Optimizer::set_learning_rate(const Tensor& number) const {
     return std::vector<Operand>();
   };
   capture::Recorder::current()->add({.run = set}, {number}, {});
+}
+
+void Optimizer::adopt_settings(const Optimizer& other) const {
+  if (capture::is_tracing()) capture::refuse_reading("changing an optimiser's settings");
+  Impl& own = *impl_;
+  const Impl& given = other.impl();
+  if (!std::ranges::equal(own.slots, given.slots, {}, &Slot::name, &Slot::name)) own.kept.clear();
+  std::tie(own.op, own.rate, own.formula, own.slots, own.numbers) =
+      std::tie(given.op, given.rate, given.formula, given.slots, given.numbers);
+  ++own.version;
+}
+
+Groups::Groups(std::vector<Optimizer> optimizers) : optimizers_(std::move(optimizers)) {
+  if (optimizers_.empty()) fail("Groups: there is no parameter to train");
+  for (const Optimizer& each : optimizers_)
+    parameters_.insert(parameters_.end(), each.parameters().begin(), each.parameters().end());
+  nn::require_distinct(optimizers_.front().impl().op, parameters_);
+}
+
+void Groups::step(const Tensors& gradients) const {
+  if (optimizers_.size() == 1) return optimizers_.front().step(gradients);
+  require_fitting(optimizers_.front().impl().op, parameters_, gradients);
+  const Uninterrupted whole;
+  auto first = gradients.begin();
+  for (const Optimizer& each : optimizers_) {
+    const auto last = first + std::ssize(each.parameters());
+    each.step({std::exchange(first, last), last});
+  }
+}
+
+Tensor Groups::minimize(const std::function<Tensor()>& loss) const {
+  const auto [value, gradients] = nn::value_and_grad(parameters_, loss);
+  step(gradients);
+  return value;
 }
 
 }  // namespace ricci::optim

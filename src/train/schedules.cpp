@@ -2,13 +2,13 @@
 #include <numbers>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 #include "ricci/optim.hpp"
 
 namespace ricci::optim {
 
 Schedule step_decay(double lr, std::int64_t step_size, double gamma) {
-  nn::require_at_least("step_decay", "step_size", step_size, 1);
+  require_at_least("step_decay", "step_size", step_size, 1);
   return [=](std::int64_t step) {
     const std::int64_t drops = step / step_size;
     return lr * std::pow(gamma, static_cast<double>(drops));
@@ -16,7 +16,7 @@ Schedule step_decay(double lr, std::int64_t step_size, double gamma) {
 }
 
 Schedule cosine_decay(double lr, std::int64_t steps, double eta_min, std::int64_t warmup) {
-  nn::require_at_least("cosine_decay", "warmup", warmup, 0);
+  require_at_least("cosine_decay", "warmup", warmup, 0);
   if (steps <= warmup)
     fail("cosine_decay: steps is {}, but must be above warmup, {}", steps, warmup);
   return [=](std::int64_t step) {

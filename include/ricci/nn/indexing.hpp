@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "ricci/export.hpp"
 #include "ricci/formula.hpp"
@@ -21,6 +22,12 @@ RICCI_API Tensor scatter(const Tensor& input, int dim, const Tensor& index, cons
 
 /// As `scatter`, but it adds all the values.
 RICCI_API Tensor scatter_add(const Tensor& input, int dim, const Tensor& index, const Tensor& src);
+
+/// As `scatter`, but it combines the values by "sum", "prod", "mean", "amax" or "amin". With
+/// `include_self`, an element's old value is one of them.
+RICCI_API Tensor scatter_reduce(const Tensor& input, int dim, const Tensor& index,
+                                const Tensor& src, std::string_view reduce,
+                                bool include_self = true);
 
 }  // namespace ricci
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -87,5 +88,105 @@ struct SmoothL1LossOptions {
 /// A parabola up to a difference of `beta`, and from there a line of slope 1.
 RICCI_API Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                                 const SmoothL1LossOptions& options = {});
+
+struct WeightedLossOptions {
+  std::optional<Tensor> weight = {};
+  std::string reduction = "mean";
+};
+
+/// For an `input` of probabilities. Each logarithm stays above -100.
+RICCI_API Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
+                                      const WeightedLossOptions& options = {});
+/// The mean over the last axis of the cross-entropy of logits with labels of 0 or 1.
+RICCI_API Tensor multilabel_soft_margin_loss(const Tensor& input, const Tensor& target,
+                                             const WeightedLossOptions& options = {});
+/// `log(1 + exp(-target * input))`.
+RICCI_API Tensor soft_margin_loss(const Tensor& input, const Tensor& target,
+                                  const LossOptions& options = {});
+
+struct KlDivOptions {
+  /// It may be "batchmean" too, the sum over the size of the first axis.
+  std::string reduction = "mean";
+  bool log_target = false;
+};
+
+/// For an `input` of log-probabilities.
+RICCI_API Tensor kl_div(const Tensor& input, const Tensor& target,
+                        const KlDivOptions& options = {});
+
+struct PoissonNllOptions {
+  bool log_input = true;
+  /// Adds Stirling's approximation of the logarithm of the target's factorial.
+  bool full = false;
+  double eps = 1e-8;
+  std::string reduction = "mean";
+};
+
+RICCI_API Tensor poisson_nll_loss(const Tensor& input, const Tensor& target,
+                                  const PoissonNllOptions& options = {});
+
+struct GaussianNllOptions {
+  /// Adds the constant term.
+  bool full = false;
+  /// The least variance.
+  double eps = 1e-6;
+  std::string reduction = "mean";
+};
+
+/// `var` broadcasts to the shape of `input`, or lacks only its last axis.
+RICCI_API Tensor gaussian_nll_loss(const Tensor& input, const Tensor& target, const Tensor& var,
+                                   const GaussianNllOptions& options = {});
+
+// In the next three, `target` is 1 or -1.
+
+struct MarginOptions {
+  /// The default is 1 for `hinge_embedding_loss`, and otherwise 0.
+  std::optional<double> margin = {};
+  std::string reduction = "mean";
+};
+
+RICCI_API Tensor hinge_embedding_loss(const Tensor& input, const Tensor& target,
+                                      const MarginOptions& options = {});
+RICCI_API Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2,
+                                     const Tensor& target, const MarginOptions& options = {});
+RICCI_API Tensor cosine_embedding_loss(const Tensor& input1, const Tensor& input2,
+                                       const Tensor& target, const MarginOptions& options = {});
+
+struct MultiMarginOptions {
+  /// 1 or 2.
+  std::int64_t p = 1;
+  double margin = 1;
+  /// One for each class.
+  std::optional<Tensor> weight = {};
+  std::string reduction = "mean";
+};
+
+/// The hinge loss of scores, with the axes ([batch,] classes), for one class each.
+RICCI_API Tensor multi_margin_loss(const Tensor& input, const Tensor& target,
+                                   const MultiMarginOptions& options = {});
+/// The same for several. Each row of `target` lists its classes, up to the first -1.
+RICCI_API Tensor multilabel_margin_loss(const Tensor& input, const Tensor& target,
+                                        const LossOptions& options = {});
+
+struct TripletOptions {
+  double margin = 1;
+  double p = 2;
+  double eps = 1e-6;
+  /// Lets the positive stand in for the anchor where it is nearer to the negative.
+  bool swap = false;
+  std::string reduction = "mean";
+  /// The default is `pairwise_distance` with `p` and `eps`.
+  std::function<Tensor(const Tensor&, const Tensor&)> distance = {};
+};
+
+RICCI_API Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive,
+                                     const Tensor& negative, const TripletOptions& options = {});
+
+/// Along `dim`, once the two are broadcast. Each norm counts as `eps` at least.
+RICCI_API Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int dim = 1,
+                                   double eps = 1e-8);
+/// The norm of `x1 - x2 + eps` along the last axis.
+RICCI_API Tensor pairwise_distance(const Tensor& x1, const Tensor& x2, double p = 2,
+                                   double eps = 1e-6, bool keepdim = false);
 
 }  // namespace ricci::nn::functional

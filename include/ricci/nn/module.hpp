@@ -106,6 +106,8 @@ class RICCI_API Module {
 
   /// A new random key at each call, as for dropout. Checkpoints keep the place in this sequence.
   Tensor next_key() const;
+  /// The seed of that sequence, and the place in it.
+  Parameter key_sequence() const;
 
   /// Has a function that `jit` is tracing be traced again once the module's members change. The
   /// functions above do so themselves.
@@ -164,6 +166,15 @@ class Sequential : public Module {
   using Functions = std::vector<std::function<Tensor(const Tensor&)>>;
   std::shared_ptr<Functions> steps_ = std::make_shared<Functions>();
 };
+
+/// Runs `call` while the module has these tensors in the places of their names. So `grad` and
+/// `vmap` can take a module's weights as arguments.
+RICCI_API void functional_call(const Module& module, std::span<const io::NamedTensor> tensors,
+                               const std::function<void()>& call);
+
+/// The modules that `make` makes take nothing from the process's sequence of keys. That suits a
+/// copy, whose weights and keys are replaced at once.
+RICCI_API void without_drawing(const std::function<void()>& make);
 
 /// Calls `loss`, which reads the parameters through their modules, and gives a gradient for each.
 RICCI_API ValueAndGrad value_and_grad(const Parameters& parameters,

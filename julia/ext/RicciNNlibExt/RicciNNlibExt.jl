@@ -19,5 +19,6 @@ end
 include("windows.jl")
 include("rows.jl")
 include("gathers.jl")
+include("signals.jl")
 
 end

@@ -31,6 +31,7 @@ check_gradients(quote
     upsample_nearest(image(A, B), (2, 3)) .+ upsample_bilinear(image(A, B), (2, 3))
     upsample_linear(B; size=5, align_corners=false)
     upsample_trilinear(reshape(B, 2, 3, 4, 1, 1); size=(3, 2, 7)) .+ sum(abs2, pixel_shuffle(image(A, B), 2))
+    grid_sample(image(A, B), tanh.(reshape(B, 2, 3, 2, 2)); padding_mode=:border)
     sum(pad -> pad(A, (1, 2, 2, 0)), (pad_reflect, pad_repeat, pad_symmetric, pad_circular, pad_zeros))
     sum(f -> f.(A), (σ, relu, leakyrelu, relu6, elu, gelu, swish, hardswish, selu, celu, softplus))
     sum(f -> f.(A), (softsign, logσ, logcosh, mish, tanhshrink, softshrink, trelu, lisht, hardσ, hardtanh))
@@ -46,6 +47,18 @@ end)
     Ricci.reset_stats()
     reshape(v, size(v)...) ⊠ B
     @test (Ricci.stats().launches, Ricci.stats().bytes_transferred) == (1, 0)
+end
+
+@testset "short-time transforms match their sums, and invert, on $device" for device in DEVICES
+    x, window = randn(Float32, 40, 2), hamming_window(12)
+    padded = pad_reflect(x, 6; dims=1)
+    expected = [sum(padded[3f + s + 1, b] * window[s + 1] * cispi(-k * s / 6f0) for s in 0:11)
+                for k in 0:6, f in 0:13, b in 1:2]
+    options = (n_fft=12, hop_length=3, window=to(window, device))
+    y = stft(to(x, device); options...)
+    @test Array(y) ≈ expected
+    @test Array(istft(y; options..., original_length=40)) ≈ x
+    @test Array(spectrogram(to(x, device); options...)) ≈ abs2.(expected)
 end
 
 @testset "the ! forms scale and add on $device" for device in DEVICES

@@ -21,6 +21,7 @@ from ricci.nn._module import LoadResult as LoadResult
 from ricci.nn._module import Module as Module
 from ricci.nn._module import ModuleList as ModuleList
 from ricci.nn._module import Sequential as Sequential
+from ricci.nn._module import functional_call as functional_call
 from ricci.nn._module import manual_seed as manual_seed
 from ricci.nn._module import value_and_grad as value_and_grad
 from ricci.nn._sequences import GRU as GRU

@@ -8,7 +8,8 @@ from ricci import _native
 from ricci.nn._module import Module
 
 if TYPE_CHECKING:
-    from ricci._core import Tensor, _Ints, _TensorLike
+    from ricci._core import Tensor
+    from ricci._typing import Ints, TensorLike
 
 
 class _Layer(Module):
@@ -17,7 +18,7 @@ class _Layer(Module):
     def __init__(self, arguments: dict[str, Any], layer: _native.Layer) -> None:
         self._adopt(layer, arguments)
 
-    def forward(self, input: _TensorLike) -> Tensor:
+    def forward(self, input: TensorLike) -> Tensor:
         layer: _native.Layer = self._own
         return layer(input)
 
@@ -47,7 +48,7 @@ class Flatten(_Layer):
 class LayerNorm(_Layer):
     def __init__(
         self,
-        normalized_shape: _Ints,
+        normalized_shape: Ints,
         eps: float = 1e-5,
         elementwise_affine: bool = True,
         bias: bool = True,
@@ -59,7 +60,7 @@ class LayerNorm(_Layer):
 
 class RMSNorm(_Layer):
     def __init__(
-        self, normalized_shape: _Ints, eps: float | None = None, elementwise_affine: bool = True
+        self, normalized_shape: Ints, eps: float | None = None, elementwise_affine: bool = True
     ) -> None:
         super().__init__(locals(), _native.rms_norm(normalized_shape, eps, elementwise_affine))
 

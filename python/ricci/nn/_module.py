@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -10,9 +10,12 @@ from ricci import _native
 from ricci._dtype import DType
 from ricci._errors import Error
 from ricci._native import Parameter
+from ricci._targets import targets_of
+from ricci.nn import _copies
 
 if TYPE_CHECKING:
-    from ricci._core import Tensor, _DeviceLike, _TensorLike
+    from ricci._core import Tensor
+    from ricci._typing import DeviceLike, DTypeLike, TensorLike
 
 _Self = TypeVar("_Self", bound="Module")
 _WEIGHTS = ("weight", "bias")
@@ -53,7 +56,7 @@ class Module:
             )
         hidden = ("self", "bias", "__class__")
         settings = {name: value for name, value in arguments.items() if name not in hidden}
-        self.__dict__.update(_own=handle, _settings=settings)
+        self.__dict__.update(_own=handle, _settings=settings, _has_bias=arguments.get("bias"))
 
     def _claim(self, name: str) -> None:
         """Makes room for a parameter or a buffer."""
@@ -106,7 +109,13 @@ class Module:
             super().__delattr__(name)
 
     def __reduce__(self) -> Any:
-        raise Error("a module cannot be pickled or copied\n  pass its state_dict() to a new one")
+        return _copies.reduced(self)
+
+    def __setstate__(self, state: _copies.State) -> None:
+        _copies.restore(self, state)
+
+    def __deepcopy__(self: _Self, memo: dict[int, Any]) -> _Self:
+        return _copies.deep_copy(self, memo)
 
     def __repr__(self) -> str:
         own = [f"{n}: {p.value.shape}" for n, p in self.named_parameters() if "." not in n]
@@ -114,7 +123,7 @@ class Module:
         members = "".join(f"\n  {each}" for each in own + inner) + "\n" if inner else ", ".join(own)
         return f"{type(self).__name__}({members})"
 
-    def register_buffer(self, name: str, tensor: _TensorLike | None) -> None:
+    def register_buffer(self, name: str, tensor: TensorLike | None) -> None:
         """Adds a copy of a tensor, which is moved and saved, but not trained."""
         self._claim(name)
         if tensor is None:
@@ -173,19 +182,30 @@ class Module:
         return handle_of(self).state_dict()
 
     def load_state_dict(
-        self, state_dict: Mapping[str, _TensorLike], strict: bool = True
+        self, state_dict: Mapping[str, TensorLike], strict: bool = True
     ) -> LoadResult:
         """Copies the tensors in. If any do not fit, it lists them and changes nothing."""
         if not isinstance(state_dict, Mapping):
             raise Error("load_state_dict: it takes a dict of tensors, such as io.load_all reads")
         return LoadResult(*handle_of(self).load_state_dict(state_dict, strict))
 
-    def to(self: _Self, target: _DeviceLike | DType) -> _Self:
-        """Moves every parameter and buffer to a device, or converts the floats to a type."""
-        if isinstance(target, DType):
-            handle_of(self).to_dtype(target)
-        else:
-            handle_of(self).to_device(target)
+    def to(
+        self: _Self,
+        *targets: DeviceLike | DTypeLike | Tensor,
+        device: DeviceLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> _Self:
+        """Moves every parameter and buffer to a device, converts the floats to a type, or both."""
+        element, home = targets_of((*targets, device, dtype))
+        if home is not None and element is not None and not home.supports(element):
+            raise Error(f"to: device {home} has no {element}")
+        # The old device may lack the new type, and the new device the old one.
+        if element is not None and element != DType.f64:
+            handle_of(self).to_dtype(element)
+        if home is not None:
+            handle_of(self).to_device(home)
+        if element == DType.f64:
+            handle_of(self).to_dtype(element)
         return self
 
     @property
@@ -294,13 +314,53 @@ class Sequential(ModuleList):
         return input
 
 
+class Gradients(list["Tensor"]):
+    """A list that knows its parameters, so that an optimiser may take it in its own order."""
+
+    parameters: tuple[Parameter, ...] = ()
+
+
 def value_and_grad(
-    parameters: Iterable[Parameter], loss: Callable[..., Tensor], *args: Any
-) -> tuple[Tensor, list[Tensor]]:
-    """Gives `loss(*args)`, and its gradient for each parameter, which it reads from a module."""
+    parameters: Iterable[Parameter], loss: Callable[..., Any], *args: Any, has_aux: bool = False
+) -> tuple[Any, list[Tensor]]:
+    """Gives `loss(*args)`, and its gradient for each parameter, which it reads from a module.
+
+    With `has_aux` the function returns `(loss, aux)`, and that pair comes first in the result.
+    """
     if not callable(loss):
         raise Error("value_and_grad: the loss must be a function, which it calls itself")
-    return _native.value_and_grad(parameters, lambda: loss(*args))
+    aux = []
+
+    def scalar() -> Any:
+        result = loss(*args)
+        if not has_aux:
+            return result
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise Error("value_and_grad: with has_aux, the function must return a pair")
+        aux.append(result[1])
+        return result[0]
+
+    gradients = Gradients()
+    is_listed = isinstance(parameters, Iterable) and not isinstance(parameters, Module)
+    gradients.parameters = tuple(parameters) if is_listed else parameters  # type: ignore[assignment]
+    value, gradients[:] = _native.value_and_grad(gradients.parameters, scalar)
+    return (value, *aux) if has_aux else value, gradients
+
+
+def functional_call(
+    module: Module,
+    tensors: Mapping[str, TensorLike] | Sequence[Mapping[str, TensorLike]],
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    """Calls a module while it has these tensors in the places of their names.
+
+    So `grad` and `vmap` can take its weights as arguments. `args` is a tuple, or the one argument.
+    """
+    listed = [tensors] if isinstance(tensors, Mapping) else tensors
+    named = {name: tensor for each in listed for name, tensor in each.items()}
+    given = args if isinstance(args, tuple) else (args,)
+    return handle_of(module).functional_call(named, lambda: module(*given, **(kwargs or {})))
 
 
 def manual_seed(seed: int) -> None:

@@ -10,14 +10,15 @@ from ricci.nn._module import Module
 from ricci.nn.functional import linear
 
 if TYPE_CHECKING:
-    from ricci._core import Tensor, _TensorLike
+    from ricci._core import Tensor
+    from ricci._typing import TensorLike
 
 
 class _Projection(Module):
     def __init__(self, handle: _native.Module | None) -> None:
         self.__dict__["_own"] = handle
 
-    def forward(self, input: _TensorLike) -> Tensor:
+    def forward(self, input: TensorLike) -> Tensor:
         return linear(input, self.weight, getattr(self, "bias", None))
 
 
@@ -41,12 +42,12 @@ class MultiheadAttention(Module):
 
     def forward(
         self,
-        query: _TensorLike,
-        key: _TensorLike,
-        value: _TensorLike,
-        key_padding_mask: _TensorLike | None = None,
+        query: TensorLike,
+        key: TensorLike,
+        value: TensorLike,
+        key_padding_mask: TensorLike | None = None,
         need_weights: bool = False,
-        attn_mask: _TensorLike | None = None,
+        attn_mask: TensorLike | None = None,
         *,
         is_causal: bool = False,
     ) -> tuple[Tensor, None]:
@@ -59,10 +60,10 @@ class MultiheadAttention(Module):
 class _WithOneState(Module):
     def forward(
         self,
-        input: _TensorLike,
-        hx: _TensorLike | None = None,
+        input: TensorLike,
+        hx: TensorLike | None = None,
         *,
-        lengths: _TensorLike | None = None,
+        lengths: TensorLike | None = None,
     ) -> tuple[Tensor, Tensor]:
         y, h = self._own(input, hx, None, lengths)
         return y, h
@@ -134,10 +135,10 @@ class LSTM(Module):
 
     def forward(
         self,
-        input: _TensorLike,
-        hx: tuple[_TensorLike, _TensorLike] | None = None,
+        input: TensorLike,
+        hx: tuple[TensorLike, TensorLike] | None = None,
         *,
-        lengths: _TensorLike | None = None,
+        lengths: TensorLike | None = None,
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """Gives `(y, (h, c))`."""
         if hx is not None and not (isinstance(hx, tuple | list) and len(hx) == 2):

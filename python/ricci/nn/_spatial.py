@@ -8,8 +8,7 @@ from ricci import _native
 from ricci.nn._layers import _Layer
 
 if TYPE_CHECKING:
-    from ricci._core import _Ints
-    from ricci.nn.functional import _OutputSize, _Padding
+    from ricci._typing import Ints, OutputSize, Padding
 
 
 class _Conv(_Layer):
@@ -19,10 +18,10 @@ class _Conv(_Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Ints,
-        stride: _Ints = 1,
-        padding: _Padding = 0,
-        dilation: _Ints = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
+        padding: Padding = 0,
+        dilation: Ints = 1,
         groups: int = 1,
         bias: bool = True,
         padding_mode: str = "zeros",
@@ -63,13 +62,13 @@ class _ConvTranspose(_Layer):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Ints,
-        stride: _Ints = 1,
-        padding: _Padding = 0,
-        output_padding: _Ints = 0,
+        kernel_size: Ints,
+        stride: Ints = 1,
+        padding: Padding = 0,
+        output_padding: Ints = 0,
         groups: int = 1,
         bias: bool = True,
-        dilation: _Ints = 1,
+        dilation: Ints = 1,
         padding_mode: str = "zeros",
     ) -> None:
         super().__init__(
@@ -107,10 +106,10 @@ class _MaxPool(_Layer):
 
     def __init__(
         self,
-        kernel_size: _Ints,
-        stride: _Ints | None = None,
-        padding: _Ints = 0,
-        dilation: _Ints = 1,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        dilation: Ints = 1,
         *,
         ceil_mode: bool = False,
     ) -> None:
@@ -137,9 +136,9 @@ class _AvgPool(_Layer):
 
     def __init__(
         self,
-        kernel_size: _Ints,
-        stride: _Ints | None = None,
-        padding: _Ints = 0,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
         ceil_mode: bool = False,
         count_include_pad: bool = True,
         divisor_override: int | None = None,
@@ -176,8 +175,8 @@ class _LPPool(_Layer):
     def __init__(
         self,
         norm_type: float,
-        kernel_size: _Ints,
-        stride: _Ints | None = None,
+        kernel_size: Ints,
+        stride: Ints | None = None,
         ceil_mode: bool = False,
     ) -> None:
         super().__init__(
@@ -200,7 +199,7 @@ class LPPool3d(_LPPool):
 class _AdaptiveAvgPool(_Layer):
     _dims: ClassVar[int]
 
-    def __init__(self, output_size: _OutputSize) -> None:
+    def __init__(self, output_size: OutputSize) -> None:
         super().__init__(locals(), _native.adaptive_avg_pool(self._dims, output_size))
 
 
@@ -219,7 +218,7 @@ class AdaptiveAvgPool3d(_AdaptiveAvgPool):
 class _AdaptiveMaxPool(_Layer):
     _dims: ClassVar[int]
 
-    def __init__(self, output_size: _OutputSize) -> None:
+    def __init__(self, output_size: OutputSize) -> None:
         super().__init__(locals(), _native.adaptive_max_pool(self._dims, output_size))
 
 

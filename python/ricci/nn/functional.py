@@ -7,4 +7,5 @@ from ricci._core import logcumsumexp as logcumsumexp
 from ricci._core import matmul as matmul
 from ricci._core import sort as sort
 from ricci._core import topk as topk
-from ricci._core._functional import *  # noqa: F403
+from ricci.nn._composed import *  # noqa: F403
+from ricci.nn._ops import *  # noqa: F403

@@ -6,6 +6,7 @@ void bind_nn(nb::module_& module) {
   nb::module_ functional = module.def_submodule("_functional");
   bind_activations(functional);
   bind_layers(module, functional);
+  bind_audio(functional);
   bind_losses(functional);
   bind_norms(functional);
   bind_spatial(functional);

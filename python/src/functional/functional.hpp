@@ -6,21 +6,17 @@
 
 namespace ricci::python {
 
-inline double to_double(nb::handle value) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, to_number(value));
-}
-
 /// For one of PyTorch's options that Ricci lacks. Code that passes its default keeps working.
 inline void refuse_option(std::string_view op, std::string_view name, bool is_set) {
   if (is_set) throw Error(std::string(op) + ": " + std::string(name) + " is not supported");
 }
 
-using Real = Parameter<double, to_double>;
 using OptionalTensor = Optional<Tensor, to_any_tensor>;
 
 void bind_activations(nb::module_& module);
 /// `top` gets the ops that are in `ricci` itself as well.
 void bind_layers(nb::module_& top, nb::module_& module);
+void bind_audio(nb::module_& module);
 void bind_losses(nb::module_& module);
 void bind_norms(nb::module_& module);
 void bind_spatial(nb::module_& module);

@@ -1,5 +1,6 @@
 // Convolutions, pooling and resizing.
 
+#include "define.hpp"
 #include "operands.hpp"
 #include "per_axis.hpp"
 
@@ -160,14 +161,24 @@ void bind_resizing(nb::module_& module) {
       [](const TensorLike& input, const SizesOrNone& size,
          const PerAxisOrNone<double, to_double>& factor, std::string_view mode,
          Optional<bool, to_bool> align_corners, Flag recompute, Flag antialias) {
-        refuse_option("interpolate", "antialias", antialias);
-        return ops::interpolate(
-            input, {size.value, factor.value, std::string(mode), align_corners.value, recompute});
+        return ops::interpolate(input, {size.value, factor.value, std::string(mode),
+                                        align_corners.value, recompute, antialias});
       },
       "input"_a, "size"_a = nb::none(), "scale_factor"_a = nb::none(), "mode"_a = "nearest",
       "align_corners"_a = nb::none(), "recompute_scale_factor"_a = nb::none(),
       "antialias"_a = false, ReleasesGil(),
       "Resizes the spatial axes of (batch, channels, spatial...).");
+  define(
+      module, "grid_sample",
+      +[](const Tensor& input, const Tensor& grid, const std::string& mode,
+          const std::string& padding, bool align_corners) {
+        return ops::grid_sample(input, grid, {mode, padding, align_corners});
+      },
+      "input"_a, "grid"_a, "mode"_a = "bilinear", "padding_mode"_a = "zeros",
+      "align_corners"_a = false,
+      "Reads an image at the points of `grid`, whose coordinates run from -1 to 1.");
+  define(module, "affine_grid", ops::affine_grid, "theta"_a, "size"_a, "align_corners"_a = false,
+         "The grid of an affine map, for `grid_sample`.");
   module.def(
       "pixel_shuffle",
       [](const TensorLike& input, Int64 factor) { return ops::pixel_shuffle(input, factor); },

@@ -18,7 +18,7 @@ Layer in_rank(int dims, const Arguments&... arguments) {
 }
 
 void bind_spatial_layers(nb::module_& module) {
-  define(
+  define_unnamed(
       module, "conv",
       +[](Int dims, Int64 in, Int64 out, Sizes kernel, Sizes stride, Padding padding,
           Sizes dilation, Int64 groups, Flag bias, std::string mode) {
@@ -27,7 +27,7 @@ void bind_spatial_layers(nb::module_& module) {
             F::ConvOptions{stride.value, padding.value, dilation.value, groups, std::move(mode)},
             bias.value);
       });
-  define(
+  define_unnamed(
       module, "conv_transpose",
       +[](Int dims, Int64 in, Int64 out, Sizes kernel, Sizes stride, Padding padding, Sizes extra,
           Int64 groups, Flag bias, Sizes dilation, std::string mode) {
@@ -37,7 +37,7 @@ void bind_spatial_layers(nb::module_& module) {
                                     dilation.value, std::move(mode)},
             bias.value);
       });
-  define(
+  define_unnamed(
       module, "max_pool",
       +[](Int dims, Sizes kernel, SizesOrNone stride, Sizes padding, Sizes dilation,
           Flag ceil_mode) {
@@ -45,7 +45,7 @@ void bind_spatial_layers(nb::module_& module) {
             dims, kernel.value,
             F::MaxPoolOptions{stride.value, padding.value, dilation.value, ceil_mode});
       });
-  define(
+  define_unnamed(
       module, "avg_pool",
       +[](Int dims, Sizes kernel, SizesOrNone stride, Sizes padding, Flag ceil_mode,
           Flag counts_padding, MaybeInt divisor) {
@@ -53,21 +53,21 @@ void bind_spatial_layers(nb::module_& module) {
                                     F::AvgPoolOptions{stride.value, padding.value, ceil_mode,
                                                       counts_padding, divisor.value});
       });
-  define(
+  define_unnamed(
       module, "lp_pool", +[](Int dims, Real p, Sizes kernel, SizesOrNone stride, Flag ceil_mode) {
         return in_rank<nn::LPPool>(dims, p.value, kernel.value,
                                    F::LpPoolOptions{stride.value, ceil_mode});
       });
-  define(
+  define_unnamed(
       module, "adaptive_avg_pool",
       +[](Int dims, OutputSize size) { return in_rank<nn::AdaptiveAvgPool>(dims, size.value); });
-  define(
+  define_unnamed(
       module, "adaptive_max_pool",
       +[](Int dims, OutputSize size) { return in_rank<nn::AdaptiveMaxPool>(dims, size.value); });
 }
 
 void bind_norm_layers(nb::module_& module) {
-  define(
+  define_unnamed(
       module, "channel_norm",
       +[](Int dims, Flag is_by_batch, Int64 count, Real eps, Real momentum, Flag affine,
           Flag tracks) {
@@ -75,37 +75,38 @@ void bind_norm_layers(nb::module_& module) {
         return is_by_batch.value ? in_rank<nn::BatchNorm>(dims, count.value, options)
                                  : in_rank<nn::InstanceNorm>(dims, count.value, options);
       });
-  define(
+  define_unnamed(
       module, "layer_norm", +[](Shape shape, Real eps, Flag affine, Flag bias) -> Layer {
         return nn::LayerNorm(shape, eps, affine, bias);
       });
-  define(
+  define_unnamed(
       module, "rms_norm", +[](Shape shape, Optional<double, to_double> eps, Flag affine) -> Layer {
         return nn::RMSNorm(shape, eps.value, affine);
       });
-  define(
+  define_unnamed(
       module, "group_norm", +[](Int64 groups, Int64 channels, Real eps, Flag affine) -> Layer {
         return nn::GroupNorm(groups, channels, eps, affine);
       });
 }
 
 void bind_plain_layers(nb::module_& module) {
-  define(
+  define_unnamed(
       module, "linear",
       +[](Int64 in, Int64 out, Flag bias) -> Layer { return nn::Linear(in, out, bias); });
-  define(
+  define_unnamed(
       module, "embedding", +[](Int64 rows, Int64 width, MaybeInt padding) -> Layer {
         return nn::Embedding(rows, width, padding.value);
       });
-  define(module, "dropout", +[](Real p) -> Layer { return nn::Dropout(p); });
-  define(module, "flatten", +[](Int first, Int last) -> Layer { return nn::Flatten(first, last); });
-  define(module, "identity", +[]() -> Layer { return nn::Identity(); });
-  define(module, "relu", +[]() -> Layer { return nn::ReLU(); });
-  define(module, "silu", +[]() -> Layer { return nn::SiLU(); });
-  define(module, "sigmoid", +[]() -> Layer { return nn::Sigmoid(); });
-  define(module, "tanh", +[]() -> Layer { return nn::Tanh(); });
-  define(module, "gelu", +[](std::string form) -> Layer { return nn::GELU(form); });
-  define(module, "leaky_relu", +[](Real slope) -> Layer { return nn::LeakyReLU(slope); });
+  define_unnamed(module, "dropout", +[](Real p) -> Layer { return nn::Dropout(p); });
+  define_unnamed(
+      module, "flatten", +[](Int first, Int last) -> Layer { return nn::Flatten(first, last); });
+  define_unnamed(module, "identity", +[]() -> Layer { return nn::Identity(); });
+  define_unnamed(module, "relu", +[]() -> Layer { return nn::ReLU(); });
+  define_unnamed(module, "silu", +[]() -> Layer { return nn::SiLU(); });
+  define_unnamed(module, "sigmoid", +[]() -> Layer { return nn::Sigmoid(); });
+  define_unnamed(module, "tanh", +[]() -> Layer { return nn::Tanh(); });
+  define_unnamed(module, "gelu", +[](std::string form) -> Layer { return nn::GELU(form); });
+  define_unnamed(module, "leaky_relu", +[](Real slope) -> Layer { return nn::LeakyReLU(slope); });
 }
 
 void bind_attention(nb::module_& module) {
@@ -120,7 +121,7 @@ void bind_attention(nb::module_& module) {
             return self(in[0], in[1], in[2], {in.optional(3), in.optional(4), is_causal});
           },
           "query"_a, "key"_a, "value"_a, "key_padding_mask"_a, "attn_mask"_a, "is_causal"_a);
-  define(
+  define_unnamed(
       module, "attention",
       +[](Int64 width, Int64 heads, Real dropout, Flag bias, MaybeInt kdim, MaybeInt vdim,
           Flag batch_first) {
@@ -141,7 +142,7 @@ void bind_recurrent(nb::module_& module, const char* type, const char* name, Run
             return to_python(without_gil([&] { return run(self, in); }));
           },
           "input"_a, "h"_a, "c"_a, "lengths"_a);
-  define(
+  define_unnamed(
       module, name,
       +[](Int64 inputs, Int64 hidden, Int64 layers, Flag bias, Flag batch_first, Real dropout,
           Flag bidirectional, Extras... extras) {

@@ -81,7 +81,14 @@ void bind_module(nb::module_& module) {
       .def("watch", &Module::watch)
       .def("training", &Module::training)
       .def("train", [](const Module& self, Flag mode) { self.train(mode); })
-      .def("next_key", &Module::next_key);
+      .def("next_key", &Module::next_key)
+      .def("key_sequence", &Module::key_sequence)
+      .def("functional_call", [](const Module& self, const NamedTensors& tensors, nb::handle call) {
+        nb::object result;
+        nn::functional_call(self, tensors.value, [&] { result = call(); });
+        return result;
+      });
+  module.def("without_drawing", [](nb::handle make) { nn::without_drawing([&] { make(); }); });
 }
 
 void bind_init(nb::module_& module) {
@@ -121,12 +128,6 @@ void bind_init(nb::module_& module) {
 }
 
 }  // namespace
-
-nb::list to_python(const Tensors& tensors) {
-  nb::list items;
-  for (const Tensor& tensor : tensors) items.append(to_python(tensor));
-  return items;
-}
 
 nn::Parameters to_parameters(nb::handle values) {
   constexpr std::string_view kExpected = "parameters, as from a module's parameters()";

@@ -3,6 +3,7 @@
 #include "ricci/optim.hpp"
 
 #include "callback.hpp"
+#include "files.hpp"
 #include "train.hpp"
 
 namespace ricci::python {
@@ -40,7 +41,7 @@ void bind_optim(nb::module_& module) {
   });
 
   nb::class_<Optimizer>(module, "Optimizer")
-      .def("step", &Optimizer::step, "gradients"_a, ReleasesGil())
+      .def("adopt_settings", &Optimizer::adopt_settings, "other"_a)
       .def("steps", &Optimizer::steps)
       .def("learning_rate", &Optimizer::learning_rate)
       .def(
@@ -50,6 +51,19 @@ void bind_optim(nb::module_& module) {
             traced ? self.set_learning_rate(*traced) : self.set_learning_rate(to_schedule(lr));
           },
           "lr"_a);
+  nb::class_<optim::Groups>(module, "Groups")
+      .def(
+          "__init__",
+          [](optim::Groups* self, const Optimizers& all) { new (self) optim::Groups(all.value); },
+          "optimizers"_a)
+      .def("step", &optim::Groups::step, "gradients"_a, ReleasesGil())
+      .def("state_dict", [](const optim::Groups& self) { return to_dict(self.state_dict()); })
+      .def(
+          "load_state_dict",
+          [](const optim::Groups& self, const NamedTensors& tensors) {
+            self.load_state_dict(tensors.value);
+          },
+          "tensors"_a, ReleasesGil());
   module.def(
       "sgd",
       [](const Parameters& parameters, nb::handle lr, Real momentum, Real dampening, Real decay,

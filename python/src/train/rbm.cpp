@@ -88,22 +88,23 @@ void bind_layer(nb::module_& module) {
     const Tensors tensors = to_tensors_together(parameters);
     return without_gil([&] { return Layer(kind, tensors); });
   });
-  define(
+  define_unnamed(
       module, "units_as", +[](const Layer& self, std::string_view kind) { return self.as(kind); });
-  define(module, "units_energy", +[](const Layer& self, TensorLike x) { return self.energy(x); });
-  define(
+  define_unnamed(
+      module, "units_energy", +[](const Layer& self, TensorLike x) { return self.energy(x); });
+  define_unnamed(
       module, "units_cgf",
       +[](const Layer& self, OptionalTensor inputs) { return self.cgf(inputs.value); });
-  define(
+  define_unnamed(
       module, "units_mean",
       +[](const Layer& self, OptionalTensor inputs) { return self.mean(inputs.value); });
-  define(
+  define_unnamed(
       module, "units_var",
       +[](const Layer& self, OptionalTensor inputs) { return self.var(inputs.value); });
-  define(
+  define_unnamed(
       module, "units_mode",
       +[](const Layer& self, OptionalTensor inputs) { return self.mode(inputs.value); });
-  define(
+  define_unnamed(
       module, "units_sample", +[](const Layer& self, TensorLike key, OptionalTensor inputs) {
         return self.sample(key, inputs.value);
       });
@@ -113,57 +114,57 @@ void bind_machine(nb::module_& module) {
   nb::class_<RBM, nn::Module>(module, "Machine")
       .def("visible", &RBM::visible)
       .def("hidden", &RBM::hidden);
-  define(
+  define_unnamed(
       module, "machine",
       +[](const Layer& visible, const Layer& hidden, TensorLike w,
           Standardization standardization) { return RBM(visible, hidden, w, standardization); });
-  define(
+  define_unnamed(
       module, "interaction_energy",
       +[](const RBM& self, TensorLike v, TensorLike h) { return self.interaction_energy(v, h); });
-  define(
+  define_unnamed(
       module, "inputs_h_from_v",
       +[](const RBM& self, TensorLike v) { return self.inputs_h_from_v(v); });
-  define(
+  define_unnamed(
       module, "inputs_v_from_h",
       +[](const RBM& self, TensorLike h) { return self.inputs_v_from_h(h); });
-  define(
+  define_unnamed(
       module, "energy",
       +[](const RBM& self, TensorLike v, TensorLike h) { return self.energy(v, h); });
-  define(
+  define_unnamed(
       module, "free_energy",
       +[](const RBM& self, TensorLike v, Real beta) { return self.free_energy(v, beta); });
-  define(
+  define_unnamed(
       module, "mean_h_from_v",
       +[](const RBM& self, TensorLike v, Real beta) { return self.mean_h_from_v(v, beta); });
-  define(
+  define_unnamed(
       module, "mean_v_from_h",
       +[](const RBM& self, TensorLike h, Real beta) { return self.mean_v_from_h(h, beta); });
-  define(
+  define_unnamed(
       module, "reconstruct",
       +[](const RBM& self, TensorLike v, Real beta) { return self.reconstruct(v, beta); });
 }
 
 void bind_samplers(nb::module_& module) {
-  define(
+  define_unnamed(
       module, "metropolis",
       +[](const RBM& self, TensorLike key, TensorLike v, Int64 steps, Real beta) {
         return self.metropolis(key, v, steps, beta);
       });
-  define(
+  define_unnamed(
       module, "sample_h_from_v", +[](const RBM& self, TensorLike key, TensorLike v, Real beta) {
         return self.sample_h_from_v(key, v, beta);
       });
-  define(
+  define_unnamed(
       module, "sample_v_from_h", +[](const RBM& self, TensorLike key, TensorLike h, Real beta) {
         return self.sample_v_from_h(key, h, beta);
       });
-  define(
+  define_unnamed(
       module, "sample_v_from_v",
       +[](const RBM& self, TensorLike key, TensorLike v, Int64 steps, Real beta,
           OptionalTensor fixed) {
         return self.sample_v_from_v(key, v, {steps, beta, fixed.value});
       });
-  define(
+  define_unnamed(
       module, "reconstruction_error",
       +[](const RBM& self, TensorLike key, TensorLike v, Int64 steps, Real beta,
           OptionalTensor fixed) {
@@ -184,65 +185,65 @@ Tensor train_machine(const RBM& machine, TensorLike key, TensorLike data,
 }
 
 void bind_gauges(nb::module_& module) {
-  define(
+  define_unnamed(
       module, "center", +[](const RBM& machine, OptionalTensor offset_v, OptionalTensor offset_h) {
         return rbm::center(machine, offset_v.value, offset_h.value);
       });
-  define(
+  define_unnamed(
       module, "standardize", +[](const RBM& machine, Standardization wanted) {
         return rbm::standardize(machine, wanted);
       });
-  define(module, "plain", rbm::plain);
-  define(
+  define_unnamed(module, "plain", rbm::plain);
+  define_unnamed(
       module, "set_standardization", +[](const RBM& machine, Standardization wanted) {
         rbm::set_standardization(machine, wanted);
       });
-  define(
+  define_unnamed(
       module, "fit_standardization",
       +[](const RBM& machine, TensorLike data, OptionalTensor weights, Flag visible, Flag hidden,
           Real damping, Real epsilon_v, Real epsilon_h) {
         rbm::fit_standardization(machine, data,
                                  {weights.value, visible, hidden, damping, epsilon_v, epsilon_h});
       });
-  define(module, "zerosum", rbm::zerosum);
-  define(
+  define_unnamed(module, "zerosum", rbm::zerosum);
+  define_unnamed(
       module, "rescale_hidden", +[](const RBM& machine, TensorLike factors) {
         return rbm::rescale_hidden(machine, factors);
       });
-  define(module, "rescale_weights", rbm::rescale_weights);
+  define_unnamed(module, "rescale_weights", rbm::rescale_weights);
 }
 
 void bind_functions(nb::module_& module) {
   nb::class_<rbm::Estimate>(module, "Estimate")
       .def_ro("log_z", &rbm::Estimate::log_z)
       .def_ro("error", &rbm::Estimate::error);
-  define(
+  define_unnamed(
       module, "initialize",
       +[](const RBM& machine, TensorLike key, OptionalTensor data, OptionalTensor weights,
           OptionalReal epsilon) {
         rbm::initialize(machine, key, data.value, weights.value, epsilon.value);
       });
-  define(module, "train_machine", train_machine);
-  define(
+  define_unnamed(module, "train_machine", train_machine);
+  define_unnamed(
       module, "save_machine",
       +[](Path path, const RBM& machine) { rbm::save(path.value, machine); });
-  define(
+  define_unnamed(
       module, "load_machine",
       +[](Path path, DeviceLike device) { return rbm::load(path.value, device.value); });
-  define(
+  define_unnamed(
       module, "log_pseudolikelihood", +[](const RBM& machine, TensorLike v, OptionalTensor key) {
         return rbm::log_pseudolikelihood(machine, v, key.value);
       });
-  define(module, "log_partition", rbm::log_partition);
-  define(
+  define_unnamed(module, "log_partition", rbm::log_partition);
+  define_unnamed(
       module, "log_likelihood", +[](const RBM& machine, TensorLike v, OptionalReal log_z) {
         return rbm::log_likelihood(machine, v, log_z.value);
       });
-  define(
+  define_unnamed(
       module, "ais", +[](const RBM& machine, TensorLike key, Int64 chains, AisOptions options) {
         return rbm::ais(machine, key, chains, options);
       });
-  define(
+  define_unnamed(
       module, "reverse_ais",
       +[](const RBM& machine, TensorLike key, TensorLike v, AisOptions options) {
         return rbm::reverse_ais(machine, key, v, options);

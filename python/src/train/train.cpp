@@ -11,14 +11,6 @@
 namespace ricci::python {
 namespace {
 
-std::vector<optim::Optimizer> to_optimizers(nb::handle handles) {
-  std::vector<optim::Optimizer> all;
-  for (const nb::handle each : handles) all.push_back(nb::cast<optim::Optimizer>(each));
-  return all;
-}
-
-using Optimizers = Parameter<std::vector<optim::Optimizer>, to_optimizers>;
-
 void bind_loop(nb::module_& module) {
   using train::Batches;
   nb::class_<Batches>(module, "Batches")
@@ -68,8 +60,7 @@ void bind_distributed(nb::module_& module) {
 
 }  // namespace
 
-void bind_training(nb::module_& module) {
-  nb::module_ own = module.def_submodule("_train");
+void bind_training(nb::module_& own) {
   bind_modules(own);
   bind_layer_modules(own);
   bind_optim(own);

@@ -9,6 +9,7 @@
 #include "api/grad/calls.hpp"
 #include "api/grad/recomputation.hpp"
 #include "api/grad/trace.hpp"
+#include "api/grad/view_writes.hpp"
 #include "api/jit/recorder.hpp"
 #include "api/transfer.hpp"
 #include "api/vmap/hidden_axes.hpp"
@@ -102,15 +103,23 @@ Tensors record_and_launch(const Call& call) {
   return tape::any_records() ? tape::record_call(call) : launch(call);
 }
 
-}  // namespace
-
-Tensors run(const Call& call) {
+Tensors run_for_any_examples(const Call& call) {
   if (runtime::latest_level.load(std::memory_order_relaxed) == 0) return record_and_launch(call);
   // The storage that holds the caller's may give way to another.
   const std::shared_ptr<backend::Device> device = call.device;
   const Call own = {call.routine, call.arguments, device};
   const std::optional<runtime::Examples> examples = hidden::innermost(call.arguments);
   return examples ? hidden::run_for_all(own, *examples) : record_and_launch(own);
+}
+
+}  // namespace
+
+Tensors run(const Call& call) {
+  if (call.routine->written().empty() || !tape::any_records()) return run_for_any_examples(call);
+  const tape::ViewWrites writes(call);
+  Tensors results = run_for_any_examples(call);
+  writes.record();
+  return results;
 }
 
 Tensors launch(const Call& call) {

@@ -58,7 +58,6 @@ class Recorder {
       if (info.argument < 0 || !std::holds_alternative<Tensor>(arguments[info.argument].value))
         continue;
       for (const Variable& variable : variables_of(argument(tensor), info.name)) {
-        if (variable.is_view && is_written(tensor)) refuse_write_through_view(tensor);
         Entry& entry = entries_.try_emplace(variable.tape, Entry{{routine}}).first->second;
         entry.backward.request.inputs.push_back(tensor);
         entry.inputs.push_back(variable.number);
@@ -90,11 +89,6 @@ class Recorder {
   }
 
   void finish(const Tensors& results) {
-    for (const int tensor : routine_->written()) {
-      const Tensor::Impl& written = argument(tensor).impl();
-      written.traces.clear();
-      written.settled_at = written.storage->version();
-    }
     for (auto& [tape, entry] : entries_) {
       Node node = {std::move(entry.inputs), {}, {}};
       const std::vector<bool>& varies = entry.backward.derivative->gradient().varies;
@@ -120,15 +114,6 @@ class Recorder {
   }
 
   bool is_written(int tensor) const { return std::ranges::count(routine_->written(), tensor) > 0; }
-
-  /// A view that is all that is left of its tensor is as good as a tensor.
-  void refuse_write_through_view(int tensor) const {
-    if (argument(tensor).impl().storage.use_count() == 1) return;
-    fail(
-        "{} is a view of a tensor whose gradient is being taken, and cannot be written\n"
-        "  write to the whole tensor with a formula, or build it with concatenate, stack or where",
-        program_.tensors[tensor].name);
-  }
 
   void attach_output(int tensor, const Tensors& results, const Variable& variable) const {
     if (is_written(tensor)) {
@@ -167,9 +152,9 @@ class Recorder {
 
 Tensors record_call(const Call& call) {
   Recorder recorder(call.routine, call.arguments);
-  if (!recorder.is_needed()) return launch(call);
-  recorder.prepare();
+  if (recorder.is_needed()) recorder.prepare();
   Tensors results = launch(call);
+  for (const int tensor : call.routine->written()) settle(call.tensor(tensor));
   recorder.finish(results);
   return results;
 }

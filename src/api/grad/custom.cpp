@@ -117,7 +117,7 @@ Tensors call(const Function& function, const Forward& forward, const Rule& rule,
     backward.outputs.push_back(stand_in(output).with_origin(output.origin()));
     node.outputs.push_back(innermost->new_variable());
     output = tape::alias(output);
-    if (is_inexact(output.dtype())) tape::attach(output, {innermost, node.outputs.back(), true});
+    if (is_inexact(output.dtype())) tape::attach(output, {innermost, node.outputs.back()});
   }
   node.pull = std::move(backward);
   innermost->add(std::move(node));

@@ -164,7 +164,7 @@ Saved::Saved(Tensor tensor, Strides strides) : state_(std::make_shared<State>())
   }
   state_->version = storage.watch();
   state_->tensor = std::move(tensor);
-  if (fears_others) {
+  if (trusting == 0) {
     const std::scoped_lock lock(registry().mutex);
     registry().uncopied.add(&storage, state_);
   }
@@ -176,6 +176,7 @@ void Saved::copy_now() const { copy_all({state_}); }
 Tensor moved_to(const Tensor& tensor, std::shared_ptr<runtime::Storage> storage) {
   Tensor::Impl impl = tensor.impl();
   impl.storage = std::move(storage);
+  impl.derivation = nullptr;
   impl.settled_at = impl.storage->version();
   for (Trace& trace : impl.traces) trace.version = impl.storage->version();
   return Tensor(std::make_shared<const Tensor::Impl>(std::move(impl)));
@@ -196,11 +197,13 @@ Tensor Saved::get(const std::function<std::string()>& describe) const {
 Trusting::Trusting() { ++trusting; }
 Trusting::~Trusting() { --trusting; }
 
+void keep_old_values(const Tensor& tensor) { copy_all(withdraw(tensor.impl().storage.get())); }
+
 void expose(const Tensor& tensor) {
   runtime::Storage& storage = *tensor.impl().storage;
   const bool is_first = !storage.is_exposed();
   storage.expose();
-  if (is_first) copy_all(withdraw(&storage));
+  if (is_first) keep_old_values(tensor);
 }
 
 }  // namespace ricci::tape

@@ -54,6 +54,9 @@ class Trusting {
   Trusting& operator=(const Trusting&) = delete;
 };
 
+/// Copies all that has been saved of the tensor's storage, so that a write spoils none of it.
+void keep_old_values(const Tensor& tensor);
+
 /// To be called before a tensor's address leaves Ricci. It lasts until the storage's
 /// `end_exposure`.
 void expose(const Tensor& tensor);

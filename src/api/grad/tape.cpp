@@ -95,6 +95,18 @@ class Sums {
     add_into(*value, selection, part);
   }
 
+  void pull_through_replacement(const Node& node) {
+    const auto [part, rest] = std::pair(node.inputs[0], node.inputs[1]);
+    const bool was_own = is_own_[node.outputs[0]];
+    Tensor whole = take(node.outputs[0]).value();
+    if (part >= 0) add(part, node.replaced->take(whole).copy());
+    if (rest < 0) return;
+    if (!was_own || is_traced(whole)) whole = whole.copy();
+    node.replaced->take(whole).fill(false);
+    add(rest, std::move(whole));
+    is_own_[rest] = true;
+  }
+
  private:
   static bool is_narrow(const Tensor& tensor) { return size_of(tensor.dtype()) < 4; }
 
@@ -113,6 +125,7 @@ bool is_reached(const Node& node, const Sums& sums) {
 
 void pull_through(const Node& node, Sums& sums) {
   if (!is_reached(node, sums)) return;
+  if (node.replaced) return sums.pull_through_replacement(node);
   Cotangents given;
   for (const int output : node.outputs) given.push_back(sums.take(output));
   if (node.selection) return sums.add(node.inputs[0], *node.selection, *given[0]);

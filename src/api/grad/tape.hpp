@@ -43,6 +43,9 @@ struct Node {
   /// Those of a loop's steps or of a compiled function, and what stands in for `pull` to run them.
   std::vector<Node> inside = {};
   std::function<Cotangents(const Cotangents&, const PullInside&)> pull_around = {};
+  /// Stands in for `pull` where the output is the second input, with this part of it replaced by
+  /// the first. Either input may be -1. So a loop that fills slices needs no copy for each.
+  std::optional<Selection> replaced = {};
 };
 
 /// Whether any tape is recording. This is all that an operation pays when none is.

@@ -15,32 +15,49 @@ std::shared_ptr<Tape> recording_tape(const Trace& trace) {
   return tape && tape->records() ? tape : nullptr;
 }
 
-}  // namespace
-
-std::vector<Variable> variables_of(const Tensor& tensor, std::string_view name) {
-  const Tensor::Impl& impl = tensor.impl();
+/// Absent if the tensor has been overwritten since it became one of them.
+std::optional<std::vector<Variable>> present_variables(const Tensor::Impl& impl) {
   std::vector<Variable> variables;
   for (const Trace& trace : impl.traces) {
     std::shared_ptr<Tape> tape = recording_tape(trace);
     if (!tape) continue;
-    if (trace.version != impl.storage->version()) {
-      fail(
-          "{} has been overwritten through another tensor, while its gradient is being taken\n"
-          "  write to a copy, or take the view after the write",
-          name);
-    }
-    variables.push_back({std::move(tape), trace.variable, trace.is_view});
-  }
-  if (impl.settled_at == impl.storage->version()) return variables;
-  for (const std::shared_ptr<Tape>& tape : Tape::writers()) {
-    if (number_on(*tape, variables) >= 0 || !tape->has_written(*impl.storage)) continue;
-    fail(
-        "the tensor passed as {} got traced values through a view or another tensor, which a "
-        "gradient cannot follow\n"
-        "  write to the whole tensor, or build it with concatenate, stack or where",
-        name);
+    if (trace.version != impl.storage->version()) return std::nullopt;
+    variables.push_back({std::move(tape), trace.variable});
   }
   return variables;
+}
+
+bool misses_a_write(const Tensor::Impl& impl, const std::vector<Variable>& variables) {
+  return impl.settled_at != impl.storage->version() &&
+         std::ranges::any_of(Tape::writers(), [&](const std::shared_ptr<Tape>& tape) {
+           return number_on(*tape, variables) < 0 && tape->has_written(*impl.storage);
+         });
+}
+
+}  // namespace
+
+std::vector<Variable> variables_of(const Tensor& tensor, std::string_view name) {
+  const Tensor::Impl& impl = tensor.impl();
+  std::optional<std::vector<Variable>> variables = present_variables(impl);
+  if (variables && !misses_a_write(impl, *variables)) return *std::move(variables);
+  if (impl.derivation) {
+    const auto& [base, take, depth] = *impl.derivation;
+    variables_of(base, name);
+    impl.traces = take(base).impl().traces;
+    impl.settled_at = impl.storage->version();
+    return present_variables(impl).value();
+  }
+  if (!variables) {
+    fail(
+        "{} has been overwritten through another tensor, while its gradient is being taken\n"
+        "  write to a copy, or to a view of this tensor",
+        name);
+  }
+  fail(
+      "the tensor passed as {} got traced values through another tensor, which a gradient cannot "
+      "follow\n"
+      "  write to this one, or to a view that the function itself takes of it",
+      name);
 }
 
 int number_on(const Tape& tape, const std::vector<Variable>& variables) {
@@ -49,9 +66,15 @@ int number_on(const Tape& tape, const std::vector<Variable>& variables) {
   return found != variables.end() ? found->number : -1;
 }
 
+void settle(const Tensor& tensor) {
+  const Tensor::Impl& impl = tensor.impl();
+  impl.traces.clear();
+  impl.settled_at = impl.storage->version();
+}
+
 void attach(const Tensor& tensor, const Variable& variable) {
   const Tensor::Impl& impl = tensor.impl();
-  impl.traces.push_back({variable.tape, variable.number, impl.storage->watch(), variable.is_view});
+  impl.traces.push_back({variable.tape, variable.number, impl.storage->watch()});
 }
 
 Tensor alias(const Tensor& tensor, const Tape* without) {
@@ -89,7 +112,7 @@ void record(std::span<const Tensor> inputs, const Tensor& output, const Linear& 
   }
   for (auto& [tape, traced] : by_tape) {
     const int number = tape->new_variable();
-    attach(output, {tape, number, operation.is_view});
+    attach(output, {tape, number});
     const auto pull = [transpose = operation.transpose, positions = std::move(traced.positions),
                        shared_by = std::move(traced.shared_by)](const Cotangents& given) {
       Cotangents parts;
@@ -106,6 +129,9 @@ void record(std::span<const Tensor> inputs, const Tensor& output, const Linear& 
 namespace ricci {
 
 bool is_traced(const Tensor& tensor) {
+  // Traced values may have gone into the tensor of a view since it was taken.
+  const std::shared_ptr<const tape::Derivation>& derivation = tensor.impl().derivation;
+  if (derivation && is_traced(derivation->base)) return true;
   return std::ranges::any_of(tensor.impl().traces, [](const auto& trace) {
     return tape::recording_tape(trace) != nullptr;
   });

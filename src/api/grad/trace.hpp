@@ -12,15 +12,17 @@ namespace ricci::tape {
 struct Variable {
   std::shared_ptr<Tape> tape;
   int number = -1;
-  bool is_view = false;
 };
 
-/// Those of the tapes that record. Refuses, under `name`, a tensor whose elements have changed
-/// behind its back, since a tape would take them for what they were.
+/// Those of the tapes that record. A view whose elements have changed is taken anew. Any other such
+/// tensor is refused under `name`, since a tape would take its elements for what they were.
 std::vector<Variable> variables_of(const Tensor& tensor, std::string_view name);
 
 /// The tensor's variable on one tape, or -1.
 int number_on(const Tape& tape, const std::vector<Variable>& variables);
+
+/// Takes a tensor that has just been written off every tape.
+void settle(const Tensor& tensor);
 
 /// Makes the tensor, with its present values, a variable.
 void attach(const Tensor& tensor, const Variable& variable);
@@ -35,7 +37,6 @@ struct Linear {
   std::string_view name;
   /// From the cotangent of the output to that of one input.
   std::function<Tensor(const Tensor& cotangent, int input)> transpose;
-  bool is_view = false;
   std::optional<Selection> selection = {};
 };
 

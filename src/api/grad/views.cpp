@@ -11,13 +11,19 @@
 namespace ricci::tape {
 namespace {
 
-void record_view(const Tensor& base, const Tensor& view, TensorMap transpose,
+/// A longer chain would take as many frames of the stack to end.
+constexpr int kMostViewsOfViews = 256;
+
+void record_view(const Tensor& base, const Tensor& view, TensorMap take, TensorMap transpose,
                  std::optional<Selection> selection = {}) {
-  view.impl().settled_at = base.impl().settled_at;
   record({&base, 1}, view,
          {"the tensor of a view",
-          [transpose = std::move(transpose)](const Tensor& g, int) { return transpose(g); }, true,
+          [transpose = std::move(transpose)](const Tensor& g, int) { return transpose(g); },
           std::move(selection)});
+  view.impl().settled_at = base.impl().settled_at;
+  const int depth = base.impl().derivation ? base.impl().derivation->depth + 1 : 0;
+  if (depth < kMostViewsOfViews && is_inexact(base.dtype()))
+    view.impl().derivation = std::make_shared<Derivation>(Derivation{base, std::move(take), depth});
 }
 
 std::vector<std::string> index_names(int rank) {
@@ -28,21 +34,26 @@ std::vector<std::string> index_names(int rank) {
 
 }  // namespace
 
-void record_rearrangement(const Tensor& base, const Tensor& view, TensorMap undo) {
-  record_view(base, view, std::move(undo));
+void record_rearrangement(const Tensor& base, const Tensor& view, TensorMap take, TensorMap undo) {
+  record_view(base, view, std::move(take), std::move(undo));
 }
 
 void record_reshape(const Tensor& base, const Tensor& view) {
-  record_view(base, view, [shape = base.shape()](const Tensor& g) { return g.reshape(shape); });
+  const auto into = [](const Tensor& model) {
+    return [shape = model.shape()](const Tensor& x) { return x.reshape(shape); };
+  };
+  record_view(base, view, into(view), into(base));
 }
 
 void record_selection(const Tensor& base, const Tensor& view, TensorMap take) {
   if (view.size() == 0 && base.size() == 0) return record_reshape(base, view);
-  record_view(base, view, nullptr, Selection{base.shape(), std::move(take)});
+  const Selection selection = {base.shape(), take};
+  record_view(base, view, std::move(take), nullptr, selection);
 }
 
 void record_broadcast(const Tensor& base, const Tensor& view) {
-  record_view(base, view, [shape = base.shape()](const Tensor& g) {
+  const auto take = [shape = view.shape()](const Tensor& x) { return x.broadcast_to(shape); };
+  record_view(base, view, take, [shape = base.shape()](const Tensor& g) {
     const std::vector<std::string> all = index_names(g.ndim());
     std::vector<std::string> kept(all.end() - std::ssize(shape), all.end());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -55,7 +66,10 @@ void record_broadcast(const Tensor& base, const Tensor& view) {
 }
 
 void record_windows(const Tensor& base, const Tensor& view, int axis, std::int64_t step) {
-  record_view(base, view, [shape = base.shape(), axis, step](const Tensor& g) {
+  const auto take = [=, size = view.size(-1)](const Tensor& x) {
+    return x.windows(axis, size, step);
+  };
+  record_view(base, view, take, [shape = base.shape(), axis, step](const Tensor& g) {
     const std::vector<std::string> all = index_names(g.ndim());
     std::vector<std::string> places(all.begin(), all.end() - 1);
     places[axis] = fmt::format("step*{} + {}", all[axis], all.back());

@@ -10,11 +10,13 @@ namespace ricci::tape {
 
 using TensorMap = std::function<Tensor(const Tensor&)>;
 
+// `take` takes the same view of another tensor.
+
 /// It holds each element once, and `undo` puts them back in their places.
-void record_rearrangement(const Tensor& base, const Tensor& view, TensorMap undo);
+void record_rearrangement(const Tensor& base, const Tensor& view, TensorMap take, TensorMap undo);
 /// It holds them in the same row-major order.
 void record_reshape(const Tensor& base, const Tensor& view);
-/// It holds some of them once, and `take` takes it of another tensor.
+/// It holds some of them once.
 void record_selection(const Tensor& base, const Tensor& view, TensorMap take);
 void record_broadcast(const Tensor& base, const Tensor& view);
 void record_windows(const Tensor& base, const Tensor& view, int axis, std::int64_t step);

@@ -75,7 +75,8 @@ class Knot {
 
   bool reads_older_variable(const std::vector<tape::Node>& nodes) const {
     return std::ranges::any_of(nodes, [&](const tape::Node& node) {
-      return std::ranges::any_of(node.inputs, [&](int input) { return input < first_variable_; });
+      return std::ranges::any_of(node.inputs,
+                                 [&](int input) { return input >= 0 && input < first_variable_; });
     });
   }
 

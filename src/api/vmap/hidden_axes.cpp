@@ -29,46 +29,13 @@ Tensor sum_of_first_axis(const Tensor& tensor) {
   return sum({{"x", tensor}});
 }
 
-void record(const Tensor& source, const Tensor& view, bool is_view,
+void record(const Tensor& source, const Tensor& view,
             const std::function<Tensor(const Tensor&)>& transpose) {
+  if (tape::any_records()) {
+    tape::record({&source, 1}, view,
+                 {"a tensor under vmap", [=](const Tensor& g, int) { return transpose(g); }});
+  }
   view.impl().settled_at = source.impl().settled_at;
-  if (!tape::any_records()) return;
-  tape::record(
-      {&source, 1}, view,
-      {"a tensor under vmap", [=](const Tensor& g, int) { return transpose(g); }, is_view});
-}
-
-bool is_traced_as_view(const Tensor& tensor) {
-  return std::ranges::any_of(tensor.impl().traces, &tape::Trace::is_view);
-}
-
-Tensor hide(const Tensor& tensor, const Examples& examples, bool is_view) {
-  axes_of(tensor);
-  Layout layout = tensor.impl().layout;
-  const HiddenAxis axis = {examples, layout.strides.front()};
-  for (Dims* dims : {&layout.shape, &layout.strides, &layout.origin}) dims->erase(dims->begin());
-  Tensor one = view_of(tensor, std::move(layout));
-  one.impl().hidden.push_back(axis);
-  record(tensor, one, is_view, [=](const Tensor& g) { return reveal(g, examples); });
-  return one;
-}
-
-Tensor reveal(const Tensor& tensor, const Examples& examples, bool is_view) {
-  std::vector<HiddenAxis> others = axes_of(tensor);
-  const auto own = std::ranges::find(others, examples, &HiddenAxis::examples);
-  const bool is_shared = own == others.end();
-  Layout layout = tensor.impl().layout;
-  layout.shape.insert(layout.shape.begin(), examples.count);
-  require_valid_shape("vmap", layout.shape);
-  layout.strides.insert(layout.strides.begin(), is_shared ? 0 : own->stride);
-  layout.origin.insert(layout.origin.begin(), 0);
-  if (!is_shared) others.erase(own);
-  Tensor all = view_of(tensor, std::move(layout));
-  all.impl().hidden = std::move(others);
-  record(tensor, all, is_view, [=](const Tensor& g) {
-    return is_shared ? sum_of_first_axis(g) : hidden::hide(g, examples);
-  });
-  return all;
 }
 
 /// Lets each example write its own values into a tensor that they have shared so far.
@@ -84,8 +51,7 @@ void give_each_a_copy(const Tensor& tensor, const Examples& examples, std::strin
   const Tensor line = tape::detached(make_tensor(old, tensor.dtype(), dense_layout({size})));
   const Tensor copies = line.broadcast_to({examples.count, size}).copy();
   const Tensor after = make_tensor(copies.impl().storage, tensor.dtype(), tensor.impl().layout);
-  record(tensor, after, is_traced_as_view(tensor),
-         [=](const Tensor& g) { return sum_over(g, {&examples, 1}); });
+  record(tensor, after, [=](const Tensor& g) { return sum_over(g, {&examples, 1}); });
   old->give_way({copies.impl().storage, examples});
   axes_of(tensor);
   tensor.impl().traces = tape::moved_to(after, tensor.impl().storage).impl().traces;
@@ -168,10 +134,33 @@ std::optional<Examples> innermost(std::span<const Argument> arguments) {
   return found;
 }
 
-Tensor hide(const Tensor& tensor, const Examples& examples) { return hide(tensor, examples, true); }
+Tensor hide(const Tensor& tensor, const Examples& examples) {
+  axes_of(tensor);
+  Layout layout = tensor.impl().layout;
+  const HiddenAxis axis = {examples, layout.strides.front()};
+  for (Dims* dims : {&layout.shape, &layout.strides, &layout.origin}) dims->erase(dims->begin());
+  Tensor one = view_of(tensor, std::move(layout));
+  one.impl().hidden.push_back(axis);
+  record(tensor, one, [=](const Tensor& g) { return reveal(g, examples); });
+  return one;
+}
 
 Tensor reveal(const Tensor& tensor, const Examples& examples) {
-  return reveal(tensor, examples, true);
+  std::vector<HiddenAxis> others = axes_of(tensor);
+  const auto own = std::ranges::find(others, examples, &HiddenAxis::examples);
+  const bool is_shared = own == others.end();
+  Layout layout = tensor.impl().layout;
+  layout.shape.insert(layout.shape.begin(), examples.count);
+  require_valid_shape("vmap", layout.shape);
+  layout.strides.insert(layout.strides.begin(), is_shared ? 0 : own->stride);
+  layout.origin.insert(layout.origin.begin(), 0);
+  if (!is_shared) others.erase(own);
+  Tensor all = view_of(tensor, std::move(layout));
+  all.impl().hidden = std::move(others);
+  record(tensor, all, [=](const Tensor& g) {
+    return is_shared ? sum_of_first_axis(g) : hidden::hide(g, examples);
+  });
+  return all;
 }
 
 Tensor with_all_axes(Tensor tensor) {
@@ -202,7 +191,7 @@ Tensor new_tensor_for(std::span<const Tensor> sources, std::string_view op, Shap
   for (const auto& [level, examples] : by_level | std::views::reverse)
     shape.insert(shape.begin(), examples.count);
   Tensor tensor = new_tensor(op, shape, dtype, sources.front().device());
-  for (const auto& [level, examples] : by_level) tensor = hide(tensor, examples, false);
+  for (const auto& [level, examples] : by_level) tensor = hide(tensor, examples);
   return tensor;
 }
 
@@ -229,8 +218,7 @@ Tensors run_for_all(const Call& call, const Examples& examples) {
   for (int n = 0; n < std::ssize(program.tensors); ++n) {
     const int position = program.tensors[n].argument;
     if (position >= 0 && is_varying[n])
-      arguments[position].value =
-          reveal(call.tensor(n), examples, is_traced_as_view(call.tensor(n)));
+      arguments[position].value = reveal(call.tensor(n), examples);
   }
   const std::shared_ptr<const Routine> routine =
       routine_for(*call.routine, arguments, is_varying, examples.count);
@@ -238,7 +226,7 @@ Tensors run_for_all(const Call& call, const Examples& examples) {
   Tensors results = run(whole);
   for (const int written : routine->written()) {
     if (!is_varying[written]) continue;
-    const Tensor now = hide(whole.tensor(written), examples, false);
+    const Tensor now = hide(whole.tensor(written), examples);
     call.tensor(written).impl().traces = now.impl().traces;
     call.tensor(written).impl().settled_at = now.impl().settled_at;
   }
@@ -247,7 +235,7 @@ Tensors run_for_all(const Call& call, const Examples& examples) {
     if (program.tensors[tensor].argument >= 0) {
       results[n] = call.tensor(tensor);
     } else if (is_varying[tensor]) {
-      results[n] = hide(results[n], examples, false);
+      results[n] = hide(results[n], examples);
     }
   }
   return results;

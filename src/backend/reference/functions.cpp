@@ -152,6 +152,7 @@ T evaluate(Op op, T a, T b, T c) {
     case Op::Round: return std::nearbyint(a);
     case Op::Trunc: return std::trunc(a);
     case Op::Sqrt: return std::sqrt(a);
+    case Op::CopySign: return std::copysign(a, b);
     default: return static_cast<T>(evaluate_function(op, a, b));
   }
   // clang-format on

@@ -57,7 +57,8 @@ void set_types(Context& context, Reduction& reduction) {
   switch (reduction.reducer) {
     case Reducer::Sum:
     case Reducer::Product:
-      if (!is_inexact(body.dtype) && (reduction.reduced != 0 || reduction.scatter != nullptr)) {
+      if (!is_inexact(body.dtype) && body.dtype != DType::U64 &&
+          (reduction.reduced != 0 || reduction.scatter != nullptr)) {
         body.dtype = DType::I64;
       }
       break;
@@ -77,6 +78,7 @@ void set_types(Context& context, Reduction& reduction) {
     default:
       body = as_number(body);
   }
+  reduction.orders_u64 = orders && body.dtype == DType::U64;
   reduction.body_type = compute_type(body.dtype);
   reduction.type = reduction.finds_position() ? Type{DType::I64} : body;
 }

@@ -18,6 +18,9 @@ struct Reduction {
   /// Whether the target takes several winners of Max, Min, ArgMax or ArgMin, the best first.
   bool keeps_best = false;
 
+  /// Whether it compares u64, which the IR's reducer gets with the top bit flipped.
+  bool orders_u64 = false;
+
   bool finds_position() const { return reducer == Reducer::ArgMax || reducer == Reducer::ArgMin; }
 };
 

@@ -17,6 +17,7 @@
 #include "ir/binder/reduction.hpp"
 #include "ir/binder/subscripts.hpp"
 #include "ir/binder/types.hpp"
+#include "ir/binder/unsigned.hpp"
 #include "ir/binder/values.hpp"
 #include "ir/rewrite/edit.hpp"
 
@@ -185,6 +186,7 @@ class Lowering {
     context_.is_evaluated = has_points_;
     statement_.body =
         lower(context_, text.body, is_stored ? stored_type(result_) : reduction_.body_type);
+    if (reduction_.orders_u64) statement_.body = with_top_bit_flipped(statement_.body);
     if (text.filter)
       statement_.filter = both(statement_.filter, lower(context_, *text.filter, DType::Bool));
   }
@@ -253,7 +255,7 @@ class Lowering {
     ExprPtr value = reduced(statement_.body->type);
     const DType dtype = reduction_.type.dtype;
     const bool is_max = statement_.reducer == Reducer::Max;
-    const bool is_narrow = is_integer(dtype) && dtype != DType::I64;
+    const bool is_narrow = is_integer(dtype) && size_of(dtype) < size_of(DType::I64);
     if (!is_narrow || (!is_max && statement_.reducer != Reducer::Min) || !may_hold_identity()) {
       return value;
     }
@@ -267,14 +269,19 @@ class Lowering {
   void lower_finaliser() {
     context_.is_evaluated = context_.defines() ? target().layout.size() > 0 : addresses_any();
     ExprPtr value = reduced_value();
+    if (reduction_.orders_u64 && !reduction_.finds_position()) value = with_top_bit_flipped(value);
     for (const Node& finaliser : context_.text.finalisers) {
       const Type type = type_of(context_, finaliser);
       const bool is_stored = &finaliser == &context_.text.finalisers.back();
       context_.blank = value;
       value = lower(context_, finaliser, is_stored ? stored_type(type) : compute_type(type.dtype));
     }
+    if (result_.dtype == DType::U64 && is_inexact(target().dtype))
+      value = from_unsigned(value, compute_type(target().dtype));
     if (statement_.write == Write::Add || statement_.write == Write::Subtract) {
-      const DType type = compute_type(as_number(meet({target().dtype}, result_)).dtype);
+      const bool is_whole = !is_inexact(target().dtype);
+      const DType type =
+          is_whole ? DType::I64 : compute_type(meet({target().dtype}, result_).dtype);
       const bool passes_through = value->op == Op::Reduced && statement_.reducer == Reducer::Sum &&
                                   reduction_.reduced == 0 && reduction_.scatter == nullptr;
       if (passes_through) {

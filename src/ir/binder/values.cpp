@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "ir/binder/draws.hpp"
 #include "ir/binder/names.hpp"
 #include "ir/binder/types.hpp"
+#include "ir/binder/unsigned.hpp"
 #include "ir/complex.hpp"
 #include "ir/rewrite/edit.hpp"
 
@@ -134,6 +136,39 @@ ExprPtr combine(const Function& function, std::vector<ExprPtr> operands, OnOverf
   return fold(function.op, std::move(operands), overflow);
 }
 
+/// For integers of which some are u64. Null where the signed operation gives the same.
+ExprPtr combine_unsigned(const Function& function, const std::vector<Integer>& operands) {
+  const Integer& a = operands.front();
+  const Integer& b = operands.back();
+  switch (function.family) {
+    case Family::Comparison: {
+      const bool is_turned = function.name == ">" || function.name == "<=";
+      const ExprPtr test = function.op <= Op::NotEqual ? is_equal(a, b)
+                           : is_turned                 ? is_less(b, a)
+                                                       : is_less(a, b);
+      return function.op == Op::Equal || function.op == Op::Less ? test : fold(Op::Not, {test});
+    }
+    case Family::Extremum: {
+      Integer best = a;
+      for (std::size_t n = 1; n < operands.size(); ++n) {
+        const Integer& next = operands[n];
+        const bool is_min = function.op == Op::Min || (function.name == "clip" && n == 2);
+        if (!best.is_unsigned && !next.is_unsigned) {
+          best.bits = fold(is_min ? Op::Min : Op::Max, {best.bits, next.bits});
+          continue;
+        }
+        const ExprPtr loses = is_min ? is_less(next, best) : is_less(best, next);
+        best = {fold(Op::Select, {loses, next.bits, best.bits}), true};
+      }
+      return best.bits;
+    }
+    case Family::Cast:
+      return fold_cast(from_unsigned(a.bits, compute_type(function.dtype)), function.dtype);
+    default:
+      return apply_unsigned(function.op, a.bits, b.bits);
+  }
+}
+
 /// `weak_float` is the type of the result, should that be a weak float.
 ExprPtr lower_call(Context& context, const Node& node, DType weak_float, OnOverflow overflow) {
   const Function& function = function_of(context.scope, node);
@@ -148,10 +183,23 @@ ExprPtr lower_call(Context& context, const Node& node, DType weak_float, OnOverf
     const DType part = result.weak ? weak_float : real_type(compute_type(result.dtype));
     type = is_complex(type) ? complex_type(part) : part;
   }
+  const auto is_u64 = [&](const Node& each) { return type_of(context, each).dtype == DType::U64; };
+  const auto is_exact = [&](const Node& each) { return !is_inexact(type_of(context, each).dtype); };
+  // Integers are compared exactly, though u64 and i64 meet in f64.
+  const bool compares_u64 = function.family == Family::Comparison &&
+                            std::ranges::all_of(node.operands, is_exact) &&
+                            std::ranges::any_of(node.operands, is_u64);
+  if (compares_u64) type = DType::I64;
   std::vector<ExprPtr> operands;
   for (const Node& operand : node.operands) {
     const bool condition = function.family == Family::Choice && operands.empty();
     operands.push_back(lower(context, operand, condition ? DType::Bool : type, overflow));
+  }
+  if (compares_u64 || common.dtype == DType::U64) {
+    std::vector<Integer> integers;
+    for (std::size_t n = 0; n < operands.size(); ++n)
+      integers.push_back({operands[n], is_u64(node.operands[n])});
+    if (ExprPtr value = combine_unsigned(function, integers)) return value;
   }
   return combine(function, std::move(operands), overflow);
 }
@@ -177,6 +225,8 @@ ExprPtr lower_leaf(Context& context, const Node& node, DType weak_float) {
 }  // namespace
 
 ExprPtr lower(Context& context, const Node& node, DType type, OnOverflow overflow) {
+  if (is_inexact(type) && type_of(context, node).dtype == DType::U64)
+    return from_unsigned(lower(context, node, DType::I64, overflow), type);
   const DType weak_float = is_inexact(type) ? real_type(type) : context.scope.default_float();
   if (node.kind == Kind::Read) return fold_cast(lower_read(context, node), type);
   if (node.kind == Kind::Call || node.kind == Kind::Operator) {

@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/parts.hpp"
 #include "nn/spatial/planes.hpp"
+#include "ops/checks.hpp"
 #include "ricci/elementwise.hpp"
 #include "ricci/nn/layers.hpp"
 

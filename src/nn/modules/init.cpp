@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "api/jit/recorder.hpp"
 #include "core/check.hpp"
@@ -18,6 +19,7 @@ namespace {
 std::atomic<std::int64_t> current_seed = 0;
 std::atomic<std::int64_t> weights_drawn = 0;
 std::atomic<std::int64_t> modules_made = 0;
+thread_local bool is_copying = false;
 
 Tensor key_at(std::int64_t position) {
   return random::fold_in(random::key(current_seed), position);
@@ -84,7 +86,15 @@ void manual_seed(std::int64_t seed) {
   weights_drawn = modules_made = 0;
 }
 
+void without_drawing(const std::function<void()>& make) {
+  const bool before = std::exchange(is_copying, true);
+  const auto restore = [](const bool* old) { is_copying = *old; };
+  const std::unique_ptr<const bool, decltype(restore)> restorer(&before, restore);
+  make();
+}
+
 std::int64_t new_module_seed() {
+  if (is_copying) return 0;
   const capture::Recorder::Pause at_once;
   return key_at(-++modules_made).item<std::int64_t>();
 }
@@ -92,6 +102,7 @@ std::int64_t new_module_seed() {
 namespace init {
 
 Tensor next_key() {
+  if (is_copying) return key_at(0);
   capture::Recorder* const recorder = capture::Recorder::current();
   if (recorder == nullptr) return key_at(weights_drawn++);
   const capture::Action draw = {

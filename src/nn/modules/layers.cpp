@@ -3,9 +3,9 @@
 
 #include "core/axes.hpp"
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/parts.hpp"
 #include "nn/spatial/planes.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn.hpp"
 
 namespace ricci::nn {

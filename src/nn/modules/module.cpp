@@ -70,6 +70,32 @@ void convert_all(const Module& module, const std::function<Tensor(const Tensor&)
   for (std::size_t n = 0; n < members.size(); ++n) members[n].parameter.replace(converted[n]);
 }
 
+Tensors values_in(const Parameters& places) {
+  Tensors values;
+  for (const Parameter& place : places) values.push_back(place.value());
+  return values;
+}
+
+/// Puts other tensors into some places for as long as it lasts.
+class Substitution {
+ public:
+  Substitution(const Parameters& places, const Tensors& values)
+      : places_(places), old_(values_in(places)) {
+    put(values);
+  }
+  ~Substitution() { put(old_); }
+  Substitution(const Substitution&) = delete;
+  Substitution& operator=(const Substitution&) = delete;
+
+ private:
+  void put(const Tensors& values) const {
+    for (std::size_t n = 0; n < places_.size(); ++n) places_[n].replace(values[n]);
+  }
+
+  const Parameters& places_;
+  Tensors old_;
+};
+
 }  // namespace
 
 void for_each_module(const Module& module,
@@ -105,7 +131,7 @@ void Parameter::replace(Tensor value) const {
   *place_ = std::move(value);
 }
 
-Tensor key_sequence(std::int64_t seed, std::int64_t position) {
+Tensor keys_at(std::int64_t seed, std::int64_t position) {
   const capture::Recorder::Pause at_once;
   return from_vector<std::int64_t>({seed, position});
 }
@@ -114,7 +140,7 @@ Module::Module()
     : impl_(new Impl{.parameters = {},
                      .buffers = {},
                      .children = {},
-                     .keys = Parameter(key_sequence(new_module_seed(), 0))}) {}
+                     .keys = Parameter(keys_at(new_module_seed(), 0))}) {}
 
 Parameter Module::add_parameter(std::string_view name, const Parameter& parameter) const {
   check_name("add_parameter", name);
@@ -250,7 +276,7 @@ Tensor Module::next_key() const {
   const auto advance = [impl = impl_](std::int64_t steps) {
     const auto* sequence = reinterpret_cast<const std::int64_t*>(host_address(impl->keys.value()));
     const auto [seed, position] = std::pair(sequence[0], sequence[1]);
-    impl->keys.replace(key_sequence(seed, position + steps));
+    impl->keys.replace(keys_at(seed, position + steps));
     return random::fold_in(random::fold_in(random::key(seed), std::int64_t{impl->rank}), position);
   };
   capture::Recorder* const recorder = capture::Recorder::current();
@@ -261,18 +287,32 @@ Tensor Module::next_key() const {
   return recorder->add(draw, {}, {{.dtype = DType::I64}}).front();
 }
 
+Parameter Module::key_sequence() const { return impl_->keys; }
+
+void functional_call(const Module& module, std::span<const io::NamedTensor> tensors,
+                     const std::function<void()>& call) {
+  Parameters places;
+  Tensors values;
+  for (const auto& [name, tensor] : tensors) {
+    const std::optional<Parameter> place = module.find(name);
+    if (!place) fail("functional_call: the module has no parameter or buffer '{}'", name);
+    const auto twin = std::ranges::find(places, *place);
+    if (twin != places.end() && &values[twin - places.begin()].impl() != &tensor.impl()) {
+      fail("functional_call: {} is tied to another that is given too\n  pass one of them", name);
+    }
+    places.push_back(*place);
+    values.push_back(tensor);
+  }
+  const Substitution substitution(places, values);
+  call();
+}
+
 ValueAndGrad value_and_grad(const Parameters& parameters, const std::function<Tensor()>& loss) {
   require_distinct("value_and_grad", parameters);
-  Tensors values;
-  for (const Parameter& parameter : parameters) values.push_back(parameter.value());
-  const auto put_in_place = [&](const Tensors* tensors) {
-    for (std::size_t n = 0; n < parameters.size(); ++n) parameters[n].replace((*tensors)[n]);
-  };
-  const std::unique_ptr<const Tensors, decltype(put_in_place)> restorer(&values, put_in_place);
   return ricci::value_and_grad([&](const Tensors& traced) {
-    put_in_place(&traced);
+    const Substitution substitution(parameters, traced);
     return loss();
-  })(values);
+  })(values_in(parameters));
 }
 
 }  // namespace ricci::nn

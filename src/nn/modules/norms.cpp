@@ -1,8 +1,8 @@
 // Norms as modules.
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/parts.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn/layers.hpp"
 #include "ricci/nn/normalization.hpp"
 

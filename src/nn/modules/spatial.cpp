@@ -2,9 +2,9 @@
 #include <array>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/modules/parts.hpp"
 #include "nn/spatial/planes.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn/layers.hpp"
 
 namespace ricci::nn {

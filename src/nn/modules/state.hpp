@@ -42,6 +42,6 @@ std::int64_t new_module_seed();
 void require_distinct(std::string_view op, const Parameters& parameters);
 
 /// Two I64 values on `cpu`.
-Tensor key_sequence(std::int64_t seed, std::int64_t position);
+Tensor keys_at(std::int64_t seed, std::int64_t position);
 
 }  // namespace ricci::nn

@@ -2,9 +2,10 @@
 #include <optional>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/spatial/pools.hpp"
 #include "nn/spatial/resample.hpp"
+#include "ops/checks.hpp"
+#include "ops/linear_map.hpp"
 #include "ricci/grad.hpp"
 
 namespace ricci::nn {

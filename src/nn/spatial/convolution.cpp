@@ -10,8 +10,8 @@
 
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/checks.hpp"
 #include "nn/spatial/windows.hpp"
+#include "ops/checks.hpp"
 
 namespace ricci::nn::functional {
 namespace {

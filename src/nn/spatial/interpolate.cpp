@@ -3,9 +3,10 @@
 #include <cmath>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
+#include "nn/spatial/filters.hpp"
 #include "nn/spatial/pools.hpp"
 #include "nn/spatial/resample.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn/resizing.hpp"
 
 namespace ricci::nn::functional {
@@ -18,15 +19,16 @@ constexpr std::string_view kOp = "interpolate";
 Kind kind_of(const InterpolateOptions& options, int dims) {
   constexpr std::array<std::string_view, 3> kLinear = {"linear", "bilinear", "trilinear"};
   const std::string& mode = options.mode;
-  if (mode == kLinear.at(dims - 1)) return Kind::Linear;
+  if (mode == kLinear.at(dims - 1) || (mode == "bicubic" && dims == 2)) return Kind::Linear;
   if (mode != "nearest" && mode != "nearest-exact" && mode != "area") {
     fail(
         "interpolate: there is no mode '{}' for an input with {} axes\n"
-        "  the modes are nearest, nearest-exact, {} and area",
-        mode, dims + 2, kLinear.at(dims - 1));
+        "  the modes are nearest, nearest-exact, {}{} and area",
+        mode, dims + 2, kLinear.at(dims - 1), dims == 2 ? ", bicubic" : "");
   }
-  if (options.align_corners) {
-    fail("interpolate: align_corners is only for the linear modes, but the mode is '{}'", mode);
+  if (options.align_corners || options.antialias) {
+    fail("interpolate: {} is only for the linear modes and bicubic, but the mode is '{}'",
+         options.antialias ? "antialias" : "align_corners", mode);
   }
   return mode == "area" ? Kind::Area : Kind::Nearest;
 }
@@ -48,11 +50,13 @@ Resampling along(Kind kind, std::int64_t length, std::int64_t size, std::optiona
                  const InterpolateOptions& options) {
   const auto from = static_cast<double>(length);
   const auto to = static_cast<double>(size);
+  const bool is_filtered = options.mode == "bicubic" || options.antialias;
   if (options.align_corners.value_or(false) && size != length) {
     return {kind, length, size, size > 1 ? (from - 1) / (to - 1) : 0};
   }
   // As in PyTorch, a linear mode leaves an axis alone whose size stays the same.
-  if (kind == Kind::Linear && size == length) factor.reset();
+  if (kind == Kind::Linear && size == length && (!is_filtered || options.align_corners == true))
+    factor.reset();
   return {kind, length, size, factor ? 1 / *factor : from / to, options.mode != "nearest"};
 }
 
@@ -82,7 +86,12 @@ Tensor interpolate(const Tensor& input, const InterpolateOptions& options) {
     if (!has_size && !options.recompute_scale_factor) factor = factors[axis];
     axes.push_back(along(kind, planes.lengths[axis], sizes[axis], factor, options));
   }
-  return resample(planes, input, axes);
+  const bool is_cubic = options.mode == "bicubic";
+  if (!is_cubic && !options.antialias) return resample(planes, input, axes);
+  Tensor y = input;
+  for (int axis = planes.dims - 1; axis >= 0; --axis)
+    y = filtered(y, axis + 2, axes[axis], is_cubic, options.antialias);
+  return y.astype(input.dtype());
 }
 
 }  // namespace ricci::nn::functional

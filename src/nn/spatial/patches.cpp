@@ -1,8 +1,8 @@
 // unfold and fold: a convolution and its transpose, without the weights.
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/checks.hpp"
 #include "nn/spatial/windows.hpp"
+#include "ops/checks.hpp"
 #include "ricci/nn/convolution.hpp"
 
 namespace ricci::nn::functional {

@@ -7,7 +7,7 @@
 
 #include "core/check.hpp"
 #include "core/layout.hpp"
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -50,7 +50,7 @@ void check_shuffle(std::string_view op, const Tensor& input, std::string_view na
 
 Tensor pad(const Tensor& input, const Shape& pad, std::string_view mode,
            std::optional<Number> value) {
-  const std::string_view edge = edge_for("pad", mode, "constant");
+  const std::string_view edge = mode == "symmetric" ? mode : edge_for("pad", mode, "constant");
   if (pad.size() % 2 != 0 || std::ssize(pad) / 2 > input.ndim()) {
     fail(
         "pad: {} widths were given for shape {}\n  give two for each axis, from the last backwards",

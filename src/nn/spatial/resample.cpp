@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/check.hpp"
+#include "ops/linear_map.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "api/grad/trace.hpp"
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 namespace ricci::nn {
 std::string numbered(std::string_view name, int axis) {
@@ -42,16 +41,6 @@ std::string Script::size(std::int64_t value) {
 
 Tensor Script::run(const std::string& text) const {
   return BuiltFormula(op_, text).run(arguments_).front();
-}
-
-Tensor apply_linear(const LinearMap& map, const Tensor& x, bool is_transposed) {
-  if (!is_traced(x)) return map(x, is_transposed);
-  const Tensor y = map(tape::detached(x), is_transposed);
-  const auto transpose = [map, is_transposed](const Tensor& cotangent, int) {
-    return apply_linear(map, cotangent, !is_transposed);
-  };
-  tape::record({&x, 1}, y, {"the input", transpose});
-  return y;
 }
 
 }  // namespace ricci::nn

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
 #include "nn/spatial/pools.hpp"
+#include "ops/checks.hpp"
 
 namespace ricci::nn {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/check.hpp"
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 
 namespace ricci::nn {
 namespace {

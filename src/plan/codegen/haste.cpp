@@ -32,7 +32,8 @@ bool has_pole(const ExprPtr& node, ir::IndexSet reduced) {
 }
 
 bool may_hide_nan(const ir::Expr& node) {
-  return !is_float(node.type) || node.op == Op::Pow || node.op == Op::Hypot;
+  return !is_float(node.type) || node.op == Op::Pow || node.op == Op::Hypot ||
+         node.op == Op::CopySign;
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ std::string tile_of(const Stage& stage) {
       parts.push_back(fmt::format("{} by {}", name, unroll->copies));
     }
   }
+  for (const Unroll& choice : tile.choices)
+    parts.push_back("each " + stage.statement.indices[choice.index].name);
   if (!tile.window.terms.empty()) parts.emplace_back("sharing the loads of a window");
   if (stage.turns_stores) parts.emplace_back("stored transposed");
   return parts.empty() ? "one element" : fmt::format("{}", fmt::join(parts, ", "));

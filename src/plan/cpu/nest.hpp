@@ -52,13 +52,23 @@ struct Tile {
   /// A subscript in which `inner` meets `row` or `column`. Points at which it is equal share a
   /// load.
   ir::Affine window = {};
+  /// Short kept indices of a map that pick among alternatives, as in `k == 0 ? a + b : a - b`. All
+  /// their positions are written out, so that nothing is picked and the alternatives share work.
+  std::vector<Unroll> choices = {};
 
   int vector_index() const { return lanes_reduce ? inner.index : column.index; }
-  int elements() const { return column.copies * row.copies; }
+  int elements() const {
+    int count = column.copies * row.copies;
+    for (const Unroll& choice : choices) count *= choice.copies;
+    return count;
+  }
 
   std::int64_t span(int index) const {
     for (const Unroll* unroll : {&column, &row, &inner}) {
       if (unroll->index == index) return unroll->span();
+    }
+    for (const Unroll& choice : choices) {
+      if (choice.index == index) return choice.copies;
     }
     return 1;
   }

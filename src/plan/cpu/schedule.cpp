@@ -86,13 +86,15 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   const TileChoice choice = choose_tile(work, target);
   Stage& stage = nest.stages[number];
   const Tile& tile = stage.tile = choice.tile;
-  stage.turns_stores = turns_stores(work, tile);
+  stage.turns_stores = turns_stores(work, tile) || interleaves_stores(work, tile);
   stage.unpadded = work.unpadded;
   std::erase_if(stage.unpadded, [&](const ir::Affine& constraint) {
     return !skips_padding(constraint, tile, work.reduced);
   });
   stage.slice_terms = most_slice_terms(work, choice, target);
   stage.kept = order_loops(work, work.kept);
+  std::ranges::stable_partition(stage.kept,
+                                [&](int index) { return ir::contains(work.chosen, index); });
   stage.reduced = order_loops(work, work.reduced & ~ir::only(tile.inner.index));
   put_after_owners(stage.kept, stage.ragged);
   put_after_owners(stage.reduced, stage.ragged);

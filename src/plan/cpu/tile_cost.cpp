@@ -39,6 +39,9 @@ double copies_of(const Tile& tile, IndexSet indices) {
   for (const Unroll* unroll : {&tile.column, &tile.row, &tile.inner}) {
     if (contains(indices, unroll->index)) copies *= unroll->copies;
   }
+  for (const Unroll& choice : tile.choices) {
+    if (contains(indices, choice.index)) copies *= choice.copies;
+  }
   return copies;
 }
 
@@ -181,6 +184,11 @@ class Estimate {
     if (contiguous) return (trickles ? 4 : 1) + masking;
     if (turns_stores(work_, tile_))
       return std::log2(tile_.row.copies) + kTurnedRun * tile_.lanes / tile_.row.copies;
+    if (interleaves_stores(work_, tile_)) {
+      const int run = std::min(tile_.choices[0].copies, tile_.lanes);
+      const bool has_gaps = target.strides[vector_] != tile_.choices[0].copies;
+      return std::log2(run) + (has_gaps ? static_cast<double>(tile_.lanes) / run : 1);
+    }
     // Lanes that go to lines of their own should at least fill them with the tile's other rows.
     const bool fills_lines = is_shuffled(target.strides[vector_]) || target.is_held ||
                              target.tensor_bytes <= static_cast<double>(target_.l2_bytes) ||
@@ -481,6 +489,13 @@ bool turns_stores(const Workload& work, const Tile& tile) {
          is_affine(target.access) && work.final_instructions <= kLongestFinaliser &&
          target.strides[tile.row.index] == 1 &&
          std::abs(target.strides[tile.column.index]) >= tile.row.copies &&
+         work.stage.extents[tile.column.index] >= tile.lanes;
+}
+
+bool interleaves_stores(const Workload& work, const Tile& tile) {
+  const Use& target = work.target;
+  return !tile.choices.empty() && tile.lanes > 1 && is_affine(target.access) &&
+         target.strides[tile.choices[0].index] == 1 &&
          work.stage.extents[tile.column.index] >= tile.lanes;
 }
 

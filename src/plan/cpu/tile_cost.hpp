@@ -43,6 +43,8 @@ bool can_transpose(const Tile& tile);
 
 /// Whether a reduction's lanes are far apart in its target, and it stores its rows as runs instead.
 bool turns_stores(const Workload& work, const Tile& tile);
+/// Whether the alternatives of the first choice are neighbours in the target, and stored together.
+bool interleaves_stores(const Workload& work, const Tile& tile);
 
 /// Vectors with a stride up to this are loaded whole and shuffled.
 constexpr int kLargestShuffledStride = 4;

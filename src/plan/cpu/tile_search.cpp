@@ -65,14 +65,15 @@ class Search {
       meet(work_.target);
       return least;
     };
-    std::vector<int> indices = ir::members(among & ~work_.owners);
+    std::vector<int> indices = ir::members(among & ~work_.owners & ~work_.chosen);
     std::erase_if(indices, [&](int index) { return extent(index) == 1; });
     std::ranges::stable_sort(indices, {}, distance);
     indices.resize(std::min(indices.size(), kMostCandidates * (is_heavy_ ? 2 : 1)));
     return indices;
   }
 
-  void consider(const Tile& tile) {
+  void consider(Tile tile) {
+    tile.choices = work_.choices;
     if (!fits_registers(work_, tile, target_)) return;
     TileCost cost = cost_of(work_, tile, target_);
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
@@ -87,7 +88,7 @@ class Search {
     const int lanes = kRegisters * tile.lanes;
     if (target_.has_scale || work_.body_instructions < kLongChain || tile.column.index < 0 ||
         tile.lanes_reduce || tile.row.copies > 1 || tile.batch > 1 || !tile.window.terms.empty() ||
-        lanes > work_.widest || extent(tile.column.index) < 4 * lanes) {
+        lanes > work_.widest || tile.choices.size() > 1 || extent(tile.column.index) < 4 * lanes) {
       return;
     }
     tile.lanes = lanes;
@@ -215,9 +216,13 @@ class Search {
   }
 
   void try_along(int index, int lanes) {
-    const int most = at_most(work_.reduced != 0 ? kMostCopies : 4, extent(index) / lanes);
+    const bool is_long = work_.choices.size() > 1;
+    const int most = at_most(work_.reduced != 0 ? kMostCopies
+                             : is_long          ? 1
+                                                : 4,
+                             extent(index) / lanes);
     const std::vector<int> rows =
-        nearest(work_.stage.statement.scatters() ? 0 : work_.kept & ~ir::only(index));
+        nearest(work_.stage.statement.scatters() || is_long ? 0 : work_.kept & ~ir::only(index));
     for (const int vectors : {1, 2, 3, 4, kMostCopies}) {
       if (vectors > most || vectors * lanes > work_.widest) break;
       Tile tile{.lanes = lanes, .column = {index, vectors, lanes}};

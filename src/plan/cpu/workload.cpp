@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "plan/codegen/widths.hpp"
+#include "plan/passes/choices.hpp"
 #include "plan/passes/constraints.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/share_updates.hpp"
@@ -32,8 +33,26 @@ Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& a
   return use;
 }
 
+void find_choices(const Nest& nest, Workload& work) {
+  const ir::Statement& statement = work.stage.statement;
+  if (work.reads_target || nest.sweep) return;
+  for (const int index : ir::members(choice_indices(statement))) {
+    if (work.stage.extents[index] != statement.indices[index].extent) continue;
+    work.choices.push_back({index, static_cast<int>(work.stage.extents[index])});
+    work.chosen |= ir::only(index);
+  }
+  std::ranges::stable_sort(work.choices, {}, [&](const Unroll& choice) {
+    return std::abs(work.target.strides[choice.index]);
+  });
+}
+
+bool is_settled_by_choices(const Workload& work, const ir::Expr& node) {
+  return ir::contains(work.chosen,
+                      picking_index(node.op == ir::Op::Select ? *node.operands[0] : node));
+}
+
 void add_arithmetic(Workload& work, ir::IndexSet indices, double instructions) {
-  if (instructions == 0 || indices == 0) return;
+  if (instructions == 0) return;
   auto group = std::ranges::find(work.arithmetic, indices, &Arithmetic::indices);
   if (group == work.arithmetic.end()) group = work.arithmetic.insert(group, {indices, 0});
   group->instructions += instructions;
@@ -66,12 +85,12 @@ void add_body(const Nest& nest, Workload& work) {
     ir::IndexSet own = own_indices(*node);
     for (const ir::ExprPtr& child : children_of(*node)) own |= indices[child.get()];
     indices[node.get()] = own;
+    if (is_settled_by_choices(work, *node) || (own & ~work.chosen) == 0) continue;
     const bool is_address = in_subscripts.contains(node.get());
-    if (own != 0 && !is_address)
-      work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.of(*node)) / 8);
+    if (!is_address) work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.of(*node)) / 8);
     if (node != statement.body || !fuses_product(statement))
       add_arithmetic(work, own, node_cost(*node));
-    if (node->op != ir::Op::Read || own == 0) continue;
+    if (node->op != ir::Op::Read) continue;
     Use& use = work.reads.emplace_back(use_of(nest, statement, node->access));
     use.read = node;
     use.sizes = nest.tensors[node->access.tensor].layout.shape;
@@ -120,7 +139,8 @@ Workload workload_of(const Nest& nest, int stage) {
   work.reads_target = reads_target(nest.tensors, statement);
   // A plain copy is only there for the layout that it gives.
   const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;
-  work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy;
+  find_choices(nest, work);
+  work.chooses_layout = work.target.is_held && !work.stage.is_pack && !is_copy && work.chosen == 0;
   if (statement.finaliser) work.final_instructions = total_cost(statement.finaliser);
   add_body(nest, work);
   work.unpadded = padding_constraints(nest.tensors, statement);

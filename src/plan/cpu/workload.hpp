@@ -41,6 +41,9 @@ struct Workload {
   ir::IndexSet parallel = 0;
   /// The owners of sparse ranges, of which a tile takes one position.
   ir::IndexSet owners = 0;
+  /// See `Tile::choices`. The one with the least stride in the target is first.
+  std::vector<Unroll> choices = {};
+  ir::IndexSet chosen = 0;
   std::vector<Use> reads = {};
   Use target = {};
   /// Whether an element's new value may depend on its old one.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "ir/rewrite/rewrite.hpp"
+#include "plan/passes/choices.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
 #include "plan/passes/ragged.hpp"
@@ -32,7 +33,10 @@ constexpr int kDeepest = 4;
 class Hoister {
  public:
   Hoister(ir::Program& program, const Statement& statement)
-      : program_(program), statement_(statement), reduced_(reduced_indices(statement)) {
+      : program_(program),
+        statement_(statement),
+        reduced_(reduced_indices(statement)),
+        choices_(choice_indices(statement)) {
     for (const ExprPtr& node : ir::nodes_of({statement.body})) {
       IndexSet indices = own_indices(*node);
       bool reads = node->op == ir::Op::Read;
@@ -95,6 +99,8 @@ class Hoister {
     const IndexSet indices = indices_[node.get()];
     IndexSet lacked =
         all_indices(statement_) & ((indices & reduced_) != 0 ? ~indices : ~reduced_ & ~indices);
+    // A tile computes all the alternatives at once.
+    lacked &= ~choices_;
     for (const RaggedRange& range : ragged_ranges(statement_)) {
       if (!range.is_sparse || !ir::contains(indices, range.index)) continue;
       // The part would have every pair, of which the range visits few.
@@ -113,6 +119,7 @@ class Hoister {
   ir::Program& program_;
   const Statement& statement_;
   IndexSet reduced_;
+  IndexSet choices_;
   std::unordered_map<const ir::Expr*, IndexSet> indices_;
   std::unordered_set<const ir::Expr*> reading_;
   std::unordered_set<const ir::Expr*> visited_;

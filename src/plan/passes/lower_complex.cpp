@@ -7,6 +7,7 @@
 //
 // Each complex tensor gets a last axis for its two parts. What a statement makes is first made as
 // two real tensors, which later statements read, and which are joined only if something needs that.
+// A plain map whose target is needed whole writes both parts at once.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -37,6 +38,7 @@ class ComplexLowering {
       : program_(std::move(program)), tensors_(program_.tensors) {}
 
   ir::Program run() && {
+    is_intermediate_ = find_intermediates(program_);
     const std::vector<Statement> statements = std::exchange(program_.statements, {});
     const std::vector<ir::Cycle> cycles = find_cycles(statements);
     for (int first = 0; first < std::ssize(statements); first = cycles[first].end)
@@ -89,16 +91,22 @@ class ComplexLowering {
     return access;
   }
 
-  void join(int tensor, std::array<int, 2> parts) {
-    Statement map = over_whole(tensors_, tensor);
+  /// One map that writes both parts.
+  static Statement interleaved(Statement map, const ExprPtr& real, const ExprPtr& imag) {
     const int part = static_cast<int>(map.indices.size());
     map.indices.push_back({"part", 2});
-    map.body = ir::apply(Op::Select,
-                         {ir::apply(Op::Equal, {ir::index(part), ir::constant(false, DType::I64)}),
-                          element_at(tensors_, {parts[0], map.target.subscripts}),
-                          element_at(tensors_, {parts[1], map.target.subscripts})});
+    const ExprPtr is_real =
+        ir::apply(Op::Equal, {ir::index(part), ir::constant(false, DType::I64)});
+    map.body = ir::apply(Op::Select, {is_real, real, imag});
     map.target = with_part(map.target, ir::Affine::of(part));
-    program_.statements.push_back(std::move(map));
+    return map;
+  }
+
+  void join(int tensor, std::array<int, 2> parts) {
+    const Statement map = over_whole(tensors_, tensor);
+    program_.statements.push_back(
+        interleaved(map, element_at(tensors_, {parts[0], map.target.subscripts}),
+                    element_at(tensors_, {parts[1], map.target.subscripts})));
   }
 
   /// Its body, filter and finaliser are real.
@@ -181,6 +189,13 @@ class ComplexLowering {
     if (!is_complex(statement.body->type))
       statement.body = ir::cast(statement.body, tensors_[target].dtype);
     if (overwrites) keep_for_second_part(statement);
+    if (is_map && !overwrites && !statement.filter && !statement.recurs() &&
+        (statement.write != Write::Define ||
+         (!is_intermediate_[target] && makes_whole_target(statement, tensors_[target])))) {
+      made_.erase(target);
+      return append(
+          interleaved(statement, ir::real_part(statement.body), ir::imag_part(statement.body)));
+    }
     for (const int part : {0, 1}) {
       Statement own = statement;
       own.body = part_of(statement.body, part);
@@ -209,6 +224,7 @@ class ComplexLowering {
   /// By complex tensor, two real ones that have its present values; and those about to be made.
   std::map<int, std::array<int, 2>> parts_;
   std::map<int, std::array<int, 2>> made_;
+  std::vector<bool> is_intermediate_;
 };
 
 }  // namespace

@@ -108,10 +108,16 @@ Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
 
 Value Evaluator::at(const ir::ExprPtr& expr, Point point) {
   const ir::IndexSet indices = facts_.indices.at(expr.get());
+  int choice = 0;
+  int weight = 1;
+  for (const auto& [index, copies, spacing] : tile_.choices) {
+    if (ir::contains(indices, index)) choice += point.choice / weight % copies * weight;
+    weight *= copies;
+  }
   const Key key = {expr.get(),
                    {ir::contains(indices, tile_.column.index) ? point.column : 0,
                     ir::contains(indices, tile_.row.index) ? point.row : 0,
-                    ir::contains(indices, tile_.inner.index) ? point.inner : 0}};
+                    ir::contains(indices, tile_.inner.index) ? point.inner : 0, choice}};
   for (const Evaluator* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto known = scope->values_.find(key); known != scope->values_.end())
       return known->second;
@@ -128,6 +134,10 @@ Value Evaluator::finalise(const ir::ExprPtr& finaliser, Point point, Value reduc
 std::int64_t Evaluator::shift_of(int index, Point point) const {
   if (index == tile_.column.index) return std::int64_t{point.column} * tile_.column.spacing;
   if (index == tile_.row.index) return point.row;
+  for (const Unroll& choice : tile_.choices) {
+    if (index == choice.index) return point.choice % choice.copies;
+    point.choice /= choice.copies;
+  }
   return index == tile_.inner.index ? std::int64_t{point.inner} * tile_.inner.spacing : 0;
 }
 
@@ -139,6 +149,10 @@ Value Evaluator::index_at(int index, Point point, Element type) {
 Value Evaluator::compute(const ir::Expr& node, Point point) {
   if (node.op == Op::Select && node.operands[0].get() == ruled_out_)
     return at(node.operands[2], point);
+  if (node.op == Op::Select && !tile_.choices.empty()) {
+    if (const auto holds = at(node.operands[0], point).as_integer())
+      return at(node.operands[*holds != 0 ? 1 : 2], point);
+  }
   if (node.op == Op::Read) return read(node, point);
   if (node.op == Op::Index) return index_at(node.id, point, facts_.widths.of(node));
   if (node.op == Op::Reduced) return reduced_;
@@ -194,6 +208,18 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
   address.stride = address.stride + stride * per_lane;
 }
 
+std::optional<int> Evaluator::field_of(const ir::Access& access, const Address& address) const {
+  const ir::TensorInfo& tensor = facts_.frame.nest().tensors[access.tensor];
+  const ir::Affine& last = access.subscripts.back().affine;
+  const std::optional<std::int64_t> stride = address.stride.as_integer();
+  if (!stride || !last.terms.empty() || !is_affine(access) || tensor.has_varying_shift ||
+      address.place->is_decoded || address.place->strides.back().as_integer() != 1 ||
+      facts_.frame.number(tensor.layout.shape.back()).as_integer() != stride) {
+    return {};
+  }
+  return static_cast<int>(last.constant);
+}
+
 Address Evaluator::address(const ir::Access& access, Point point) {
   const Place& place = facts_.frame.place(access.tensor);
   const Value zero = builder_.integer(0);
@@ -201,6 +227,7 @@ Address Evaluator::address(const ir::Access& access, Point point) {
   for (int axis = 0; axis < std::ssize(access.subscripts); ++axis)
     add_axis(address, access, axis, point);
   if (ir::contains(indices_of(access), tile_.vector_index())) address.lanes = tile_.lanes;
+  if (address.lanes > 1) address.field = field_of(access, address);
   return address;
 }
 
@@ -217,8 +244,8 @@ Value Evaluator::fetch(const ir::Access& access, const Address& address, Point p
       !address.scattered && !address.mask && (site_.is_interior || is_affine(access));
   if (address.needs_gather() && is_regular && site_.has_all_rows && can_transpose(tile_)) {
     const int last = tile_.row.copies - 1;
-    const Address top = this->address(access, {point.column, 0, point.inner});
-    const Address bottom = this->address(access, {point.column, last, point.inner});
+    const Address top = this->address(access, {point.column, 0, point.inner, point.choice});
+    const Address bottom = this->address(access, {point.column, last, point.inner, point.choice});
     const std::int64_t step = (bottom.shift - top.shift).as_integer().value_or(0) / last;
     if (top.offset.id == bottom.offset.id && is_shuffled(static_cast<double>(step))) {
       const auto& rows =

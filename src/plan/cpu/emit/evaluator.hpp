@@ -42,6 +42,8 @@ struct Point {
   int column = 0;
   int row = 0;
   int inner = 0;
+  /// The positions of the choices as the digits of one number, the first choice's lowest.
+  int choice = 0;
   auto operator<=>(const Point&) const = default;
 };
 
@@ -84,6 +86,7 @@ class Evaluator {
   Value compute(const ir::Expr& node, Point point);
   Value read(const ir::Expr& node, Point point);
   Value fetch(const ir::Access& access, const Address& address, Point point);
+  std::optional<int> field_of(const ir::Access& access, const Address& address) const;
   void add_axis(Address& address, const ir::Access& access, int axis, Point point);
 
   const StageFacts& facts_;

@@ -43,8 +43,8 @@ Value lane_offsets(const Address& address) {
 /// Loads the run from the first lane to the last, and no further, and picks from it.
 Value load_strided(const Address& address, int stride) {
   const int lanes = address.lanes;
-  const int low = std::min(stride * (lanes - 1), 0);
-  const int last_start = low + (std::abs(stride) - 1) * (lanes - 1);
+  const int low = address.field ? -*address.field : std::min(stride * (lanes - 1), 0);
+  const int last_start = low + (std::abs(stride) - 1) * (address.field ? lanes : lanes - 1);
   Value result;
   for (int piece = 0; piece < std::abs(stride); ++piece) {
     const int start = std::min(low + piece * lanes, last_start);
@@ -85,6 +85,20 @@ std::vector<Value> transposed(std::vector<Value> vectors) {
     }
   }
   return vectors;
+}
+
+/// One vector's worth of all first lanes, then all second lanes, and so on.
+Value zipped(const std::vector<Value>& vectors, int part) {
+  const int count = static_cast<int>(vectors.size());
+  const int lanes = vectors[0].lanes();
+  Value result = vectors[0];
+  for (int n = 1; n < count; ++n) {
+    result = shuffled(result, vectors[n], lanes, [&](int lane) {
+      const int place = part * lanes + lane;
+      return place % count == n ? lanes + place / count : n == 1 ? place / count : lane;
+    });
+  }
+  return result;
 }
 
 }  // namespace
@@ -148,13 +162,25 @@ void store(const Address& address, Value value, Caching caching) {
 
 void store_transposed(const Address& address, std::vector<Value> vectors) {
   loop::Builder& builder = *address.offset.builder;
+  const int lanes = address.lanes;
   const int count = static_cast<int>(vectors.size());
-  for (Value& vector : vectors) vector = builder.broadcast(vector, address.lanes);
-  vectors = transposed(std::move(vectors));
-  for (int lane = 0; lane < address.lanes; ++lane) {
-    const int start = lane - lane % count;
-    builder.store(address.place->buffer, address.offset + (address.shift + address.stride * lane),
-                  shuffled(vectors[lane % count], {}, count, [&](int n) { return start + n; }));
+  for (Value& vector : vectors) vector = builder.broadcast(vector, lanes);
+  if (count <= kLargestShuffledStride && address.stride.as_integer() == count) {
+    for (int n = 0; n < count; ++n)
+      builder.store(address.place->buffer, address.first() + n * lanes, zipped(vectors, n));
+    return;
+  }
+  const int run = std::min(static_cast<int>(std::bit_floor(vectors.size())), lanes);
+  for (int next = 0; next < count; next += run) {
+    const int first = std::min(next, count - run);
+    const std::vector<Value> turned =
+        transposed({vectors.begin() + first, vectors.begin() + first + run});
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int start = lane - lane % run;
+      builder.store(address.place->buffer,
+                    address.offset + (address.shift + address.stride * lane + first),
+                    shuffled(turned[lane % run], {}, run, [&](int n) { return start + n; }));
+    }
   }
 }
 

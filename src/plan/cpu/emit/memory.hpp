@@ -1,6 +1,7 @@
 // Loads and stores of vectors whose lanes lie anywhere, by the cheapest means that fits.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plan/cpu/emit/frame.hpp"
@@ -22,6 +23,10 @@ struct Address {
   /// Whether, with every lane off, it may lie far outside the tensor.
   bool may_stray = false;
 
+  /// Where each lane takes one field of a record that is `stride` long, as a part of a complex
+  /// number is: which field. Loads then take whole records, and so serve the other fields too.
+  std::optional<int> field = {};
+
   Value first() const;
   /// Whether `load` would fetch each lane on its own.
   bool needs_gather() const;
@@ -36,7 +41,7 @@ std::vector<Value> load_transposed(const Address& address, int count, int step);
 enum class Caching : bool { Keep, Bypass };
 void store(const Address& address, Value value, Caching caching = Caching::Keep);
 
-/// The reverse of `load_transposed`, with a step of 1.
+/// The reverse of `load_transposed`, with a step of 1 and for any number of vectors.
 void store_transposed(const Address& address, std::vector<Value> vectors);
 
 /// Stores the first `count` lanes with no mask, as two runs that overlap. The stride is 1.

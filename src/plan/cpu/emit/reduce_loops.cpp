@@ -266,7 +266,7 @@ class ReduceLoops {
       return static_cast<double>(tile_.window.coefficient(unroll.index)) * unroll.spacing;
     };
     std::ranges::stable_sort(steps, {}, [&](const Step& step) {
-      const auto [column, row, inner] = step.point;
+      const auto [column, row, inner, choice] = step.point;
       return inner + (column * pull(tile_.column) + row * pull(tile_.row)) / pull(tile_.inner);
     });
     return steps;
@@ -361,8 +361,10 @@ void reduce_with_care(const StageFacts& facts, const Site& site, const Box& box,
 
 std::vector<Point> elements_of(const Tile& tile) {
   std::vector<Point> points;
+  const int choices = tile.elements() / (tile.row.copies * tile.column.copies);
   for (int row = 0; row < tile.row.copies; ++row) {
-    for (int column = 0; column < tile.column.copies; ++column) points.push_back({column, row});
+    for (int n = 0; n < tile.column.copies * choices; ++n)
+      points.push_back({.column = n / choices, .row = row, .choice = n % choices});
   }
   return points;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "plan/codegen/bounds.hpp"
 #include "plan/cpu/emit/prefetch.hpp"
@@ -44,6 +45,7 @@ class TileWriter {
         caching_(streaming_of(facts) == Streaming::No ? Caching::Keep : Caching::Bypass) {
     site_.positions.resize(box.size());
     for (const int index : facts.stage.kept) site_.positions[index] = box[index].begin;
+    for (const Unroll& choice : tile_.choices) site_.positions[choice.index] = builder_.integer(0);
     const int column = tile_.column.index;
     if (column >= 0 && facts.stage.extents[column] < tile_.column.spacing) {
       short_lanes_ = static_cast<int>(facts.stage.extents[column]);
@@ -105,9 +107,21 @@ class TileWriter {
   void write_elements(Evaluator& evaluator, const ir::ExprPtr& filter) {
     // All loads come first, since the compiler cannot know that the stores leave them alone.
     for (const Point point : elements_) evaluator.at(statement_.body, point);
+    if (facts_.stage.turns_stores) return write_interleaved(evaluator);
     for (const Point point : elements_) {
       const Value passes = filter ? evaluator.at(filter, point) : Value{};
       write(evaluator, point, evaluator.at(statement_.body, point), passes);
+    }
+  }
+
+  void write_interleaved(Evaluator& evaluator) {
+    const int count = tile_.choices[0].copies;
+    for (auto first = elements_.begin(); first != elements_.end(); first += count) {
+      const Address top = evaluator.address(statement_.target, *first);
+      std::vector<Value> alternatives;
+      for (const Point point : std::span(first, count))
+        alternatives.push_back(as_stored(evaluator.at(statement_.body, point), *top.place));
+      store_transposed(top, std::move(alternatives));
     }
   }
 
@@ -290,7 +304,7 @@ Streaming streaming_of(const StageFacts& facts) {
   // What the next kernel could find in the cache should stay there.
   const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
   if (stage.parent >= 0 || stage.box || tensor.argument >= 0 || tensor.is_rewritten ||
-      stage.tile.lanes_reduce || bytes_of(tensor) <= cache / 3 ||
+      stage.tile.lanes_reduce || !stage.tile.choices.empty() || bytes_of(tensor) <= cache / 3 ||
       reads_target(facts.frame.nest().tensors, facts.stage.statement)) {
     return Streaming::No;
   }

@@ -13,10 +13,15 @@ Value is_nonzero(Value x) { return x.element() == Element::Bool ? x : not_equal(
 
 /// The narrower of I32 and I64 that holds all of an integer type.
 Element holder_of(DType dtype) {
-  return dtype == DType::U32 || dtype == DType::I64 ? Element::I64 : Element::I32;
+  return dtype == DType::U32 || size_of(dtype) == 8 ? Element::I64 : Element::I32;
 }
 
 Value truncate_and_saturate(Value x, DType dtype) {
+  if (dtype == DType::U64) {
+    const Value is_high = x >= 0x1p63;
+    const Value rest = truncate_and_saturate(select(is_high, x - 0x1p63, max(x, 0)), DType::I64);
+    return select(is_high, rest ^ std::numeric_limits<std::int64_t>::min(), rest);
+  }
   const int bits = 8 * size_of(dtype) - (is_unsigned(dtype) ? 0 : 1);
   const auto greatest = static_cast<std::int64_t>((std::uint64_t{1} << bits) - 1);
   const double limit = std::ldexp(1.0, bits);
@@ -95,7 +100,7 @@ Value decode(Value stored, DType dtype) {
   if (dtype == DType::BF16) return scalar::from_bits(extend(Element::I32) << 16);
   if (is_float(dtype)) return stored;
   const Element holder = scalar::holder_of(dtype);
-  return is_unsigned(dtype) ? extend(holder) : convert(stored, holder);
+  return is_unsigned(dtype) && dtype != DType::U64 ? extend(holder) : convert(stored, holder);
 }
 
 Value encode(Value value, DType dtype) {

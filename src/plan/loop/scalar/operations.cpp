@@ -111,6 +111,7 @@ constexpr auto kOperations = std::to_array<Operation>({
     {Op::Erfcx, unary<erfcx>, 56},
     {Op::Erfinv, unary<erfinv>, 60},
     {Op::Hypot, binary<hypot>, 24},
+    {Op::CopySign, binary<copy_sign>, 3},
     {Op::Sigmoid, unary<sigmoid>, 25},
     {Op::Softplus, unary<softplus>, 44},
     {Op::Gelu, unary<gelu>, 34},

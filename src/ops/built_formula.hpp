@@ -13,7 +13,7 @@
 #include "ricci/formula.hpp"
 #include "ricci/grad.hpp"
 
-namespace ricci::nn {
+namespace ricci {
 
 using ops::access;
 using ops::Subscripts;
@@ -52,4 +52,4 @@ std::string listed(const Subscripts& subscripts);
 /// One index for each axis.
 Subscripts indices_for(int rank);
 
-}  // namespace ricci::nn
+}  // namespace ricci

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "ricci/tensor.hpp"
 
-namespace ricci::nn {
+namespace ricci {
 
 /// An argument under the name that the user knows. It borrows the tensor.
 struct Named {
@@ -46,7 +47,10 @@ void require_same_size(std::string_view op, NamedAxis a, NamedAxis b);
 void require_at_least(std::string_view op, std::string_view name, std::int64_t value,
                       std::int64_t least);
 
+/// Refuses unless all these bools are true. A GPU does so at its next wait.
+void require_all(const Tensor& holds, const std::string& message);
+
 /// From 0 to 1, and so not NaN.
 void require_fraction(std::string_view op, std::string_view name, double value);
 
-}  // namespace ricci::nn
+}  // namespace ricci

@@ -1,4 +1,4 @@
-#include "nn/built_formula.hpp"
+#include "ops/built_formula.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 #include "core/lazy.hpp"
 #include "runtime/execute/bounded_cache.hpp"
 
-namespace ricci::nn {
+namespace ricci {
 namespace {
 
 constexpr std::size_t kCachedFormulas = 256;
@@ -78,4 +78,4 @@ Subscripts indices_for(int rank) {
   return indices;
 }
 
-}  // namespace ricci::nn
+}  // namespace ricci

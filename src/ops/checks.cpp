@@ -1,9 +1,12 @@
-#include "nn/checks.hpp"
+#include "ops/checks.hpp"
 
+#include "api/op_formula.hpp"
+#include "api/require_zero.hpp"
+#include "api/vmap/hidden_axes.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 
-namespace ricci::nn {
+namespace ricci {
 
 void require_same_device(std::string_view op, std::initializer_list<Named> arguments) {
   const Named& first = *arguments.begin();
@@ -60,8 +63,16 @@ void require_at_least(std::string_view op, std::string_view name, std::int64_t v
   if (value < least) fail("{}: {} must be at least {}, but is {}", op, name, least, value);
 }
 
+void require_all(const Tensor& holds, const std::string& message) {
+  static constinit OpFormula formula("a check",
+                                     "(max) fails[w] := i64(w == 0 && !holds[...]) (w in 0:2)");
+  if (holds.size() == 0) return;
+  require_zero(formula({{"holds", hidden::with_all_axes(holds)}}), message,
+               [message](std::array<std::int64_t, 2>) { return message; });
+}
+
 void require_fraction(std::string_view op, std::string_view name, double value) {
   if (!(value >= 0 && value <= 1)) fail("{}: {} must be from 0 to 1, but is {}", op, name, value);
 }
 
-}  // namespace ricci::nn
+}  // namespace ricci

@@ -1,0 +1,1 @@
+"""PyTorch's names for the extension's ops, and for short chains of them."""

@@ -1,0 +1,1 @@
+ricci_sources(butterfly.cpp one_axis.cpp passes.cpp tables.cpp transforms.cpp)

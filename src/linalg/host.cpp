@@ -1,0 +1,166 @@
+#include "linalg/host.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+
+#include "api/grad/custom.hpp"
+#include "api/grad/recomputation.hpp"
+#include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/transfer.hpp"
+#include "api/vmap/hidden_axes.hpp"
+#include "backend/cpu/threads.hpp"
+#include "core/check.hpp"
+#include "ops/checks.hpp"
+#include "ops/floats.hpp"
+#include "ricci/ops.hpp"
+
+namespace ricci::linalg {
+namespace {
+
+capture::Form form_of(const Job::Result& result, const Tensor& input) {
+  Shape shape = batch_of(input);
+  shape.insert(shape.end(), result.shape.begin(), result.shape.end());
+  const std::array types = {input.dtype(), real_type(input.dtype()), DType::I64};
+  return {types.at(result.kind), shape, input.device()};
+}
+
+DType wide_type(DType dtype) { return is_complex(dtype) ? DType::C128 : DType::F64; }
+
+class Batch {
+ public:
+  Batch(bool (*kernel)(Matrices), std::int64_t count) : kernel_(kernel), count_(count) {}
+
+  void add(const Tensor& tensor, std::int64_t columns) {
+    const std::int64_t size = tensor.size() / count_;
+    firsts_.push_back({host_address(tensor), size / columns, columns});
+    steps_.push_back(size * size_of(tensor.dtype()));
+  }
+
+  /// Gives the first matrix that fails, or else the count.
+  std::int64_t run() {
+    constexpr std::int64_t kBytesForThreads = 1 << 14;
+    failed_ = count_;
+    const int workers = count_ * steps_[0] < kBytesForThreads ? 1 : backend::cpu::thread_count();
+    backend::cpu::run_tasks(count_, workers, run_some, this);
+    if (lacks_memory_) throw std::bad_alloc();
+    return failed_;
+  }
+
+ private:
+  static void run_some(const void* context, std::int64_t begin, std::int64_t end, int) noexcept {
+    const auto& self = *static_cast<const Batch*>(context);
+    try {
+      std::vector<Matrix> matrices = self.firsts_;
+      for (std::int64_t n = begin; n < end; ++n) {
+        for (std::size_t each = 0; each < matrices.size(); ++each)
+          matrices[each].data =
+              static_cast<std::byte*>(self.firsts_[each].data) + n * self.steps_[each];
+        if (self.kernel_(matrices)) continue;
+        std::int64_t known = self.failed_;
+        while (n < known && !self.failed_.compare_exchange_weak(known, n)) {
+        }
+      }
+    } catch (const std::bad_alloc&) {
+      self.lacks_memory_ = true;
+    }
+  }
+
+  bool (*kernel_)(Matrices);
+  std::int64_t count_;
+  std::vector<Matrix> firsts_;
+  std::vector<std::int64_t> steps_;
+  mutable std::atomic<std::int64_t> failed_ = 0;
+  mutable std::atomic<bool> lacks_memory_ = false;
+};
+
+Tensors results_for_empty(const Job& job, const Tensor& input) {
+  Tensors results;
+  for (const Job::Result& result : job.results) {
+    const auto [dtype, shape, device, is_number] = form_of(result, input);
+    const Tensor& made = results.emplace_back(zeros(shape, dtype, device));
+    if (result.is_one_if_empty) (result.shape.empty() ? made : made.diagonal(0, -2, -1)).fill(true);
+    if (result.kind == Job::Result::Position) made.copy_from(arange(shape.back(), dtype, device));
+  }
+  return results;
+}
+
+Tensors compute(const Job& job, const Tensors& inputs) {
+  const tape::Recomputation::Pause own_business;
+  const Tensor& first = inputs.front();
+  if (inputs.back().size() == 0) return results_for_empty(job, first);
+  const std::int64_t count = first.size() / first.size(-2) / first.size(-1);
+  Batch batch(job.kernels.at(is_complex(first.dtype()) ? 1 : 0), count);
+  Tensors wide;
+  for (const Tensor& input : inputs) {
+    batch.add(wide.emplace_back(input.to(Device()).astype(wide_type(input.dtype())).contiguous()),
+              input.size(-1));
+  }
+  Tensors results;
+  for (const Job::Result& result : job.results) {
+    const capture::Form form = form_of(result, first);
+    batch.add(results.emplace_back(empty(form.shape, wide_type(form.dtype))),
+              result.shape.empty() ? 1 : result.shape.back());
+  }
+  if (const std::int64_t failed = batch.run(); failed < count) {
+    fail("{}: {}{}", job.op, count > 1 ? fmt::format("at position {} of the batch, ", failed) : "",
+         job.failure);
+  }
+  for (std::size_t n = 0; n < results.size(); ++n)
+    results[n] = results[n].astype(form_of(job.results[n], first).dtype).to(first.device());
+  return results;
+}
+
+Tensors compute_or_note(const Job& job, Tensors inputs) {
+  std::vector<Argument> arguments;
+  for (Tensor& input : inputs) arguments.push_back({"", input = tape::detached(input)});
+  if (const std::optional<runtime::Examples> examples = hidden::innermost(arguments)) {
+    for (Tensor& input : inputs) input = hidden::reveal(input, *examples);
+    Tensors results = compute_or_note(job, inputs);
+    for (Tensor& result : results) result = hidden::hide(result, *examples);
+    return results;
+  }
+  capture::Recorder* const recorder = capture::Recorder::current();
+  if (recorder == nullptr) return compute(job, inputs);
+  std::vector<capture::Form> forms;
+  for (const Job::Result& result : job.results) forms.push_back(form_of(result, inputs.front()));
+  const auto again = [job](std::span<const Operand> given) {
+    Tensors tensors;
+    for (const Operand& each : given) tensors.push_back(std::get<Tensor>(each));
+    tensors = compute(job, tensors);
+    return std::vector<Operand>(tensors.begin(), tensors.end());
+  };
+  return recorder->add({.run = again, .is_ordered = true}, inputs, forms);
+}
+
+}  // namespace
+
+Tensors run(const Job& job, const Tensors& inputs, const Pullback& pullback) {
+  const auto forward = [&](const Tensors& given) {
+    OutputsAndResiduals both = {run(job, given, pullback), given};
+    both.residuals.insert(both.residuals.end(), both.outputs.begin(), both.outputs.end());
+    return both;
+  };
+  const auto rule = [pullback, count = std::ssize(inputs)](const Tensors& kept,
+                                                           const Tensors& cotangents) {
+    return pullback({kept.begin(), kept.begin() + count}, {kept.begin() + count, kept.end()},
+                    cotangents);
+  };
+  return tape::call_with_rule([&](const Tensors& given) { return compute_or_note(job, given); },
+                              forward, rule, inputs);
+}
+
+Tensor as_matrices(std::string_view op, const Tensor& a) {
+  require_rank(op, {"the matrix", a}, 2, kMaxRank, "(..., rows, columns)");
+  return a.astype(ops::inexact_type(a.dtype()));
+}
+
+Tensor as_squares(std::string_view op, const Tensor& a) {
+  if (a.ndim() < 2 || a.size(-2) == a.size(-1)) return as_matrices(op, a);
+  fail("{}: the matrix must be square, but its shape is {}", op, format_dims(a.shape()));
+}
+
+Tensor conjugate(const Tensor& a) { return is_complex(a.dtype()) ? conj(a) : a; }
+
+}  // namespace ricci::linalg

@@ -1,0 +1,14 @@
+// Short indices of a map that pick among alternatives, as in `y[i,k] := k == 0 ? a + b : a - b`.
+#pragma once
+
+#include "ir/rewrite/walk.hpp"
+
+namespace ricci::plan {
+
+/// The index in `index == constant`, or -1.
+int picking_index(const ir::Expr& node);
+
+/// Those that have an alternative for each of their positions.
+ir::IndexSet choice_indices(const ir::Statement& statement);
+
+}  // namespace ricci::plan
