@@ -18,9 +18,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 include(cmake/BenchTable.cmake)
 
-# A wheel holds the library and the extension alone, where python/ puts them.
+include(cmake/Install.cmake)
 if(NOT SKBUILD)
-  include(cmake/Install.cmake)
   if(RICCI_CLI)
     add_subdirectory(cli)
   endif()

@@ -63,7 +63,7 @@ demo: needs-build needs-data $(if $(filter opencl%,$(DEVICE)),needs-opencl) ## C
 	$(BUILD)/bin/recover_blur $(FASHION_MNIST)/t10k-images-idx3-ubyte.gz $(BUILD) $(DEVICE)
 	$(BUILD)/bin/lenet $(FASHION_MNIST) --epochs 1 --device $(DEVICE)
 
-bench: needs-build $(VENV)/.installed ## Time Ricci beside PyTorch, JAX and NumPy; pass options in ARGS
+bench: needs-build $(VENV)/.installed $(if $(findstring backend,$(ARGS)),$(OUT)/models/.installed) ## Time Ricci beside PyTorch, JAX and NumPy; pass options in ARGS
 	cmake -S . -B $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --target ricci_python
 	$(VENV)/python -m bench $(ARGS)

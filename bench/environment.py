@@ -52,7 +52,7 @@ def common_variables() -> dict[str, str]:
     variables = dict(os.environ)
     variables.pop("OPENBLAS_CORETYPE", None)
     variables.pop("OPENBLAS_L2_SIZE", None)
-    variables["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(BUILD / "python")])
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, [ROOT, BUILD / "python", BUILD / "models"]))
     return variables
 
 

@@ -11,6 +11,7 @@ from bench.environment import STATE, torch_name
 from bench.generated import draw
 from bench.generated import table as generated_table
 from bench.gpu_rows import GPU_ROWS
+from bench.hosts import table as host_table
 from bench.network_rows import NETWORK_ROWS
 from bench.programs import table as program_table
 from bench.programs.side import ALL as PROGRAMS
@@ -34,6 +35,8 @@ WITH_PEERS: dict[str, Table] = ON_ANY_DEVICE | {
     "first-call": other_tables.first_call,
     "first-program-call": program_table.first_calls,
     "small-call": other_tables.small_call,
+    "backend": host_table.backend,
+    "hosts": host_table.formulas,
 }
 RICCI_ALONE: dict[str, Table] = {
     "gradient-cost": gradient_table.against_forward,

@@ -19,7 +19,7 @@ _SIDES = {
     "jax": ("jax", "Jax"),
     "numpy": ("numpy", "NumPy"),
 }
-_MODULES = {"bench.sides": "{}_side", "bench.programs": "with_{}"}
+_MODULES = {"bench.sides": "{}_side", "bench.programs": "with_{}", "bench.hosts": "with_{}"}
 SIDES = tuple(_SIDES)
 
 

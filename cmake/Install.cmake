@@ -1,5 +1,12 @@
 # What `cmake --install` puts down: the library, its headers and the package for find_package.
 
+if(SKBUILD)
+  # In a wheel, the package is the prefix.
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
+  set(CMAKE_INSTALL_LIBDIR ricci/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR ricci/include)
+  set(CMAKE_INSTALL_DOCDIR ricci/doc)
+endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -1,14 +1,14 @@
 # The package `ricci`. A development build leaves it importable in python/ of the build folder.
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(
   COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT
   OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind 2.9 CONFIG REQUIRED)
+find_package(nanobind 2.15 CONFIG REQUIRED)
 
 nanobind_add_module(
-  ricci_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+  ricci_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   src/array_ops.cpp
   src/arrays.cpp
   src/buffer.cpp
@@ -21,6 +21,10 @@ nanobind_add_module(
   src/formula.cpp
   src/function.cpp
   src/grad.cpp
+  src/hosts/hosts.cpp
+  src/hosts/small_torch_calls.cpp
+  src/hosts/step.cpp
+  src/hosts/xla.cpp
   src/io.cpp
   src/linalg.cpp
   src/module.cpp
@@ -43,6 +47,7 @@ nanobind_add_module(
   src/train/rbm.cpp
   src/train/train.cpp
   src/transforms.cpp
+  src/type_facts.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python PRIVATE src)
@@ -64,13 +69,16 @@ if(NOT SKBUILD)
     file(MAKE_DIRECTORY ${package}/${folder})
     file(CREATE_LINK ${root}/${name} ${package}/${name} SYMBOLIC)
   endforeach()
+  # By this, PyTorch finds the backend as it does in an installed package.
+  set(metadata ${package}-${PROJECT_VERSION}.dist-info)
+  file(WRITE ${metadata}/METADATA "Name: ricci\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nricci = ricci.torch:backend\n")
   return()
 endif()
 
-# A wheel carries the library and the command inside the package.
+# A wheel carries the command, and the library with its headers, inside the package.
 add_subdirectory(${PROJECT_SOURCE_DIR}/cli cli)
 set_target_properties(ricci_python PROPERTIES INSTALL_RPATH ${RICCI_ORIGIN}/lib)
 set_target_properties(ricci_cli PROPERTIES INSTALL_RPATH ${RICCI_ORIGIN}/../lib)
 install(TARGETS ricci_python LIBRARY DESTINATION ricci COMPONENT python)
-install(TARGETS ricci LIBRARY DESTINATION ricci/lib COMPONENT python)
 install(TARGETS ricci_cli RUNTIME DESTINATION ricci/bin COMPONENT python)

@@ -22,6 +22,7 @@ MODULES = {
 
 HEADER = """# Written by scripts/make_stubs.py.
 # mypy: disable-error-code="misc, override"
+# ruff: noqa: E501
 import builtins
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, SupportsIndex, overload

@@ -34,6 +34,11 @@ struct NativeQueue {
 /// What the device has been given so far is then in that queue.
 RICCI_API NativeQueue native_queue(const Device& device);
 
+/// Runs `calls` with so many threads for `cpu`, and takes them from an OpenMP runtime, given as the
+/// address of its `GOMP_parallel`, if that is not null. Two pools would spin on each other's cores.
+RICCI_API void with_host_threads(int count, void* gomp_parallel,
+                                 const std::function<void()>& calls);
+
 /// Where the element at position 0 of every axis is.
 struct Memory {
   /// A host address, a `cl_mem`, a CUDA pointer or an `MTLBuffer`.

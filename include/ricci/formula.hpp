@@ -71,6 +71,9 @@ class RICCI_API Formula {
   const FormulaOptions& options() const;
   /// Whether it writes into the argument of this name.
   bool writes(std::string_view name) const;
+  /// Whether a statement sums a product of tensors over an index that they share, as a matrix
+  /// product or a convolution does. Mixed precision gives such work narrow inputs.
+  bool contracts() const;
   /// The names of the results.
   const std::vector<std::string>& outputs() const;
 

@@ -1,5 +1,6 @@
 #include "arrays.hpp"
 #include "ricci/foreign.hpp"
+#include "type_facts.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -35,7 +36,7 @@ bool is_pyopencl_array(nb::handle value) {
 }  // namespace
 
 std::optional<Tensor> borrow_stand_in(nb::handle value, const std::optional<Device>& wanted) {
-  if (std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.ndarray") return std::nullopt;
+  if (type_of(value).name == "numpy.ndarray") return std::nullopt;
   nb::object other;
   try {
     other = nb::module_::import_("ricci._guises").attr("stand_in_for")(value);

@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,14 @@ namespace ricci::python {
 
 /// A named parameter. It lets `None` through, to be refused by a converter as anything else is.
 inline auto operator""_a(const char* name, std::size_t) { return nb::arg(name).none(); }
+
+/// For a class that users construct. nanobind's own way to make an instance goes past `__init__`,
+/// and so past its errors and keywords.
+inline nb::type_slots through_init() {
+  constexpr int kVectorcall = 82;
+  static constexpr std::array<PyType_Slot, 2> kSlots = {{{kVectorcall, nullptr}, {}}};
+  return {kSlots.data()};
+}
 
 /// Arguments are converted before the lock is given up, and dropped after it is back.
 using ReleasesGil = nb::call_guard<WithoutGil>;
@@ -84,6 +93,7 @@ void bind_device(nb::module_& module);
 void bind_foreign(nb::module_& module);
 void bind_formula(nb::module_& module);
 void bind_grad(nb::module_& module);
+void bind_hosts(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_nn(nb::module_& module);
 void bind_profiler(nb::module_& module);
@@ -95,6 +105,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module);
 void bind_views(nb::class_<Tensor>& tensor);
 void bind_operators(nb::class_<Tensor>& tensor);
 void bind_ops(nb::module_& module);
+void bind_small_torch_calls(nb::module_& module);
 void bind_scans(nb::module_& module);
 
 }  // namespace ricci::python

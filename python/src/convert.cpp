@@ -11,6 +11,7 @@
 #include "ricci/nn/module.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
+#include "type_facts.hpp"
 
 namespace ricci::python {
 namespace {
@@ -18,15 +19,12 @@ namespace {
 constexpr std::string_view kTensorLike = "a tensor, an array, a number or a nested list";
 
 bool is_complex_number(nb::handle value) {
-  return PyComplex_Check(value.ptr()) ||
-         std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.complex64";
+  return PyComplex_Check(value.ptr()) || type_of(value).name == "numpy.complex64";
 }
 
 /// The bits of an integer from 2^63 to below 2^64.
 std::optional<std::int64_t> try_beyond_i64(nb::handle value) {
-  if (!PyLong_Check(value.ptr()) &&
-      std::string_view(Py_TYPE(value.ptr())->tp_name) != "numpy.uint64")
-    return std::nullopt;
+  if (!PyLong_Check(value.ptr()) && type_of(value).name != "numpy.uint64") return std::nullopt;
   const nb::int_ integer(value);
   int overflow = 0;
   PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
@@ -37,15 +35,17 @@ std::optional<std::int64_t> try_beyond_i64(nb::handle value) {
   return std::nullopt;
 }
 
-/// NumPy is not a dependency, so its scalars are known by the names of their base classes.
 std::optional<Number> try_numpy_scalar(nb::handle value) {
-  for (const PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
-    const std::string_view name = type->tp_name;
-    if (name == "numpy.bool" || name == "numpy.bool_") return PyObject_IsTrue(value.ptr()) == 1;
-    if (name == "numpy.integer") return to_int64(value);
-    if (name == "numpy.floating") return PyFloat_AsDouble(value.ptr());
+  switch (type_of(value).scalar) {
+    case TypeFacts::Scalar::Bool:
+      return PyObject_IsTrue(value.ptr()) == 1;
+    case TypeFacts::Scalar::Integer:
+      return to_int64(value);
+    case TypeFacts::Scalar::Float:
+      return PyFloat_AsDouble(value.ptr());
+    default:
+      return std::nullopt;
   }
-  return std::nullopt;
 }
 
 std::string dtype_name(nb::handle value) {
@@ -201,7 +201,7 @@ nb::object to_bytes_object(nb::handle value) {
 }
 
 std::span<const std::byte> bytes_in(nb::handle bytes) {
-  return std::as_bytes(std::span(PyBytes_AS_STRING(bytes.ptr()), PyBytes_GET_SIZE(bytes.ptr())));
+  return std::as_bytes(std::span(PyBytes_AsString(bytes.ptr()), PyBytes_Size(bytes.ptr())));
 }
 
 std::string_view to_text(nb::handle value) {
@@ -214,7 +214,7 @@ std::string_view to_text(nb::handle value) {
 
 std::optional<Number> try_number(nb::handle value) {
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
-  if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  if (PyFloat_Check(value.ptr())) return PyFloat_AsDouble(value.ptr());
   if (try_beyond_i64(value)) return std::nullopt;
   if (PyLong_Check(value.ptr())) return to_int64(value);
   return try_numpy_scalar(value);
@@ -312,7 +312,7 @@ const Tensor* tensor_in(nb::handle value) {
 }
 
 std::optional<Tensor> traced_number_in(nb::handle value) {
-  if (std::string_view(Py_TYPE(value.ptr())->tp_name) != "TracedNumber") return std::nullopt;
+  if (type_of(value).name != "TracedNumber") return std::nullopt;
   return nb::cast<Tensor>(value.attr("stand_in"));
 }
 
@@ -331,7 +331,7 @@ void ListOptions::adapt_to(const Tensor& neighbour) {
 
 Tensor to_target(nb::handle value) {
   if (!is_literal(value) && !try_number(value)) return to_tensor(value);
-  throw ArgumentTypeError(std::string("a ") + Py_TYPE(value.ptr())->tp_name +
+  throw ArgumentTypeError(std::string("a ") + type_of(value).name +
                           " cannot be written in place, since only a copy of it would change\n"
                           "  pass a tensor or an array, such as asarray gives");
 }
@@ -346,7 +346,7 @@ std::vector<Tensor> to_targets(nb::handle values) {
 Tensor to_traced_result(nb::handle value) {
   const Tensor tensor = to_tensor(value);
   if (tensor_in(value) != nullptr || !is_inexact(tensor.dtype())) return tensor;
-  throw Error(std::string("the function returns a ") + Py_TYPE(value.ptr())->tp_name +
+  throw Error(std::string("the function returns a ") + type_of(value).name +
               ", through which no gradient passes\n"
               "  return a tensor: leave out item(), or call asarray on a constant");
 }

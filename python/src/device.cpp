@@ -39,7 +39,8 @@ nb::dict counters() {
 }  // namespace
 
 void bind_device(nb::module_& module) {
-  nb::class_<Device>(module, "Device", "Where tensors live and formulas run. It equals its name.")
+  nb::class_<Device>(module, "Device", through_init(),
+                     "Where tensors live and formulas run. It equals its name.")
       .def(
           "__init__", [](Device* self, const DeviceLike& name) { new (self) Device(name.value); },
           "name"_a = "cpu")

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "convert.hpp"
+#include "type_facts.hpp"
 
 namespace ricci::python {
 namespace {
@@ -32,7 +33,7 @@ void refuse_type(std::string_view expected, nb::handle given) {
   // What is wrong with such a number is that it has no value yet, which reading it says.
   if (const std::optional<Tensor> number = traced_number_in(given)) number->item();
   ArgumentTypeError error("expected " + std::string(expected) + ", but got a value of type " +
-                          Py_TYPE(given.ptr())->tp_name);
+                          type_of(given).name);
   error.culprit = given.ptr();
   throw error;
 }

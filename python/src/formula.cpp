@@ -33,12 +33,12 @@ const Formula& formula_in(PyObject* self) {
 std::vector<Argument> to_arguments(PyObject* self, PyObject* const* values, Py_ssize_t unnamed,
                                    PyObject* names, Py_ssize_t skipped = -1) {
   if (unnamed != 0) throw ArgumentTypeError("a formula takes its arguments by name, as in f(x=x)");
-  const Py_ssize_t count = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
+  const Py_ssize_t count = names != nullptr ? PyTuple_Size(names) : 0;
   std::vector<Argument> arguments(count);
   const std::span<PyObject* const> given(values, count);
   convert_together(given, [&](std::size_t n, ListOptions options) -> const Tensor* {
     if (std::cmp_equal(n, skipped)) return nullptr;
-    const std::string_view name = to_text(PyTuple_GET_ITEM(names, n));
+    const std::string_view name = to_text(PyTuple_GetItem(names, n));
     const auto about_it = [name](const Error& error) {
       return "argument " + std::string(name) + ": " + error.what();
     };
@@ -102,9 +102,9 @@ PyObject* explain(PyObject* self, PyObject* const* values, Py_ssize_t unnamed, P
   return guarded([&] {
     std::vector<std::string> grad;
     Py_ssize_t option = -1;
-    for (Py_ssize_t n = 0; names != nullptr && n < PyTuple_GET_SIZE(names); ++n) {
+    for (Py_ssize_t n = 0; names != nullptr && n < PyTuple_Size(names); ++n) {
       const nb::handle value = values[unnamed + n];
-      if (to_text(PyTuple_GET_ITEM(names, n)) != "grad" || !holds_names(value)) continue;
+      if (to_text(PyTuple_GetItem(names, n)) != "grad" || !holds_names(value)) continue;
       option = n;
       const nb::object list = is_sequence(value) ? nb::borrow(value) : nb::make_tuple(value);
       for (const nb::handle name : list) grad.emplace_back(to_text(name));
@@ -141,7 +141,7 @@ PyObject* construct(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
         .device = unless_none<Device, to_device>(device)};
     const std::string_view source = to_text(text);
     auto formula = without_gil([&] { return std::make_unique<const Formula>(source, options); });
-    auto* self = reinterpret_cast<FormulaObject*>(type->tp_alloc(type, 0));
+    auto* self = reinterpret_cast<FormulaObject*>(PyType_GenericAlloc(type, 0));
     if (self == nullptr) throw nb::python_error();
     self->call = options.outputs.empty() ? call_for_tensor : call_for_tuple;
     self->formula = formula.release();
@@ -152,7 +152,7 @@ PyObject* construct(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
 void destroy(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   delete &formula_in(self);
-  type->tp_free(self);
+  PyObject_Free(self);
   Py_DECREF(type);
 }
 

@@ -129,8 +129,6 @@ void wrap_members(nb::handle type, nb::handle owner) {
     const bool is_public = !name.starts_with('_') || name == "__init__" || name == "__call__";
     if (!is_public || value.is_type() || !nb::hasattr(value, "__nb_signature__")) continue;
     owner.attr(item[0]) = type(value);
-    // nanobind's own way to make an instance goes past `__init__`.
-    if (name == "__init__") reinterpret_cast<PyTypeObject*>(owner.ptr())->tp_vectorcall = nullptr;
   }
 }
 

@@ -18,7 +18,8 @@ NB_MODULE(_core, module) {
     }
   });
   ricci::set_release_wait([](const std::function<void()>& wait) {
-    Py_IsInitialized() && PyGILState_Check() ? without_gil(std::cref(wait)) : wait();
+    // The stable ABI cannot tell whether this thread holds the lock.
+    Py_IsInitialized() ? release_with_gil([&] { without_gil(std::cref(wait)); }) : wait();
   });
   // Only the main thread handles signals, so the others need not take the lock.
   static const auto main_thread = nb::cast<unsigned long>(
@@ -42,6 +43,8 @@ NB_MODULE(_core, module) {
   bind_foreign(module);
   bind_formula(module);
   bind_grad(module);
+  bind_hosts(module);
+  bind_small_torch_calls(module);
   bind_io(module);
   bind_nn(module);
   bind_profiler(module);

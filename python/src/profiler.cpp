@@ -15,7 +15,7 @@ void bind_profiler(nb::module_& module) {
       .def_ro("operations", &KernelProfile::operations)
       .def_ro("bytes", &KernelProfile::bytes);
 
-  nb::class_<Profiler>(module, "Profiler", nb::is_final(),
+  nb::class_<Profiler>(module, "Profiler", through_init(), nb::is_final(),
                        "Times every kernel from now until stop(), or the end of its with block.")
       .def(nb::init<>())
       .def("__enter__",

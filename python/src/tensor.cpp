@@ -59,7 +59,7 @@ nb::object to_bytes(const Tensor& self) {
   const std::int64_t size = dense.size() * size_of(dense.dtype());
   nb::object bytes = nb::steal(PyBytes_FromStringAndSize(nullptr, size));
   if (!bytes) throw nb::python_error();
-  without_gil([&, to = PyBytes_AS_STRING(bytes.ptr())] { dense.copy_to_host(to); });
+  without_gil([&, to = PyBytes_AsString(bytes.ptr())] { dense.copy_to_host(to); });
   return bytes;
 }
 

@@ -4,6 +4,7 @@
 
 #include "binding.hpp"
 #include "ricci/indexing.hpp"
+#include "type_facts.hpp"
 
 namespace ricci::python {
 namespace {
@@ -50,7 +51,7 @@ Key to_key(const Tensor& self, nb::handle key, bool is_write) {
   }
   throw Error(std::string("an index is an integer, a slice, None, ..., or an array of integers or "
                           "bools, but this one has type ") +
-              Py_TYPE(key.ptr())->tp_name);
+              type_of(key).name);
 }
 
 /// Python's protocols expect an IndexError.

@@ -25,7 +25,9 @@ CALLS = """
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
-@pytest.mark.parametrize("call", [each.strip() for each in CALLS.strip().replace("\n", ";").split(";")])
+@pytest.mark.parametrize(
+    "call", [each.strip() for each in CALLS.strip().replace("\n", ";").split(";")]
+)
 def test_numpy_agrees(call, device, rng):
     given = {"a": rng.normal(size=(3, 4)), "v": rng.normal(size=4)}
     given = {name: x.astype("f4") for name, x in given.items()} | {"n": rng.integers(0, 6, 4)}
@@ -38,8 +40,20 @@ def test_numpy_agrees(call, device, rng):
 
 @pytest.mark.parametrize(
     "call",
-    "a + b; a * b; a // b; a % b; a < b; a >> 63; xp.maximum(a, b); xp.sort(a); a.argmax(); a.max()"
-    "; a.astype(xp.float32); xp.cumulative_sum(a)".split("; "),
+    [
+        "a + b",
+        "a * b",
+        "a // b",
+        "a % b",
+        "a < b",
+        "a >> 63",
+        "xp.maximum(a, b)",
+        "xp.sort(a)",
+        "a.argmax()",
+        "a.max()",
+        "a.astype(xp.float32)",
+        "xp.cumulative_sum(a)",
+    ],
 )
 def test_u64_uses_its_top_bit(call, device):
     given = {"a": np.array([2**64 - 1, 5, 2**63], "u8"), "b": np.array([3, 2**63 + 1, 7], "u8")}
@@ -60,7 +74,11 @@ def test_complex_infinities_follow_c(name):
         # Editions of C differ on the first, and leave signs beside a NaN open.
         if not (name in ("tanh", "acosh") and z.real == 0 and cmath.isnan(z)):
             close = abs if cmath.isnan(z) else float
-            assert_allclose([*map(close, (got.real, got.imag))], [*map(close, (expected.real, expected.imag))], err_msg=str(z))
+            assert_allclose(
+                [*map(close, (got.real, got.imag))],
+                [*map(close, (expected.real, expected.imag))],
+                err_msg=str(z),
+            )
 
 
 @pytest.mark.peers

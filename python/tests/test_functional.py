@@ -100,7 +100,7 @@ WINDOWS = np.lib.stride_tricks.as_strided(np.ones(4, "f4"), (2, 3), (4, 4))
         (lambda: F.nll_loss(rc.zeros((1, 0)), [-100]), "nll_loss: .* no class"),
         (lambda: F.embedding([7], rc.zeros((3, 0))), "embedding: input holds 7"),
         (lambda: F.embedding([0], IMAGE[0, 0], max_norm=1.0), "embedding: max_norm is not"),
-        (lambda: F.interpolate(IMAGE, 2, antialias=True), "interpolate: antialias is not"),
+        (lambda: F.interpolate(IMAGE, 2, antialias=True), "interpolate: antialias is only"),
         (lambda: F.relu(WINDOWS, inplace=True), "relu: .* overlap"),
         (
             lambda: F.batch_norm(IMAGE, [0.0], [1.0], training=True),

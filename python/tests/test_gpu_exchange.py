@@ -146,7 +146,7 @@ def test_a_bad_interface_is_refused(x: rc.Tensor) -> None:
         ("aligned", {"data": (pointer + 1, False)}),
         ("misaligned", {"strides": (12, 2)}),
         ("reach", {"strides": (1 << 30, 4)}),
-        ("no element type", {"typestr": "<u8"}),
+        ("no element type", {"typestr": "<f16"}),
         ("no element type", {"typestr": ">f4"}),
         ("mask", {"mask": x}),
         ("not valid", {"data": None}),

@@ -29,7 +29,9 @@ def draw_key(rng, shape):
             taken, has_mask = int(rng.integers(1, len(shape) - axis + 1)), True
             key.append(rng.random(shape[axis : axis + taken]) < 0.6)
         else:
-            key.append(slice(*rng.integers(-size, size + 1, 2).tolist(), int(rng.choice([1, 2, -1]))))
+            key.append(
+                slice(*rng.integers(-size, size + 1, 2).tolist(), int(rng.choice([1, 2, -1])))
+            )
         axis += taken
     return tuple(key)
 

@@ -36,7 +36,14 @@ def test_singular_values_of_degenerate_matrices(rng):
     n = 70
     q = np.linalg.qr(rng.normal(size=(n, n)))[0]
     few = rng.normal(size=(n, 3))
-    for a in (q, few @ few.T, np.ones((n, n)), np.tri(n), np.eye(n, k=1), np.kron(q[:7, :7], np.eye(10))):
+    for a in (
+        q,
+        few @ few.T,
+        np.ones((n, n)),
+        np.tri(n),
+        np.eye(n, k=1),
+        np.kron(q[:7, :7], np.eye(10)),
+    ):
         u, s, vh = linalg.svd(a)
         close(s, np.linalg.svdvals(a), 1e-12)
         close(u * s @ vh, a, 1e-12)

@@ -1,7 +1,5 @@
 """Modules: their members, modes, devices and first values."""
 
-import copy
-
 import numpy as np
 import pytest
 
@@ -147,7 +145,6 @@ def holds_itself():
         (lambda: setattr(nn.Module(), "n", nn.Parameter([1])), "only floats"),
         (lambda: nn.init.xavier_uniform_(rc.ones(3)), "xavier_uniform_: tensor"),
         (lambda: nn.value_and_grad([rc.ones(1)], lambda: 0.0), "parameters"),
-        (lambda: copy.deepcopy(nn.ReLU()), "state_dict"),
         (holds_itself, "hold itself"),
     ],
 )

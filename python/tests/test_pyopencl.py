@@ -124,8 +124,7 @@ def test_bad_memory_is_refused(queue: Any) -> None:
         with pytest.raises(rc.Error, match=message):
             rc.borrow(handle, "f32", 2, device=device, **options)
     for message, array in [
-        ("no element type", cla.zeros(queue, 2, np.uint64)),
-        ("no element type", cla.zeros(queue, 2, np.uint64)),
+        ("no element type", cla.empty(queue, 2, "S3")),
         ("no queue", x.with_queue(None)),
     ]:
         with pytest.raises(rc.Error, match=message):

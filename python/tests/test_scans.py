@@ -17,7 +17,7 @@ def test_dim_and_axis_are_one_argument(device):
         assert y.tolist() == array.cumsum(0).tolist()
     assert x[0].cumprod(dtype="i32").numpy().dtype == np.int32
     assert x.argsort().tolist() == array.argsort().tolist()
-    with pytest.raises(rc.Error, match="sort: dim and axis are the same"):
+    with pytest.raises(rc.Error, match="sort: multiple values for argument 'dim'"):
         rc.sort(x, 0, axis=0)
     with pytest.raises(rc.Error, match="cumsum: the input has 2 axes"):
         rc.cumsum(x)

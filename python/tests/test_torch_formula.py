@@ -252,9 +252,8 @@ def test_a_write_into_an_argument_is_refused(
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda torch: torch.ones(2, device="meta"), "x is on meta"),
         (lambda torch: torch.ones(2).to_sparse(), "x is sparse"),
-        (lambda torch: torch.ones(2, dtype=torch.uint64), "holds torch.uint64"),
+        (lambda torch: torch.ones(2).to(torch.float8_e5m2), "holds torch.float8_e5m2"),
         (lambda torch: [1.0], "x must be a PyTorch tensor or a number, not list"),
     ],
 )
@@ -324,3 +323,93 @@ def test_complex_tensors_and_their_conjugated_views(torch):
     torch.testing.assert_close(formula(a=a.conj(), x=x), a.conj() @ x.exp())
     assert torch.autograd.gradcheck(lambda a, x: formula(a=a, x=x), (a, x), check_forward_ad=True)
     assert rc.asarray(x.detach().conj()).tolist() == x.conj().tolist()
+
+
+STRIDED = "y[b,i] := x[b,2i+a] * w[a] * s (b in 0:n)"
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor", "ricci"])
+def test_one_graph_serves_all_sizes(torch, formula, leaf, backend):
+    f, softmax = formula(STRIDED.replace(" (b in 0:n)", "")), formula(SOFTMAX)
+
+    def model(x, w):
+        return softmax(x=f(x=x.sin(), w=w, s=0.5)).cumsum(1)
+
+    torch.compiler.reset()
+    compiled = torch.compile(model, backend=backend, fullgraph=True, dynamic=True)
+    for n, shape in enumerate([(4, 9), (5, 12), (2, 31)]):
+        x, w = leaf(*shape), leaf(3)
+        with torch.compiler.set_stance("fail_on_recompile" if n else "default"):
+            results = compiled(x, w), model(x, w)
+        torch.testing.assert_close(*results)
+        torch.testing.assert_close(*(torch.autograd.grad(y.sum(), (x, w)) for y in results))
+
+
+def test_a_compiled_call_follows_its_numbers(torch, formula):
+    f, x, w = formula(STRIDED), torch.randn(4, 9), torch.randn(3)
+    compiled = torch.compile(
+        lambda n, s: f(x=x[:n], w=w, n=n, s=s), backend="ricci", fullgraph=True
+    )
+    for n, s in [(2, 1.0), (3, 2.0), (4, 3.0)]:
+        torch.testing.assert_close(compiled(n, s), f(x=x[:n], w=w, n=n, s=s))
+
+
+@pytest.mark.parametrize("text", [LAYER, "y[n,o] := x[n,o] + w[n,0] + b[n]"])
+def test_the_op_passes_pytorchs_checks(torch, formula, leaf, text):
+    f = formula(text)
+    record = import_module("torch.fx.experimental.proxy_tensor").make_fx
+    tensors = [leaf(2, 3), leaf(2, 3), leaf(2)]
+    graph = record(lambda x, w, b: f(x=x, w=w, b=b))(*tensors).graph
+    [node] = graph.find_nodes(op="call_function", target=torch.ops.ricci.formula.default)
+    torch.library.opcheck(node.target, (node.args[0], tensors, []))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_program_is_saved_with_its_formula(torch, formula, strict, tmp_path):
+    class Model(torch.nn.Module):
+        f = formula("y[i] := x[i+1] - x[i]")
+
+        def forward(self, x):
+            return self.f(x=x)
+
+    sizes = ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(Model(), (torch.ones(5),), dynamic_shapes=sizes, strict=strict)
+    torch.export.save(program, tmp_path / "model.pt2")
+    x = torch.randn(8)
+    torch.testing.assert_close(torch.export.load(tmp_path / "model.pt2").module()(x), x.diff())
+
+
+def test_meta_tensors_have_shapes_and_gradients(torch, formula):
+    x = torch.empty(3, 9, device="meta", requires_grad=True)
+    y = formula(STRIDED)(x=x, w=torch.empty(3, device="meta"), n=3, s=1.0)
+    y.sum().backward()
+    assert (y.shape, y.is_meta, x.grad.shape) == ((3, 4), True, (3, 9))
+
+
+def test_autocast_narrows_the_inputs_of_products_alone(torch, formula):
+    x = torch.randn(3, 3, requires_grad=True)
+    with torch.autocast("cpu"):
+        y, p = formula("y[i,j] := a[i,k] * b[k,j]")(a=x, b=x), formula(SOFTMAX)(x=x)
+        torch.testing.assert_close(y, x @ x)
+    y.sum().backward()
+    assert (p.dtype, x.grad.dtype) == (torch.float32, torch.float32)
+
+
+def test_vmap_adds_an_index_and_no_loop(torch, formula):
+    mapped = torch.vmap(lambda x: formula("y := x[i]^2")(x=x))
+    assert launches(lambda: mapped(torch.ones(50, 3))) == 1
+    assert mapped(torch.ones(0, 3)).shape == (0,)
+
+
+def test_it_runs_on_pytorchs_threads(run_script):
+    code = """
+        import os, torch, ricci.torch
+        f = ricci.torch.Formula("y[i] := sin(x[i])")
+        x = torch.ones(1 << 22, requires_grad=True)
+        torch.set_num_threads(3)
+        def count_after(call):
+            call().sum().backward()
+            return len(os.listdir("/proc/self/task"))
+        print(count_after(x.sin) == count_after(lambda: f(x=x)))
+    """
+    assert run_script(code) == "True"

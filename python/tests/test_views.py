@@ -164,7 +164,7 @@ def test_iteration_gives_rows() -> None:
 
 
 @pytest.mark.parametrize(
-    "key", [3, -4, 2**70, (0, 0), (..., ...), slice(0, 1, 0), slice(0.5), 1.0, True, [0], "a"]
+    "key", [3, -4, 2**70, (0, 0), (..., ...), slice(0, 1, 0), slice(0.5), 1.0, [3], [True], "a"]
 )
 def test_bad_index_is_an_error_of_both_kinds(key: Any) -> None:
     with pytest.raises(IndexError) as caught:

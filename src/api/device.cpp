@@ -6,6 +6,8 @@
 #include "backend/device.hpp"
 #include "backend/registry/registry.hpp"
 #include "core/interrupt.hpp"
+#include "ricci/error.hpp"
+#include "ricci/foreign.hpp"
 #include "runtime/adopted.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
@@ -46,6 +48,16 @@ std::vector<AbsentDevice> absent_devices() {
 }
 
 void set_num_threads(int count) { backend::cpu::set_thread_count(count); }
+
+void with_host_threads(int count, void* gomp_parallel, const std::function<void()>& calls) {
+  using backend::cpu::Team;
+  if (count < 1) throw Error("with_host_threads: the count must be at least 1");
+  const struct Loan {
+    Team outer;
+    ~Loan() { exchange_team(outer); }
+  } loan{exchange_team(Team{count, reinterpret_cast<decltype(Team::parallel)>(gomp_parallel)})};
+  calls();
+}
 
 int num_threads() { return backend::cpu::thread_count(); }
 

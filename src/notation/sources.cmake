@@ -1,1 +1,1 @@
-ricci_sources(diagnostic.cpp expression_parser.cpp lexer.cpp parse.cpp unicode.cpp)
+ricci_sources(contraction.cpp diagnostic.cpp expression_parser.cpp lexer.cpp parse.cpp unicode.cpp)

@@ -1,5 +1,7 @@
 #include "runtime/memory_pool.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -118,7 +120,7 @@ backend::Buffer MemoryPool::allocate(std::int64_t bytes) {
   if (buffer.handle == nullptr) buffer = insist(device(), capacity, this);
   if (buffer.handle == nullptr) out_of_memory(device(), bytes);
   count(counters.live_bytes, counters.peak_bytes, bytes);
-  if (device().memory_bytes() > 0) count(used_, peak_, bytes);
+  if (capacity > kLargestSmallBlock || device().memory_bytes() > 0) count(used_, peak_, bytes);
   return buffer;
 }
 
@@ -126,8 +128,10 @@ void MemoryPool::free(backend::Buffer buffer, std::int64_t bytes) noexcept {
   counters.live_bytes.fetch_sub(bytes, std::memory_order_relaxed);
   const Block block{buffer, capacity_for(bytes)};
   const std::int64_t own_memory = device().memory_bytes();
-  if (own_memory > 0) used_ -= bytes;
-  const std::int64_t most = std::max(kBytesPerShelf, std::min(own_memory, 4 * peak_));
+  if (block.capacity > kLargestSmallBlock || own_memory > 0) used_ -= bytes;
+  static const std::int64_t host_share = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8;
+  const std::int64_t most =
+      std::max(kBytesPerShelf, std::min(own_memory > 0 ? own_memory : host_share, 4 * peak_));
   if (block.capacity > most) {
     device().free(block.buffer, block.capacity);
     return;

@@ -18,9 +18,10 @@ class MemoryPool {
  public:
   /// Small blocks have their own shelf, so that a burst of them evicts no large one.
   static constexpr std::int64_t kLargestSmallBlock = std::int64_t{32} << 10;
-  /// A GPU's pool holds a whole step of training, since its driver waits to free a block. Its
-  /// shelves take more blocks, and up to four times the most bytes that were ever in use at once.
-  static constexpr std::size_t kBlocksPerShelf = 256;
+  /// A pool holds a whole step of training. Beyond `kBytesPerShelf`, a shelf keeps up to four times
+  /// the most bytes that were ever in use at once, within a GPU's memory or an eighth of the
+  /// host's.
+  static constexpr std::size_t kBlocksPerShelf = 2048;
   static constexpr std::size_t kBlocksPerShelfOfGpu = 8192;
   static constexpr std::int64_t kBytesPerShelf = std::int64_t{512} << 20;
 

@@ -103,7 +103,7 @@ TEST_F(Handles, ABadArrayIsRefusedAndReleasedOnce) {
   expect_refused("-8:", [&](ricci_array& a) { a.strides = backwards.data(); });
   expect_refused("overflows", [](ricci_array& a) { a.byte_offset = INT64_MAX; });
   expect_refused("element type", [](ricci_array& a) { a.dtype = 0; });
-  expect_refused("element type", [](ricci_array& a) { a.dtype = 15; });
+  expect_refused("element type", [](ricci_array& a) { a.dtype = 16; });
   expect_refused("shape is null", [](ricci_array& a) { a.shape = nullptr; });
   expect_refused("-1", [](ricci_array& a) { a.ndim = -1; });
   expect_refused("sizeof", [](ricci_array& a) { a.size = 0; });

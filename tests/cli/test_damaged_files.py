@@ -74,7 +74,7 @@ FILES = {
     "npy objects": (saved(np.array([None])), "pickled"),
     "npy records": (saved(np.zeros(1, "i4,f4")), "records"),
     "npy date": (saved(np.array([1], "M8[s]")), "'<M8[s]'"),
-    "npy u64": (saved(np.zeros(1, "u8")), "'<u8'"),
+    "npy dates": (saved(np.zeros(1, "M8[s]")), "'<M8"),
     "npy version": (npy(version=b"\4\0"), "version 4.0"),
     "npy long header": (b"\x93NUMPY\2\0\xff\xff\xff\xff{", "claims 4294967295 bytes"),
     "npy short data": (npy(data=bytes(7)), "needs 8 bytes, but only 7"),

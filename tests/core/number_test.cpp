@@ -84,7 +84,7 @@ TEST(DType, IsFoundByItsName) {
     EXPECT_EQ(parse_dtype(to_string(static_cast<DType>(n))), static_cast<DType>(n));
   }
   EXPECT_EQ(to_string(BF16), "bf16");
-  EXPECT_THROW(parse_dtype("u64"), Error);
+  EXPECT_THROW(parse_dtype("u128"), Error);
 }
 
 }  // namespace

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 from ricci import _core, _native
 from ricci._calls import public
 from ricci._core import Tensor, asarray
-from ricci._errors import Error
-from ricci._typing import DTypeLike, Ints, TensorLike
+from ricci._typing import DTypeLike, TensorLike
 from ricci.nn import _ops
 
 # fmt: off

@@ -197,6 +197,8 @@ class Module:
     ) -> _Self:
         """Moves every parameter and buffer to a device, converts the floats to a type, or both."""
         element, home = targets_of((*targets, device, dtype))
+        if home is None and element is None:
+            raise Error("to: it needs a device or a type")
         if home is not None and element is not None and not home.supports(element):
             raise Error(f"to: device {home} has no {element}")
         # The old device may lack the new type, and the new device the old one.

@@ -23,7 +23,8 @@ nb::list to_names(const std::vector<std::string>& names) {
 }
 
 void bind_parameter(nb::module_& module) {
-  nb::class_<nn::Parameter>(module, "Parameter", "The place of a tensor that a module trains.")
+  nb::class_<nn::Parameter>(module, "Parameter", through_init(),
+                            "The place of a tensor that a module trains.")
       .def(
           "__init__",
           // An array may be read-only or a broadcast, and its owner does not expect updates.

@@ -13,7 +13,7 @@ namespace {
 
 void bind_loop(nb::module_& module) {
   using train::Batches;
-  nb::class_<Batches>(module, "Batches")
+  nb::class_<Batches>(module, "Batches", through_init())
       .def(
           "__init__",
           [](Batches* self, const Tensors& data, Int64 size, const OptionalTensor& key,
@@ -25,7 +25,7 @@ void bind_loop(nb::module_& module) {
         return to_python(without_gil([&] { return self(step); }));
       });
 
-  nb::class_<train::Progress>(module, "Progress",
+  nb::class_<train::Progress>(module, "Progress", through_init(),
                               "Shows the count, the rate and the time left on standard error.")
       .def(nb::init<Int64, std::string, Int64>(), "total"_a, "unit"_a = "steps", "done"_a = 0)
       .def("is_due", &train::Progress::is_due, "done"_a, "Whether `show` would print.")

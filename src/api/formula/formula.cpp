@@ -17,6 +17,7 @@
 #include "api/keys.hpp"
 #include "core/check.hpp"
 #include "ir/print.hpp"
+#include "notation/contraction.hpp"
 #include "notation/parse.hpp"
 #include "notation/syntax.hpp"
 #include "runtime/execute/bounded_cache.hpp"
@@ -250,6 +251,10 @@ std::string Formula::explain(std::initializer_list<Argument> arguments,
 
 bool Formula::writes(std::string_view name) const {
   return std::ranges::count(impl_->written_names, notation::spelling_in(*impl_->syntax, name)) > 0;
+}
+
+bool Formula::contracts() const {
+  return std::ranges::any_of(impl_->syntax->statements, notation::is_contraction);
 }
 
 const std::string& Formula::text() const { return impl_->text; }

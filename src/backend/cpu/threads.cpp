@@ -16,6 +16,8 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "backend/cpu/hardware.hpp"
 #include "core/check.hpp"
@@ -79,6 +81,57 @@ class Waiter {
   std::condition_variable signal_;
 };
 
+/// Tasks, cut into a share for each worker.
+class Job {
+ public:
+  void prepare(std::int64_t begin, std::int64_t end, int workers, TaskRunner runner,
+               const void* context) {
+    if (std::ssize(shares_) < workers) shares_ = std::vector<Share>(workers);
+    const std::int64_t share = (end - begin) / workers;
+    const std::int64_t longer_shares = (end - begin) % workers;
+    runner_ = runner;
+    context_ = context;
+    workers_ = workers;
+    bite_ = 1 + share / kBitesPerShare;
+    std::fegetenv(&float_modes_);
+    for (int i = 0; i < workers; ++i) {
+      shares_[i].next.store(begin, std::memory_order_relaxed);
+      begin += share + (i < longer_shares ? 1 : 0);
+      shares_[i].end = begin;
+    }
+  }
+
+  int workers() const { return workers_; }
+  /// The owner's, so that a result does not depend on which thread computed it.
+  void adopt_float_modes() const { std::fesetenv(&float_modes_); }
+
+  /// Its own share, which keeps the same data on the same core from call to call, and then the rest
+  /// of the others'.
+  void work(int worker) {
+    for (int i = 0; i < workers_; ++i) {
+      Share& share = shares_[(worker + i) % workers_];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const std::int64_t begin = share.next.fetch_add(bite_, std::memory_order_relaxed);
+        if (begin >= share.end) break;
+        runner_(context_, begin, std::min(begin + bite_, share.end), worker);
+      }
+    }
+  }
+
+ private:
+  struct alignas(128) Share {
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t end = 0;
+  };
+
+  std::vector<Share> shares_;
+  TaskRunner runner_ = nullptr;
+  const void* context_ = nullptr;
+  int workers_ = 0;
+  std::int64_t bite_ = 1;
+  std::fenv_t float_modes_ = {};
+};
+
 /// The state of the current job, in one atomic word.
 struct alignas(8) Gate {
   std::uint32_t job = 0;
@@ -98,15 +151,7 @@ class Pool {
   void run(std::int64_t begin, std::int64_t end, int wanted, TaskRunner runner,
            const void* context) {
     const int workers = hire(wanted);
-    const std::int64_t share = (end - begin) / workers;
-    const std::int64_t longer_shares = (end - begin) % workers;
-    job_ = {runner, context, workers, 1 + share / kBitesPerShare, {}};
-    std::fegetenv(&job_.float_modes);
-    for (int i = 0; i < workers; ++i) {
-      workers_[i]->next.store(begin, std::memory_order_relaxed);
-      begin += share + (i < longer_shares ? 1 : 0);
-      workers_[i]->end = begin;
-    }
+    job_.prepare(begin, end, workers, runner, context);
     gate_ = {gate_.load().job + 1, static_cast<std::uint16_t>(workers), 0};
     work(0);
     update_gate([](Gate& gate) { gate.invited = 0; });
@@ -114,18 +159,7 @@ class Pool {
   }
 
  private:
-  struct Job {
-    TaskRunner runner;
-    const void* context;
-    int workers;
-    std::int64_t bite;
-    /// The owner's, so that a result does not depend on which thread computed it.
-    std::fenv_t float_modes;
-  };
-
   struct alignas(128) Worker {
-    std::atomic<std::int64_t> next = 0;
-    std::int64_t end = 0;
     Waiter waiter;
   };
 
@@ -164,33 +198,25 @@ class Pool {
       ++entered.inside;
       if (!gate_.compare_exchange_strong(seen, entered)) continue;
       last_job = entered.job;
-      std::fesetenv(&job_.float_modes);
+      job_.adopt_float_modes();
       work(worker);
       const Gate left = update_gate([](Gate& gate) { --gate.inside; });
       if (left.inside == 0 && left.invited == 0) workers_[0]->waiter.wake();
     }
   }
 
-  /// Wakes two more, so that no thread has to wake them all. Then it does its own share, which
-  /// keeps the same data on the same core from call to call, and then the rest of the others'.
+  /// Wakes two more, so that no thread has to wake them all.
   void work(int worker) {
     for (const int child : {2 * worker + 1, 2 * worker + 2}) {
-      if (child < job_.workers) workers_[child]->waiter.wake();
+      if (child < job_.workers()) workers_[child]->waiter.wake();
     }
-    for (int i = 0; i < job_.workers; ++i) {
-      Worker& share = *workers_[(worker + i) % job_.workers];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const std::int64_t begin = share.next.fetch_add(job_.bite, std::memory_order_relaxed);
-        if (begin >= share.end) break;
-        job_.runner(job_.context, begin, std::min(begin + job_.bite, share.end), worker);
-      }
-    }
+    job_.work(worker);
   }
 
   alignas(128) std::atomic<Gate> gate_ = Gate{};
   alignas(128) std::atomic<bool> is_owned_ = false;
   int hired_ = 1;
-  Job job_ = {};
+  Job job_;
   std::array<std::unique_ptr<Worker>, kMostThreads> workers_;
 };
 
@@ -207,6 +233,29 @@ Pool& pool() {
   if (existing != nullptr) return *existing;
   auto made = std::make_unique<Pool>();
   return current_pool.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+}
+
+thread_local Team lent_team;
+
+void run_on_team(std::int64_t tasks, int workers, TaskRunner runner, const void* context) {
+  struct Region {
+    Job job;
+    std::thread::id owner = std::this_thread::get_id();
+    std::atomic<int> entered = 0;
+  } region;
+  region.job.prepare(0, tasks, workers, runner, context);
+  const auto enter = [](void* data) {
+    auto& [job, owner, entered] = *static_cast<Region*>(data);
+    const int worker = std::this_thread::get_id() == owner ? 0 : ++entered;
+    if (worker >= job.workers()) return;
+    std::fenv_t own;
+    std::fegetenv(&own);
+    job.adopt_float_modes();
+    job.work(worker);
+    std::fesetenv(&own);
+  };
+  // OpenMP ends the threads that a smaller region leaves out.
+  lent_team.parallel(enter, &region, lent_team.size, 0);
 }
 
 int default_count() {
@@ -229,13 +278,22 @@ void set_thread_count(int count) {
   chosen_count = count;
 }
 
+Team exchange_team(Team team) {
+  team.size = std::min(team.size, kMostThreads);
+  return std::exchange(lent_team, team);
+}
+
 int thread_count() {
+  if (lent_team.size > 0) return lent_team.size;
   int count = chosen_count.load();
   if (count == 0) chosen_count.compare_exchange_strong(count, default_count());
   return chosen_count.load();
 }
 
 void run_tasks(std::int64_t tasks, int workers, TaskRunner runner, const void* context) {
+  if (lent_team.parallel != nullptr && workers > 1 && tasks > 1)
+    return run_on_team(tasks, static_cast<int>(std::min<std::int64_t>(workers, tasks)), runner,
+                       context);
   std::int64_t begin = 0;
   // While another caller has the pool, this one works alone, and asks again after each task.
   for (; workers > 1 && tasks - begin > 1; ++begin) {

@@ -13,6 +13,14 @@ void set_thread_count(int count);
 /// Until it is set: RICCI_NUM_THREADS, or else the number of CPUs that the process may use.
 int thread_count();
 
+/// Threads that stand in for the pool in the calls of one thread. A size of 0 means none.
+struct Team {
+  int size = 0;
+  /// `GOMP_parallel`. Without it, the pool takes the size.
+  void (*parallel)(void (*)(void*), void*, unsigned, unsigned) = nullptr;
+};
+Team exchange_team(Team team);
+
 /// Runs the tasks from `begin` up to `end`. No two calls at once have the same `worker`.
 using TaskRunner = void (*)(const void* context, std::int64_t begin, std::int64_t end,
                             int worker) noexcept;

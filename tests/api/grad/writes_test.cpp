@@ -60,31 +60,28 @@ TEST_P(Writes, OfTracedValuesMakeTheirTargetTraced) {
   EXPECT_THAT(grad(loss)(list({1, 2})), Is(F32, {2}, {6, 12}));
 }
 
-TEST_P(Writes, ThatATapeCannotFollowAreRefused) {
-  const auto refuses_after = [&](const std::function<Tensor(const Tensor&)>& write,
-                                 const char* words) {
-    EXPECT_REFUSED(grad([&](const Tensor& x) { return sum(write(x)); })(list({1, 2})), words);
+TEST_P(Writes, ThroughViewsAreFollowed) {
+  const auto slope = [&](const std::function<Tensor(const Tensor&)>& write) {
+    return grad([&](const Tensor& x) { return sum(abs2(write(x))); })(list({1, 2}));
   };
-  refuses_after([](const Tensor& x) { return x.index({0}).fill(0.0), x; }, "is a view");
-  refuses_after(
-      [](const Tensor& x) {
-        Tensor early = x.flip();
-        add_in_place(x, 1.0);
-        return early;
-      },
-      "overwritten through another tensor");
-  refuses_after(
-      [&](const Tensor& x) {
-        Tensor rows = iota({2, 2});
-        rows.index({0}).copy_from(x);
-        return rows;
-      },
-      "got traced values through a view");
-  refuses_after(
-      [](const Tensor& x) {
-        return Formula("a[i] = a[i] * 2; y[i] := b[i] * a[i]")({{"a", x}, {"b", x.flip()}});
-      },
-      "overlaps");
+  EXPECT_THAT(slope([](const Tensor& x) { return x.index({0}).fill(5.0), x; }),
+              Is(F32, {2}, {0, 4}));
+  const auto through_the_whole = [](const Tensor& x) {
+    Tensor early = x.flip();
+    add_in_place(x, 1.0);
+    return early;
+  };
+  EXPECT_THAT(slope(through_the_whole), Is(F32, {2}, {4, 6}));
+  const auto into_a_constant = [&](const Tensor& x) {
+    Tensor rows = iota({2, 2});
+    rows.index({0}).copy_from(x);
+    return rows;
+  };
+  EXPECT_THAT(slope(into_a_constant), Is(F32, {2}, {2, 4}));
+  const auto overlapping = [](const Tensor& x) {
+    return Formula("a[i] = a[i] * 2; y[i] := b[i] * a[i]")({{"a", x}, {"b", x.flip()}});
+  };
+  EXPECT_REFUSED(slope(overlapping), "overlaps");
 }
 
 TEST_P(Writes, ThatAreRefusedLeaveTheGradientAsItWas) {

@@ -1,0 +1,1 @@
+"""Ricci inside PyTorch and JAX."""
