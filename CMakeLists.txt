@@ -19,10 +19,9 @@ include(cmake/Library.cmake)
 include(cmake/BenchTable.cmake)
 
 include(cmake/Install.cmake)
-if(NOT SKBUILD)
-  if(RICCI_CLI)
-    add_subdirectory(cli)
-  endif()
+# For a wheel, python/ adds the command.
+if(RICCI_CLI AND NOT SKBUILD)
+  add_subdirectory(cli)
 endif()
 if(RICCI_EXAMPLES)
   add_subdirectory(examples)

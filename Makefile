@@ -24,6 +24,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 # It makes `cuda` and `metal` the mocks.
 PYTEST = env $$(cat $(OUT)/tests/mocks.env) PYTHONPATH=$(OUT)/python $(VENV)/python -m pytest -q
 PEERS_PYTEST = "$$(tail -n 1 $(BUILD)/peers.log)" -m pytest -q
+WHEEL_PYTHONS ?= $(OUT)/python-3.12/bin/python $(OUT)/python-3.14/bin/python
 FOUND_JULIA = "$$(scripts/find_julia.sh $(OUT)/julia)"
 # The tests spend their time compiling, and each line runs once.
 JULIA_TESTS = RICCI_LIBRARY=$$(ls $(OUT)/lib/libricci.*) $(FOUND_JULIA) --startup-file=no \
@@ -43,7 +44,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
-.PHONY: all install demo bench gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
+.PHONY: all install demo bench wheel gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
         test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia \
         test-julia-mocks test-julia-install lint tidy format stubs clean help \
         test-build sanitize-build peers
@@ -67,6 +68,9 @@ bench: needs-build $(VENV)/.installed $(if $(findstring backend,$(ARGS)),$(OUT)/
 	cmake -S . -B $(BUILD) $(WITH_PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) --target ricci_python
 	$(VENV)/python -m bench $(ARGS)
+
+wheel: needs-build $(filter $(OUT)/%,$(firstword $(WHEEL_PYTHONS))) ## One wheel in dist/, for Python 3.12 and later
+	scripts/make_wheel.sh $(firstword $(WHEEL_PYTHONS)) . dist
 
 gpu-kit: test-build ## Pack the tests and the benchmark for a machine with a GPU
 	kit/pack.sh $(OUT) $(KIT_PYTHON)
@@ -132,8 +136,8 @@ test-kit: gpu-kit ## Rehearse the GPU kit, under KIT_TORCH_PYTHON or else conda-
 	  --channel conda-forge python=3.12 pytorch-cpu numpy
 	KIT_TORCH_PYTHON=$(KIT_TORCH_PYTHON) $(PYTEST) -m kit tests/gpu_kit $(ARGS)
 
-test-pip: needs-build $(VENV)/.installed ## pip install from a wheel and from a git URL
-	scripts/test_pip.sh $(VENV)/python
+test-pip: needs-build $(VENV)/.installed $(filter $(OUT)/%,$(WHEEL_PYTHONS)) ## pip install from a wheel and from a git URL
+	scripts/test_pip.sh $(VENV)/python $(WHEEL_PYTHONS)
 
 test-peers: test-build peers ## The Python tests that need PyTorch and JAX
 	PYTHONPATH=$(OUT)/python:$(OUT)/pytest $(PEERS_PYTEST) -m peers python/tests tests/docs \
@@ -202,6 +206,9 @@ $(OUT)/nvidia/.installed: $(VENV)/.installed
 
 $(OUT)/clang-tidy/bin/clang-tidy:
 	micromamba create --yes --quiet --prefix $(OUT)/clang-tidy --channel conda-forge clang-tools=22 clang-22
+
+$(OUT)/python-%/bin/python:
+	micromamba create --yes --quiet --prefix $(OUT)/python-$* --channel conda-forge python=$*
 
 $(OUT)/zig/.installed: $(VENV)/.installed
 	$(VENV)/pip install --quiet --upgrade --target $(@D) ziglang

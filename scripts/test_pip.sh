@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs the last commit outside the checkout, from a wheel and from a git URL, and uses each.
-# $1 is a Python that has the package `build`.
+# $1 is the Python for the git URL. The others are 3.12 or later, and the first builds the wheel.
 set -euo pipefail
 
 python=$1
+shift
 source=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -15,15 +16,19 @@ export TMPDIR=$scratch CCACHE_BASEDIR=$scratch SKBUILD_BUILD_DIR=build
 
 install_and_use() {
   rm -rf env
-  "$python" -m venv env
-  env/bin/pip install --quiet "$1"
+  "$1" -m venv env
+  env/bin/pip install --quiet "$2"
   env/bin/python - <<'PYTHON'
 import array
+import importlib.metadata
 import importlib.resources
 
 import ricci as rc
 
 assert rc.Formula("s[] := x[i]^2")(x=array.array("f", [1, 2, 3])).item() == 14
+slope = rc.jit(rc.grad(lambda x: rc.abs2(rc.fft.fft(x)).sum()))
+assert slope(rc.asarray([1.0, 2.0])).tolist() == [4, 8]
+assert importlib.metadata.entry_points(group="torch_dynamo_backends").names == {"ricci"}
 for name in ("py.typed", "_core.pyi"):
     assert importlib.resources.files("ricci").joinpath(name).is_file(), name
 PYTHON
@@ -32,10 +37,15 @@ PYTHON
 
 echo "From a wheel, once its source is gone"
 git clone --quiet "$source" clone
-"$python" -m build --wheel --outdir wheels clone >wheel.log 2>&1 || { cat wheel.log && exit 1; }
+"$source/scripts/make_wheel.sh" "$1" clone wheels
 rm -rf clone
-du -h wheels/*.whl
-install_and_use wheels/*.whl
+du -h wheels/*abi3-manylinux*.whl
+for each in "$@"; do install_and_use "$each" wheels/*.whl; done
+
+echo "C++ against the wheel's headers and library"
+cmake -S "$source/examples" -B examples -Dricci_DIR="$(env/bin/ricci --cmake-dir)" >/dev/null
+cmake --build examples --target stencil >/dev/null
+examples/stencil >/dev/null
 
 echo "From a git URL"
-install_and_use "git+file://$source"
+install_and_use "$python" "git+file://$source"
