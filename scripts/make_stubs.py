@@ -22,13 +22,12 @@ MODULES = {
 
 HEADER = """# Written by scripts/make_stubs.py.
 # mypy: disable-error-code="misc, override"
-# ruff: noqa: E501
 import builtins
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, SupportsIndex, overload
 
 from numpy.typing import NDArray
-from typing_extensions import TypeVar
+from typing_extensions import CapsuleType, TypeVar
 
 import ricci._core
 from ricci import _methods, linalg
@@ -134,7 +133,8 @@ def member(name: str, value: Any, is_method: bool) -> str | None:
         return f"{name}: str" if name == "__version__" else None
     if not inner.__code__.co_flags & inspect.CO_NESTED:
         return f"{name} = {inner.__module__.rpartition('.')[2]}.{inner.__qualname__}"
-    return f"def {name}(self, *args: Any, **kwargs: Any) -> {'Any' if name[0] == '_' else 'Tensor'}: ..."
+    result = "Any" if name.startswith("_") else "Tensor"
+    return f"def {name}(self, *args: Any, **kwargs: Any) -> {result}: ..."
 
 
 def class_text(kind: type) -> str:

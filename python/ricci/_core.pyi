@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, SupportsIndex, overload
 
 from numpy.typing import NDArray
-from typing_extensions import TypeVar
+from typing_extensions import CapsuleType, TypeVar
 
 from ricci import _methods
 from ricci._dtype import DType
@@ -1412,6 +1412,14 @@ def _check_gradients(
 def is_traced(x: TensorLike) -> builtins.bool:
     """Whether a gradient that is being taken passes through `x`."""
 
+def _run_step(recipe: str, inputs: Any, threads: Any) -> Any: ...
+def _call_with_threads(function: Any, threads: Any) -> Any: ...
+def _result_types(recipe: str, inputs: Any) -> Any: ...
+def _contracts(text: str) -> builtins.bool: ...
+def _xla_handler(is_for_cuda: builtins.bool) -> CapsuleType: ...
+def _small_torch_calls(
+    torch: Any, openmp: Any, apply: Any, general_backward: Any
+) -> tuple[Any, ...]: ...
 def load(path: Path, name: str | None = None) -> Tensor:
     """Reads the only tensor of a file, or the one with the given name."""
 

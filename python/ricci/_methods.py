@@ -1,4 +1,4 @@
-"""The methods of a tensor that are functions of the package, or PyTorch's other names for its own."""
+"""The methods of a tensor that are functions of the package, or PyTorch's names for its own."""
 
 from __future__ import annotations
 
@@ -22,19 +22,19 @@ from ricci.nn import functional
 _FUNCTIONS = """
     abs acos acosh addbmm addcdiv addcmul addmm addmv addr all allclose amax amin aminmax angle any
     argmax argmin argsort argwhere asin asinh atan atan2 atanh baddbmm bincount bitwise_and
-    bitwise_not bitwise_or bitwise_xor bmm ceil chunk clamp clamp_max clamp_min clip clone conj copysign
-    corrcoef cos cosh count_nonzero cov cross cummax cummin cumprod cumsum deg2rad det diag diag_embed
-    diagflat diff digamma dist div dot eq erf erfc erfinv exp exp2 expm1 flatten fliplr flipud floor
-    floor_divide fmax fmin fmod frac gather ge gt hypot index_add index_copy index_fill index_put
-    index_select inner isclose isfinite isinf isnan isneginf isposinf kron kthvalue le lerp lgamma log
-    log10 log1p log2 log_softmax logaddexp logcumsumexp logdet logical_and logical_not logical_or
-    logical_xor logit logsumexp lt masked_fill masked_scatter masked_select matmul matrix_power max maximum
-    mean median min minimum mm mode moveaxis movedim mul mv nan_to_num nanmean nanmedian nanquantile
-    nansum narrow ne neg nonzero norm outer pow prod quantile rad2deg ravel reciprocal relu remainder
-    repeat_interleave roll rot90 round rsqrt scatter scatter_add scatter_reduce select sigmoid sign
-    signbit sin sinc sinh softmax sort split split_with_sizes sqrt square squeeze std stddev sub sum
-    swapaxes t take take_along_dim tan tanh tensor_split topk trace tril triu trunc unbind unflatten
-    unique unique_consecutive var xlogy
+    bitwise_not bitwise_or bitwise_xor bmm ceil chunk clamp clamp_max clamp_min clip clone conj
+    copysign corrcoef cos cosh count_nonzero cov cross cummax cummin cumprod cumsum deg2rad det diag
+    diag_embed diagflat diff digamma dist div dot eq erf erfc erfinv exp exp2 expm1 flatten fliplr
+    flipud floor floor_divide fmax fmin fmod frac gather ge gt hypot index_add index_copy index_fill
+    index_put index_select inner isclose isfinite isinf isnan isneginf isposinf kron kthvalue le
+    lerp lgamma log log10 log1p log2 log_softmax logaddexp logcumsumexp logdet logical_and
+    logical_not logical_or logical_xor logit logsumexp lt masked_fill masked_scatter masked_select
+    matmul matrix_power max maximum mean median min minimum mm mode moveaxis movedim mul mv
+    nan_to_num nanmean nanmedian nanquantile nansum narrow ne neg nonzero norm outer pow prod
+    quantile rad2deg ravel reciprocal relu remainder repeat_interleave roll rot90 round rsqrt
+    scatter scatter_add scatter_reduce select sigmoid sign signbit sin sinc sinh softmax sort split
+    split_with_sizes sqrt square squeeze std stddev sub sum swapaxes t take take_along_dim tan tanh
+    tensor_split topk trace tril triu trunc unbind unflatten unique unique_consecutive var xlogy
 """
 _IN_PLACE = (
     "clamp index_add index_copy index_fill index_put masked_fill scatter scatter_add tril triu"

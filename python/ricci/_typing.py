@@ -36,7 +36,8 @@ class _ForeignDType(Protocol):
 
 Number: TypeAlias = "float | np.bool_ | np.integer[Any] | np.floating[Any]"
 _Foreign: TypeAlias = "_SupportsDLPack | _SupportsCudaArrayInterface | _PyOpenCLArray | CapsuleType"
-TensorLike: TypeAlias = "Tensor | Parameter | Number | complex | NDArray[Any] | Buffer | _Foreign | Sequence[TensorLike]"
+_Array: TypeAlias = "NDArray[Any] | Buffer | _Foreign"
+TensorLike: TypeAlias = "Tensor | Parameter | Number | complex | _Array | Sequence[TensorLike]"
 Ints: TypeAlias = "SupportsIndex | Sequence[SupportsIndex]"
 Padding: TypeAlias = "SupportsIndex | str | Sequence[Ints]"
 OutputSize: TypeAlias = "SupportsIndex | Sequence[SupportsIndex | None]"

@@ -141,7 +141,7 @@ def norm(
     *,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """A matrix norm along two axes, and a vector norm along one. By default, that of all elements."""
+    """A matrix norm along two axes, and a vector norm along one. By default, of all elements."""
     count = asarray(x).ndim if axis is None else len(axis) if isinstance(axis, Sequence) else 1
     if ord is not None and count == 2:
         return matrix_norm(x, ord, (0, 1) if axis is None else axis, keepdims, dtype=dtype)
@@ -241,7 +241,7 @@ def pinv(
     rtol: TensorLike | None = None,
     atol: TensorLike | None = None,
 ) -> Tensor:
-    """Singular values count as 0 up to `atol`, or `rtol` times the greatest. `rcond` is `rtol` too."""
+    """Singular values count as 0 up to `atol`, or `rtol` (also `rcond`) times the greatest."""
     return _native.pinv(a, rtol if rcond is None else float(rcond), atol)
 
 

@@ -20,7 +20,7 @@ _Make: TypeAlias = Callable[..., _native.Optimizer]
 
 
 class Group(Mapping[str, Any]):
-    """Some parameters under "params", with their settings. A new setting counts from the next step."""
+    """Some parameters under "params", with their settings. A change counts from the next step."""
 
     def __init__(self, make: _Make, defaults: dict[str, Any], given: Mapping[str, Any]) -> None:
         if "params" not in given:

@@ -88,5 +88,5 @@ def test_errors_reach_the_caller(jax, formula):
         jax.jit(lambda x: formula("y := a[i] * b[i]")(a=x, b=x[1:]))(x)
     with pytest.raises(rc.Error, match="writes into no argument"):
         formula("y[i] += 1")(y=x)
-    with pytest.raises(Exception, match="out of range|outside"):
+    with pytest.raises(Exception, match=r"out of range|outside"):
         formula("y[i] := x[at[i]]")(x=x, at=np.array([5])).block_until_ready()

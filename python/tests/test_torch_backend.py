@@ -149,59 +149,65 @@ def test_autocast(torch, compile):
         torch.testing.assert_close(compile(model)(x), model(x))
 
 
-SHARDS = 8
-# Their values are not defined, or are drawn.
-WITHOUT_VALUES = ("empty", "rand", "dropout", "resize", "bernoulli", "attention", "rrelu")
+# Their values are not defined, or are drawn, or they need a GPU.
+LEFT_OUT = (
+    "empty rand dropout resize bernoulli rrelu lowrank normal multinomial fractional _scaled_mm"
+)
 
 
-def check_samples(torch, op, count):
-    """Only through AOTAutograd, which is quicker."""
-    backend, leaves = import_module("ricci.torch._backend"), torch.utils._pytree.tree_leaves
-    aot_function = import_module("functorch.compile").aot_function
-    dtype = next(
-        x for x in (torch.float64, *op.supported_dtypes("cpu")) if op.supports_dtype(x, "cpu")
+def check_sample(torch, op, sample):
+    """Only through AOTAutograd, which is quicker. Gives whether PyTorch can trace the sample."""
+    backend, trees = import_module("ricci.torch._backend"), torch.utils._pytree
+    tracing = import_module("functorch.compile")
+    flat, structure = trees.tree_flatten((sample.input, sample.args, sample.kwargs))
+    tensors = [x for x in flat if torch.is_tensor(x)]
+
+    def call(*given):
+        rest = iter(given)
+        x, args, kwargs = structure.unflatten(next(rest) if torch.is_tensor(x) else x for x in flat)
+        return [y for y in trees.tree_leaves(op(x, *args, **kwargs)) if torch.is_tensor(y)]
+
+    def with_gradients(compiler):
+        torch.manual_seed(0)
+        results = tracing.aot_function(call, compiler, decompositions=backend._decompositions())(
+            *tensors
+        )
+        total = sum((y * y).sum().real for y in results if y.requires_grad)
+        varied = [x for x in tensors if x.requires_grad]
+        return results, torch.is_tensor(total) and torch.autograd.grad(
+            total, varied, allow_unused=True
+        )
+
+    try:
+        expected = with_gradients(tracing.nop)
+    except Exception:
+        return False
+    note = f"{op.name}: {sample.summary()}\n"
+    torch.testing.assert_close(
+        with_gradients(backend._compile), expected, equal_nan=True, msg=note.__add__
     )
+    return True
+
+
+def samples_of(torch, op, dtype):
+    if not op.supports_dtype(dtype, "cpu") or any(word in op.name for word in LEFT_OUT.split()):
+        return []
+    # The order of ties is not defined.
+    if op.name in ("sort", "argsort", "topk") and not dtype.is_floating_point:
+        return []
     is_traced = op.supports_autograd and dtype.is_floating_point
     samples = list(op.sample_inputs("cpu", dtype, requires_grad=is_traced))
-    for sample in samples[:: len(samples) // count + 1]:
-        flat, structure = torch.utils._pytree.tree_flatten(
-            (sample.input, sample.args, sample.kwargs)
-        )
-        tensors = [x for x in flat if isinstance(x, torch.Tensor)]
-
-        def call(*given, flat=flat, structure=structure):
-            rest = iter(given)
-            x, args, kwargs = structure.unflatten(
-                next(rest) if isinstance(x, torch.Tensor) else x for x in flat
-            )
-            return [y for y in leaves(op(x, *args, **kwargs)) if isinstance(y, torch.Tensor)]
-
-        def with_gradients(compiler, call=call, tensors=tensors):
-            results = aot_function(call, compiler, decompositions=backend._decompositions())(
-                *tensors
-            )
-            total = sum((y * y).sum().real for y in results if y.requires_grad)
-            varied = [x for x in tensors if x.requires_grad]
-            return results, torch.is_tensor(total) and torch.autograd.grad(
-                total, varied, allow_unused=True
-            )
-
-        try:
-            expected = with_gradients(import_module("functorch.compile").nop)
-        except Exception:  # PyTorch cannot trace it.
-            continue
-        torch.testing.assert_close(
-            with_gradients(backend._compile),
-            expected,
-            equal_nan=True,
-            msg=lambda text, s=sample: f"{op.name}: {s.summary()}\n{text}",
-        )
+    samples = [each for each in samples if not each.kwargs.get("dropout_p")]
+    return samples[:: len(samples) // int(os.environ.get("RICCI_OP_SAMPLES", "3")) + 1]
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("shard", range(SHARDS))
-def test_pytorchs_samples_of_its_ops(torch, shard):
+@pytest.mark.parametrize("dtype", ["float64", "int8", "uint8", "bool"])
+def test_pytorchs_samples_of_its_ops(torch, dtype):
     table = import_module("torch.testing._internal.common_methods_invocations").op_db
-    for op in table[shard::SHARDS]:
-        if op.supported_dtypes("cpu") and not any(word in op.name for word in WITHOUT_VALUES):
-            check_samples(torch, op, int(os.environ.get("RICCI_OP_SAMPLES", "2")))
+    traced = [
+        check_sample(torch, op, x)
+        for op in table
+        for x in samples_of(torch, op, getattr(torch, dtype))
+    ]
+    assert sum(traced) > 500

@@ -23,11 +23,16 @@ def load(torch, name):
     return model.float(), {"input_ids": torch.randint(1000, 20000, (2, 12)), "attention_mask": mask}
 
 
+def gradient_of(parameter):
+    """Any compiled graph gives zeros where eager mode gives none."""
+    return parameter * 0 if parameter.grad is None else parameter.grad
+
+
 def result_and_gradients(torch, model, inputs):
     model.zero_grad()
     result = model(**inputs)[0]
     result.log_softmax(-1)[..., 7].sum().backward()
-    return [result, torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])]
+    return [result, torch.cat([gradient_of(p).flatten() for p in model.parameters()])]
 
 
 @pytest.mark.parametrize("name", [*MODELS, "resnet-18"])
@@ -45,10 +50,4 @@ def test_results_and_gradients_are_pytorchs(name, caplog, monkeypatch, request):
     assert result_and_gradients(torch, compiled.train(), inputs)[1].isfinite().all()
     counts = [each.args for each in caplog.records if each.levelno == logging.INFO]
     ours, total = map(sum, zip(*counts, strict=True))
-    print(
-        name,
-        ours,
-        total,
-        [each.getMessage() for each in caplog.records if each.levelno > logging.INFO],
-    )
     assert ours >= 0.95 * total

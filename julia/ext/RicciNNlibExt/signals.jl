@@ -15,8 +15,8 @@ const SCALED = Ricci.Formula("y[s,f,b] := x[s,f,b] * scale")
 const POWERS = Ricci.Formula("y[s,f,b] := abs(x[s,f,b] * scale + tiny)^power")
 
 "A shorter window lies in the middle of the frame."
-function whole_window(window, n_fft::Int, T::Type)
-    window === nothing && return ones(real(T), n_fft)
+function whole_window(window, n_fft::Int, x::AbstractTensor)
+    window === nothing && return Ricci.to(ones(real(eltype(x)), n_fft), device(x))
     spare = n_fft - length(window)
     0 <= spare < n_fft ||
         throw(ArgumentError("the window has $(length(window)) samples, but n_fft is $n_fft"))
@@ -28,7 +28,7 @@ function NNlib.stft(x::AbstractTensor; n_fft::Int, hop_length::Int=n_fft ÷ 4, w
     signals = reshape(center ? NNlib.pad_reflect(x, n_fft ÷ 2; dims=1) : x, :, prod(size(x)[2:end]))
     0 < n_fft <= size(signals, 1) && hop_length > 0 ||
         throw(ArgumentError("$(size(signals, 1)) samples have no frames of $n_fft, $hop_length apart"))
-    frames = FRAMES((x=signals, w=whole_window(window, n_fft, eltype(x)), hop=hop_length))
+    frames = FRAMES((x=signals, w=whole_window(window, n_fft, x), hop=hop_length))
     transform = eltype(x) <: Complex ? :fft : :rfft
     y = Ricci.fourier(frames; transform, n=n_fft, ortho=normalized)
     return reshape(y, size(y, 1), size(y, 2), size(x)[2:end]...)
@@ -42,7 +42,7 @@ function NNlib.istft(y::AbstractTensor; n_fft::Int, hop_length::Int=n_fft ÷ 4, 
         throw(ArgumentError("hop_length must be from 1 to n_fft, but is $hop_length"))
     parts = Ricci.fourier(reshape(y, size(y, 1), size(y, 2), :);
                           transform=return_complex ? :ifft : :irfft, n=n_fft, ortho=normalized)
-    frames = UNWINDOWED((x=parts, w=whole_window(window, n_fft, eltype(y))))
+    frames = UNWINDOWED((x=parts, w=whole_window(window, n_fft, y)))
     margin = center ? n_fft ÷ 2 : 0
     count = something(original_length, n_fft + hop_length * (size(y, 2) - 1) - 2margin)
     places = map(t -> t + max(cld(t - n_fft, hop_length), 0) * (n_fft - hop_length), margin .+ (1:count))

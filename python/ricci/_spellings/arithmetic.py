@@ -206,7 +206,7 @@ def tensordot(a: TensorLike, b: TensorLike, axes: int | Sequence[Ints] = 2) -> T
 def cdist(
     x1: TensorLike, x2: TensorLike, p: float = 2.0, compute_mode: str | None = None
 ) -> Tensor:
-    """The distance of each row of `x1` from each of `x2`. It always subtracts them, and so is exact."""
+    """The distance of each row of `x1` from each of `x2`. It always subtracts them."""
     return _native.cdist(x1, x2, p)
 
 

@@ -16,9 +16,9 @@ from ricci._typing import DeviceLike, DTypeLike, Ints, Number, TensorLike
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes", "broadcast_tensors",
     "broadcast_to", "cartesian_prod", "cat", "clone", "column_stack", "concat", "diagflat",
-    "diagonal", "dsplit", "dstack", "fill", "flip", "fliplr", "flipud", "hsplit", "hstack", "logspace",
-    "meshgrid", "movedim", "narrow", "permute", "ravel", "repeat", "reshape", "rot90", "select",
-    "split", "squeeze", "swapaxes", "t", "tensor_split", "transpose", "tril_indices",
+    "diagonal", "dsplit", "dstack", "fill", "flip", "fliplr", "flipud", "hsplit", "hstack",
+    "logspace", "meshgrid", "movedim", "narrow", "permute", "ravel", "repeat", "reshape", "rot90",
+    "select", "split", "squeeze", "swapaxes", "t", "tensor_split", "transpose", "tril_indices",
     "triu_indices", "unsqueeze", "vsplit", "vstack",
 ]
 # fmt: on
@@ -243,7 +243,7 @@ def split(
     """Views of one size, but for the last, or of the sizes in a list."""
     if axis is not None:
         raise Error(
-            "split: PyTorch's takes the sizes of the parts, but NumPy's takes their count or places\n"
+            "split: PyTorch's takes the sizes of the parts, but NumPy's their count or places\n"
             "  write dim= for this one, or use tensor_split or ricci.numpy.split"
         )
     cut = _native.split if _is_one(split_size_or_sections) else _core.split_with_sizes
@@ -283,7 +283,7 @@ def dsplit(x: TensorLike, indices_or_sections: Any) -> tuple[Tensor, ...]:
 
 @public
 def repeat(x: TensorLike, repeats: TensorLike, axis: int | None = None) -> Tensor:
-    """NumPy's: it repeats each element. The method of this name repeats the whole, as `tile` does."""
+    """NumPy's: it repeats each element. The method of this name repeats the whole."""
     if axis is None and isinstance(repeats, tuple):
         raise Error(
             "repeat: this function repeats each element, but the method repeats the whole\n"

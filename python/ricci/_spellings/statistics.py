@@ -114,7 +114,7 @@ def corrcoef(x: TensorLike) -> Tensor:
 def _median(op: str, x: TensorLike, dim: int | None, keepdim: bool, axis: None) -> Any:
     if axis is not None:
         raise Error(
-            f"{op}: PyTorch's gives the lower middle value and its index, but NumPy's the mean of two\n"
+            f"{op}: PyTorch's gives the lower middle value with its index, NumPy's a mean of two\n"
             f"  write dim= for this one, or use ricci.numpy.{op}"
         )
     if dim is None:

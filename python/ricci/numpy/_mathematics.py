@@ -19,8 +19,8 @@ __all__ = [
     "array_equal", "bitwise_invert", "bitwise_left_shift", "bitwise_right_shift", "clip",
     "conjugate", "convolve", "correlate", "cross", "degrees", "divmod", "dot", "fabs", "fix",
     "float_power", "gradient", "inner", "interp", "invert", "iscomplexobj", "matmul",
-    "matrix_transpose", "mod", "nan_to_num", "polyval", "power", "radians", "rint", "sign", "tensordot",
-    "true_divide", "vdot", "vecdot",
+    "matrix_transpose", "mod", "nan_to_num", "polyval", "power", "radians", "rint", "sign",
+    "tensordot", "true_divide", "vdot", "vecdot",
 ]
 # fmt: on
 
@@ -123,7 +123,8 @@ def convolve(a: TensorLike, v: TensorLike, mode: str = "full") -> Tensor:
     spans = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}
     if mode not in spans or m == 0:
         raise ArgumentValueError(
-            f'convolve: it takes vectors with elements, and the mode "full", "same" or "valid", not {mode!r}'
+            f'convolve: it takes vectors with elements, and the mode "full", "same" or "valid", '
+            f"not {mode!r}"
         )
     return _SLIDING(a=long, v=short, first=spans[mode][0], count=spans[mode][1])
 
@@ -154,7 +155,7 @@ def interp(
     at, places, values = (each * 1.0 for each in _native.together([x, xp, fp]))
     if places.shape != values.shape or places.ndim != 1 or places.size == 0:
         raise ArgumentValueError(
-            f"interp: xp and fp must be vectors of one length, not {places.shape} and {values.shape}"
+            f"interp: xp and fp must be vectors alike, not {places.shape} and {values.shape}"
         )
     after = _native.searchsorted(places, at, True)
     low, high = _core.relu(after - 1), _core.minimum(after, len(places) - 1)

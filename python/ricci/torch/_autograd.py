@@ -117,7 +117,7 @@ class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
         )
 
     @staticmethod
-    def jvp(ctx: Any, _step: None, *tangents: Any) -> tuple[Any, ...]:
+    def jvp(ctx: Any, _step: None, *tangents: Any) -> Any:
         recipe, floats, inexact, count = ctx.step
         varied = tuple(n for n, each in enumerate(tangents) if each is not None)
         if not varied or not inexact:
@@ -152,7 +152,7 @@ class _TransformedNode(_Derivatives):
 
     @staticmethod
     def forward(step: Any, *inputs: torch.Tensor) -> Any:
-        return _execute(*step, inputs)
+        return _execute(step[0], step[1], inputs)
 
     @staticmethod
     def setup_context(ctx: Any, arguments: Sequence[Any], outputs: Sequence[Any]) -> None:

@@ -50,7 +50,11 @@ def lower(node: Node, value_of: Callable[[Node], Any], site: Site) -> Any:
         function: Any = node.target
         return function(*args, **kwargs)
     kwargs = {name: each for name, each in kwargs.items() if name not in _IMPLIED}
-    return _typed(LOWERINGS[_packet(node)](site, *args, **kwargs), node.meta["val"])
+    value = LOWERINGS[_packet(node)](site, *args, **kwargs)
+    if _packet(node) is _aten._scaled_dot_product_flash_attention_for_cpu:
+        # PyTorch announces `f32` for the logsumexp, but its own is `f64` beside such inputs.
+        return value[0].astype(site.dtype), value[1]
+    return _typed(value, node.meta["val"])
 
 
 # The type, device and layout that PyTorch has worked out for the result say all that these do.

@@ -34,7 +34,7 @@ CPU = Device("cpu")
 
 # A lookup in a library goes on into those that it was linked with, and so finds PyTorch's OpenMP.
 _OPENMP = ctypes.cast(
-    getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None), ctypes.c_void_p
+    getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", 0), ctypes.c_void_p
 ).value
 # Otherwise a device would end with each last result, and give up its pool. PyTorch never destroys a
 # stream of its own.

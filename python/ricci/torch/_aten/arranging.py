@@ -24,7 +24,7 @@ def _view(site: Site, x: Tensor, shape: Sequence[int]) -> Tensor:
     return x.reshape(shape)
 
 
-for _name, _function in {
+_VIEWS: dict[str, Any] = {
     "alias detach": lambda x: x,
     "t": rc.t,
     "transpose": rc.transpose,
@@ -40,7 +40,8 @@ for _name, _function in {
     "unbind": rc.unbind,
     "sym_size": lambda x, dim: x.shape[dim],
     "sym_numel": lambda x: x.size,
-}.items():
+}
+for _name, _function in _VIEWS.items():
     plain(_name, _function, is_view=True)
 
 plain("flip", lambda x, dims: x.flip(dims).copy())

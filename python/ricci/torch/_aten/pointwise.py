@@ -148,7 +148,13 @@ lowers("full_like")(lambda site, x, value: _full(site, x.shape, value))
 lowers("new_empty new_zeros")(lambda site, x, shape: _full(site, shape, 0))
 lowers("new_ones")(lambda site, x, shape: _full(site, shape, 1))
 lowers("new_full")(lambda site, x, shape, value: _full(site, shape, value))
-lowers("arange")(lambda site, *ends: rc.arange(*ends, dtype=site.dtype, device=site.device))
+
+
+@lowers("arange")
+def _arange(site: Site, start: Any, stop: Any = None, step: Any = 1) -> Tensor:
+    require(rc.is_float(site.dtype) or not any(isinstance(x, float) for x in (start, stop, step)))
+    return rc.arange(start, stop, step, site.dtype, site.device)
+
 
 lowers("rand")(lambda site, shape: rc.random.uniform(site.draw_key(), shape, site.dtype))
 lowers("randn")(lambda site, shape: rc.random.normal(site.draw_key(), shape, site.dtype))

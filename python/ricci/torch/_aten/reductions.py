@@ -92,9 +92,10 @@ plain("mm bmm mv dot", lambda a, b: rc.matmul(a, b))
 def _add_product(
     site: Site, x: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
 ) -> Tensor:
-    if alpha == beta == 1 and x.shape == b.shape[1:] and b.ndim == 2 and rc.is_float(x.dtype):
+    require(rc.is_float(x.dtype))
+    if alpha == beta == 1 and x.shape == b.shape[1:] and b.ndim == 2:
         return functional.linear(a, b.T, x)
-    product = widened(a @ b) * alpha
+    product: Tensor = widened(a @ b) * alpha
     return product if beta == 0 else product + widened(x) * beta
 
 
