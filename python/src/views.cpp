@@ -29,8 +29,7 @@ Key to_key(const Tensor& self, nb::handle key, bool is_write) {
   if (key.is_none()) return NewAxis{};
   if (key.is(Py_Ellipsis)) return Ellipsis{};
   if (PySlice_Check(key.ptr())) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(key.ptr());
-    return to_slice(slice->start, slice->stop, slice->step);
+    return to_slice(key.attr("start"), key.attr("stop"), key.attr("step"));
   }
   if (const Tensor* tensor = tensor_in(key)) {
     if (tensor->device() == self.device() || tensor->ndim() > 0) return *tensor;
