@@ -32,10 +32,9 @@ void raise_as(const char* kind, const char* message, const void* culprit = nullp
 void refuse_type(std::string_view expected, nb::handle given) {
   // What is wrong with such a number is that it has no value yet, which reading it says.
   if (const std::optional<Tensor> number = traced_number_in(given)) number->item();
-  ArgumentTypeError error("expected " + std::string(expected) + ", but got a value of type " +
-                          type_of(given).name);
-  error.culprit = given.ptr();
-  throw error;
+  throw ArgumentTypeError(
+      "expected " + std::string(expected) + ", but got a value of type " + type_of(given).name,
+      given.ptr());
 }
 
 std::string message_of(const nb::python_error& error) { return nb::str(error.value()).c_str(); }

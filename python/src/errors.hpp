@@ -15,9 +15,10 @@ namespace nb = nanobind;
 
 // Python's protocols look for these kinds among the exceptions of its own.
 struct ArgumentTypeError : Error {
-  using Error::Error;
+  explicit ArgumentTypeError(const std::string& message, const void* culprit = nullptr)
+      : Error(message), culprit(culprit) {}
   /// The address of the value that was refused, by which a function finds which argument it was.
-  const void* culprit = nullptr;
+  const void* culprit;
 };
 struct IndexingError : Error {
   using Error::Error;
