@@ -45,7 +45,7 @@ for each in "$@"; do install_and_use "$each" wheels/*.whl; done
 echo "C++ against the wheel's headers and library"
 cmake -S "$source/examples" -B examples -Dricci_DIR="$(env/bin/ricci --cmake-dir)" >/dev/null
 cmake --build examples --target stencil >/dev/null
-env/bin/ricci run 'y[n,i,j] := u8(i * j) (n in 0:4, i in 0:28, j in 0:28)' -o images.npy
+env/bin/ricci run 'y[n,i,j] := u8(i * j) (n in 0:144, i in 0:28, j in 0:28)' -o images.npy
 examples/stencil images.npy edges.png
 
 echo "From a git URL"
