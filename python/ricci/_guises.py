@@ -24,7 +24,7 @@ def refuse_tracers(torch: Any) -> None:
     ):
         raise Error(
             "PyTorch is tracing, as make_fx, linearize and export do, and cannot see into Ricci\n"
-            "  use torch.compile, torch.func.jvp or torch.func.vjp"
+            "  use ricci.torch.Formula"
         )
 
 

@@ -178,17 +178,18 @@ def test_lazy_views_of_pytorch_give_their_values():
 
 
 @pytest.mark.peers
-def test_pytorchs_tracers_are_refused():
+def test_pytorchs_tracers_see_a_formula_or_are_refused():
     import torch
     from torch.fx.experimental.proxy_tensor import make_fx
 
     import ricci.torch
 
     square, x = ricci.torch.Formula("y[i] := x[i]^2"), torch.ones(2)
+    assert torch.func.linearize(lambda x: square(x=x), x)[1](3 * x).tolist() == [6, 6]
+    for pre_dispatch in (False, True):
+        graph = make_fx(lambda x: square(x=x), pre_dispatch=pre_dispatch)(x)
+        assert graph(3 * x).tolist() == [9, 9]
     for trace in (
-        lambda: torch.func.linearize(lambda x: square(x=x), x),
-        lambda: make_fx(lambda x: square(x=x))(x),
-        lambda: make_fx(lambda x: square(x=x), pre_dispatch=True)(x),
         lambda: make_fx(lambda x: torch.from_dlpack(rc.exp(x)))(x),
         lambda: torch.jit.trace(lambda x: torch.from_dlpack(rc.exp(x)), x),
     ):

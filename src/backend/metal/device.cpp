@@ -141,7 +141,10 @@ class MetalDevice final : public gpu::GpuDevice, public std::enable_shared_from_
   }
 
   void unwrap(Buffer buffer) noexcept override { free(buffer, 0); }
-  void* native(Buffer buffer) const override { return allocation_of(buffer).buffer.get(); }
+  void* native(Buffer buffer) const override {
+    // What `jit` traces has no memory yet.
+    return buffer.handle != nullptr ? allocation_of(buffer).buffer.get() : nullptr;
+  }
 
  private:
   struct Pipeline final : Kernel {
