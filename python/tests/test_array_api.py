@@ -64,11 +64,11 @@ def test_u64_uses_its_top_bit(call, device):
 
 @pytest.mark.parametrize("name", ["exp", "sinh", "cosh", "tanh", "asinh", "acos", "acosh", "atanh"])
 def test_complex_infinities_follow_c(name):
-    parts = [0.0, 0.5, np.inf, -np.inf, np.nan]
+    parts = [0.0, 0.5, -1e4, np.inf, -np.inf, np.nan]
     for z in itertools.starmap(complex, itertools.product(parts, parts)):
         try:
             expected = getattr(cmath, name)(z)
-        except ValueError:
+        except (OverflowError, ValueError):
             continue
         got = getattr(rnp, name)(np.array(z)).item()
         # Editions of C differ on the first, and leave signs beside a NaN open.

@@ -100,20 +100,20 @@ ExprPtr is_infinite(const Pair& z) {
 
 // Where an angle is infinite or NaN, the functions keep what holds for any angle, as C's do.
 
-ExprPtr outlasts(const ExprPtr& size, const ExprPtr& angle) {
-  return both(call(Op::IsNan, call(Op::Cos, angle)),
-              call(Op::Or, vanishes(size), call(Op::IsInf, size)));
+ExprPtr outlasts(const ExprPtr& size, const Pair& z) {
+  return both(call(Op::IsNan, call(Op::Cos, z.y)),
+              call(Op::Or, both(vanishes(z.x), vanishes(size)), call(Op::IsInf, z.x)));
 }
 
-/// `a·cos(angle) + b·sin(angle)·i`.
-Pair waves(const ExprPtr& a, const ExprPtr& b, const ExprPtr& angle) {
-  return {choose(outlasts(a, angle), a, a * call(Op::Cos, angle)),
-          choose(both(outlasts(b, angle), vanishes(b)), b, times(call(Op::Sin, angle), b))};
+/// `a·cos(y) + b·sin(y)·i`, where `a` and `b` are functions of x.
+Pair waves(const ExprPtr& a, const ExprPtr& b, const Pair& z) {
+  return {choose(outlasts(a, z), a, a * call(Op::Cos, z.y)),
+          choose(both(outlasts(b, z), vanishes(b)), b, times(call(Op::Sin, z.y), b))};
 }
 
 Pair exponential(const Pair& z) {
   const ExprPtr size = call(Op::Exp, z.x);
-  return waves(size, size, z.y);
+  return waves(size, size, z);
 }
 
 Pair logarithm(const Pair& z) { return {call(Op::Log, z.radius()), call(Op::Atan2, z.y, z.x)}; }
@@ -128,12 +128,12 @@ Pair exponential_less_1(const Pair& z) {
   const ExprPtr half = call(Op::Sin, 0.5 * z.y);
   const ExprPtr rise = call(Op::Expm1, z.x);
   return {
-      choose(outlasts(call(Op::Exp, z.x), z.y), rise, rise * call(Op::Cos, z.y) - 2 * half * half),
+      choose(outlasts(call(Op::Exp, z.x), z), rise, rise * call(Op::Cos, z.y) - 2 * half * half),
       exponential(z).y};
 }
 
 Pair hyperbolic(Op own, Op other, const Pair& z) {
-  return waves(call(own, z.x), call(other, z.x), z.y);
+  return waves(call(own, z.x), call(other, z.x), z);
 }
 
 Pair hyperbolic_tangent(const Pair& z) {
@@ -146,7 +146,7 @@ Pair hyperbolic_tangent(const Pair& z) {
   const ExprPtr decay = call(Op::Exp, 2 * (call(Op::Abs, x) - call(Op::Abs, z.x)));
   const Pair value = {rise * call(Op::Cosh, x) / divisor,
                       times(call(Op::Sin, z.y) * wave, decay / divisor)};
-  return {choose(outlasts(z.x, z.y), call(Op::Sign, z.x), value.x),
+  return {choose(outlasts(z.x, z), call(Op::Sign, z.x), value.x),
           choose(call(Op::IsInf, z.x), like(x, 0), value.y)};
 }
 
