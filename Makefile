@@ -184,7 +184,8 @@ test-build: needs-build needs-test needs-data $(VENV)/.installed $(OUT)/nvidia/.
 
 peers: $(VENV)/.installed
 	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest pytest expecttest einops
-	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest --no-deps scikit-learn joblib narwhals threadpoolctl
+	$(VENV)/pip install --quiet --upgrade --target $(BUILD)/pytest --no-deps scikit-learn cloudpickle \
+	  joblib narwhals threadpoolctl
 	$(VENV)/python -c 'from bench.environment import peers_python; print(peers_python())' \
 	  >$(BUILD)/peers.log
 

@@ -127,9 +127,9 @@ Pair logarithm_of_1_plus(const Pair& z) {
 Pair exponential_less_1(const Pair& z) {
   const ExprPtr half = call(Op::Sin, 0.5 * z.y);
   const ExprPtr rise = call(Op::Expm1, z.x);
-  return {
-      choose(outlasts(call(Op::Exp, z.x), z), rise, rise * call(Op::Cos, z.y) - 2 * half * half),
-      exponential(z).y};
+  return {choose(outlasts(call(Op::Exp, z.x), z), rise,
+                 rise * call(Op::Cos, z.y) + (like(half, 0) - 2 * half * half)),
+          exponential(z).y};
 }
 
 Pair hyperbolic(Op own, Op other, const Pair& z) {
