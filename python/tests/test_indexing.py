@@ -71,8 +71,9 @@ def test_the_last_of_repeated_places_wins():
 @pytest.mark.parametrize("key", [[0, 3], [-4], (0, [2]), np.ones(2, bool), [0.5]])
 def test_a_bad_index_is_refused_and_writes_nothing(key):
     x = rc.ones((3, 2))
-    with pytest.raises(rc.Error):
+    with pytest.raises(rc.Error) as refusal:
         x[key].tolist()
+    assert "pad(" not in str(refusal.value)
     with pytest.raises(rc.Error):
         x[key] = 0
     assert x.sum() == 6

@@ -25,7 +25,9 @@ std::shared_ptr<const Formula> cached_formula(std::string_view op, const std::st
 }  // namespace
 
 void refuse_as(std::string_view op, const Error& error) {
-  fail("{}: {}", op, notation::without_echo(error.what()));
+  const std::string message = notation::without_echo(error.what());
+  // The caller of an op cannot follow advice on its formula's subscripts.
+  fail("{}: {}", op, message.substr(0, message.find("\n  to read 0 outside")));
 }
 
 Formula formula_by_position(std::string_view text) {
