@@ -197,13 +197,14 @@ def samples_of(torch, op, dtype):
         return []
     is_traced = op.supports_autograd and dtype.is_floating_point
     samples = list(op.sample_inputs("cpu", dtype, requires_grad=is_traced))
-    samples = [each for each in samples if not each.kwargs.get("dropout_p")]
     return samples[:: len(samples) // int(os.environ.get("RICCI_OP_SAMPLES", "3")) + 1]
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", ["float64", "int8", "uint8", "bool"])
-def test_pytorchs_samples_of_its_ops(torch, dtype):
+def test_pytorchs_samples_of_its_ops(torch, dtype, monkeypatch):
+    # Attention's samples have dropout.
+    monkeypatch.setattr(import_module("torch._inductor.config"), "fallback_random", True)
     table = import_module("torch.testing._internal.common_methods_invocations").op_db
     traced = [
         check_sample(torch, op, x)
