@@ -29,6 +29,10 @@ def transformed(
     return recipe.replace("\n\n", f"\n{words}\n\n", 1)
 
 
+def mapped(recipe: str, axes: Sequence[int | None]) -> str:
+    return transformed(recipe, "vmap", tuple(-1 if axis is None else axis for axis in axes))
+
+
 def last_transform(recipe: str) -> tuple[str, str, tuple[int, ...], tuple[int, ...]]:
     """Undoes `transformed`. The kind is empty for a plain formula."""
     header, _, text = recipe.partition("\n\n")

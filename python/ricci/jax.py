@@ -12,7 +12,15 @@ from jax.interpreters import ad, batching, mlir
 
 from ricci import _core
 from ricci._errors import ArgumentTypeError
-from ricci._recipes import header_of, last_transform, recipe_of, result_types, spread, transformed
+from ricci._recipes import (
+    header_of,
+    last_transform,
+    mapped,
+    recipe_of,
+    result_types,
+    spread,
+    transformed,
+)
 
 __all__ = ["Formula"]
 
@@ -71,8 +79,7 @@ def _pull_back(cotangents: Sequence[Any], *inputs: Any, recipe: str) -> list[Any
 
 
 def _map_over(arrays: Sequence[Any], axes: Sequence[int | None], recipe: str) -> Any:
-    derived = transformed(recipe, "vmap", tuple(-1 if axis is None else axis for axis in axes))
-    results = _step.bind(*arrays, recipe=derived)
+    results = _step.bind(*arrays, recipe=mapped(recipe, axes))
     return results, [0] * len(results)
 
 

@@ -33,4 +33,11 @@ class Callback {
   std::shared_ptr<PyObject> function_;
 };
 
+/// The flat inputs or results of a program, among which numbers stay numbers.
+inline std::vector<Operand> to_operand_list(nb::handle values) {
+  std::vector<Operand> operands;
+  for (const nb::handle value : values) operands.push_back(to_operand(value));
+  return operands;
+}
+
 }  // namespace ricci::python

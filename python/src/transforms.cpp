@@ -9,12 +9,6 @@
 namespace ricci::python {
 namespace {
 
-std::vector<Operand> to_operand_list(nb::handle values) {
-  std::vector<Operand> operands;
-  for (const nb::handle value : values) operands.push_back(to_operand(value));
-  return operands;
-}
-
 /// The function gives its outputs and a note. The caller keeps it alive.
 Programs::Body to_body(nb::handle function) {
   return [function](const Tensors& inputs) {

@@ -14,7 +14,7 @@ from torch.autograd import forward_ad
 
 from ricci import _core
 from ricci._core import Tensor
-from ricci._recipes import last_transform, spread, transformed
+from ricci._recipes import last_transform, mapped, spread, transformed
 from ricci.torch import _op
 from ricci.torch._sharing import borrow, export, threads
 
@@ -161,7 +161,7 @@ class _TransformedNode(_Derivatives):
 
     @staticmethod
     def vmap(info: Any, axes: Sequence[Any], step: Any, *inputs: Any) -> Any:
-        outputs = apply(_op.mapped(step[0], axes[1:]), step[1], inputs)
+        outputs = apply(mapped(step[0], axes[1:]), step[1], inputs)
         return outputs, (0,) * len(outputs)
 
 

@@ -7,7 +7,7 @@ import torch
 
 from ricci import _core
 from ricci._errors import Error
-from ricci._recipes import spread, transformed
+from ricci._recipes import mapped, spread, transformed
 from ricci.torch._shapes import empty_results
 from ricci.torch._sharing import DTYPES, export, lend, threads
 
@@ -40,10 +40,6 @@ def run(
 
 def inexact_places(tensors: Sequence[torch.Tensor]) -> tuple[int, ...]:
     return tuple([n for n, x in enumerate(tensors) if x.is_floating_point() or x.is_complex()])
-
-
-def mapped(recipe: str, axes: Sequence[int | None]) -> str:
-    return transformed(recipe, "vmap", tuple(-1 if axis is None else axis for axis in axes))
 
 
 def _fake(recipe: str, tensors: Sequence[torch.Tensor], floats: Any) -> list[torch.Tensor]:

@@ -1,5 +1,6 @@
 // What ricci.torch and ricci.jax need of the extension.
 #include "binding.hpp"
+#include "callback.hpp"
 #include "hosts/step.hpp"
 #include "hosts/xla.hpp"
 #include "ricci/foreign.hpp"
@@ -15,14 +16,8 @@ struct Threads {
       : count(to_int(pair[0])), runtime(PyLong_AsVoidPtr(nb::object(pair[1]).ptr())) {}
 };
 
-std::vector<Operand> to_inputs(nb::handle values) {
-  std::vector<Operand> inputs;
-  for (const nb::handle value : values) inputs.push_back(to_operand(value));
-  return inputs;
-}
-
 nb::object run_step(std::string_view recipe, nb::handle values, nb::handle given) {
-  const std::vector<Operand> inputs = to_inputs(values);
+  const std::vector<Operand> inputs = to_operand_list(values);
   const Threads threads(given);
   Tensors results;
   without_gil([&] {
@@ -33,7 +28,7 @@ nb::object run_step(std::string_view recipe, nb::handle values, nb::handle given
 }
 
 nb::object result_types(std::string_view recipe, nb::handle values) {
-  const std::vector<Operand> inputs = to_inputs(values);
+  const std::vector<Operand> inputs = to_operand_list(values);
   nb::list types;
   for (const auto& [dtype, shape] :
        without_gil([&] { return Step::of(recipe)->result_types(inputs); }))
