@@ -132,6 +132,7 @@ Adjoint pull_back(const ir::Expr& node, int operand, const ExprPtr& result,
     case Op::Real:
       return {call(Op::Complex, upstream, like(upstream, 0))};
     case Op::Imag:
+    case Op::Dot:
       return {call(Op::Complex, like(upstream, 0), upstream)};
     case Op::Select:
       return {upstream, operand == 1 ? operands[0] : call(Op::Not, operands[0])};

@@ -79,6 +79,9 @@ enum class Op : std::uint8_t {
   Erf, Erfc, Erfcx, Erfinv, Hypot, CopySign, Sigmoid, Softplus, Gelu, Silu,
   // From two floats to a complex number, and back. See complex.hpp for all else on those.
   Complex, Real, Imag,
+  // Two I32 words, each of which holds several elements, to the sum of their products. Only the
+  // planner makes it, as the body of a sum; `id` is the `plan::Factor` of the elements.
+  Dot,
 };
 // clang-format on
 

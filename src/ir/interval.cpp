@@ -88,6 +88,8 @@ class Bounds {
         return hull(values_of(expr.dtype), operand(0));
       case Op::Cast:
         return values_of(expr.dtype).contains(operand(0)) ? operand(0) : values_of(expr.dtype);
+      case Op::Dot:
+        return {-std::get<std::int64_t>(expr.value), std::get<std::int64_t>(expr.value)};
       case Op::Select:
         return hull(operand(1), operand(2));
       default:

@@ -21,11 +21,11 @@ constexpr std::string_view kOperations[] = {
     "/", "fma", "floor", "ceil", "round", "trunc", "sqrt", "rsqrt", "cbrt", "exp", "exp2", "expm1",
     "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "atan2",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfcx", "erfinv", "hypot",
-    "copysign", "sigmoid", "softplus", "gelu", "silu", "complex", "real", "imag",
+    "copysign", "sigmoid", "softplus", "gelu", "silu", "complex", "real", "imag", "dot",
 };
 // clang-format on
 static_assert(std::size(kOperations) ==
-              static_cast<int>(Op::Imag) - static_cast<int>(Op::Select) + 1);
+              static_cast<int>(Op::Dot) - static_cast<int>(Op::Select) + 1);
 
 constexpr std::string_view kReducers[] = {"+", "*",    "max",       "min",    "&",
                                           "|", "mean", "logsumexp", "argmax", "argmin"};
@@ -214,7 +214,8 @@ std::string to_string(const Statement& statement, const std::vector<TensorInfo>&
   }
   std::string text;
   if (statement.reducer != Reducer::Sum) text = fmt::format("({})", to_string(statement.reducer));
-  if (statement.sort()) text = statement.sort()->descending ? "(argkmax)" : "(argkmin)";
+  if (const Sort* sort = statement.sort())
+    text = fmt::format("({}k{})", sort->gives_values ? "" : "arg", sort->descending ? "max" : "min");
   append(text, " ", printer.print(statement.target));
   append(text, " ", to_string(statement.write));
   append(text, " ", printer.print(*statement.body));

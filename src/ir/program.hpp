@@ -95,6 +95,8 @@ struct Recurrence {};
 struct Sort {
   int index = 0;
   bool descending = false;
+  /// Set by the planner: the target gets the values themselves, and equal ones come in any order.
+  bool gives_values = false;
 };
 
 /// Work over the product of its indices. An index that is not in `target` is reduced.

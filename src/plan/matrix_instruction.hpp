@@ -1,4 +1,5 @@
-// Instructions in which the lanes of a warp together compute `sums += left × right`.
+// Instructions in which the lanes of a warp, or of a vector, together compute
+// `sums += left × right`.
 #pragma once
 
 #include <array>
@@ -7,12 +8,13 @@
 
 namespace ricci::plan {
 
-/// The type of both factors. The sums are F32.
-enum class Factor : std::uint8_t { F16, BF16, TF32 };
+/// The type of both factors, but for the last, whose left factor is a U8 and its right one an I8.
+/// The sums are F32 or I32.
+enum class Factor : std::uint8_t { F16, BF16, TF32, I16, I8, U8ByI8 };
 
 /// As PTX spells it.
 constexpr std::string_view name_of(Factor factor) {
-  return std::array{"f16", "bf16", "tf32"}.at(static_cast<int>(factor));
+  return std::array{"f16", "bf16", "tf32", "s16", "s8", "u8.s8"}.at(static_cast<int>(factor));
 }
 
 /// A place in a matrix. In either factor, `across` runs along the reduced index.
@@ -54,11 +56,20 @@ struct MatrixInstruction {
   Fragment sums;
 
   /// In a register of 32 bits.
-  constexpr int factors_per_word() const { return factor == Factor::TF32 ? 1 : 2; }
+  constexpr int factors_per_word() const {
+    return factor == Factor::TF32 ? 1 : factor >= Factor::I8 ? 4 : 2;
+  }
 };
 
-/// In every fragment so many lanes lie side by side, and so many below one another. A lane's sums
-/// come in runs of two.
+/// A CPU's: each lane multiplies the factors in one word by those in another, and adds them up.
+constexpr MatrixInstruction dot_product(Factor factor) {
+  MatrixInstruction instruction = {factor, 1, 1, 0, {}, {}, {}};
+  instruction.depth = instruction.factors_per_word();
+  return instruction;
+}
+
+/// In every fragment of a GPU so many lanes lie side by side, and so many below one another. A
+/// lane's sums come in runs of two.
 constexpr int kLanesAcross = 4;
 constexpr int kLanesDown = 8;
 constexpr int kSumsInRun = 2;

@@ -57,16 +57,24 @@ bool has_loops(const ir::Program& program) {
   return std::ranges::any_of(program.statements, &ir::Statement::recurs);
 }
 
+bool goes_in_order(const ir::Program& program) {
+  return std::ranges::any_of(program.statements, ir::goes_in_order);
+}
+
 constexpr auto kPasses = std::to_array<Pass>({
     {"lower_writes", lower_writes},
     {"drop_unused", for_any_target<ir::drop_unused>},
     {"run_checks_first", for_any_target<run_checks_first>},
+    {"sort_values", sort_values, goes_in_order},
     {"forward_pieces", for_any_target<forward_pieces>, has_calls},
     {"inline_statements", for_any_target<inline_statements>},
     {"inline_calls", for_any_target<inline_calls>, has_calls},
     {"follow_bands", follow_bands},
+    {"split_quotients", for_any_target<split_quotients>},
+    {"write_out_groups", write_out_groups},
     {"order_products", for_any_target<order_products>},
     {"hoist_invariants", for_any_target<hoist_invariants>},
+    {"split_positions", split_positions},
     {"absorb_calls", for_any_target<absorb_calls>, has_calls},
     {"separate_overlaps", for_any_target<separate_overlaps>},
     {"prepare_scans", prepare_scans, has_loops},
@@ -82,10 +90,6 @@ ir::Program run_passes(ir::Program program, const Target& target, const Watcher&
     watch(pass.name, program);
   }
   return program;
-}
-
-bool goes_in_order(const ir::Program& program) {
-  return std::ranges::any_of(program.statements, ir::goes_in_order);
 }
 
 /// A GPU may sort the points of a scatter, and scan the bounds of ranges.

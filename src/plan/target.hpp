@@ -7,6 +7,7 @@
 
 namespace ricci::plan {
 
+struct CpuCosts;
 struct GpuCosts;
 
 /// The limits of a GPU, whose threads run in groups that share a small memory.
@@ -47,8 +48,10 @@ struct Target {
   std::int64_t l2_bytes = 512 << 10;
   /// Shared.
   std::int64_t l3_bytes = 8 << 20;
+  /// Null for those that the library was built with.
+  const CpuCosts* costs = nullptr;
   GroupLimits group = {};
-  /// With them come `loop::Op::Vote`, `Factors` and `LoadFragments`.
+  /// The best first. On a GPU, with them come `loop::Op::Vote`, `Factors` and `LoadFragments`.
   std::span<const MatrixInstruction> matrices = {};
   /// Whether the caller lets products round their F32 factors to TF32.
   bool allows_tf32 = false;

@@ -97,6 +97,40 @@ LLVMValueRef scale(const Emitter& out, Element element, LLVMValueRef a, LLVMValu
   return out.call(out.declare_intrinsic(name, {}), std::span(arguments).first(bits == 512 ? 5 : 4));
 }
 
+/// The vectors fill a register, or half or a quarter of one.
+LLVMValueRef dot_product(const Emitter& out, plan::Factor factor, Type type,
+                         const std::array<LLVMValueRef, 3>& operands) {
+  using enum plan::Factor;
+  const auto [left, right, sums] = operands;
+  const auto call = [&](LLVMValueRef function, std::vector<LLVMValueRef> arguments) {
+    // The types in which these take their words differ among LLVM's versions.
+    for (unsigned n = 0; n < arguments.size(); ++n) {
+      arguments[n] =
+          LLVMBuildBitCast(out.builder(), arguments[n], LLVMTypeOf(LLVMGetParam(function, n)), "");
+    }
+    return out.call(function, arguments);
+  };
+  if (!out.host().is_x86) {
+    LLVMTypeRef factors = factor == BF16 ? LLVMVectorType(LLVMBFloatTypeInContext(out.context()), 8)
+                                         : out.type({Element::I8, 16});
+    const char* name = factor == BF16 ? "bfdot" : factor == I8 ? "sdot" : "usdot";
+    return call(out.declare_intrinsic(fmt::format("llvm.aarch64.neon.{}", name),
+                                      {out.type(type), factors}),
+                {sums, left, right});
+  }
+  const int bits = 32 * type.lanes;
+  if (factor != I16) {
+    const char* name = factor == BF16 ? "avx512bf16.dpbf16ps" : "avx512.vpdpbusd";
+    return call(out.declare_intrinsic(fmt::format("llvm.x86.{}.{}", name, bits), {}),
+                {sums, left, right});
+  }
+  // With VNNI, LLVM makes one instruction of this and the addition.
+  const char* name = bits == 128   ? "llvm.x86.sse2.pmadd.wd"
+                     : bits == 256 ? "llvm.x86.avx2.pmadd.wd"
+                                   : "llvm.x86.avx512.pmaddw.d.512";
+  return LLVMBuildAdd(out.builder(), sums, call(out.declare_intrinsic(name, {}), {left, right}), "");
+}
+
 LLVMValueRef float_operation(const Emitter& out, Op op, Element element,
                              const std::array<LLVMValueRef, 3>& operands) {
   const auto [a, b, c] = operands;
@@ -236,6 +270,8 @@ LLVMValueRef emit_arithmetic(const Emitter& out, const loop::Kernel& kernel,
       return LLVMBuildZExt(out.builder(), a, out.type(type), "");
     case Op::Bitcast:
       return LLVMBuildBitCast(out.builder(), a, out.type(type), "");
+    case Op::MatrixProduct:
+      return dot_product(out, static_cast<plan::Factor>(immediate), type, operands);
     case Op::Call:
       return call_by_lane(out, library_name(static_cast<loop::Function>(immediate), type.element),
                           type, a, b);

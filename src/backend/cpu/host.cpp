@@ -38,6 +38,14 @@ void cap_instruction_set(Host& host) {
   }
 }
 
+/// The part of the list that runs from the first instruction that the host has, up to one that it lacks.
+std::span<const plan::MatrixInstruction> dot_products(
+    std::span<const plan::MatrixInstruction> all, std::initializer_list<bool> is_present) {
+  const auto* first = std::ranges::find(is_present, true);
+  const auto* end = std::find(first, is_present.end(), false);
+  return all.subspan(first - is_present.begin(), end - first);
+}
+
 void describe_x86(Host& host) {
   plan::Target& target = host.target;
   host.is_x86 = true;
@@ -57,12 +65,23 @@ void describe_x86(Host& host) {
   } else {
     host.instruction_set = "SSE";
   }
+  using enum plan::Factor;
+  static constexpr std::array kAll = {dot_product(U8ByI8), dot_product(I16), dot_product(BF16)};
+  // Plain AVX has no integers in its wide registers. Only on Zen is the product of two pairs of
+  // BF16 known to be quicker than two multiply-adds.
+  target.matrices = dot_products(
+      kAll, {has(host, "avxvnni") || (target.has_masks && has(host, "avx512vnni")),
+             host.instruction_set != "AVX",
+             target.has_masks && has(host, "avx512bf16") && host.processor.starts_with("znver")});
 }
 
 void describe_arm(Host& host) {
   host.instruction_set = "NEON";
   host.converts_f16 = true;
   host.target.vector_registers = 32;
+  using enum plan::Factor;
+  static constexpr std::array kAll = {dot_product(U8ByI8), dot_product(I8), dot_product(BF16)};
+  host.target.matrices = dot_products(kAll, {has(host, "i8mm"), has(host, "dotprod"), has(host, "bf16")});
   // LLVM infers SVE from the processor's name, but a virtual machine may withhold it.
   if (!has(host, "sve")) host.features += host.features.empty() ? "-sve" : ",-sve";
 }

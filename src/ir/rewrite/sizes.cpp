@@ -75,7 +75,7 @@ class Fingerprint {
     add(statement.target);
     put(statement.write, statement.reducer, statement.kind.index(), statement.addresses_all,
         statement.has_fixed_order, statement.strip > 0);
-    if (statement.sort()) put(statement.sort()->index, statement.sort()->descending);
+    if (const Sort* sort = statement.sort()) put(sort->index, sort->descending, sort->gives_values);
   }
 
   std::string bytes_;

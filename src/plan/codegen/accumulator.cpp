@@ -7,6 +7,8 @@
 #include "ir/rewrite/walk.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/loop/scalar/operations.hpp"
+#include "plan/loop/scalar/dot.hpp"
+#include "plan/loop/scalar/floats.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -94,11 +96,10 @@ State Accumulator::add_exponentials(State state, std::span<const Value> values) 
 
 State Accumulator::add(State state, std::span<const Term> terms) const {
   std::vector<Value> values;
-  for (const auto& [raw, factor, mask, position] : terms) {
-    const Value value = convert(raw, value_);
+  for (const auto& [raw, factor, mask, position, words] : terms) {
+    const Value value = words ? raw : convert(raw, value_);
     if (factor) {
-      const bool fuses = builder_.target().has_fma;
-      const Value sum = fuses ? fma(value, factor, state.value) : state.value + value * factor;
+      const Value sum = words ? add_dot_product(*words, value, factor, state.value) : scalar::mul_add(value, factor, state.value);
       state.value = mask ? select(mask, sum, state.value) : sum;
     } else if (position) {
       const Value wins = mask ? beats(value, state.value) & mask : beats(value, state.value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <optional>
 
 #include "ir/program.hpp"
 #include "plan/loop/builder.hpp"
@@ -24,6 +25,8 @@ struct Term {
   Value mask = {};
   /// Under ArgMax and ArgMin.
   Value position = {};
+  /// Set where `value` and `factor` are words, each of several factors.
+  std::optional<Factor> words = {};
 };
 
 class Accumulator {

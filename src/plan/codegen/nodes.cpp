@@ -6,6 +6,7 @@
 
 #include "plan/loop/operators.hpp"
 #include "plan/loop/scalar/operations.hpp"
+#include "plan/loop/scalar/dot.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -69,6 +70,11 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
       value = arguments.builder().convert(loop::Op::ZeroExtend, value, Element::I64);
     const bool is_integer = operand->type == DType::I64;
     operands.push_back(is_integer ? convert(value, widths.of_operands(node)) : value);
+  }
+  if (node.op == Op::Dot) {
+    loop::Builder& builder = arguments.builder();
+    const Value zero = convert(builder.integer(0), widths.of(node));
+    return add_dot_product(static_cast<Factor>(node.id), operands[0], operands[1], zero, node.zero_wins);
   }
   const Value result = emit_operation(node.op, operands);
   if (!node.zero_wins || (hasty != nullptr && hasty->contains(&node))) return result;

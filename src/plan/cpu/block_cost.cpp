@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "plan/cpu/link_stages.hpp"
+#include "plan/cpu/costs.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -12,21 +13,20 @@ namespace {
 using Spread = BlockCost::Spread;
 using Region = BlockCost::Region;
 
-constexpr double kStageOverhead = 40;
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
-/// Cycles for each byte, and to start a run of bytes that the hardware has not seen coming.
 struct Source {
   double per_byte = 0;
   double per_run = 0;
 };
-constexpr Source kSecondCache = {0.02, 2};
-constexpr Source kLastCache = {0.06, 30};
-constexpr Source kMemory = {0.15, 100};
 
 Source source_of(double bytes, const Target& target) {
-  if (2 * bytes <= static_cast<double>(target.l2_bytes)) return kSecondCache;
-  return 4 * bytes <= static_cast<double>(target.l3_bytes) ? kLastCache : kMemory;
+  const CpuCosts& costs = costs_of(target);
+  if (2 * bytes <= static_cast<double>(target.l2_bytes))
+    return {costs.second_cache_byte, costs.second_cache_run};
+  if (4 * bytes <= static_cast<double>(target.l3_bytes))
+    return {costs.last_cache_byte, costs.last_cache_run};
+  return {costs.memory_byte, costs.memory_run};
 }
 
 void widen(Spread& spread, const Reach& reach, double factor) {
@@ -124,7 +124,7 @@ void BlockCost::add_work(int number, const std::vector<Reach>& reaches) {
   work_.push_back(std::move(region));
   if (stage.parent != number_ || stage.is_stored) return;
   // A rider's sums go out to memory, and are read back.
-  if (stage.rides()) held.cycles_per_point = 8 * kMemory.per_byte;
+  if (stage.rides()) held.cycles_per_point = 8 * costs_of(target_).memory_byte;
   held.element_bytes = std::max(size_of(nest_.tensors[stage.statement.target.tensor].dtype), 4);
   for (const ir::ExprPtr& read : reads_of(stage_.statement)) {
     if (read->access.tensor == stage.statement.target.tensor)
@@ -195,7 +195,8 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
     return region.level == Level::Block ? blocks : blocks * slices;
   };
 
-  const double room = static_cast<double>(target_.l2_bytes) / 2;
+  const CpuCosts& costs = costs_of(target_);
+  const double room = static_cast<double>(target_.l2_bytes) * costs.cache_share;
   double total = 0;
   // The bytes that should stay in the cache, and how many are read again if they do not.
   double resident = 0;
@@ -203,7 +204,7 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
   // Those that one stage leaves for the next.
   double handed_on = 0;
   if (slices > 1) {
-    const double per_element = stage_.tile.lanes_reduce ? 20 : 3.0 / stage_.tile.lanes;
+    const double per_element = stage_.tile.lanes_reduce ? costs.carried_lanes : costs.carried_vector / stage_.tile.lanes;
     total += blocks * slices * elements * per_element;
     resident = elements * 4;
     revisited = blocks * slices * resident * 2;
@@ -211,7 +212,7 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
   double scratch = resident;
   for (const Region& region : work_) {
     const double points = points_of(region, lengths);
-    total += times(region) * (points * region.cycles_per_point + kStageOverhead);
+    total += times(region) * (points * region.cycles_per_point + costs.stage);
     if (region.element_bytes == 0) continue;
     scratch += points * region.element_bytes;
     resident += points * region.element_bytes;
@@ -239,8 +240,8 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
   }
   if (resident > static_cast<double>(target_.l1_bytes)) {
     // The next block is prefetched meanwhile, and needs room too.
-    total += revisited * 0.002 +
-             handed_on * kSecondCache.per_byte * (1 + 2 * std::min(resident / room, 1.0));
+    total += revisited * costs.revisited_byte +
+             handed_on * costs.second_cache_byte * (1 + 2 * std::min(resident / room, 1.0));
   }
   // The scratch budget: more is only worth it where nothing else will do.
   return total * std::max(1.0, std::sqrt(scratch / (2 * room)));

@@ -9,14 +9,10 @@
 #include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/tile_cost.hpp"
 #include "plan/passes/share_updates.hpp"
+#include "plan/cpu/costs.hpp"
 
 namespace ricci::plan {
 namespace {
-
-// In cycles.
-constexpr double kLaunch = 1000;
-constexpr double kWake = 8000;
-constexpr double kTask = 150;
 
 /// Raises the parent's units until each of its pieces gives the child a whole unit to compute.
 void make_room(Stage& parent, const Stage& child) {
@@ -81,6 +77,7 @@ class Descent {
         is_root_(number == nest.root() && !nest.sweep),
         split_(is_root_ ? splittable_index(nest) : -1),
         cores_(target.cores),
+        costs_(costs_of(target)),
         cost_(nest, number, target),
         least_(stage_.extents.size() + 1, 1),
         most_(least_) {
@@ -193,23 +190,23 @@ class Descent {
     for (const int index : stage_.kept) tasks *= pieces_[index];
     const double work = cost_.cycles(pieces_, lengths_, parts);
     if (!is_root_) return work;
-    if (tasks == 1) return kLaunch + work;
+    if (tasks == 1) return costs_.launch + work;
 
     double elements = 1;
     for (const int index : stage_.kept) elements *= static_cast<double>(stage_.extents[index]);
     // Each part is written, and then read by whichever core joins them.
-    const double second_launch = parts > 1 ? 4 * kLaunch + 2 * parts * elements : 0;
-    // Cores do not finish together, and the last task runs partly alone.
-    const double in_turn = std::ceil(tasks / cores_) + (cores_ > 1 ? 0.25 : 0);
+    const double second_launch = parts > 1 ? 4 * costs_.launch + 2 * parts * elements : 0;
+    const double in_turn = std::ceil(tasks / cores_) + (cores_ > 1 ? costs_.straggling : 0);
     // A split also takes memory and a second compilation, so it must win clearly.
-    const double margin = parts > 1 ? 1.02 : 1;
-    return margin * (kLaunch + kWake + second_launch + in_turn * (work / tasks + kTask));
+    const double margin = parts > 1 ? costs_.doubt_of_split : 1;
+    return margin * (costs_.launch + costs_.wake + second_launch + in_turn * (work / tasks + costs_.task));
   }
 
   const Stage& stage_;
   bool is_root_;
   int split_;
   int cores_;
+  const CpuCosts& costs_;
   BlockCost cost_;
   Dims least_;
   Dims most_;

@@ -14,17 +14,17 @@
 #include "plan/cpu/sweeps.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/cpu/costs.hpp"
 
 namespace ricci::plan {
 namespace {
 
 /// Cycles, and a charge for the memory that the kernels write.
-double cost_of(const std::vector<Nest>& nests) {
-  constexpr double kPerByte = 0.25;
+double cost_of(const std::vector<Nest>& nests, const Target& target) {
   double cost = 0;
   for (const Nest& nest : nests) {
     cost +=
-        nest.cycles + kPerByte * bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
+        nest.cycles + costs_of(target).written_byte * bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
   }
   return cost;
 }
@@ -47,7 +47,7 @@ std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) 
   if (stored.empty()) return nests;
   ir::Program lean = inline_maps(program, stored);
   std::vector<Nest> others = fuse(lean, target);
-  if (cost_of(others) > kMostSlower * cost_of(nests)) return nests;
+  if (cost_of(others, target) > kMostSlower * cost_of(nests, target)) return nests;
   program = std::move(lean);
   return others;
 }
@@ -77,7 +77,7 @@ std::vector<Nest> with_shared_tables(const ir::Program& program, std::vector<Nes
   others.push_back(std::move(shared->nest));
   std::ranges::move(with_shared_tables(shared->after, fuse(shared->after, target), target),
                     std::back_inserter(others));
-  return cost_of(others) < cost_of(nests) ? others : nests;
+  return cost_of(others, target) < cost_of(nests, target) ? others : nests;
 }
 
 Step step_of(const Nest& nest, const Target& target) {
@@ -113,22 +113,19 @@ void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<N
 
 Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& target,
                   Describe wanted) {
-  simple = flatten_maps(std::move(simple));
+  simple = pair_factors(flatten_maps(std::move(simple)), target);
   std::vector<Nest> fused = fuse_or_recompute(simple, target);
-  const auto take_if_under = [&](double share, std::optional<ir::Program> variant) {
+  const auto take_if_quicker = [&](double doubt, std::optional<ir::Program> variant) {
     if (!variant) return;
     std::vector<Nest> other = fuse_or_recompute(*variant, target);
-    if (cost_of(other) >= share * cost_of(fused)) return;
+    if (doubt * cost_of(other, target) >= cost_of(fused, target)) return;
     simple = std::move(*variant);
     fused = std::move(other);
   };
-  constexpr double kClearGain = 0.93;
-  constexpr double kSomeGain = 0.98;
-  // The estimate is kinder to nests of short loops than the processor is.
-  constexpr double kAboutEven = 1.1;
-  take_if_under(kClearGain, straighten_views(simple, target.l1_bytes));
-  take_if_under(kAboutEven, arrange_operands(simple, target.l1_bytes));
-  take_if_under(kSomeGain, lay_out_for_lanes(simple, fused));
+  const CpuCosts& costs = costs_of(target);
+  take_if_quicker(costs.doubt_of_straightening, straighten_views(simple, target.l1_bytes));
+  take_if_quicker(costs.doubt_of_arranging, arrange_operands(simple, target.l1_bytes));
+  take_if_quicker(costs.doubt_of_lane_layouts, lay_out_for_lanes(simple, fused));
   fused = with_shared_tables(simple, std::move(fused), target);
   Plan plan{simple.tensors};
   std::vector<Nest> nests;

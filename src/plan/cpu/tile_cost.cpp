@@ -1,5 +1,6 @@
 #include "plan/cpu/tile_cost.hpp"
 #include "plan/cpu/skipping.hpp"
+#include "plan/cpu/costs.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -12,25 +13,6 @@ using ir::contains;
 using ir::IndexSet;
 using ir::Reducer;
 
-// In load slots, of which a cycle has two.
-constexpr double kBroadcast = 0.6;
-constexpr double kUnaligned = 1.9;
-constexpr double kGatherPerLane = 2.5;
-constexpr double kFarStride = 3;
-constexpr double kEdgeTest = 4;
-// In cycles.
-constexpr double kLatency = 4;
-constexpr double kRoundOverhead = 0.5;
-constexpr double kTileOverhead = 2;
-constexpr double kLoopExit = 10;
-constexpr double kNarrowing = 6;
-constexpr double kMasking = 1.2;
-constexpr double kScatterPerLane = 2;
-constexpr double kFarScatterPerLane = 5;
-constexpr double kTurnedRun = 4;
-constexpr double kPackOverhead = 300;
-/// 3×3 over 64 channels on Zen 3: 21.6 ms with rows along the batch, and 20.2 along the width.
-constexpr double kRemoteWindows = 1.04;
 /// Bounds the error of an estimate of the points that a constraint leaves.
 constexpr double kLeastShare = 0.05;
 
@@ -65,7 +47,7 @@ double reducing_cost(const Workload& work, int batch) {
 class Estimate {
  public:
   Estimate(const Workload& work, const Tile& tile, const Target& target)
-      : work_(work), tile_(tile), target_(target), vector_(tile.vector_index()) {
+      : work_(work), tile_(tile), target_(target), costs_(costs_of(target)), vector_(tile.vector_index()) {
     for (const int index : ir::members(work.kept)) {
       tiles_ *= static_cast<double>(divide_up(work.stage.extents[index], tile.span(index)));
     }
@@ -95,11 +77,10 @@ class Estimate {
     }
     result.own_cycles =
         tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
-    if (has_remote_windows()) result.own_cycles *= kRemoteWindows;
+    if (has_remote_windows()) result.own_cycles *= costs_.remote_windows;
     // Of two tiles that are about as fast, the smaller compiles sooner.
-    constexpr double kPerInstruction = 0.0003;
     const double code = arithmetic + tile_.elements() * tile_.inner.copies;
-    result.cycles += result.own_cycles * (1 + kPerInstruction * code);
+    result.cycles += result.own_cycles * (1 + costs_.instruction * code);
     return result;
   }
 
@@ -158,21 +139,21 @@ class Estimate {
     const double terms = tile_.elements() * copies;
     const auto round = [&](double share, int batch, double steps) {
       const double work = share * (arithmetic + terms * reducing_cost(work_, batch));
-      return std::max({work / 2, share * loads / 2, steps * kLatency}) + 0.15 * share * loads +
-             kRoundOverhead;
+      return std::max({work / 2, share * loads / 2, steps * costs_.latency}) + costs_.slot_beside_arithmetic * share * loads +
+             costs_.round;
     };
-    const double unshared = tile_.window.terms.empty() ? 1 : 1.5;
-    const double masking = masked_ * (rounds_ * copies + leftover_) * kMasking * tile_.elements();
+    const double unshared = tile_.window.terms.empty() ? 1 : costs_.unshared_window;
+    const double masking = masked_ * (rounds_ * copies + leftover_) * costs_.masked_term * tile_.elements();
     return rounds_ * round(1, tile_.batch, copies / tile_.batch / tile_.chains) +
-           leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? 2 : 0)) +
-           loops_ * (is_narrowed_ ? kNarrowing : kRoundOverhead * 2) + masking +
-           (rounds_ > 16 ? kLoopExit : 0);
+           leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? costs_.masked_round : 0)) +
+           loops_ * (is_narrowed_ ? costs_.narrowed_loop : costs_.loop) + masking +
+           (rounds_ > 16 ? costs_.loop_exit : 0);
   }
 
   double store_cycles() const {
     const Use& target = work_.target;
     if (tile_.lanes_reduce || tile_.lanes == 1) return 1;
-    const double masking = is_masked() && !target_.has_masks ? 1.5 : 0;
+    const double masking = is_masked() && !target_.has_masks ? costs_.masked_store : 0;
     if (work_.chooses_layout) return masking + (target.strides[vector_] == 1 ? 1 : 1.2);
     const bool contiguous =
         std::abs(target.strides[vector_]) == 1 && !contains(target.irregular, vector_);
@@ -181,9 +162,9 @@ class Estimate {
                           tile_.column.span() * target.element_bytes <= kLineBytes &&
                           target.tensor_bytes > 4 * static_cast<double>(target_.l2_bytes) &&
                           std::abs(target.strides[tile_.row.index]) > 64;
-    if (contiguous) return (trickles ? 4 : 1) + masking;
+    if (contiguous) return (trickles ? costs_.trickling_store : 1) + masking;
     if (turns_stores(work_, tile_))
-      return std::log2(tile_.row.copies) + kTurnedRun * tile_.lanes / tile_.row.copies;
+      return std::log2(tile_.row.copies) + costs_.turned_run * tile_.lanes / tile_.row.copies;
     if (interleaves_stores(work_, tile_)) {
       const int run = std::min(tile_.choices[0].copies, tile_.lanes);
       const bool has_gaps = target.strides[vector_] != tile_.choices[0].copies;
@@ -193,12 +174,12 @@ class Estimate {
     const bool fills_lines = is_shuffled(target.strides[vector_]) || target.is_held ||
                              target.tensor_bytes <= static_cast<double>(target_.l2_bytes) ||
                              (tile_.row.copies > 1 && is_shuffled(target.strides[tile_.row.index]));
-    return (fills_lines ? kScatterPerLane : kFarScatterPerLane) * tile_.lanes;
+    return (fills_lines ? costs_.scatter_per_lane : costs_.far_scatter_per_lane) * tile_.lanes;
   }
 
   double final_cycles() const {
-    const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? 3 * std::log2(tile_.lanes) : 0);
-    return kTileOverhead + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
+    const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? costs_.lane_merge * std::log2(tile_.lanes) : 0);
+    return costs_.tile + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
                                                work_.final_instructions / 2 + store_cycles());
   }
 
@@ -231,12 +212,12 @@ class Estimate {
 
   /// Slots for one vector whose lanes are `stride` apart.
   double vector_slots(const Use& use, double stride, bool turns) const {
-    if (stride == 0) return kBroadcast;
-    const double whole = window_along(use, vector_) != nullptr ? kUnaligned : 1;
+    if (stride == 0) return costs_.broadcast;
+    const double whole = window_along(use, vector_) != nullptr ? costs_.unaligned : 1;
     if (std::abs(stride) == 1) return whole + (stride < 0 ? 1 : 0);
-    if (is_masked()) return kGatherPerLane * tile_.lanes;
+    if (is_masked()) return costs_.gather_per_lane * tile_.lanes;
     if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
-    if (!turns) return kGatherPerLane * tile_.lanes;
+    if (!turns) return costs_.gather_per_lane * tile_.lanes;
     const double runs = static_cast<double>(tile_.lanes) / tile_.row.copies;
     return 2 * runs * std::abs(use.strides[tile_.row.index]) + std::log2(tile_.row.copies);
   }
@@ -357,22 +338,22 @@ class Estimate {
   double direct_slots(const Use& use) const {
     const bool varies = contains(use.indices, vector_);
     const bool turns = can_transpose(tile_) && is_shuffled(use.strides[tile_.row.index]);
-    double slots = varies ? vector_slots(use, use.strides[vector_], turns) : kBroadcast;
-    if (contains(use.irregular, vector_)) slots = kGatherPerLane * tile_.lanes;
-    if (use.irregular != 0) slots += 2;
+    double slots = varies ? vector_slots(use, use.strides[vector_], turns) : costs_.broadcast;
+    if (contains(use.irregular, vector_)) slots = costs_.gather_per_lane * tile_.lanes;
+    if (use.irregular != 0) slots += costs_.irregular_address;
     if (tile_.row.copies > 1 && !varies && is_remote(use, tile_.row.index) &&
         (use.indices & work_.kept) != ir::only(tile_.row.index)) {
-      slots += 1;
+      slots += costs_.remote_rows;
     }
-    if (use.is_narrow) slots += varies ? 1 : 2;
+    if (use.is_narrow) slots += (varies ? 1 : 2) * costs_.widening;
     const bool is_read_again = tiles_ * (rounds_ + leftover_) * copies_of(tile_, use.indices) *
                                    (varies ? tile_.lanes : 1) >
                                2.5 * axis_points(use);
     // A vector that is read once takes short slices instead of a pack.
-    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += kFarStride;
-    if (!is_read_again && varies && opens_many_streams(use)) slots += 1;
-    if (crowds_one_set(use) || window_crowds_one_set(use)) slots += kFarStride;
-    const double at_edge = kEdgeTest + (gathers_edges(use) ? kGatherPerLane * tile_.lanes : 0);
+    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += costs_.far_stride;
+    if (!is_read_again && varies && opens_many_streams(use)) slots += costs_.many_streams;
+    if (crowds_one_set(use) || window_crowds_one_set(use)) slots += costs_.crowded_set;
+    const double at_edge = costs_.edge_test + (gathers_edges(use) ? costs_.gather_per_lane * tile_.lanes : 0);
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
   }
 
@@ -396,12 +377,12 @@ class Estimate {
   double cycles_to_pack(const Use& use, double elements) const {
     const int along = contains(use.indices, vector_) ? vector_ : tile_.inner.index;
     const bool is_regular = use.irregular == 0 || !contains(use.irregular, along);
-    double per_vector = kGatherPerLane * tile_.lanes / 2;
+    double per_vector = costs_.gather_per_lane * tile_.lanes / 2;
     if (use.irregular == 0 && std::ranges::any_of(use.strides, is_shuffled))
-      per_vector = is_remote(use, along) ? 24 : 6;
+      per_vector = is_remote(use, along) ? costs_.remote_turned_vector : costs_.turned_vector;
     if (is_regular && is_shuffled(use.strides[along]))
-      per_vector = 2 + std::abs(use.strides[along]);
-    return kPackOverhead + elements * (per_vector + edge_share(use) * kEdgeTest) / tile_.lanes;
+      per_vector = costs_.packed_vector + std::abs(use.strides[along]);
+    return costs_.pack + elements * (per_vector + edge_share(use) * costs_.edge_test) / tile_.lanes;
   }
 
   Choice best_way_to_read(const Use& use) const {
@@ -409,15 +390,15 @@ class Estimate {
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
     // A load is seldom the only limit, so a slot is worth less than half a cycle.
     const double cycles_per_slot =
-        0.35 * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
+        costs_.slot_saved * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
     const auto consider = [&](const Choice& choice) {
       const double saved = (best.slots - choice.slots) * cycles_per_slot;
       if (saved > choice.pack_cycles - best.pack_cycles) best = choice;
     };
     const bool varies = contains(use.indices, vector_);
     const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
-    consider({Packing::ByIndex, (varies ? 1 : kBroadcast) * copies_of(tile_, use.indices),
-              cycles_to_pack(use, points(use.indices)) + gathered * kGatherPerLane / 2});
+    consider({Packing::ByIndex, (varies ? 1 : costs_.broadcast) * copies_of(tile_, use.indices),
+              cycles_to_pack(use, points(use.indices)) + gathered * costs_.gather_per_lane / 2});
     if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
 
     double stride = 0;
@@ -440,6 +421,7 @@ class Estimate {
   const Workload& work_;
   const Tile& tile_;
   const Target& target_;
+  const CpuCosts& costs_;
   int vector_;
   double tiles_ = 1;
   /// For one tile: runs of the innermost loop, its unrolled rounds, and its single ones.

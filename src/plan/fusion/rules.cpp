@@ -16,25 +16,6 @@ constexpr std::size_t kMostRecomputations = 4;
 
 }  // namespace
 
-std::vector<bool> find_compared(const ir::Program& program) {
-  std::vector<bool> is_compared;
-  for (const ir::TensorInfo& tensor : program.tensors) is_compared.push_back(tensor.is_compared);
-  const auto mark = [&](const std::vector<ir::ExprPtr>& nodes) {
-    for (const ir::ExprPtr& node : nodes) {
-      if (node->op == ir::Op::Read) is_compared[node->access.tensor] = true;
-    }
-  };
-  for (auto each = program.statements.rbegin(); each != program.statements.rend(); ++each) {
-    const std::vector<ir::ExprPtr> nodes = nodes_of(*each);
-    if (is_compared[each->target.tensor]) mark(nodes);
-    for (const ir::ExprPtr& node : nodes) {
-      if (node->op == ir::Op::Equal && is_float(node->operands[0]->type))
-        mark(ir::nodes_of({node}));
-    }
-  }
-  return is_compared;
-}
-
 FusionRules::FusionRules(const ir::Program& program, double harmless_bytes)
     : program_(program),
       is_intermediate_(find_intermediates(program)),

@@ -8,9 +8,6 @@
 
 namespace ricci::plan {
 
-/// For each tensor, whether floats that come from it are tested for equality.
-std::vector<bool> find_compared(const ir::Program& program);
-
 /// Statements are named by their positions in the program, which must outlive this.
 class FusionRules {
  public:

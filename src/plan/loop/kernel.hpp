@@ -52,7 +52,7 @@ enum class Op : std::uint8_t {
   ZeroExtend,
   Bitcast,
   Call,        // the C library's `Function(immediate)`, lane by lane: for rare slow paths
-  // On a GPU. Every thread of a warp must reach the first five.
+  // On a GPU, where every thread of a warp must reach the first five. A CPU may have MatrixProduct.
   Exchange,             // the I32 of the lane whose number differs by the bits of `immediate`
   Vote,                 // whether a Bool holds in any lane
   MatrixProduct,        // left, right, sums; `immediate` is the `plan::Factor`

@@ -34,25 +34,6 @@ ExprPtr digit(ExprPtr number, std::int64_t stride, std::int64_t count, std::int6
   return stride * count < limit ? op(Op::Mod, number, size(count)) : number;
 }
 
-/// Puts expressions in the place of the indices that have one.
-ExprPtr with_values(const ExprPtr& expr, const std::vector<ExprPtr>& values) {
-  return rewrite(expr, [&](const ExprPtr&, const ExprPtr& node) -> ExprPtr {
-    if (node->op == Op::Index && values[node->id]) return values[node->id];
-    if (node->op != Op::Read) return node;
-    ir::Expr read = *node;
-    for (auto& [affine, general, edge] : read.access.subscripts) {
-      for (const auto& [index, coefficient] : affine.terms) {
-        if (!values[index]) continue;
-        const ExprPtr term =
-            coefficient == 1 ? values[index] : op(Op::Mul, values[index], literal(coefficient));
-        general = general ? op(Op::Add, general, term) : term;
-      }
-      std::erase_if(affine.terms, [&](const auto& term) { return bool(values[term.index]); });
-    }
-    return std::make_shared<const ir::Expr>(std::move(read));
-  });
-}
-
 Statement over_indices_of(const Statement& model) {
   Statement statement;
   statement.indices = model.indices;

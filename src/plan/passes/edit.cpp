@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 #include <utility>
+#include <ranges>
 
 #include "core/check.hpp"
 #include "ir/rewrite/rewrite.hpp"
@@ -98,6 +99,53 @@ ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access r
   return count;
 }
 
+ir::ExprPtr with_values(const ir::ExprPtr& expr, const std::vector<ir::ExprPtr>& values) {
+  return rewrite(expr, [&](const ir::ExprPtr&, const ir::ExprPtr& node) -> ir::ExprPtr {
+    if (node->op == Op::Index && values[node->id]) return values[node->id];
+    if (node->op != Op::Read) return node;
+    ir::Expr read = *node;
+    for (auto& [affine, general, edge] : read.access.subscripts) {
+      for (const auto& [index, coefficient] : affine.terms) {
+        if (!values[index]) continue;
+        const ir::ExprPtr term =
+            coefficient == 1 ? values[index] : ir::apply(Op::Mul, {values[index], ir::constant(coefficient, DType::I64)});
+        general = general ? ir::apply(Op::Add, {general, term}) : term;
+      }
+      std::erase_if(affine.terms, [&](const auto& term) { return bool(values[term.index]); });
+    }
+    return std::make_shared<const ir::Expr>(std::move(read));
+  });
+}
+
+Layout dense_like(Dims shape, const Dims& strides) {
+  Layout layout = dense_layout(std::move(shape));
+  std::vector<int> axes = ir::members(ir::only(layout.rank()) - 1);
+  std::ranges::stable_sort(axes, std::greater(), [&](int axis) { return std::abs(strides[axis]); });
+  std::int64_t stride = 1;
+  for (const int axis : axes | std::views::reverse)
+    layout.strides[axis] = std::exchange(stride, stride * layout.shape[axis]);
+  return layout;
+}
+
+std::vector<bool> find_compared(const ir::Program& program) {
+  std::vector<bool> is_compared;
+  for (const ir::TensorInfo& tensor : program.tensors) is_compared.push_back(tensor.is_compared);
+  const auto mark = [&](const std::vector<ir::ExprPtr>& nodes) {
+    for (const ir::ExprPtr& node : nodes) {
+      if (node->op == ir::Op::Read) is_compared[node->access.tensor] = true;
+    }
+  };
+  for (auto each = program.statements.rbegin(); each != program.statements.rend(); ++each) {
+    const std::vector<ir::ExprPtr> nodes = nodes_of(*each);
+    if (is_compared[each->target.tensor]) mark(nodes);
+    for (const ir::ExprPtr& node : nodes) {
+      if (node->op == ir::Op::Equal && is_float(node->operands[0]->type))
+        mark(ir::nodes_of({node}));
+    }
+  }
+  return is_compared;
+}
+
 ir::ExprPtr combine(Reducer reducer, ir::ExprPtr a, ir::ExprPtr b) {
   if (reducer == Reducer::Sum && b->op == Op::Mul && is_float(b->type)) {
     return ir::apply(Op::Fma, {b->operands[0], b->operands[1], std::move(a)}, b->zero_wins);
@@ -115,11 +163,11 @@ bool rounds_by_order(const ir::Statement& statement) {
 
 bool fuses_product(const ir::Statement& statement) {
   return reduces(statement) && statement.reducer == ir::Reducer::Sum &&
-         statement.body->op == ir::Op::Mul && is_float(statement.body->type);
+         ((statement.body->op == Op::Mul && is_float(statement.body->type)) || statement.body->op == Op::Dot);
 }
 
 int node_cost(const ir::Expr& node) {
-  if (node.op == Op::Cast || node.op == Op::Index) return 1;
+  if (node.op == Op::Cast || node.op == Op::Index || node.op == Op::Dot) return 1;
   if (node.op < Op::Select) return 0;
   return operation_cost(node.op, node.operands.back()->type);
 }

@@ -41,6 +41,15 @@ double reuse_of(const ir::Statement& statement, const ir::Access& access);
 ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access row,
                         const ir::ExprPtr& key);
 
+/// Puts expressions in the place of the indices that have one.
+ir::ExprPtr with_values(const ir::ExprPtr& expr, const std::vector<ir::ExprPtr>& values);
+
+/// Has the axes in the order of these strides.
+Layout dense_like(Dims shape, const Dims& strides);
+
+/// For each tensor, whether floats that come from it are tested for equality.
+std::vector<bool> find_compared(const ir::Program& program);
+
 /// `a` and `b` reduced by Sum, Product, Max, Min, All or Any.
 ir::ExprPtr combine(ir::Reducer reducer, ir::ExprPtr a, ir::ExprPtr b);
 

@@ -112,7 +112,7 @@ ir::Program follow_bands(ir::Program program, const Target& target) {
         // A table that is read through padding could not be held a piece at a time.
         if ((named & indices_of(band->first)) != 0)
           return bool(is_intermediate[read->access.tensor]);
-        return !target.matrices.empty() && band->width >= kMatrixDepth &&
+        return target.is_gpu() && !target.matrices.empty() && band->width >= kMatrixDepth &&
                (named & kept_indices(statement)) != 0;
       };
       if (std::ranges::any_of(reads_of(statement), is_better_tiled)) break;

@@ -23,11 +23,15 @@ ir::Program lower_complex(ir::Program program);
 ir::Program lower_writes(ir::Program program, const Target& target);
 
 ir::Program run_checks_first(ir::Program program);
+ir::Program sort_values(ir::Program program, const Target& target);
 ir::Program forward_pieces(ir::Program program);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);
 ir::Program follow_bands(ir::Program program, const Target& target);
+ir::Program split_quotients(ir::Program program);
+ir::Program write_out_groups(ir::Program program, const Target& target);
+ir::Program split_positions(ir::Program program, const Target& target);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
 ir::Program separate_overlaps(ir::Program program);
@@ -47,6 +51,9 @@ ir::Program absorb_calls(ir::Program program);
 
 /// Gives a program that is all maps over dense tensors one index for each statement.
 ir::Program flatten_maps(ir::Program program);
+
+/// Has products of narrow types use the CPU's instructions for several factors in a word.
+ir::Program pair_factors(ir::Program program, const Target& target);
 
 /// Rounds the factors of large products to BF16, where the program's floats all have that type.
 ir::Program round_factors(ir::Program program);

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cstdio>
 #include <utility>
+#include <sstream>
+#include <bit>
+#include <cstdlib>
 
 #include "backend/settings.hpp"
 #include "core/check.hpp"
 #include "core/lazy.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/execute/bounded_cache.hpp"
+#include "plan/cpu/costs.hpp"
 
 namespace ricci::runtime {
 namespace {
@@ -18,6 +22,22 @@ BoundedCache<backend::Kernel>& kernels() {
   using Cache = BoundedCache<backend::Kernel>;
   static constinit Lazy<Cache> cache;
   return cache.get([] { return Cache(kCachedKernels); });
+}
+
+const plan::CpuCosts* parse_costs(std::string_view text) {
+  using Cache = BoundedCache<plan::CpuCosts>;
+  using Constants = std::array<double, sizeof(plan::CpuCosts) / sizeof(double)>;
+  static constinit Lazy<Cache> cache;
+  const auto parse = [&] {
+    Constants constants = {};
+    std::istringstream words{std::string(text)};
+    for (double& constant : constants) {
+      if (words >> constant && constant > 0) continue;
+      fail("RICCI_CPU_COSTS must list {} positive numbers, or be unset", constants.size());
+    }
+    return std::make_shared<const plan::CpuCosts>(std::bit_cast<plan::CpuCosts>(constants));
+  };
+  return cache.get([] { return Cache(64); }).get(text, parse).get();
 }
 
 }  // namespace
@@ -32,9 +52,15 @@ std::atomic<bool>& allows_tf32() {
   return allowed.get([] { return backend::is_switched_on("RICCI_TF32"); });
 }
 
+std::string_view trial_costs() {
+  const char* text = std::getenv("RICCI_CPU_COSTS");
+  return text != nullptr ? text : "";
+}
+
 plan::Target target_of(const backend::Device& device) {
   plan::Target target = device.target();
-  target.allows_tf32 = allows_tf32() && !target.matrices.empty();
+  target.allows_tf32 = allows_tf32() && target.is_gpu() && !target.matrices.empty();
+  if (!trial_costs().empty()) target.costs = parse_costs(trial_costs());
   return target;
 }
 

@@ -16,6 +16,9 @@ bool logs(Debug level);
 /// RICCI_TF32 gives its first value.
 std::atomic<bool>& allows_tf32();
 
+/// RICCI_CPU_COSTS: the constants of `plan::CpuCosts` in order, which a fit changes as it goes.
+std::string_view trial_costs();
+
 /// Under the present settings.
 plan::Target target_of(const backend::Device& device);
 

@@ -19,11 +19,15 @@ struct Sorting {
   Operand filter;
   Operand target;
   bool descending = false;
+  /// See `ir::Sort`.
+  bool gives_values = false;
   /// How many positions of each row the target takes.
   std::int64_t wanted = 0;
   /// I32 or I64.
   DType key = DType::I32;
   DType position = DType::I32;
+  /// What a run keeps of each element: a key and a position, or one word that stands for both.
+  std::vector<DType> words = {};
 };
 
 /// Run r of a row has the first `kept` of its elements from `r * span` to `(r + 1) * span`.
@@ -32,7 +36,7 @@ struct Runs {
   std::int64_t kept = 0;
   /// In each row. A single one goes to the target.
   std::int64_t count = 0;
-  /// Tensors, or -1 with a single run. One spare element follows their last run.
+  /// A tensor for each word, or -1 with a single run. Loads may hang over their last run.
   int keys = -1;
   int positions = -1;
 };
@@ -43,7 +47,11 @@ struct Run {
   Value number;
 };
 
-/// Keys ascend in the order of the sort, and those of equal values are equal.
+/// In integers alone, so that a device which flushes subnormals still orders them.
+Value key_of_float(Value x);
+
+/// Keys ascend in the order of the sort. Those of equal values are equal, unless the sort gives
+/// values, whose every bit they then keep.
 Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value position, int lanes,
                 Value mask);
 
@@ -60,19 +68,46 @@ class RunOutput {
 
  private:
   Writer& writer_;
-  const Operand& target_;
+  const Sorting& sorting_;
   const Runs& runs_;
   Row row_;
   Value start_;
 };
 
-/// What a target supplies.
-struct SortKernels {
-  std::int64_t (*span)(const Draft&, const Sorting&);
-  void (*write_runs)(const Draft&, Writer&, const Sorting&, const Runs&);
+struct Source {
+  Value start;
+  Value length;
 };
 
-void write_merge(const Draft& draft, Writer& writer, const Sorting& sorting, const Runs& from,
-                 const Runs& to);
+/// The places from `first` to `end` of the run that two others merge into.
+struct MergedPiece {
+  Source a;
+  Source b;
+  Value first;
+  Value end;
+  /// How many of the places before `first` take their elements from `a`.
+  Value taken;
+  Run run = {};
+};
+
+struct Merge {
+  const Runs& from;
+  const Runs& to;
+};
+
+/// `precedes` gets two offsets into the tensors of the runs, and holds where the elements tie.
+void for_each_merged_piece(Writer& writer, const Sorting& sorting, Merge merge, std::int64_t longest,
+                           const std::function<Value(Value, Value)>& precedes,
+                           const std::function<void(const MergedPiece&)>& body);
+
+void write_ties(Writer& writer, const Sorting& sorting);
+
+/// What a target supplies.
+struct SortKernels {
+  std::vector<DType> (*words)(const Sorting&);
+  std::int64_t (*span)(const Draft&, const Sorting&);
+  void (*write_runs)(const Draft&, Writer&, const Sorting&, const Runs&);
+  void (*write_merge)(const Draft&, Writer&, const Sorting&, const Runs& from, const Runs& to);
+};
 
 }  // namespace ricci::plan::rows

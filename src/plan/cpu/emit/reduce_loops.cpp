@@ -277,6 +277,7 @@ class ReduceLoops {
     if (takes_factors(statement_, evaluator.site().hasty)) {
       term.value = evaluator.at(statement_.body->operands[0], point);
       term.factor = evaluator.at(statement_.body->operands[1], point);
+      if (statement_.body->op == ir::Op::Dot) term.words = static_cast<Factor>(statement_.body->id);
     } else {
       term.value = evaluator.at(statement_.body, point);
       term.factor = one_;

@@ -130,9 +130,12 @@ Value integer_power(Value base, Value exponent) {
 }
 
 Value shift_left(Value x, Value count) {
+  if (x.element() == Element::I32) return x << count;
   return select(less_unsigned(count, 64), x << (count & 63), 0);
 }
 
-Value shift_right(Value x, Value count) { return x >> select(less_unsigned(count, 64), count, 63); }
+Value shift_right(Value x, Value count) {
+  return x >> (x.element() == Element::I32 ? count : select(less_unsigned(count, 64), count, 63));
+}
 
 }  // namespace ricci::plan::scalar

@@ -9,8 +9,8 @@
 namespace ricci::plan {
 
 /// Any operation from `ir::Op::Select` on. Operands have one lane, or as many as each other.
-/// Integers are all I64, or all I32 where the caller knows that operands and result fit; the
-/// operands of a shift, a power or Philox are always I64.
+/// Integers are all I64, or all I32 where the caller knows that operands and result fit; a shift
+/// must then be by 0 to 31. The operands of a power or Philox are always I64.
 loop::Value emit_operation(ir::Op op, std::span<const loop::Value> operands);
 
 /// About how many vector instructions the operation takes in `type`.
