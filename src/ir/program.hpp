@@ -34,6 +34,8 @@ struct TensorInfo {
   bool has_varying_shift = false;
   /// Whether floats that come from it are tested for equality outside the program.
   bool is_compared = false;
+  /// Whether it is an argument that may well have the same values in the next call, as weights do.
+  bool is_steady = false;
 };
 
 struct Index {
@@ -123,6 +125,8 @@ struct Statement {
   bool addresses_all = false;
   /// Whether every kernel that computes it must give the same bits: one term after another.
   bool has_fixed_order = false;
+  /// Set by the planner under Max and Min, where no one uses a result whose terms have a NaN.
+  bool drops_nan = false;
   /// The statement as the user wrote it, for `explain`.
   std::string text = {};
   /// In a linked program, which of its calls the statement belongs to.

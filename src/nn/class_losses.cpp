@@ -7,6 +7,7 @@
 #include "nn/reduction.hpp"
 #include "ops/built_formula.hpp"
 #include "ricci/nn/losses.hpp"
+#include "ricci/grad.hpp"
 
 namespace ricci::nn::functional {
 namespace {
@@ -15,13 +16,14 @@ namespace {
 constexpr std::string_view kLogSumExp = R"(
   (max) top[{P}] := stop_gradient({x})
   ties[{P}] := {x} == top[{P}]
-  rest[{P}] := (exp({x} - top[{P}]) - ({x} == top[{P}])) {counts}
-  |> log1p(_ + (ties[{P}] - 1)))";
+  others[{P}] := (exp({x} - top[{P}]) - ({x} == top[{P}])) {counts} |> _ + (ties[{P}] - 1)
+  rest[{P}] := log1p(others[{P}]))";
 
 // A filter and not a subscript picks the class, so the gradient is one map and no scatter.
 // What has the weight 0 adds nothing, though its logit be -inf.
 constexpr std::string_view kByClass = R"(
-  each[{P}] := {x} if c == target[{P}] |> rest[{P}] - (_ - top[{P}])
+  logit[{P}] := {x} if c == target[{P}]
+  each[{P}] := (rest[{P}] - (logit[{P}] - top[{P}]))
   |> where(target[{P}] == ignored || ({picked_w} == 0 && isinf(_)), 0, {picked_w} * _))";
 
 constexpr std::string_view kSmoothedShare = R"(
@@ -83,7 +85,12 @@ class ClassLoss {
     for (const std::string_view part : parts) text += part;
     text.append("\n").append(ending());
     const double smoothing = options_.label_smoothing;
-    return BuiltFormula(op_, fill(text))({{"input", input_},
+    // What a formula returns, its gradient need not compute again.
+    std::vector<std::string> outputs = {"loss"};
+    for (const std::string name : {"top", "others", "logit"}) {
+      if (is_traced(input_) && text.find(name + "[{P}] :=") != std::string::npos) outputs.push_back(name);
+    }
+    return BuiltFormula(op_, fill(text), outputs)({{"input", input_},
                                           {"target", target_},
                                           {"weight", if_any(options_.weight)},
                                           {"ignored", options_.ignore_index},

@@ -7,40 +7,12 @@
 #include "ops/built_formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/nn/normalization.hpp"
+#include "nn/standardise.hpp"
 
 namespace ricci::nn::functional {
 namespace {
 
 constexpr std::string_view kChannels = "one for each channel";
-
-/// Two passes, since the difference of mean squares cancels, after one that finds their unit.
-constexpr std::string_view kMoments = R"(
-  (mean) u[{row}] := stop_gradient(abs({x} - {first})) |> max(_, sqrt(eps)) |> {unit}
-  (mean) m[{row}] := ({x} * u[{row}] - {first} * u[{row}])
-  (mean) v[{row}] := abs2({x} * u[{row}] - {first} * u[{row}] - m[{row}]))";
-
-constexpr std::string_view kStandardised =
-    "({x} * u[{row}] - {first} * u[{row}] - m[{row}]) * rsqrt(v[{row}] + eps * u[{row}] * "
-    "u[{row}])";
-
-constexpr std::string_view kMeanSquare = R"(
-  (mean) u[{row}] := stop_gradient(abs({x})) |> max(_, sqrt(eps)) |> {unit}
-  (mean) v[{row}] := abs2({x} * u[{row}]))";
-
-/// `statistics`, and then `value` with the weight and the bias that there are.
-std::string text_of(std::string_view statistics, std::string_view value,
-                    const NormOptions& affine) {
-  return fmt::format("{}\n  y[{{all}}] := {{type}}({}{}{})", statistics, value,
-                     affine.weight ? " * weight[{along}]" : "",
-                     affine.bias ? " + bias[{along}]" : "");
-}
-
-Tensors run(const BuiltFormula& formula, const Tensor& input, const NormOptions& affine) {
-  return formula.run({{"x", input},
-                      {"weight", if_any(affine.weight)},
-                      {"bias", if_any(affine.bias)},
-                      {"eps", affine.eps}});
-}
 
 void check_affine(std::string_view op, const Tensor& input, const NormOptions& affine,
                   const Shape& shape, std::string_view reason) {
@@ -51,8 +23,7 @@ void check_affine(std::string_view op, const Tensor& input, const NormOptions& a
   if (!(affine.eps >= 0)) fail("{}: eps must be at least 0, but is {}", op, affine.eps);
 }
 
-Tensor over_last_axes(std::string_view op, std::string_view statistics, std::string_view value,
-                      const Tensor& input, const Shape& sizes, const NormOptions& affine) {
+Tensor over_last_axes(std::string_view op, bool centres, const Tensor& input, const Shape& sizes, const NormOptions& affine) {
   const Shape& shape = input.shape();
   if (sizes.empty()) fail("{}: normalized_shape must have at least one size", op);
   if (sizes.size() > shape.size() || !std::equal(sizes.rbegin(), sizes.rend(), shape.rbegin())) {
@@ -61,8 +32,7 @@ Tensor over_last_axes(std::string_view op, std::string_view statistics, std::str
   }
   check_affine(op, input, affine, sizes, "that is normalized_shape");
   const AxisSet last = axes_between(static_cast<int>(shape.size() - sizes.size()), input.ndim());
-  const BuiltFormula formula(op, fill_rows(text_of(statistics, value, affine), input, last, last));
-  return run(formula, input, affine).front();
+  return standardise({op, last, last, centres}, input, affine).front();
 }
 
 /// What batch norm and instance norm share.
@@ -92,8 +62,11 @@ struct ChannelNorm {
       fail("{}: without {}, it needs running_mean and running_var", op, switch_name);
     }
     const AxisSet channel = axes_between(1, 2);
+    // Grouped so, the two factors of a channel are multiplied once, and not for each element.
     const std::string text = fill_rows(
-        text_of("", "({x} - m[{row}]) * rsqrt(v[{row}] + eps)", affine), input, ~channel, channel);
+        fmt::format("y[{{all}}] := {{type}}(({{x}} - m[{{row}}]) * (rsqrt(v[{{row}}] + eps){}){})",
+                    affine.weight ? " * weight[{along}]" : "", affine.bias ? " + bias[{along}]" : ""),
+        input, ~channel, channel);
     // A call in training may update them before the backward pass of this one.
     const bool is_kept = is_traced(input) || (affine.weight && is_traced(*affine.weight));
     return BuiltFormula(op, text)({{"x", input},
@@ -113,18 +86,13 @@ struct ChannelNorm {
       fail("{}: input has shape {}, which leaves each statistic only one value", op,
            format_dims(input.shape()));
     }
-    const std::string text =
-        fill_rows(text_of(kMoments, kStandardised, affine), input, reduced, axes_between(1, 2));
-    if (!running_mean || input.size() == 0) return run({op, text}, input, affine).front();
+    Standardisation how = {op, reduced, axes_between(1, 2)};
+    if (!running_mean || input.size() == 0) return standardise(how, input, affine).front();
 
     require_writable(op, {"running_mean", running_mean});
     require_writable(op, {"running_var", running_var});
-    constexpr std::string_view kInOwnUnits = R"(
-      mean[{row}] := {first} + m[{row}] / u[{row}]
-      variance[{row}] := v[{row}] / u[{row}] / u[{row}])";
-    const Tensors results =
-        run({op, text + fill_rows(kInOwnUnits, input, reduced), {"y", "mean", "variance"}}, input,
-            affine);
+    how.gives_statistics = true;
+    const Tensors results = standardise(how, input, affine);
     update(tape::detached(results[1]), tape::detached(results[2]), count, momentum);
     return results[0];
   }
@@ -146,14 +114,14 @@ struct ChannelNorm {
 }  // namespace
 
 Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const NormOptions& options) {
-  return over_last_axes("layer_norm", kMoments, kStandardised, input, normalized_shape, options);
+  return over_last_axes("layer_norm", true, input, normalized_shape, options);
 }
 
 Tensor rms_norm(const Tensor& input, const Shape& normalized_shape, const RmsNormOptions& options) {
   const double epsilon = input.dtype() == DType::F64 ? std::numeric_limits<double>::epsilon()
                                                      : std::numeric_limits<float>::epsilon();
   return over_last_axes(
-      "rms_norm", kMeanSquare, "{x} * u[{row}] * rsqrt(v[{row}] + eps * u[{row}] * u[{row}])",
+      "rms_norm", false,
       input, normalized_shape, {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
 }
 
@@ -175,9 +143,8 @@ Tensor group_norm(const Tensor& input, std::int64_t num_groups, const NormOption
   NormOptions affine = options;
   if (affine.weight) affine.weight = affine.weight->reshape(groups);
   if (affine.bias) affine.bias = affine.bias->reshape(groups);
-  const std::string text = fill_rows(text_of(kMoments, kStandardised, affine), x,
-                                     axes_between(2, x.ndim()), axes_between(1, 3));
-  return run({op, text}, x, affine).front().reshape(input.shape());
+  const Standardisation how = {op, axes_between(2, x.ndim()), axes_between(1, 3)};
+  return standardise(how, x, affine).front().reshape(input.shape());
 }
 
 Tensor batch_norm(const Tensor& input, const std::optional<Tensor>& running_mean,

@@ -76,6 +76,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"hoist_invariants", for_any_target<hoist_invariants>},
     {"split_positions", split_positions},
     {"absorb_calls", for_any_target<absorb_calls>, has_calls},
+    {"lay_out_channels", lay_out_channels, has_calls},
     {"separate_overlaps", for_any_target<separate_overlaps>},
     {"prepare_scans", prepare_scans, has_loops},
     {"unroll_steps", unroll_steps, has_loops},
@@ -92,13 +93,13 @@ ir::Program run_passes(ir::Program program, const Target& target, const Watcher&
   return program;
 }
 
-/// A GPU may sort the points of a scatter, and scan the bounds of ranges.
+/// The points of a scatter may be sorted, and on a GPU the bounds of ranges scanned.
 bool needs_parts(const ir::Program& program, const Target& target) {
-  const auto may_order = [](const auto& each) {
-    return each.scatters() || has_reduced_owner(each);
+  const auto may_order = [&](const auto& each) {
+    return each.scatters() || (target.is_gpu() && has_reduced_owner(each));
   };
   return program.is_linked ||
-         (target.is_gpu() && std::ranges::any_of(program.statements, may_order) &&
+         (std::ranges::any_of(program.statements, may_order) &&
           goes_in_order(lower_writes(program, target)));
 }
 

@@ -62,6 +62,8 @@ struct Step {
   std::vector<std::int64_t> slack = {};
   /// Whether it serves no other lengths, whatever its slack.
   bool needs_its_sizes = false;
+  /// Set if it only packs an argument that `is_steady`, and then the same for equal packs.
+  std::string preparation = {};
 };
 
 inline std::optional<ir::SubscriptCheck> check_of(const ir::Statement& statement) {

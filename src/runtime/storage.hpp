@@ -38,6 +38,8 @@ struct Examples {
 };
 inline std::atomic<std::uint64_t> latest_level = 0;
 
+struct Packs;
+
 /// A buffer and its ownership: taken from the device's pool, or borrowed.
 class Storage {
  public:
@@ -96,6 +98,9 @@ class Storage {
   }
   void end_exposure() { --exposures_; }
   bool shares_memory(const Storage& other) const;
+
+  /// For execute/kept_packs.hpp alone.
+  std::shared_ptr<Packs> packs;
 
  private:
   std::shared_ptr<backend::Device> device_;

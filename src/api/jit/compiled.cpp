@@ -26,6 +26,7 @@ struct Operands {
     addresses.clear();
     scalars.clear();
     frame.storages.clear();
+    frame.sources.clear();
   }
 };
 
@@ -210,6 +211,7 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
   for (const auto [slot, advance] : stage.arguments) {
     if (!bindings[slot].storage) operand_of({slot}, bindings);
     runtime::Storage& storage = *bindings[slot].storage;
+    frame.sources.push_back(&storage);
     operands->addresses.push_back(
         {storage.buffer(),
          (bindings[slot].offset + first_round * advance) * size_of(recording_.slots[slot].dtype)});

@@ -11,6 +11,7 @@
 #include "core/interrupt.hpp"
 #include "plan/passes/passes.hpp"
 #include "ricci/transforms.hpp"
+#include "runtime/execute/kept_packs.hpp"
 
 namespace ricci {
 namespace capture {
@@ -22,6 +23,7 @@ Slot slot_like(Slot::Source source, const Tensor& tensor) {
   const Tensor::Impl& impl = tensor.impl();
   Slot slot = {source, impl.dtype, impl.layout, impl.storage->device()};
   slot.read_only = tensor.read_only();
+  slot.may_keep_packs = runtime::may_keep_packs(*impl.storage);
   if (source == Slot::Source::Captured) {
     slot.captured = impl.storage;
   } else {

@@ -45,6 +45,8 @@ struct Slot {
   /// For an input: whether it may be written, and whether it is a gradient that nothing reached.
   bool read_only = false;
   bool is_absent = false;
+  /// Whether packs of it may be kept from call to call.
+  bool may_keep_packs = false;
   Place place = nullptr;
   std::shared_ptr<runtime::Storage> captured = nullptr;
 

@@ -8,6 +8,7 @@
 
 #include "core/check.hpp"
 #include "ir/link/linker.hpp"
+#include "runtime/execute/kept_packs.hpp"
 
 namespace ricci::capture {
 namespace {
@@ -210,6 +211,20 @@ class StageLinker {
   std::vector<int> results_;
 };
 
+void mark_steady_arguments(Stage& stage, const Recording& recording, std::span<const int> groups) {
+  std::int64_t room = stage.rounds == 1 ? runtime::kMostKeptBytes : 0;
+  for (ir::TensorInfo& tensor : stage.program.tensors) {
+    const int position = stage.program.tensors[tensor.buffer].argument;
+    if (position < 0) continue;
+    const int number = stage.arguments[position].memory;
+    const Slot& slot = recording.slots[number];
+    if (!slot.may_keep_packs || slot.is_written || groups[number] >= 0) continue;
+    const std::int64_t elements = room / size_of(tensor.dtype);
+    tensor.is_steady = tensor.layout.size() <= elements;
+    if (tensor.is_steady) room -= tensor.layout.size() * size_of(tensor.dtype);
+  }
+}
+
 }  // namespace
 
 std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups) {
@@ -221,8 +236,10 @@ std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups
       stages.push_back(std::move(shares[n]));
       continue;
     }
-    std::ranges::move(StageLinker(recording, groups, lives, shares[n], n).run(),
-                      std::back_inserter(stages));
+    for (Stage& stage : StageLinker(recording, groups, lives, shares[n], n).run()) {
+      mark_steady_arguments(stage, recording, groups);
+      stages.push_back(std::move(stage));
+    }
   }
   return stages;
 }

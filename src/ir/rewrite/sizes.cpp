@@ -29,7 +29,7 @@ class Fingerprint {
     for (const int result : program.results) put(result);
     for (const TensorInfo& tensor : program.tensors) {
       put(tensor.dtype, tensor.argument, tensor.alias_group, tensor.is_rewritten,
-          tensor.is_compared, tensor.alias_view, tensor.has_varying_shift, tensor.layout.rank());
+          tensor.is_compared, tensor.alias_view, tensor.has_varying_shift, tensor.is_steady, tensor.layout.rank());
     }
     for (const Statement& statement : program.statements) add(statement);
     return std::move(bytes_);
@@ -74,7 +74,7 @@ class Fingerprint {
     for (const Index& index : statement.indices) put(index.partitions);
     add(statement.target);
     put(statement.write, statement.reducer, statement.kind.index(), statement.addresses_all,
-        statement.has_fixed_order, statement.strip > 0);
+        statement.has_fixed_order, statement.drops_nan, statement.strip > 0);
     if (const Sort* sort = statement.sort()) put(sort->index, sort->descending, sort->gives_values);
   }
 

@@ -66,7 +66,7 @@ Value Accumulator::extreme(Value total, Value a, Value b) const {
   const loop::Op op = seeks_greatest() ? loop::Op::Max : loop::Op::Min;
   const Value best = builder_.apply(op, a, total);
   const Value result = a.id == b.id ? best : builder_.apply(op, b, best);
-  if (!is_float(value_)) return result;
+  if (!is_float(value_) || drops_nan_) return result;
   // A float of all ones is a NaN.
   const Value bits =
       bitcast(result, result.element() == Element::F32 ? Element::I32 : Element::I64);

@@ -32,8 +32,8 @@ struct Term {
 class Accumulator {
  public:
   Accumulator(loop::Builder& builder, ir::Reducer reducer, loop::Element value,
-              loop::Element position)
-      : builder_(builder), reducer_(reducer), value_(value), position_(position) {}
+              loop::Element position, bool drops_nan = false)
+      : builder_(builder), reducer_(reducer), value_(value), position_(position), drops_nan_(drops_nan) {}
 
   State identity(int lanes) const;
   /// Positions must come in ascending order.
@@ -55,6 +55,7 @@ class Accumulator {
   ir::Reducer reducer_;
   loop::Element value_;
   loop::Element position_;
+  bool drops_nan_;
 };
 
 }  // namespace ricci::plan

@@ -56,6 +56,7 @@ struct Runs {
 
 /// The axes must be in order of stride.
 Runs runs_of(const Region& region, std::span<const double> lengths) {
+  if (region.is_one_run) return {1, points_of(region, lengths) * region.element_bytes};
   Runs runs{1, region.element_bytes};
   for (const Spread& axis : region.axes) {
     const double length = length_of(axis, lengths);
@@ -95,6 +96,10 @@ BlockCost::BlockCost(const Nest& nest, int stage, const Target& target)
     const std::vector<Reach> reaches = reach_from(nest, number, stage);
     const ir::Statement& statement = nest.stages[number].statement;
     add_work(number, reaches);
+    if (nest.stages[number].is_prepared) {
+      add_panels(statement.target.tensor, reaches);
+      continue;
+    }
     for (const ir::ExprPtr& read : reads_of(statement)) {
       const int holder = nest.holder_of(read->access.tensor);
       if (holder < 0 || !is_under(nest, holder, stage)) add_traffic(read->access, reaches, number);
@@ -169,6 +174,13 @@ void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& 
     known.is_shared = known.is_shared || nest_.stages.size() > 1;
     return;
   }
+  traffic_.push_back(std::move(region));
+}
+
+void BlockCost::add_panels(int tensor, const std::vector<Reach>& reaches) {
+  Region region{.level = Level::Slice, .tensor = tensor, .is_one_run = true};
+  region.element_bytes = size_of(nest_.tensors[tensor].dtype);
+  for (const Reach& reach : reaches) widen(region.axes.emplace_back(Spread{.most = kUnbounded}), reach, 1);
   traffic_.push_back(std::move(region));
 }
 

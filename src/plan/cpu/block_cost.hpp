@@ -43,11 +43,14 @@ class BlockCost {
     bool is_shared = false;
     /// The indices along which the stage's own tiles read the same part of it again.
     ir::IndexSet repeats = 0;
+    /// As prepared panels are.
+    bool is_one_run = false;
   };
 
  private:
   void add_work(int number, const std::vector<Reach>& reaches);
   void add_traffic(const ir::Access& access, const std::vector<Reach>& reaches, int number);
+  void add_panels(int tensor, const std::vector<Reach>& reaches);
   double passes_over(const Region& region, std::span<const double> lengths) const;
 
   const Nest& nest_;

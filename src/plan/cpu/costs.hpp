@@ -46,11 +46,12 @@ struct CpuCosts {
   double far_scatter_per_lane = 5;
   double turned_run = 4;
 
-  /// In cycles: for a pack, and for each of its vectors that is copied, or transposed.
+  /// In cycles: for a pack, and for each of its vectors that is copied, transposed or kept.
   double pack = 300;
   double packed_vector = 2;
   double turned_vector = 6;
   double remote_turned_vector = 24;
+  double prepared_vector = 1;
 
   /// In cycles: for a stage in each block, and for carrying a result from slice to slice.
   double stage = 40;

@@ -78,7 +78,7 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
 
   const Tile& tile = stage.tile;
-  double round = static_cast<double>(tile.column.span() * tile.row.span()) * work.lane_bytes;
+  double round = static_cast<double>(tile.column.span() * tile.row.span()) * work.lane_bytes(tile.column.index);
   const double sweep =
       round * static_cast<double>(divide_up(stage.cuts[loops[0]].longest, tile.span(loops[0])));
   Lookahead lookahead{.index = loops[0]};

@@ -98,6 +98,9 @@ struct Stage {
   ir::Statement statement;
   /// A copy of something that the parent reads, in the type and order that its tile wants.
   bool is_pack = false;
+  /// Whether the pack is made ahead (see prepared_packs.hpp), and then the tensor that has it.
+  bool is_prepared = false;
+  int panels = -1;
   /// For a further result that the root does not read (see riders.hpp): the root's index for each
   /// of its own.
   std::vector<int> partners = {};

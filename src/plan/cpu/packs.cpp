@@ -115,7 +115,7 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
   for (std::size_t n = 0; n < work.reads.size(); ++n) {
     if (packing[n] == Packing::None) continue;
     const Use& use = work.reads[n];
-    const bool is_by_index = packing[n] == Packing::ByIndex;
+    const bool is_by_index = packing[n] != Packing::ByAxis;
     Pack pack = is_by_index ? by_index(stage.statement, use) : by_axis(work, use);
 
     Dims shape;
@@ -131,10 +131,11 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     Stage& filler = stages.emplace_back(Stage{std::move(pack.statement), true});
     filler.axis_order = order_axes(stage, use, pack.subscripts);
     const ir::IndexSet own = use.indices & kept;
-    const bool is_panel = is_by_index && !splits_lines(stage, use, own) &&
+    const bool is_panel = is_by_index && (packing[n] == Packing::Prepared || !splits_lines(stage, use, own)) &&
                           ir::contains(own, stage.tile.vector_index()) &&
                           (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
+    filler.is_prepared = is_panel && packing[n] == Packing::Prepared;
     if (is_panel) stage.panel = own;
     const ir::ExprPtr padding = pads(pack.subscripts) ? use.read->operands[0] : nullptr;
     replacements[use.read] = ir::read({tensor, std::move(pack.subscripts)}, dtype, padding);

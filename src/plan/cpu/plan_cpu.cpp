@@ -15,6 +15,7 @@
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
 #include "plan/cpu/costs.hpp"
+#include "plan/cpu/prepared_packs.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -99,21 +100,27 @@ Step step_of(const Nest& nest, const Target& target) {
   return step;
 }
 
-/// Adds `nest`, and after it whatever joins the parts of its reductions.
-void add_launches(Nest nest, std::vector<ir::TensorInfo>& tensors, std::vector<Nest>& nests,
-                  const Target& target) {
-  std::vector<ir::Statement> totals = store_parts(nest, tensors);
-  nests.push_back(std::move(nest));
-  for (ir::Statement& total : totals) {
-    add_launches(schedule(tensors, {std::move(total)}, target), tensors, nests, target);
+/// Adds `nest`, before it what prepares its packs, and after it what joins the parts of its sums.
+void add_launches(Nest nest, Plan& plan, std::vector<Nest>& nests, const Target& target) {
+  for (const auto& [statements, key, left_over] : prepare_packs(nest, plan.tensors)) {
+    for (const ir::Statement& statement : statements) {
+      add_launches(schedule(plan.tensors, {statement}, target), plan, nests, target);
+      plan.steps.back().preparation = key;
+      plan.steps.back().slack.push_back(left_over);
+    }
   }
+  std::vector<ir::Statement> totals = store_parts(nest, plan.tensors);
+  plan.steps.push_back(step_of(nests.emplace_back(std::move(nest)), target));
+  for (ir::Statement& total : totals)
+    add_launches(schedule(plan.tensors, {std::move(total)}, target), plan, nests, target);
 }
 
 }  // namespace
 
 Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& target,
                   Describe wanted) {
-  simple = pair_factors(flatten_maps(std::move(simple)), target);
+  simple = pick_labels(flatten_maps(std::move(simple)));
+  simple = screen_for_nan(pair_factors(std::move(simple), target), target);
   std::vector<Nest> fused = fuse_or_recompute(simple, target);
   const auto take_if_quicker = [&](double doubt, std::optional<ir::Program> variant) {
     if (!variant) return;
@@ -129,8 +136,7 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
   fused = with_shared_tables(simple, std::move(fused), target);
   Plan plan{simple.tensors};
   std::vector<Nest> nests;
-  for (Nest& nest : fused) add_launches(std::move(nest), plan.tensors, nests, target);
-  for (const Nest& nest : nests) plan.steps.push_back(step_of(nest, target));
+  for (Nest& nest : fused) add_launches(std::move(nest), plan, nests, target);
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;
 }

@@ -199,6 +199,7 @@ Nest schedule(Nest nest, const Target& target) {
     if (!stage.is_pack) continue;
     lay_out(stage, nest.tensors[stage.statement.target.tensor].layout);
     set_tile(nest, number, target);
+    if (stage.is_prepared) stage.cycles_per_point = 0;
   }
   choose_blocks(nest, target);
   for (int number = 0; number <= nest.root() && !nest.sweep; ++number) {

@@ -40,7 +40,7 @@ double reducing_cost(const Workload& work, int batch) {
   if (reducer == Reducer::LogSumExp) return filter + kExp + (kExp + 2) / batch;
   if (ir::finds_position(reducer)) return filter + 5;
   const bool minds_nan =
-      (reducer == Reducer::Max || reducer == Reducer::Min) && is_float(statement.body->type);
+      (reducer == Reducer::Max || reducer == Reducer::Min) && is_float(statement.body->type) && !statement.drops_nan;
   return filter + (minds_nan ? 1 + 2.0 / batch : 1);
 }
 
@@ -399,6 +399,10 @@ class Estimate {
     const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
     consider({Packing::ByIndex, (varies ? 1 : costs_.broadcast) * copies_of(tile_, use.indices),
               cycles_to_pack(use, points(use.indices)) + gathered * costs_.gather_per_lane / 2});
+    if (use.may_prepare && varies && !tile_.lanes_reduce) {
+      consider({Packing::Prepared, copies_of(tile_, use.indices),
+                costs_.pack + points(use.indices) * costs_.prepared_vector / tile_.lanes});
+    }
     if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;
 
     double stride = 0;

@@ -18,6 +18,8 @@ enum class Packing : std::uint8_t {
   ByIndex,
   /// One for each position of its subscripts, so that windows still overlap: a halo.
   ByAxis,
+  /// By index, ahead of the kernel.
+  Prepared,
 };
 
 struct TileCost {

@@ -34,9 +34,8 @@ class Search {
   TileChoice run() {
     best_.cost.cycles = std::numeric_limits<double>::infinity();
     try_inner_loops({});
-    const int widest =
-        std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes, work_.widest});
     for (const int index : nearest(work_.parallel | work_.reduced)) {
+      const int widest = std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes(index), work_.widest});
       for (int lanes = widest; lanes > 1; lanes /= 2) {
         if (lanes >= 2 * extent(index)) continue;
         contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);
@@ -86,13 +85,15 @@ class Search {
     constexpr int kRegisters = 4;
     constexpr double kLongChain = 12;
     const int lanes = kRegisters * tile.lanes;
-    if (target_.has_scale || work_.body_instructions < kLongChain || tile.column.index < 0 ||
-        tile.lanes_reduce || tile.row.copies > 1 || tile.batch > 1 || !tile.window.terms.empty() ||
-        lanes > work_.widest || tile.choices.size() > 1 || extent(tile.column.index) < 4 * lanes) {
+    const int index = tile.vector_index();
+    if (target_.has_scale || work_.body_instructions < kLongChain || index < 0 ||
+        (tile.lanes_reduce && tile.elements() > 1) || tile.row.copies > 1 || tile.batch > 1 ||
+        !tile.window.terms.empty() || lanes > work_.widest || tile.choices.size() > 1 ||
+        extent(index) < 4 * lanes) {
       return;
     }
     tile.lanes = lanes;
-    tile.column = {tile.column.index, 1, lanes};
+    (tile.lanes_reduce ? tile.inner : tile.column) = {index, 1, lanes};
     tile.inner.copies = tile.chains = 1;
   }
 
@@ -119,7 +120,7 @@ class Search {
       return std::max(4 / tile.elements(), 2);
     }
     const bool compares = statement.reducer == Reducer::Max || statement.reducer == Reducer::Min;
-    return compares && is_float(statement.body->type) ? 2 : 1;
+    return compares && is_float(statement.body->type) && !statement.drops_nan ? 2 : 1;
   }
 
   Tile with_inner(Tile tile, int index, int spacing) const {

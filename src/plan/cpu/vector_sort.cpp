@@ -232,8 +232,7 @@ class RunSorter {
     const Element key = stored_element(sorting_.key);
     const Value limit = builder_.variable(builder_.integer(greatest_of(key), {key, lanes_}));
     const Value filled = builder_.variable(zero_);
-    // One more round, in which nothing enters, sorts what is left.
-    writer_.repeat(begin_, end_ + lanes_, lanes_, [&](Value position) {
+    const auto take_vector = [&](Value position) {
       const Value exists = exists_at(position);
       const Value keys = load_keys(writer_, sorting_, row_, position, lanes_, exists);
       const Value enters = exists & (keys <= builder_.get(limit));
@@ -248,6 +247,22 @@ class RunSorter {
           builder_.set(limit, max(last, -greatest_of(key)) - 1);
         });
       });
+    };
+    // One more vector, from which nothing enters, has what is left sorted.
+    constexpr int kTogether = 4;
+    const Value end = end_ + lanes_;
+    writer_.repeat(begin_, end, kTogether * lanes_, [&](Value first) {
+      const Value next = first + kTogether * lanes_;
+      const Value may_enter = builder_.variable(builder_.boolean(true));
+      builder_.branch(next <= end_, [&] {
+        Value least;
+        for (int n = 0; n < kTogether; ++n) {
+          const Value keys = load_keys(writer_, sorting_, row_, first + n * lanes_, lanes_, {});
+          least = least ? min(least, keys) : keys;
+        }
+        builder_.set(may_enter, builder_.apply(loop::Op::Any, least <= builder_.get(limit)));
+      });
+      builder_.branch(builder_.get(may_enter), [&] { writer_.repeat(first, min(next, end), lanes_, take_vector); });
     });
   }
 

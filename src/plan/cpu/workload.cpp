@@ -14,6 +14,9 @@
 namespace ricci::plan {
 namespace {
 
+/// With less, reading the weights is most of the time, and a second copy of them gains little.
+constexpr double kLeastPreparedReuse = 8;
+
 Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& access) {
   const ir::TensorInfo& tensor = nest.tensors[access.tensor];
   Use use{nullptr, access, indices_of(access)};
@@ -87,7 +90,7 @@ void add_body(const Nest& nest, Workload& work) {
     indices[node.get()] = own;
     if (is_settled_by_choices(work, *node) || (own & ~work.chosen) == 0) continue;
     const bool is_address = in_subscripts.contains(node.get());
-    if (!is_address) work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.of(*node)) / 8);
+    if (!is_address && bits_of(widths.of(*node)) == 64) work.wide |= own;
     if (node != statement.body || !fuses_product(statement))
       add_arithmetic(work, own, node_cost(*node));
     if (node->op != ir::Op::Read) continue;
@@ -95,10 +98,14 @@ void add_body(const Nest& nest, Workload& work) {
     use.read = node;
     use.sizes = nest.tensors[node->access.tensor].layout.shape;
     use.may_pack = !is_address && (own & work.reduced) != 0 && (own & work.stage.sparse) == 0;
+    // Only the root's tiles start at multiples of their width.
+    use.may_prepare = use.may_pack && nest.tensors[node->access.tensor].is_steady && !nest.sweep &&
+                      &work.stage == &nest.stages.back() && !use.is_narrow &&
+                      is_affine(node->access) && std::popcount(own) < kMaxRank &&
+                      count_points(statement, own) * use.element_bytes <= use.tensor_bytes &&
+                      reuse_of(statement, node->access) >= kLeastPreparedReuse;
   }
-  if (work.reduced != 0) {
-    work.lane_bytes = std::max(work.lane_bytes, bits_of(widths.accumulator()) / 8);
-  }
+  if (work.reduced != 0 && bits_of(widths.accumulator()) == 64) work.wide = all_indices(statement);
 }
 
 /// A step after a reduction of rows would make every block as many rows tall as its tile is wide.

@@ -26,6 +26,8 @@ struct Use {
   bool is_narrow = false;
   /// Whether a pack may take its place.
   bool may_pack = false;
+  /// Whether its panels may be made ahead, and kept from call to call.
+  bool may_prepare = false;
 };
 
 struct Arithmetic {
@@ -60,8 +62,9 @@ struct Workload {
   /// Instructions for each point, in the body and filter; and for each element, in the finaliser.
   double body_instructions = 0;
   double final_instructions = 0;
-  /// The bytes of the widest value that varies.
-  int lane_bytes = 4;
+  /// The indices along which some value of 64 bits varies.
+  ir::IndexSet wide = 0;
+  int lane_bytes(int index) const { return ir::contains(wide, index) ? 8 : 4; }
   /// A bound on the positions that a tile takes along its column.
   int widest = 1 << 10;
 };

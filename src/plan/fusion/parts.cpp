@@ -140,6 +140,7 @@ class Cutter {
     tensors.push_back({info.name, info.dtype, layout, number, owns(original) ? -1 : number});
     tensors.back().layout.offset = 0;
     tensors.back().is_rewritten = owns(original) && info.is_rewritten;
+    tensors.back().is_steady = info.is_steady;
     originals_.push_back(original);
     part_.places.push_back({info.buffer, layout.offset});
     if (owns(original) && spreads_[original].last_user > number_) {

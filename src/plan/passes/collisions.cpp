@@ -180,7 +180,7 @@ int Collisions::add_block_totals(const Statement& scatter, int shift) {
 void Collisions::reduce_stretch(const Statement& scatter, Statement total, const Stretch& stretch) {
   const auto& [begin, end] = stretch;
   const ExprPtr step = ir::index(add_index(total, {"rank", points_}));
-  if (points_ <= (target_.is_tiny ? 8 : 1024)) {
+  if (!target_.is_gpu() || points_ <= (target_.is_tiny ? 8 : 1024)) {
     total.filter = within(step, begin, end);
     total.body = term_at(scatter, step);
     return append(program_, std::move(total), target_);
@@ -209,7 +209,7 @@ void Collisions::reduce_stretch(const Statement& scatter, Statement total, const
 
 /// Whether testing each point for each cell takes fewer instructions than sorting would.
 bool Collisions::are_cells_few(double carried) const {
-  if (target_.is_tiny) return cells_ <= 3;
+  if (target_.is_tiny || !target_.is_gpu()) return cells_ <= 3;
   constexpr double kTest = 2;
   constexpr double kSortedPoint = 1500;
   constexpr double kGatheredTerm = 20;
@@ -265,8 +265,9 @@ void Collisions::update(const Statement& scatter) {
   append(program_, ends, target_);
 
   const int slot = static_cast<int>(scatter.indices.size());
-  const Stretch stretch = {ir::index(slot),
-                           ir::read({ends.target.tensor, {{ir::Affine::of(slot)}}}, DType::I64)};
+  const ExprPtr end = ir::read({ends.target.tensor, {{ir::Affine::of(slot)}}}, DType::I64);
+  // With both bounds from data, the CPU plans for short ranges.
+  const Stretch stretch = {target_.is_gpu() ? ir::index(slot) : op(Op::Min, ir::index(slot), end), end};
   const Statement totals = over_carried(scatter, ".total", {"slot", points_});
   reduce_stretch(scatter, totals, stretch);
 

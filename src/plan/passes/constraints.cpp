@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "plan/passes/edit.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -47,7 +48,7 @@ std::vector<ExprPtr> harmless_reads(const ir::Statement& statement) {
   double neutral = 0;
   std::vector<ExprPtr> reads = {body};
   if (statement.reducer == ir::Reducer::Sum) {
-    if (body->op == Op::Mul) reads = body->operands;
+    if (body->op == Op::Mul || body->op == Op::Dot) reads = body->operands;
   } else if (statement.reducer == ir::Reducer::Max || statement.reducer == ir::Reducer::Min) {
     neutral = statement.reducer == ir::Reducer::Max ? -kInfinity : kInfinity;
   } else {
@@ -63,7 +64,9 @@ std::vector<ExprPtr> harmless_reads(const ir::Statement& statement) {
 }  // namespace
 
 bool has_costly_terms(const ir::Statement& statement) {
-  return total_cost(statement.body) >= kCostly;
+  const bool compares = statement.reducer == ir::Reducer::Max || statement.reducer == ir::Reducer::Min;
+  return total_cost(statement.body) >= kCostly ||
+         (compares && count_points(statement, reduced_indices(statement)) >= kManyTerms);
 }
 
 ExprPtr guard_of(const ir::Statement& statement) {

@@ -99,6 +99,7 @@ class Inliner {
       Statement& consumer = program_.statements[reader];
       consumer = share_common(rewrite(consumer, [&](const ExprPtr&, const ExprPtr& node) {
         if (node->access.tensor != tensor) return node;
+        if (has_general_part(node->access)) return gathered(producer, value, node->access);
         const ExprPtr inner = value_at(producer, value, node->access);
         return is_affine(node->access) ? inner : padded(consumer, inner, *node);
       }));
@@ -121,6 +122,32 @@ class Inliner {
       if (!terms.empty()) point[terms[0].index] = access.subscripts[axis].affine;
     }
     return substitute(value, point);
+  }
+
+  /// The indices of the gathered axes get numbers of their own first, and then their positions.
+  ExprPtr gathered(const Statement& producer, const ExprPtr& value, ir::Access access) const {
+    const Dims& shape = program_.tensors[access.tensor].layout.shape;
+    std::vector<ExprPtr> positions(ir::kMostIndices);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!access.subscripts[axis].general) continue;
+      const int spare = ir::kMostIndices - 1 - static_cast<int>(axis);
+      ir::Subscript subscript = std::exchange(access.subscripts[axis], {ir::Affine::of(spare)});
+      if (subscript.edge == ir::Edge::None) subscript.edge = ir::Edge::Clamp;
+      positions[spare] = position_on(subscript, shape[axis]);
+    }
+    return with_values(value_at(producer, value, access), positions);
+  }
+
+  /// Whether it takes whole rows by data, and no more of them than there are.
+  bool gathers_rows(const Statement& reader, const ir::Access& access) const {
+    const auto is_plain = [](const ir::Subscript& subscript) {
+      return subscript.edge == ir::Edge::None || (subscript.general && subscript.edge != ir::Edge::Pad);
+    };
+    return reach_ == Reach::AcrossCalls && !access.subscripts.back().general && !reader.recurs() &&
+           std::ssize(reader.indices) + kMaxRank <= ir::kMostIndices &&
+           std::ranges::all_of(access.subscripts, is_plain) &&
+           count_points(reader, indices_of(access)) <=
+               static_cast<double>(program_.tensors[access.tensor].layout.size());
   }
 
   /// `value` inside the tensor that `read` pads, and the padding outside it.
@@ -159,7 +186,7 @@ class Inliner {
       std::size_t grown = nodes.size();
       for (const ExprPtr& node : nodes) {
         if (node->access.tensor != producer.target.tensor) continue;
-        if (!is_affine(node->access) && !only_pads(reader, node->access)) return {};
+        if (!is_affine(node->access) && !only_pads(reader, node->access) && !gathers_rows(reader, node->access)) return {};
         for (const ir::Subscript& subscript : node->access.subscripts)
           uses.in_window = uses.in_window || subscript.affine.terms.size() > 1;
         ++uses.count;

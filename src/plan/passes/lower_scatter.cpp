@@ -6,8 +6,8 @@
 // count[k] = 0;  count[bin[n]] = count[bin[n]] + 1, in order
 // H[k] = count[k] != 0 ? f(f32(total[k])) : H[k]
 //
-// Where the subscripts are affine, `total` and `count` are gathers instead. On a GPU they
-// always are: see collisions.hpp.
+// Where the subscripts are affine, `total` and `count` are gathers instead. So they are on a GPU,
+// and for sums of whole rows, by way of a sort: see collisions.hpp.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -54,6 +54,8 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
     const double least = machine.is_tiny ? 0 : 1 << 20;
     return !statement.filter && size > least && points * (machine.is_tiny ? 1 : kSparse) < size;
   }
+  if (sorts_points(statement, machine) && !statement.filter && statement.write != Write::Replace)
+    return 2 * points <= size;
   if (!has_general_part(statement.target)) return size > kShortSum && points * kSparse <= size;
   if (target.dtype != DType::F32) return copies_for(program, statement, machine) == 1;
   return points <= kShortSum || points * kSparse <= size;
@@ -131,7 +133,7 @@ class Scatter {
     if (lower_as_gathers(program_, scatter, target_)) return total;
 
     scatter = reduce_first(program_, std::move(scatter), target_);
-    if (target_.is_gpu()) {
+    if (sorts_points(scatter, target_)) {
       if (!collisions_) collisions_.emplace(program_, scatter, target_);
       collisions_->gather(scatter);
       return total;
@@ -221,74 +223,6 @@ class Scatter {
   std::optional<Collisions> collisions_;
 };
 
-/// The one axis whose subscript depends on data, if the sum touches few of its rows; else -1.
-int sparsely_hit_axis(const ir::Program& program, const ir::Statement& statement) {
-  const ir::TensorInfo& target = program.tensors[statement.target.tensor];
-  const std::vector<ir::Subscript>& subscripts = statement.target.subscripts;
-  const auto found =
-      std::ranges::find_if(subscripts, [](const auto& each) { return each.general != nullptr; });
-  if (found == subscripts.end() || found->edge != ir::Edge::None || !accumulates(statement) ||
-      statement.filter || target.dtype != DType::F32 || statement.body->type != DType::F32 ||
-      reads_target(program.tensors, statement)) {
-    return -1;
-  }
-  const auto axis = static_cast<int>(found - subscripts.begin());
-  ir::IndexSet named = ir::indices_of(position_of(*found));
-  const bool are_few =
-      2 * count_points(statement, named) <= static_cast<double>(target.layout.shape[axis]);
-  for (const ir::Subscript& other : subscripts) {
-    if (&other == &*found) continue;
-    const ir::IndexSet own = indices_of(other.affine);
-    if (other.general || other.edge != ir::Edge::None || other.affine.terms.size() > 1 ||
-        (own & named) != 0)
-      return -1;
-    named |= own;
-  }
-  return are_few ? axis : -1;
-}
-
-/// Sums in a tensor with a row for each point, and not for each row of the target:
-///
-///   slot[id[n]] = n, in order;  rows[slot[id[n]], d] := x[n,d]
-///
-/// Gives `E[id[n], d] += rows[n,d]`, in which only one point of each row adds more than 0.
-ir::Statement sum_in_slots(ir::Program& program, ir::Statement statement, int axis,
-                           const Target& machine) {
-  const ir::TensorInfo target = program.tensors[statement.target.tensor];
-  const ir::Subscript place = statement.target.subscripts[axis];
-  const ir::IndexSet colliding = ir::indices_of(position_of(place));
-  ir::Affine point;
-  std::int64_t points = 1;
-  const std::vector<int> indices = ir::members(colliding);
-  for (const int index : std::vector(indices.rbegin(), indices.rend())) {
-    point = point + ir::Affine::of(index) * points;
-    points *= statement.indices[index].extent;
-  }
-
-  ir::Statement claim = statement;
-  claim.target = {
-      add_tensor(program.tensors, target.name + ".slot", DType::I64, {target.layout.shape[axis]}),
-      {place}};
-  claim.write = Write::Replace;
-  claim.body = ir::position_of({point});
-  program.statements.push_back(with_indices(claim, colliding));
-
-  Dims shape = target.layout.shape;
-  shape[axis] = points;
-  ir::Statement sum = statement;
-  sum.target.tensor = add_tensor(program.tensors, target.name + ".rows", target.dtype, shape);
-  sum.target.subscripts[axis] = {{}, element_at(program.tensors, claim.target)};
-  sum.write = Write::Define;
-  Scatter(program, sum, machine).lower();
-
-  sum.target.subscripts[axis] = {point};
-  // Adding 0 would change the sign of a zero.
-  const ExprPtr row = element_at(program.tensors, sum.target);
-  const ExprPtr nothing = ir::constant(statement.write == Write::Add ? -0.0 : 0.0, row->type);
-  statement.body = ir::apply(Op::Select, {ir::apply(Op::NotEqual, {row, nothing}), row, nothing});
-  return with_indices(statement, kept_indices(statement));
-}
-
 void update_in_order(ir::Program& program, const ir::Statement& statement, const Target& target) {
   ir::Statement update = statement;
   update.write = Write::Replace;
@@ -307,18 +241,27 @@ void update_in_order(ir::Program& program, const ir::Statement& statement, const
 
 }  // namespace
 
+bool sorts_points(const ir::Statement& statement, const Target& target) {
+  const double least_row = target.is_tiny ? 2 : 16;
+  const double least_points = target.is_tiny ? 0 : 1 << 17;
+  return target.is_gpu() ||
+         (statement.reducer == Reducer::Sum && is_float(statement.body->type) &&
+          has_general_part(statement.target) && ragged_ranges(statement).empty() &&
+          count_points(statement, parallel_indices(statement)) >= least_row &&
+          count_points(statement, kept_indices(statement)) >= least_points);
+}
+
 void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {
   const bool is_plain = statement.write == Write::Define && statement.reducer == Reducer::Sum &&
                         !statement.finaliser &&
                         statement.body->type == program.tensors[statement.target.tensor].dtype;
   if (is_plain && lower_as_gathers(program, statement, target)) return;
-  if (!updates_directly(program, statement, target)) {
-    const int axis = target.is_gpu() ? -1 : sparsely_hit_axis(program, statement);
-    if (axis < 0) return Scatter(program, statement, target).lower();
-    return update_in_order(program, sum_in_slots(program, statement, axis, target), target);
+  if (is_plain && !target.is_gpu() && sorts_points(statement, target)) {
+    const ir::Statement rows = reduce_first(program, statement, target);
+    return Collisions(program, rows, target).gather(rows);
   }
-
-  if (target.is_gpu()) {
+  if (!updates_directly(program, statement, target)) return Scatter(program, statement, target).lower();
+  if (target.is_gpu() || (sorts_points(statement, target) && accumulates(statement) && !statement.filter)) {
     const ir::Statement sparse = reduce_first(program, statement, target);
     return Collisions(program, sparse, target).update(sparse);
   }

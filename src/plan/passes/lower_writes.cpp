@@ -121,7 +121,7 @@ bool is_cheap_to_read_twice(const ir::Program& program, const Statement& stateme
            bytes_of(source) > static_cast<double>(target.l2_bytes) &&
            4 * bytes_of(source) <= static_cast<double>(target.l3_bytes);
   }
-  return source.argument >= 0 && indices_of(last) == reduced_indices(statement) &&
+  return (source.argument >= 0 || program.is_linked) && indices_of(last) == reduced_indices(statement) &&
          terms * size_of(source.dtype) <= static_cast<double>(target.l1_bytes);
 }
 
@@ -161,6 +161,23 @@ bool covers(const ir::Program& program, const Statement& next, const Statement& 
          !reads_target(program.tensors, next);
 }
 
+/// A scatter that sorts its points writes every element anyway, and so need not add to zeros.
+void absorb_zeros(ir::Program& program, const Target& target) {
+  for (Statement& next : std::exchange(program.statements, {})) {
+    const Statement* fill = program.statements.empty() ? nullptr : &program.statements.back();
+    const ir::TensorInfo& tensor = program.tensors[next.target.tensor];
+    if (fill != nullptr && fill->target.tensor == next.target.tensor && fill->write == Write::Define &&
+        std::holds_alternative<ir::MapReduce>(fill->kind) && !fill->filter && !fill->finaliser &&
+        !reduces(*fill) && is_constant(fill->body, 0) && makes_whole_target(*fill, tensor) &&
+        next.scatters() && next.write == Write::Add && !next.finaliser && !target.is_gpu() &&
+        sorts_points(next, target) && !reads_target(program.tensors, next)) {
+      program.statements.pop_back();
+      next.write = Write::Define;
+    }
+    program.statements.push_back(std::move(next));
+  }
+}
+
 }  // namespace
 
 void lower_write(ir::Program& program, Statement statement, const Target& target) {
@@ -181,6 +198,7 @@ void lower_write(ir::Program& program, Statement statement, const Target& target
 }
 
 ir::Program lower_writes(ir::Program program, const Target& target) {
+  absorb_zeros(program, target);
   expand_each(program,
               [&](Statement statement) { lower_write(program, std::move(statement), target); });
   for (Statement& statement : std::exchange(program.statements, {})) {

@@ -34,6 +34,7 @@ ir::Program write_out_groups(ir::Program program, const Target& target);
 ir::Program split_positions(ir::Program program, const Target& target);
 ir::Program order_products(ir::Program program);
 ir::Program hoist_invariants(ir::Program program);
+ir::Program lay_out_channels(ir::Program program, const Target& target);
 ir::Program separate_overlaps(ir::Program program);
 /// Stores the operands of each linear loop that is better run as a scan.
 ir::Program prepare_scans(ir::Program program, const Target& target);
@@ -54,6 +55,9 @@ ir::Program flatten_maps(ir::Program program);
 
 /// Has products of narrow types use the CPU's instructions for several factors in a word.
 ir::Program pair_factors(ir::Program program, const Target& target);
+
+ir::Program pick_labels(ir::Program program);
+ir::Program screen_for_nan(ir::Program program, const Target& target);
 
 /// Rounds the factors of large products to BF16, where the program's floats all have that type.
 ir::Program round_factors(ir::Program program);

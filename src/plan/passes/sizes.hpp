@@ -10,6 +10,9 @@ namespace ricci::plan {
 /// Sizes and strides up to this are constants of a kernel. Larger ones are its arguments.
 constexpr std::int64_t kLargestConstant = 16;
 
+/// A reduction of so many terms takes far longer than one test of whether it is needed.
+constexpr double kManyTerms = 64;
+
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return a / b + (a % b != 0); }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
 

@@ -8,12 +8,15 @@
 #include <numeric>
 #include <set>
 #include <utility>
+#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "core/check.hpp"
 #include "core/interrupt.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/execute/planning.hpp"
+#include "runtime/execute/kept_packs.hpp"
 
 namespace ricci::runtime {
 namespace {
@@ -102,7 +105,20 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
                          std::move(byte_offsets), first_scalar,
                          static_cast<int>(part.scalars.size()), call, calls[call].is_uninterrupted,
                          first_write_.value_or(position)});
+    if (!launches_.back().step.preparation.empty()) note_pack(launches_.back());
   }
+}
+
+void Executable::note_pack(Launch& launch) {
+  const plan::Step& step = launch.step;
+  const std::size_t source = step.buffers[0] == step.written ? 1 : 0;
+  if (packs_.empty() || packs_.back().buffer != step.written)
+    packs_.push_back({step.written, tensors_[step.buffers[source]].argument, 0, step.preparation});
+  Pack& pack = packs_.back();
+  pack.last = static_cast<int>(launches_.size()) - 1;
+  // A plan may have been made for another length.
+  pack.key += fmt::format(";{} {}", launch.byte_offsets[source], fmt::join(step.parameters, " "));
+  launch.pack = static_cast<int>(packs_.size()) - 1;
 }
 
 /// Refuses a position outside the axis, now or at the next wait. If it waits, it gives the size of
@@ -149,11 +165,19 @@ void Executable::place_allocations() {
   std::ranges::stable_sort(buffers, {}, [&](int buffer) { return first_use[buffer]; });
   const std::set<int> results(results_.begin(), results_.end());
   std::vector<int> temporaries;
+  // Others may hold a pack, so its memory is neither handed on nor taken over.
+  std::set<int> packs;
+  for (const Pack& pack : packs_) packs.insert(pack.buffer);
   for (const int buffer : buffers) {
     const bool is_result = results.contains(buffer);
     const int first = first_use[buffer];
     if (tensors_[buffer].argument >= 0 || (first < 0 && !is_result)) continue;
     bytes_[buffer] = bytes_of(tensors_[buffer]);
+    if (packs.contains(buffer)) {
+      launches_[launches_[first].allocates_at].allocated_before.push_back(buffer);
+      launches_[last_use[buffer]].freed_after.push_back(buffer);
+      continue;
+    }
     const int start = first < 0 ? first : launches_[first].allocates_at;
     const auto spent =
         start == first ? temporaries.end() : std::ranges::find_if(temporaries, [&](int other) {
@@ -228,8 +252,23 @@ std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Devic
   for (std::size_t n = 0; n < tensors_.size(); ++n) {
     if (tensors_[n].argument >= 0) frame.addresses[n] = arguments[tensors_[n].argument];
   }
+  struct Found {
+    std::string key;
+    std::uint64_t version = 0;
+    bool is_ready = false;
+  };
+  std::vector<Found> found;
+  for (const Pack& pack : packs_) {
+    Storage& source = *frame.sources[pack.argument];
+    Found& own = found.emplace_back(Found{
+        pack.key + ';' + std::to_string(arguments[pack.argument].byte_offset), source.version()});
+    frame.storages[pack.buffer] = find_pack(source, own.key);
+    own.is_ready = frame.storages[pack.buffer] != nullptr;
+    if (own.is_ready) frame.addresses[pack.buffer] = {frame.storages[pack.buffer]->buffer()};
+  }
   const auto allocate = [&](const std::vector<int>& buffers) {
     for (const int buffer : buffers) {
+      if (frame.storages[buffer] && std::ranges::count(packs_, buffer, &Pack::buffer) > 0) continue;
       frame.storages[buffer] = std::make_shared<Storage>(device, bytes_[buffer]);
       frame.addresses[buffer] = {frame.storages[buffer]->buffer()};
     }
@@ -254,7 +293,13 @@ std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Devic
       frame.storages[heir] = std::move(frame.storages[spent]);
       frame.addresses[heir] = frame.addresses[spent];
     }
+    if (next.pack >= 0 && found[next.pack].is_ready) continue;
     launch(*device, next, call, frame);
+    if (next.pack >= 0 && &next == &launches_[packs_[next.pack].last]) {
+      const Pack& pack = packs_[next.pack];
+      offer_pack(*frame.sources[pack.argument], found[next.pack].version, found[next.pack].key,
+                 frame.storages[pack.buffer]);
+    }
     if (next.step.check)
       measured = check(*device, *next.step.check, frame.addresses[next.step.written]);
     for (const int buffer : next.freed_after) frame.storages[buffer].reset();

@@ -34,6 +34,8 @@ class Executable {
     std::vector<std::shared_ptr<Storage>> storages;
     std::vector<backend::Address> launched;
     std::vector<double> scalars;
+    /// The caller sets them, by position, if some argument `is_steady`.
+    std::vector<Storage*> sources;
     /// The caller sets it: the least `Storage::birth` among the arguments that are written.
     std::int64_t birth = 0;
     /// The call that is running, or that failed.
@@ -73,9 +75,20 @@ class Executable {
     /// Each first buffer takes over the memory of the second, which is done with it.
     std::vector<std::pair<int, int>> inherited_before = {};
     std::vector<int> freed_after = {};
+    /// The pack that it helps to prepare, or -1.
+    int pack = -1;
+  };
+
+  /// A buffer that the launches up to `last` compute from one argument alone.
+  struct Pack {
+    int buffer = -1;
+    int argument = -1;
+    int last = 0;
+    std::string key;
   };
 
   void add_part(const plan::ProgramPart& part, const BuiltPlan& built, std::span<const Call> calls);
+  void note_pack(Launch& launch);
   void place_allocations();
   std::optional<std::int64_t> check(backend::Device& device, const ir::SubscriptCheck& check,
                                     backend::Address worst) const;
@@ -86,6 +99,7 @@ class Executable {
   std::vector<int> results_;
   std::vector<int> scalars_;
   std::vector<Launch> launches_;
+  std::vector<Pack> packs_;
   /// New results that no step writes, since they are empty.
   std::vector<int> untouched_;
   std::vector<std::int64_t> bytes_;

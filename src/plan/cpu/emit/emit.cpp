@@ -131,6 +131,10 @@ class StageWriter {
         box.push_back(
             {range.begin + frame_.number(reach.low), range.end + frame_.number(reach.high)});
       }
+      if (child.is_prepared) {
+        frame_.find_panel(child, box);
+        continue;
+      }
       if (child.rides()) {
         box.push_back(part_of(child));
       } else if (!child.is_stored) {

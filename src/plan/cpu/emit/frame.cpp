@@ -64,6 +64,19 @@ void Frame::hold(const Stage& stage, const Box& box) {
   places_[target.tensor] = std::move(place);
 }
 
+void Frame::find_panel(const Stage& pack, const Box& box) {
+  const Place all = place(pack.panels);
+  const std::vector<int>& order = pack.axis_order;
+  const std::int64_t width = nest_.tensors[pack.panels].layout.shape.back();
+  Place panel = all;
+  panel.strides.resize(order.size());
+  for (std::size_t n = 0; n < order.size(); ++n)
+    panel.strides[order[n]] = n + 2 == order.size() ? builder().integer(width) : all.strides[n + 1];
+  const Value first = box[order.back()].begin;
+  panel.offset = (first + (width - 1)) / width * all.strides[0] - first;
+  places_[pack.statement.target.tensor] = std::move(panel);
+}
+
 Value Frame::reserve(std::int64_t count, Element element) {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 44;
   if (count > kMostElements) fail("the formula needs more scratch memory than any machine has");

@@ -32,6 +32,8 @@ class Frame : public Arguments {
   const Place& place(int tensor);
   /// Gives the stage's tensor scratch memory for `box`, until the current block of code ends.
   void hold(const Stage& stage, const Box& box);
+  /// The same for a pack that is prepared, and so has its memory already.
+  void find_panel(const Stage& pack, const Box& box);
   /// Scratch memory for so many elements. Gives the offset of the first.
   Value reserve(std::int64_t count, loop::Element element);
 

@@ -372,7 +372,7 @@ std::vector<Point> elements_of(const Tile& tile) {
 
 Accumulator accumulator_of(const StageFacts& facts) {
   return {facts.frame.builder(), facts.stage.statement.reducer, facts.widths.accumulator(),
-          facts.widths.position()};
+          facts.widths.position(), facts.stage.statement.drops_nan};
 }
 
 std::vector<State> emit_reduction(const StageFacts& facts, const Site& site, const Box& box) {

@@ -1,0 +1,127 @@
+// y[n,o,i] := x[n,c,i+a] * w[o,c,a];  z[n,o,i] := relu(y[n,o,i])
+//
+// keeps its statements, but y and z lie in memory with o innermost. The lanes of a convolution run
+// along its own channels, so it then stores whole vectors, and the next one needs no transposed
+// copy. The order passes on to every intermediate that shares that axis.
+#include <algorithm>
+
+#include "plan/passes/edit.hpp"
+#include "plan/passes/passes.hpp"
+
+namespace ricci::plan {
+namespace {
+
+using ir::Access;
+using ir::Statement;
+
+constexpr int kLeastRank = 3;
+
+/// The one axis on which the index stands, if that is alone; else -1.
+int axis_of(const Access& access, int index) {
+  const auto is_it = [&](const ir::Subscript& subscript) {
+    return !subscript.general && subscript.affine.terms == ir::Affine::of(index).terms;
+  };
+  const auto found = std::ranges::find_if(access.subscripts, is_it);
+  return found == access.subscripts.end() ? -1 : static_cast<int>(found - access.subscripts.begin());
+}
+
+/// In a sum of windows times weights, the longest kept index that the windows lack; else -1.
+int own_channels(const Statement& statement, std::int64_t lanes) {
+  if (!fuses_product(statement)) return -1;
+  const auto has_window = [&](const ir::ExprPtr& factor) {
+    return std::ranges::any_of(factor->access.subscripts, [&](const ir::Subscript& subscript) {
+      const ir::IndexSet named = indices_of(subscript.affine);
+      return (named & kept_indices(statement)) != 0 && (named & reduced_indices(statement)) != 0;
+    });
+  };
+  const auto image = std::ranges::find_if(statement.body->operands, has_window);
+  if (image == statement.body->operands.end()) return -1;
+  // The gradient of the weights has windows too, but its short index is the kept one.
+  if (count_points(statement, kept_indices(statement)) <
+      count_points(statement, reduced_indices(statement))) {
+    return -1;
+  }
+  int found = -1;
+  for (const int index : ir::members(kept_indices(statement) & ~ir::indices_of(*image))) {
+    if (statement.indices[index].extent % (2 * lanes) == 0) found = index;
+  }
+  return found;
+}
+
+class Layouts {
+ public:
+  explicit Layouts(ir::Program& program)
+      : program_(program), is_free_(program.tensors.size(), true), users_(is_free_.size()) {
+    for (int n = 0; n < std::ssize(is_free_); ++n) {
+      const ir::TensorInfo& tensor = program.tensors[n];
+      if (tensor.argument >= 0 || tensor.buffer != n || tensor.layout.rank() < kLeastRank)
+        is_free_[n] = is_free_[tensor.buffer] = false;
+    }
+    for (const int result : program.results) is_free_[result] = false;
+    for (const Statement& statement : program.statements) {
+      for (const Access& access : accesses_of(statement)) {
+        users_[access.tensor].push_back(&statement);
+        if (goes_in_order(statement)) is_free_[access.tensor] = false;
+      }
+    }
+  }
+
+  void put_innermost(const Access& first, int first_index) {
+    std::vector<std::pair<Access, int>> waiting = {{first, first_index}};
+    while (!waiting.empty()) {
+      const auto [access, index] = std::move(waiting.back());
+      waiting.pop_back();
+      const int axis = axis_of(access, index);
+      if (axis < 0 || !is_free_[access.tensor]) continue;
+      is_free_[access.tensor] = false;
+      Layout& layout = program_.tensors[access.tensor].layout;
+      layout.strides[axis] = 0;
+      layout = dense_like(layout.shape, layout.strides);
+      for (const Statement* user : users_[access.tensor])
+        pass_on(*user, access.tensor, axis, waiting);
+    }
+  }
+
+ private:
+  static std::vector<Access> accesses_of(const Statement& statement) {
+    std::vector<Access> accesses = {statement.target};
+    for (const ir::ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
+    return accesses;
+  }
+
+  /// To the accesses that have all the indices of this one.
+  static void pass_on(const Statement& statement, int tensor, int axis,
+                      std::vector<std::pair<Access, int>>& waiting) {
+    const std::vector<Access> accesses = accesses_of(statement);
+    for (const Access& own : accesses) {
+      const int index = own.tensor == tensor ? index_on(own, axis) : -1;
+      for (const Access& other : accesses) {
+        if (index >= 0 && other.subscripts.size() == own.subscripts.size() &&
+            (ir::contains(kept_indices(statement), index) || indices_of(other) == indices_of(own)) &&
+            (!reduces(statement) || !fuses_product(statement) ||
+             (indices_of(other) & kept_indices(statement)) == kept_indices(statement))) {
+          waiting.emplace_back(other, index);
+        }
+      }
+    }
+  }
+
+  ir::Program& program_;
+  /// By tensor.
+  std::vector<bool> is_free_;
+  std::vector<std::vector<const Statement*>> users_;
+};
+
+}  // namespace
+
+ir::Program lay_out_channels(ir::Program program, const Target& target) {
+  if (target.is_gpu() || std::getenv("NOLAY")) return program;
+  Layouts layouts(program);
+  for (const Statement& statement : program.statements) {
+    const int index = own_channels(statement, target.vector_bytes / size_of(statement.body->type));
+    if (index >= 0) layouts.put_innermost(statement.target, index);
+  }
+  return program;
+}
+
+}  // namespace ricci::plan
