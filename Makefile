@@ -44,7 +44,7 @@ export POCL_CACHE_DIR ?= $(OUT)/pocl
 
 # The targets share build folders, and each uses every core already.
 .NOTPARALLEL:
-.PHONY: all install demo bench wheel gpu-kit fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
+.PHONY: all install demo bench wheel gpu-kit fit-cpu-costs fit-gpu-costs test-macos test-kit test test-cpp test-python test-all test-properties test-devices test-isa \
         test-sanitize test-fuzz test-install test-pip test-peers test-onnx test-training test-julia \
         test-julia-mocks test-julia-install lint tidy format stubs clean help \
         test-build sanitize-build peers
@@ -77,6 +77,9 @@ gpu-kit: test-build ## Pack the tests and the benchmark for a machine with a GPU
 
 fit-gpu-costs: test-build ## Fit the GPU's cost model to the kit's RECORDS; pass options in ARGS
 	$(VENV)/python scripts/fit_gpu_costs.py $(OUT)/tests/gpu_costs $(RECORDS) $(ARGS)
+
+fit-cpu-costs: test-build ## Fit the CPU's cost model to timings of generated cases; pass options in ARGS
+	PYTHONPATH=$(OUT)/python $(VENV)/python -m bench.generated.fit $(ARGS)
 
 test: test-cpp test-python ## Test the library, the package, the command and the docs' examples
 

@@ -98,6 +98,10 @@ def _run(session: Session, options: argparse.Namespace) -> None:
 
         gpu_table.run(session)
         return
+    if options.explain and "generated" in (options.tables or ()):
+        for case in (draw.draw_case(options.seed, n) for n in options.cases):
+            print(f"== {case.number}: {case}\n{session.ask('ricci', 'explain_case', case)}")
+        return
     if options.explain:
         for row in session.select(ROWS | MEMORY_ROWS):
             print(f"== {row}\n{session.ask('ricci', 'explain', row, options.explain)}")

@@ -13,6 +13,7 @@ constexpr double kLongRun = 4096;
 /// Enough in flight to hide the latency of memory, and little enough to stay in the cache.
 constexpr double kLeastAhead = 4096;
 constexpr double kMostAhead = 128 << 10;
+constexpr double kFewReaders = 8;
 
 /// The kept indices that take several tiles in a block, innermost first.
 std::vector<int> running_loops(const Stage& stage) {
@@ -67,6 +68,30 @@ Lookahead for_next_block(const Nest& nest, const Workload& work, const Target& t
   return lookahead;
 }
 
+/// A tile that reduces several short rows at once reads them in an order that the hardware does not
+/// foresee, so it asks for the rows of a later tile.
+Lookahead for_later_rows(const Workload& work, const Target& target) {
+  const Tile& tile = work.stage.tile;
+  Lookahead lookahead{.goes_by_rounds = true};
+  for (const Use& use : work.reads) {
+    const auto is_same = [&](const ir::Access& other) { return other.tensor == use.access.tensor; };
+    for (const Unroll& rows : {tile.row, tile.column}) {
+      if (rows.copies == 1 || use.strides[tile.inner.index] != 1 || use.is_held || use.irregular != 0 ||
+          !ir::contains(use.indices, rows.index) || 4 * use.tensor_bytes < static_cast<double>(target.l2_bytes) ||
+          std::ranges::any_of(lookahead.reads, is_same) || (lookahead.index >= 0 && lookahead.index != rows.index) ||
+          count_points(work.stage.statement, work.kept & ~use.indices) > kFewReaders) {
+        continue;
+      }
+      const double bytes = std::abs(use.strides[rows.index]) * use.element_bytes * rows.copies;
+      if (bytes == 0 || bytes > kMostAhead) continue;
+      lookahead.index = rows.index;
+      lookahead.distance = static_cast<std::int64_t>(std::ceil(kLeastAhead / bytes)) * rows.copies;
+      lookahead.reads.push_back(use.access);
+    }
+  }
+  return lookahead;
+}
+
 }  // namespace
 
 Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
@@ -74,6 +99,7 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   const Stage& stage = work.stage;
   const std::vector<int> loops = running_loops(stage);
   if (Lookahead next = for_next_block(nest, work, target); !next.reads.empty()) return next;
+  if (stage.tile.lanes_reduce) return for_later_rows(work, target);
   // A reduction that reads each element many times has no time to lose to a miss.
   if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
 

@@ -92,6 +92,8 @@ struct Lookahead {
   int index = -1;
   std::int64_t distance = 0;
   std::vector<ir::Access> reads = {};
+  /// Whether each round of the innermost loop does so for its own terms.
+  bool goes_by_rounds = false;
 };
 
 struct Stage {

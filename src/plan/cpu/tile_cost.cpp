@@ -213,7 +213,11 @@ class Estimate {
   /// Slots for one vector whose lanes are `stride` apart.
   double vector_slots(const Use& use, double stride, bool turns) const {
     if (stride == 0) return costs_.broadcast;
-    const double whole = window_along(use, vector_) != nullptr ? costs_.unaligned : 1;
+    const ir::Subscript* window = window_along(use, vector_);
+    const auto shifts_lanes = [&](ir::Affine::Term term) {
+      return term.index != vector_ && term.coefficient % tile_.lanes != 0;
+    };
+    const double whole = window != nullptr && std::ranges::any_of(window->affine.terms, shifts_lanes) ? costs_.unaligned : 1;
     if (std::abs(stride) == 1) return whole + (stride < 0 ? 1 : 0);
     if (is_masked()) return costs_.gather_per_lane * tile_.lanes;
     if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
@@ -513,7 +517,8 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
   const bool is_short = instructions <= 4;
   // A longer term has more constants, and more values in flight.
-  live += instructions > 10 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
+  const auto per_read = instructions / static_cast<double>(std::max<std::size_t>(work.reads.size(), 1));
+  live += instructions > 10 && per_read > 4 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
   // The tail of a reduced index is loaded lane by lane, under a mask.
   if (tile.lanes_reduce && target.vector_bytes == 16) live += 4;
@@ -523,7 +528,8 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
     live += sliding * (along_rows ? 1 : tile.row.copies) + (along_rows ? tile.column.copies : 1);
     return live <= target.vector_registers;
   }
-  // Rows are the outer copies, so what they share stays in registers.
+  // Rows are the outer copies, so what they share stays in registers. The rest is soon used up.
+  int passing = 0;
   for (const Use& use : work.reads) {
     // Unrolled terms that meet the rows in a subscript share loads, which wait in registers.
     const auto meets = [&](const auto& subscript) {
@@ -538,7 +544,7 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
       live += copies_of(tile, use.indices) / (is_short ? 2 : 1);
     } else if (tile.row.copies > 1 && !contains(use.indices, tile.row.index)) {
       live += tile.batch * (contains(use.indices, tile.column.index) ? tile.column.copies : 1);
-    } else {
+    } else if (is_short || ++passing <= 1) {
       live += tile.batch;
     }
   }

@@ -71,7 +71,7 @@ struct Workload {
 
 Workload workload_of(const Nest& nest, int stage);
 
-/// Whether a sum should take its terms as `1 × term + sum`. That rounds as an addition does, and
+/// Whether a sum, or the term of a minimum, should add as `1 × a + b`. That rounds as an addition does, and
 /// runs on the multipliers, which would be idle beside the adders of a Zen core.
 bool adds_on_multipliers(const ir::Statement& statement);
 

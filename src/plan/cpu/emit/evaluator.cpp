@@ -36,6 +36,13 @@ bool turns_once(const ir::Subscript& subscript, const ir::Statement& statement, 
   return low > -size && high - (size - 1) < size;
 }
 
+/// A kernel holds the coefficients anyway, so such a constant ties it to no further size.
+bool is_within_step(const ir::Affine& affine) {
+  return affine.constant >= 0 && std::ranges::any_of(affine.terms, [&](ir::Affine::Term term) {
+           return affine.constant < term.coefficient;
+         });
+}
+
 /// It needs no division, which a vector would do lane by lane.
 Value after_one_turn(Value position, Value size, Edge edge) {
   if (edge == Edge::Mod) {
@@ -169,6 +176,7 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
   // The tile's own shift stays apart, so that its points share the rest of the arithmetic.
   Value start = frame.nest().tensors[access.tensor].has_varying_shift
                     ? frame.argument(&affine.constant, affine.constant)
+                : is_within_step(affine) ? builder_.integer(affine.constant)
                     : frame.number(affine.constant);
   Value shift = builder_.integer(0);
   for (const auto& [index, coefficient] : affine.terms) {

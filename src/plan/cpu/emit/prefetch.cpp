@@ -34,9 +34,29 @@ bool leads_onward(const ir::Access& access, int reduced, ir::IndexSet kept) {
 
 }  // namespace
 
+void emit_prefetches(const StageFacts& facts, Site round) {
+  const auto& [index, distance, reads, goes_by_rounds] = facts.stage.lookahead;
+  if (reads.empty() || !goes_by_rounds) return;
+  const Tile& tile = facts.stage.tile;
+  round.is_interior = true;
+  Evaluator evaluator(facts, round);
+  const bool is_row = index == tile.row.index;
+  for (const ir::Access& access : reads) {
+    const Address first = evaluator.address(access, {});
+    const Place& place = *first.place;
+    const Value stride = evaluator.address(access, is_row ? Point{.row = 1} : Point{.column = 1}).shift - first.shift;
+    for (int row = 0; row < tile.span(index); ++row) {
+      for (const int lane : one_for_each_line(tile.inner.span(), first.stride, place.element)) {
+        const Value shift = stride * (facts.frame.argument(&distance, distance) + row) + lane;
+        facts.frame.builder().prefetch(place.buffer, place.element, first.offset + shift);
+      }
+    }
+  }
+}
+
 void emit_prefetches(const StageFacts& facts, const Box& box) {
-  const auto& [index, distance, reads] = facts.stage.lookahead;
-  if (reads.empty()) return;
+  const auto& [index, distance, reads, goes_by_rounds] = facts.stage.lookahead;
+  if (reads.empty() || goes_by_rounds) return;
   const Tile& tile = facts.stage.tile;
   Site site{.positions = {}, .is_interior = true};
   for (const Range& range : box) site.positions.push_back(range.begin);

@@ -6,5 +6,7 @@ namespace ricci::plan {
 
 /// Asks for the lines that the stage's lookahead names, from the tile at `box`.
 void emit_prefetches(const StageFacts& facts, const Box& box);
+/// The same from one round, where the lookahead goes by those.
+void emit_prefetches(const StageFacts& facts, Site round);
 
 }  // namespace ricci::plan

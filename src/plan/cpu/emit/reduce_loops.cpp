@@ -10,6 +10,7 @@
 #include "plan/cpu/workload.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/passes/edit.hpp"
+#include "plan/cpu/emit/prefetch.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -235,6 +236,7 @@ class ReduceLoops {
       builder_.loop(range.begin, rest, builder_.integer(inner.span()), [&](Value start) {
         builder_.loop(start, start + phases, builder_.integer(1), [&](Value at) {
           position = at;
+          emit_prefetches(facts_, site);
           round(site, inner.copies);
         });
       });
@@ -278,6 +280,10 @@ class ReduceLoops {
       term.value = evaluator.at(statement_.body->operands[0], point);
       term.factor = evaluator.at(statement_.body->operands[1], point);
       if (statement_.body->op == ir::Op::Dot) term.words = static_cast<Factor>(statement_.body->id);
+    } else if (one_ && statement_.reducer != ir::Reducer::Sum) {
+      const Value left = evaluator.at(statement_.body->operands[0], point);
+      const Value sign = statement_.body->op == ir::Op::Sub ? -one_ : one_;
+      term.value = fma(evaluator.at(statement_.body->operands[1], point), sign, left);
     } else {
       term.value = evaluator.at(statement_.body, point);
       term.factor = one_;
