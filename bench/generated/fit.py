@@ -89,7 +89,9 @@ def fit(trials: list[Trial], costs: Costs, records: dict[str, float], names: lis
                 tried = costs | {name: float(f"{costs[name] * factor:.3g}")}
                 times = _logarithms(trials, tried, records)
                 gains = [old - new for old, new in zip(present, times, strict=True) if old != new]
-                print(f"{name} {tried[name]:g}: {len(gains)} plans gain {sum(gains):.2f}", flush=True)
+                print(
+                    f"{name} {tried[name]:g}: {len(gains)} plans gain {sum(gains):.2f}", flush=True
+                )
                 if sum(gains) < LEAST_GAIN + 2 * NOISE * math.sqrt(len(gains)):
                     break
                 costs, present = tried, times

@@ -44,7 +44,10 @@ class RicciCases(CaseSide):
         call, inputs = bind(case, function)
 
         def values() -> Values:
-            results = [function(*inputs[: len(case.operands)]), *(call() if case.has_gradients else [])]
+            results = [
+                function(*inputs[: len(case.operands)]),
+                *(call() if case.has_gradients else []),
+            ]
             return [x.astype("f64").numpy() for x in results]
 
         return Prepared(call, values)

@@ -215,7 +215,8 @@ std::string to_string(const Statement& statement, const std::vector<TensorInfo>&
   std::string text;
   if (statement.reducer != Reducer::Sum) text = fmt::format("({})", to_string(statement.reducer));
   if (const Sort* sort = statement.sort())
-    text = fmt::format("({}k{})", sort->gives_values ? "" : "arg", sort->descending ? "max" : "min");
+    text =
+        fmt::format("({}k{})", sort->gives_values ? "" : "arg", sort->descending ? "max" : "min");
   append(text, " ", printer.print(statement.target));
   append(text, " ", to_string(statement.write));
   append(text, " ", printer.print(*statement.body));

@@ -6,8 +6,8 @@
 #include "nn/arguments.hpp"
 #include "nn/reduction.hpp"
 #include "ops/built_formula.hpp"
-#include "ricci/nn/losses.hpp"
 #include "ricci/grad.hpp"
+#include "ricci/nn/losses.hpp"
 
 namespace ricci::nn::functional {
 namespace {
@@ -88,14 +88,16 @@ class ClassLoss {
     // What a formula returns, its gradient need not compute again.
     std::vector<std::string> outputs = {"loss"};
     for (const std::string name : {"top", "others", "logit"}) {
-      if (is_traced(input_) && text.find(name + "[{P}] :=") != std::string::npos) outputs.push_back(name);
+      if (is_traced(input_) && text.find(name + "[{P}] :=") != std::string::npos)
+        outputs.push_back(name);
     }
-    return BuiltFormula(op_, fill(text), outputs)({{"input", input_},
-                                          {"target", target_},
-                                          {"weight", if_any(options_.weight)},
-                                          {"ignored", options_.ignore_index},
-                                          {"kept", 1 - smoothing},
-                                          {"spread", smoothing / static_cast<double>(classes())}});
+    return BuiltFormula(op_, fill(text),
+                        outputs)({{"input", input_},
+                                  {"target", target_},
+                                  {"weight", if_any(options_.weight)},
+                                  {"ignored", options_.ignore_index},
+                                  {"kept", 1 - smoothing},
+                                  {"spread", smoothing / static_cast<double>(classes())}});
   }
 
  private:

@@ -4,10 +4,10 @@
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
 #include "nn/rows.hpp"
+#include "nn/standardise.hpp"
 #include "ops/built_formula.hpp"
 #include "ricci/grad.hpp"
 #include "ricci/nn/normalization.hpp"
-#include "nn/standardise.hpp"
 
 namespace ricci::nn::functional {
 namespace {
@@ -23,7 +23,8 @@ void check_affine(std::string_view op, const Tensor& input, const NormOptions& a
   if (!(affine.eps >= 0)) fail("{}: eps must be at least 0, but is {}", op, affine.eps);
 }
 
-Tensor over_last_axes(std::string_view op, bool centres, const Tensor& input, const Shape& sizes, const NormOptions& affine) {
+Tensor over_last_axes(std::string_view op, bool centres, const Tensor& input, const Shape& sizes,
+                      const NormOptions& affine) {
   const Shape& shape = input.shape();
   if (sizes.empty()) fail("{}: normalized_shape must have at least one size", op);
   if (sizes.size() > shape.size() || !std::equal(sizes.rbegin(), sizes.rend(), shape.rbegin())) {
@@ -65,7 +66,8 @@ struct ChannelNorm {
     // Grouped so, the two factors of a channel are multiplied once, and not for each element.
     const std::string text = fill_rows(
         fmt::format("y[{{all}}] := {{type}}(({{x}} - m[{{row}}]) * (rsqrt(v[{{row}}] + eps){}){})",
-                    affine.weight ? " * weight[{along}]" : "", affine.bias ? " + bias[{along}]" : ""),
+                    affine.weight ? " * weight[{along}]" : "",
+                    affine.bias ? " + bias[{along}]" : ""),
         input, ~channel, channel);
     // A call in training may update them before the backward pass of this one.
     const bool is_kept = is_traced(input) || (affine.weight && is_traced(*affine.weight));
@@ -120,9 +122,8 @@ Tensor layer_norm(const Tensor& input, const Shape& normalized_shape, const Norm
 Tensor rms_norm(const Tensor& input, const Shape& normalized_shape, const RmsNormOptions& options) {
   const double epsilon = input.dtype() == DType::F64 ? std::numeric_limits<double>::epsilon()
                                                      : std::numeric_limits<float>::epsilon();
-  return over_last_axes(
-      "rms_norm", false,
-      input, normalized_shape, {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
+  return over_last_axes("rms_norm", false, input, normalized_shape,
+                        {.weight = options.weight, .eps = options.eps.value_or(epsilon)});
 }
 
 Tensor group_norm(const Tensor& input, std::int64_t num_groups, const NormOptions& options) {

@@ -2,9 +2,9 @@
 // takes several more passes over the input to add nothing.
 #include "nn/standardise.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
-#include <fmt/format.h>
 
 #include "api/grad/custom.hpp"
 #include "api/grad/trace.hpp"
@@ -61,10 +61,10 @@ class Passes {
 
   /// With `keeps_rows`, the results are followed by the residuals from `kUnit` on.
   Tensors forward(const Tensors& in, bool keeps_rows) const {
-    const std::string text = fmt::format(
-        "{}\n  y[{{all}}] := {{type}}({}{}{}){}", how_.centres ? kMoments : kMeanSquare, standard_,
-        has_weight_ ? " * weight[{along}]" : "", has_bias_ ? " + bias[{along}]" : "",
-        how_.gives_statistics ? kInOwnUnits : "");
+    const std::string text =
+        fmt::format("{}\n  y[{{all}}] := {{type}}({}{}{}){}", how_.centres ? kMoments : kMeanSquare,
+                    standard_, has_weight_ ? " * weight[{along}]" : "",
+                    has_bias_ ? " + bias[{along}]" : "", how_.gives_statistics ? kInOwnUnits : "");
     std::vector<std::string> outputs = {"y"};
     if (how_.gives_statistics) outputs.insert(outputs.end(), {"mean", "variance"});
     if (keeps_rows) outputs.insert(outputs.end(), {"u", "v"});
@@ -80,9 +80,9 @@ class Passes {
       count *= how_.reduced[axis] ? static_cast<double>(x.size(axis)) : 1;
     const std::string cell = fill_rows("{along}", x, {}, ~how_.reduced | how_.parameters);
     const DType wide = working_type(x.dtype());
-    const std::array<std::string_view, 3> gradients = {
-        kInputGradient, "\n  dweight[{{along}}] := moment[{cell}]",
-        "\n  dbias[{{along}}] := total[{cell}]"};
+    const std::array<std::string_view, 3> gradients = {kInputGradient,
+                                                       "\n  dweight[{{along}}] := moment[{cell}]",
+                                                       "\n  dbias[{{along}}] := total[{cell}]"};
     constexpr std::array kNames = {"dx", "dweight", "dbias"};
     std::string pattern(kSums);
     std::vector<std::string> outputs;

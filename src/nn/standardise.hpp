@@ -2,8 +2,8 @@
 #pragma once
 
 #include "nn/rows.hpp"
-#include "ricci/nn/normalization.hpp"
 #include "ricci/grad.hpp"
+#include "ricci/nn/normalization.hpp"
 
 namespace ricci::nn {
 

@@ -60,8 +60,10 @@ Draft draft_for(const ir::Program& program, const Target& target) {
   using namespace rows;  // NOLINT(google-build-using-namespace)
   static constexpr ScanKernels kGpuScans = {chunk_on_gpu, write_scan_for_gpu};
   static constexpr ScanKernels kCpuScans = {chunk_on_cpu, write_scan_for_cpu};
-  static constexpr SortKernels kGpuSorts = {words_on_gpu, span_on_gpu, write_runs_for_gpu, write_merge_for_gpu};
-  static constexpr SortKernels kCpuSorts = {words_on_cpu, span_on_cpu, write_runs_for_cpu, write_merge_for_cpu};
+  static constexpr SortKernels kGpuSorts = {words_on_gpu, span_on_gpu, write_runs_for_gpu,
+                                            write_merge_for_gpu};
+  static constexpr SortKernels kCpuSorts = {words_on_cpu, span_on_cpu, write_runs_for_cpu,
+                                            write_merge_for_cpu};
   if (!target.is_gpu()) return {{program.tensors}, target, kCpuScans, kCpuSorts};
   const bool has_short_offsets = std::ranges::all_of(program.tensors, is_short);
   return {{program.tensors},

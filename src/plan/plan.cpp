@@ -98,9 +98,8 @@ bool needs_parts(const ir::Program& program, const Target& target) {
   const auto may_order = [&](const auto& each) {
     return each.scatters() || (target.is_gpu() && has_reduced_owner(each));
   };
-  return program.is_linked ||
-         (std::ranges::any_of(program.statements, may_order) &&
-          goes_in_order(lower_writes(program, target)));
+  return program.is_linked || (std::ranges::any_of(program.statements, may_order) &&
+                               goes_in_order(lower_writes(program, target)));
 }
 
 Division as_one_part(ir::Program program) {

@@ -135,5 +135,19 @@ def test_gpt_2_gives_pytorchs_logits_and_text(device):
     assert done.stdout == text + "\n", done.stderr
 
 
+def test_llama_gives_pytorchs_logits_and_loses_little_with_8_bits():
+    torch, transformers, llama = map(import_module, ("torch", "transformers", "llama"))
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    tokens = transformers.AutoTokenizer.from_pretrained(name).encode(llama.topics["objects"])[:200]
+    peer = transformers.AutoModelForCausalLM.from_pretrained(name).float()
+    expected = peer(torch.tensor([tokens])).logits[0].detach().numpy()
+    model = llama.Llama(name, 32, "cpu")
+    caches = model.new_caches(len(tokens))
+    actual = [model.read(tokens[:-1], 0, caches), model.read(tokens[-1:], len(tokens) - 1, caches)]
+    np.testing.assert_allclose(rc.concatenate(actual).numpy(), expected, rtol=0, atol=2e-3)
+    narrow = llama.perplexity(llama.Llama(name, 8, "cpu"), tokens)
+    assert narrow == pytest.approx(llama.perplexity(model, tokens), rel=0.02)
+
+
 def test_a_folder_without_a_model_is_named():
     assert "has no config.json" in run("gpt2.py", "Hello", "--model", ".").stderr

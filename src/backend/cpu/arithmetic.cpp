@@ -114,9 +114,9 @@ LLVMValueRef dot_product(const Emitter& out, plan::Factor factor, Type type,
     LLVMTypeRef factors = factor == BF16 ? LLVMVectorType(LLVMBFloatTypeInContext(out.context()), 8)
                                          : out.type({Element::I8, 16});
     const char* name = factor == BF16 ? "bfdot" : factor == I8 ? "sdot" : "usdot";
-    return call(out.declare_intrinsic(fmt::format("llvm.aarch64.neon.{}", name),
-                                      {out.type(type), factors}),
-                {sums, left, right});
+    return call(
+        out.declare_intrinsic(fmt::format("llvm.aarch64.neon.{}", name), {out.type(type), factors}),
+        {sums, left, right});
   }
   const int bits = 32 * type.lanes;
   if (factor != I16) {
@@ -128,7 +128,8 @@ LLVMValueRef dot_product(const Emitter& out, plan::Factor factor, Type type,
   const char* name = bits == 128   ? "llvm.x86.sse2.pmadd.wd"
                      : bits == 256 ? "llvm.x86.avx2.pmadd.wd"
                                    : "llvm.x86.avx512.pmaddw.d.512";
-  return LLVMBuildAdd(out.builder(), sums, call(out.declare_intrinsic(name, {}), {left, right}), "");
+  return LLVMBuildAdd(out.builder(), sums, call(out.declare_intrinsic(name, {}), {left, right}),
+                      "");
 }
 
 LLVMValueRef float_operation(const Emitter& out, Op op, Element element,

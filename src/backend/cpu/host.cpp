@@ -38,9 +38,10 @@ void cap_instruction_set(Host& host) {
   }
 }
 
-/// The part of the list that runs from the first instruction that the host has, up to one that it lacks.
-std::span<const plan::MatrixInstruction> dot_products(
-    std::span<const plan::MatrixInstruction> all, std::initializer_list<bool> is_present) {
+/// The part of the list that runs from the first instruction that the host has, up to one that it
+/// lacks.
+std::span<const plan::MatrixInstruction> dot_products(std::span<const plan::MatrixInstruction> all,
+                                                      std::initializer_list<bool> is_present) {
   const auto* first = std::ranges::find(is_present, true);
   const auto* end = std::find(first, is_present.end(), false);
   return all.subspan(first - is_present.begin(), end - first);
@@ -81,7 +82,8 @@ void describe_arm(Host& host) {
   host.target.vector_registers = 32;
   using enum plan::Factor;
   static constexpr std::array kAll = {dot_product(U8ByI8), dot_product(I8), dot_product(BF16)};
-  host.target.matrices = dot_products(kAll, {has(host, "i8mm"), has(host, "dotprod"), has(host, "bf16")});
+  host.target.matrices =
+      dot_products(kAll, {has(host, "i8mm"), has(host, "dotprod"), has(host, "bf16")});
   // LLVM infers SVE from the processor's name, but a virtual machine may withhold it.
   if (!has(host, "sve")) host.features += host.features.empty() ? "-sve" : ",-sve";
 }

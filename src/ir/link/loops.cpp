@@ -347,6 +347,41 @@ Program without_unused(Program program, std::span<const Loop> loops) {
   return program;
 }
 
+/// Reads the source of each broadcast argument in its place, since a loop would need it for all its
+/// steps.
+Program without_broadcasts(Program program) {
+  std::vector<int> writers(program.tensors.size());
+  for (const Statement& statement : program.statements)
+    ++writers[program.tensors[statement.target.tensor].buffer];
+  std::map<int, Statement> broadcasts;
+  for (Statement& statement : program.statements) {
+    if (goes_in_order(statement)) continue;
+    statement = rewrite(statement, [&](const ExprPtr&, const ExprPtr& node) {
+      const auto found = broadcasts.find(node->access.tensor);
+      if (found == broadcasts.end() || !is_affine(node->access)) return node;
+      Substitution point(found->second.indices.size());
+      for (int axis = 0; axis < std::ssize(node->access.subscripts); ++axis) {
+        if (const int index = index_on(found->second.target, axis); index >= 0)
+          point[index] = node->access.subscripts[axis].affine;
+      }
+      return substitute(found->second.body, point);
+    });
+    const Expr& body = *statement.body;
+    const TensorInfo& target = program.tensors[statement.target.tensor];
+    if (body.op == Op::Read && is_affine(body.access) && body.dtype == target.dtype &&
+        std::holds_alternative<MapReduce>(statement.kind) && statement.write == Write::Define &&
+        !statement.filter && !statement.finaliser && statement.reducer == Reducer::Sum &&
+        !reduces(statement) && makes_whole_target(statement, target) &&
+        writers[target.buffer] == 1 && target.argument < 0 &&
+        (looped_indices(statement) & ~indices_of(body.access)) != 0) {
+      const TensorInfo& source = program.tensors[body.access.tensor];
+      if (source.argument >= 0 && source.alias_group < 0 && writers[source.buffer] == 0)
+        broadcasts.emplace(statement.target.tensor, statement);
+    }
+  }
+  return program;
+}
+
 std::vector<Stretch> find_stretches(const Program& program, std::span<const Loop> loops,
                                     const Lives& lives) {
   const int count = static_cast<int>(program.statements.size());
@@ -376,7 +411,7 @@ std::vector<Stretch> find_stretches(const Program& program, std::span<const Loop
 }  // namespace
 
 std::vector<Segment> split_at_loops(Program program, std::span<const Loop> loops) {
-  program = without_unused(std::move(program), loops);
+  program = without_unused(without_broadcasts(std::move(program)), loops);
   const Lives lives(program);
   const std::vector<Stretch> stretches = find_stretches(program, loops, lives);
   const int count = static_cast<int>(stretches.size());

@@ -29,7 +29,8 @@ class Fingerprint {
     for (const int result : program.results) put(result);
     for (const TensorInfo& tensor : program.tensors) {
       put(tensor.dtype, tensor.argument, tensor.alias_group, tensor.is_rewritten,
-          tensor.is_compared, tensor.alias_view, tensor.has_varying_shift, tensor.is_steady, tensor.layout.rank());
+          tensor.is_compared, tensor.alias_view, tensor.has_varying_shift, tensor.is_steady,
+          tensor.layout.rank());
     }
     for (const Statement& statement : program.statements) add(statement);
     return std::move(bytes_);

@@ -1,9 +1,9 @@
 #include "nn/spatial/resample.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
-#include <bit>
 
 #include "core/check.hpp"
 #include "ops/linear_map.hpp"
@@ -114,18 +114,20 @@ std::vector<int> order_of_passes(const std::vector<Resampling>& axes, bool is_tr
   return shrinking;
 }
 
-/// Enlarges by whole factors. Each phase of the result then has fixed weights and neighbours, and so
-/// needs no gather.
+/// Enlarges by whole factors. Each phase of the result then has fixed weights and neighbours, and
+/// so needs no gather.
 class Phases {
  public:
-  Phases(const Planes& planes, const std::vector<Resampling>& axes) : planes_(planes), axes_(axes) {}
+  Phases(const Planes& planes, const std::vector<Resampling>& axes)
+      : planes_(planes), axes_(axes) {}
 
   bool fits() const {
     constexpr std::int64_t kMostTerms = 128;
     std::int64_t terms = 1;
     for (const auto& [kind, length, size, scale, is_centred] : axes_) {
       if (kind == Kind::Area || length < 2 || size % length != 0 || size / length > kMostTerms ||
-          (kind == Kind::Linear && !is_centred) || !std::has_single_bit<std::uint64_t>(size / length) ||
+          (kind == Kind::Linear && !is_centred) ||
+          !std::has_single_bit<std::uint64_t>(size / length) ||
           scale != static_cast<double>(length) / static_cast<double>(size) || size > 1 << 22) {
         return false;
       }
@@ -168,8 +170,12 @@ class Phases {
     const std::string own = at("i{}");
     const bool is_last = axis + 1 == planes_.dims;
     // Along the lanes, a masked load is far quicker than a clamped one.
-    const std::string before = is_last ? fmt::format("where(i{} > 0, {}, {})", axis, at("pad(i{}-1)"), own) : at("clamp(i{}-1)");
-    const std::string after = is_last ? fmt::format("where(i{0} < length{0} - 1, {1}, {2})", axis, at("pad(i{}+1)"), own) : at("clamp(i{}+1)");
+    const std::string before =
+        is_last ? fmt::format("where(i{} > 0, {}, {})", axis, at("pad(i{}-1)"), own)
+                : at("clamp(i{}-1)");
+    const std::string after =
+        is_last ? fmt::format("where(i{0} < length{0} - 1, {1}, {2})", axis, at("pad(i{}+1)"), own)
+                : at("clamp(i{}+1)");
     std::string text;
     for (std::int64_t phase = factor - 1; phase >= 0; --phase) {
       const double shift = (static_cast<double>(phase) + 0.5) / static_cast<double>(factor) - 0.5;

@@ -6,9 +6,9 @@
 
 #include "ir/rewrite/walk.hpp"
 #include "plan/loop/operators.hpp"
-#include "plan/loop/scalar/operations.hpp"
 #include "plan/loop/scalar/dot.hpp"
 #include "plan/loop/scalar/floats.hpp"
+#include "plan/loop/scalar/operations.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -99,7 +99,8 @@ State Accumulator::add(State state, std::span<const Term> terms) const {
   for (const auto& [raw, factor, mask, position, words] : terms) {
     const Value value = words ? raw : convert(raw, value_);
     if (factor) {
-      const Value sum = words ? add_dot_product(*words, value, factor, state.value) : scalar::mul_add(value, factor, state.value);
+      const Value sum = words ? add_dot_product(*words, value, factor, state.value)
+                              : scalar::mul_add(value, factor, state.value);
       state.value = mask ? select(mask, sum, state.value) : sum;
     } else if (position) {
       const Value wins = mask ? beats(value, state.value) & mask : beats(value, state.value);

@@ -1,8 +1,8 @@
 // The reducers, as operations on a state of one or two vectors.
 #pragma once
 
-#include <span>
 #include <optional>
+#include <span>
 
 #include "ir/program.hpp"
 #include "plan/loop/builder.hpp"
@@ -33,7 +33,11 @@ class Accumulator {
  public:
   Accumulator(loop::Builder& builder, ir::Reducer reducer, loop::Element value,
               loop::Element position, bool drops_nan = false)
-      : builder_(builder), reducer_(reducer), value_(value), position_(position), drops_nan_(drops_nan) {}
+      : builder_(builder),
+        reducer_(reducer),
+        value_(value),
+        position_(position),
+        drops_nan_(drops_nan) {}
 
   State identity(int lanes) const;
   /// Positions must come in ascending order.

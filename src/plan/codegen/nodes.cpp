@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "plan/loop/operators.hpp"
-#include "plan/loop/scalar/operations.hpp"
 #include "plan/loop/scalar/dot.hpp"
+#include "plan/loop/scalar/operations.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -74,7 +74,8 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
   if (node.op == Op::Dot) {
     loop::Builder& builder = arguments.builder();
     const Value zero = convert(builder.integer(0), widths.of(node));
-    return add_dot_product(static_cast<Factor>(node.id), operands[0], operands[1], zero, node.zero_wins);
+    return add_dot_product(static_cast<Factor>(node.id), operands[0], operands[1], zero,
+                           node.zero_wins);
   }
   const Value result = emit_operation(node.op, operands);
   if (!node.zero_wins || (hasty != nullptr && hasty->contains(&node))) return result;

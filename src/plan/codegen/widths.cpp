@@ -56,8 +56,7 @@ Element Widths::of_operands(const ir::Expr& node) const {
   const auto is_wide = [&](const ir::Expr& part) { return of(part) == Element::I64; };
   const bool shifts_far = (node.op == ir::Op::Shl || node.op == ir::Op::Shr) &&
                           !ir::Interval{0, 31}.contains(integers_.at(node.operands[1].get()));
-  const bool wide = shifts_far || node.op == ir::Op::Pow ||
-                    is_wide(node) ||
+  const bool wide = shifts_far || node.op == ir::Op::Pow || is_wide(node) ||
                     std::ranges::any_of(node.operands, [&](const auto& x) { return is_wide(*x); });
   return wide ? Element::I64 : Element::I32;
 }

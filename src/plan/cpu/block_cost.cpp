@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/costs.hpp"
+#include "plan/cpu/link_stages.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -180,7 +180,8 @@ void BlockCost::add_traffic(const ir::Access& access, const std::vector<Reach>& 
 void BlockCost::add_panels(int tensor, const std::vector<Reach>& reaches) {
   Region region{.level = Level::Slice, .tensor = tensor, .is_one_run = true};
   region.element_bytes = size_of(nest_.tensors[tensor].dtype);
-  for (const Reach& reach : reaches) widen(region.axes.emplace_back(Spread{.most = kUnbounded}), reach, 1);
+  for (const Reach& reach : reaches)
+    widen(region.axes.emplace_back(Spread{.most = kUnbounded}), reach, 1);
   traffic_.push_back(std::move(region));
 }
 
@@ -216,7 +217,8 @@ double BlockCost::cycles(std::span<const double> pieces, std::span<const double>
   // Those that one stage leaves for the next.
   double handed_on = 0;
   if (slices > 1) {
-    const double per_element = stage_.tile.lanes_reduce ? costs.carried_lanes : costs.carried_vector / stage_.tile.lanes;
+    const double per_element =
+        stage_.tile.lanes_reduce ? costs.carried_lanes : costs.carried_vector / stage_.tile.lanes;
     total += blocks * slices * elements * per_element;
     resident = elements * 4;
     revisited = blocks * slices * resident * 2;

@@ -6,10 +6,10 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/cpu/block_cost.hpp"
+#include "plan/cpu/costs.hpp"
 #include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/tile_cost.hpp"
 #include "plan/passes/share_updates.hpp"
-#include "plan/cpu/costs.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -199,7 +199,8 @@ class Descent {
     const double in_turn = std::ceil(tasks / cores_) + (cores_ > 1 ? costs_.straggling : 0);
     // A split also takes memory and a second compilation, so it must win clearly.
     const double margin = parts > 1 ? costs_.doubt_of_split : 1;
-    return margin * (costs_.launch + costs_.wake + second_launch + in_turn * (work / tasks + costs_.task));
+    return margin *
+           (costs_.launch + costs_.wake + second_launch + in_turn * (work / tasks + costs_.task));
   }
 
   const Stage& stage_;

@@ -101,11 +101,12 @@ class Fusion {
           return rules_.is_intermediate(read->access.tensor) &&
                  readers_[read->access.tensor].contains(host);
         });
-    const bool shares_large = std::ranges::any_of(reads_of(statement), [&](const ir::ExprPtr& read) {
-      const int tensor = read->access.tensor;
-      return readers_[tensor].contains(host) && reuse_of(statement, read->access) <= 1 &&
-             bytes_of(program_.tensors[tensor]) > static_cast<double>(target_.l2_bytes);
-    });
+    const bool shares_large =
+        std::ranges::any_of(reads_of(statement), [&](const ir::ExprPtr& read) {
+          const int tensor = read->access.tensor;
+          return readers_[tensor].contains(host) && reuse_of(statement, read->access) <= 1 &&
+                 bytes_of(program_.tensors[tensor]) > static_cast<double>(target_.l2_bytes);
+        });
     // A launch tells by its root whether it changes an argument.
     if (root.scatters() || root.check() || (writes_argument(statement) && !writes_argument(root)) ||
         !rules_.can_join(position, group.statements)) {

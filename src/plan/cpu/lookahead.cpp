@@ -76,9 +76,11 @@ Lookahead for_later_rows(const Workload& work, const Target& target) {
   for (const Use& use : work.reads) {
     const auto is_same = [&](const ir::Access& other) { return other.tensor == use.access.tensor; };
     for (const Unroll& rows : {tile.row, tile.column}) {
-      if (rows.copies == 1 || use.strides[tile.inner.index] != 1 || use.is_held || use.irregular != 0 ||
-          !ir::contains(use.indices, rows.index) || 4 * use.tensor_bytes < static_cast<double>(target.l2_bytes) ||
-          std::ranges::any_of(lookahead.reads, is_same) || (lookahead.index >= 0 && lookahead.index != rows.index) ||
+      if (rows.copies == 1 || use.strides[tile.inner.index] != 1 || use.is_held ||
+          use.irregular != 0 || !ir::contains(use.indices, rows.index) ||
+          4 * use.tensor_bytes < static_cast<double>(target.l2_bytes) ||
+          std::ranges::any_of(lookahead.reads, is_same) ||
+          (lookahead.index >= 0 && lookahead.index != rows.index) ||
           count_points(work.stage.statement, work.kept & ~use.indices) > kFewReaders) {
         continue;
       }
@@ -104,7 +106,8 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
 
   const Tile& tile = stage.tile;
-  double round = static_cast<double>(tile.column.span() * tile.row.span()) * work.lane_bytes(tile.column.index);
+  double round = static_cast<double>(tile.column.span() * tile.row.span()) *
+                 work.lane_bytes(tile.column.index);
   const double sweep =
       round * static_cast<double>(divide_up(stage.cuts[loops[0]].longest, tile.span(loops[0])));
   Lookahead lookahead{.index = loops[0]};

@@ -5,17 +5,17 @@
 #include <utility>
 
 #include "plan/codegen/describe.hpp"
+#include "plan/cpu/costs.hpp"
 #include "plan/cpu/describe_nests.hpp"
 #include "plan/cpu/emit/emit.hpp"
 #include "plan/cpu/fuse.hpp"
 #include "plan/cpu/lane_layouts.hpp"
+#include "plan/cpu/prepared_packs.hpp"
 #include "plan/cpu/schedule.hpp"
 #include "plan/cpu/shared_tables.hpp"
 #include "plan/cpu/sweeps.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
-#include "plan/cpu/costs.hpp"
-#include "plan/cpu/prepared_packs.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -24,8 +24,8 @@ namespace {
 double cost_of(const std::vector<Nest>& nests, const Target& target) {
   double cost = 0;
   for (const Nest& nest : nests) {
-    cost +=
-        nest.cycles + costs_of(target).written_byte * bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
+    cost += nest.cycles + costs_of(target).written_byte *
+                              bytes_of(nest.tensors[nest.stages.back().statement.target.tensor]);
   }
   return cost;
 }

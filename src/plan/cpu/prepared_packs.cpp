@@ -33,10 +33,10 @@ Preparation prepare(const Stage& pack, std::int64_t span, std::vector<ir::Tensor
   ir::Affine offset;
   for (int axis = 0; axis < source.layout.rank(); ++axis)
     offset = offset + read.subscripts[axis].affine * source.layout.strides[axis];
-  Preparation preparation = {
-      {},
-      fmt::format("{} {} {} {}", to_string(source.dtype), fmt::join(shape, ","), length, offset.constant),
-      length % width};
+  Preparation preparation = {{},
+                             fmt::format("{} {} {} {}", to_string(source.dtype),
+                                         fmt::join(shape, ","), length, offset.constant),
+                             length % width};
   for (const int index : axes) preparation.key += fmt::format(" {}", offset.coefficient(index));
 
   const auto add_panels = [&](std::int64_t first, std::int64_t count, std::int64_t start) {

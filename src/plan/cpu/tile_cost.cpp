@@ -1,6 +1,6 @@
 #include "plan/cpu/tile_cost.hpp"
-#include "plan/cpu/skipping.hpp"
 #include "plan/cpu/costs.hpp"
+#include "plan/cpu/skipping.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -39,15 +39,19 @@ double reducing_cost(const Workload& work, int batch) {
   const double filter = work.masks_terms ? 1 : 0;
   if (reducer == Reducer::LogSumExp) return filter + kExp + (kExp + 2) / batch;
   if (ir::finds_position(reducer)) return filter + 5;
-  const bool minds_nan =
-      (reducer == Reducer::Max || reducer == Reducer::Min) && is_float(statement.body->type) && !statement.drops_nan;
+  const bool minds_nan = (reducer == Reducer::Max || reducer == Reducer::Min) &&
+                         is_float(statement.body->type) && !statement.drops_nan;
   return filter + (minds_nan ? 1 + 2.0 / batch : 1);
 }
 
 class Estimate {
  public:
   Estimate(const Workload& work, const Tile& tile, const Target& target)
-      : work_(work), tile_(tile), target_(target), costs_(costs_of(target)), vector_(tile.vector_index()) {
+      : work_(work),
+        tile_(tile),
+        target_(target),
+        costs_(costs_of(target)),
+        vector_(tile.vector_index()) {
     for (const int index : ir::members(work.kept)) {
       tiles_ *= static_cast<double>(divide_up(work.stage.extents[index], tile.span(index)));
     }
@@ -139,13 +143,15 @@ class Estimate {
     const double terms = tile_.elements() * copies;
     const auto round = [&](double share, int batch, double steps) {
       const double work = share * (arithmetic + terms * reducing_cost(work_, batch));
-      return std::max({work / 2, share * loads / 2, steps * costs_.latency}) + costs_.slot_beside_arithmetic * share * loads +
-             costs_.round;
+      return std::max({work / 2, share * loads / 2, steps * costs_.latency}) +
+             costs_.slot_beside_arithmetic * share * loads + costs_.round;
     };
     const double unshared = tile_.window.terms.empty() ? 1 : costs_.unshared_window;
-    const double masking = masked_ * (rounds_ * copies + leftover_) * costs_.masked_term * tile_.elements();
+    const double masking =
+        masked_ * (rounds_ * copies + leftover_) * costs_.masked_term * tile_.elements();
     return rounds_ * round(1, tile_.batch, copies / tile_.batch / tile_.chains) +
-           leftover_ * (unshared * round(1 / copies, 1, 1) + (tile_.lanes_reduce ? costs_.masked_round : 0)) +
+           leftover_ * (unshared * round(1 / copies, 1, 1) +
+                        (tile_.lanes_reduce ? costs_.masked_round : 0)) +
            loops_ * (is_narrowed_ ? costs_.narrowed_loop : costs_.loop) + masking +
            (rounds_ > 16 ? costs_.loop_exit : 0);
   }
@@ -178,9 +184,10 @@ class Estimate {
   }
 
   double final_cycles() const {
-    const double merges = tile_.chains - 1 + (tile_.lanes_reduce ? costs_.lane_merge * std::log2(tile_.lanes) : 0);
+    const double merges =
+        tile_.chains - 1 + (tile_.lanes_reduce ? costs_.lane_merge * std::log2(tile_.lanes) : 0);
     return costs_.tile + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
-                                               work_.final_instructions / 2 + store_cycles());
+                                             work_.final_instructions / 2 + store_cycles());
   }
 
   /// The subscript in which `index` meets a reduced index, if any.
@@ -217,7 +224,10 @@ class Estimate {
     const auto shifts_lanes = [&](ir::Affine::Term term) {
       return term.index != vector_ && term.coefficient % tile_.lanes != 0;
     };
-    const double whole = window != nullptr && std::ranges::any_of(window->affine.terms, shifts_lanes) ? costs_.unaligned : 1;
+    const double whole =
+        window != nullptr && std::ranges::any_of(window->affine.terms, shifts_lanes)
+            ? costs_.unaligned
+            : 1;
     if (std::abs(stride) == 1) return whole + (stride < 0 ? 1 : 0);
     if (is_masked()) return costs_.gather_per_lane * tile_.lanes;
     if (std::abs(stride) <= kLargestShuffledStride) return std::abs(stride) * (whole + 1);
@@ -354,10 +364,12 @@ class Estimate {
                                    (varies ? tile_.lanes : 1) >
                                2.5 * axis_points(use);
     // A vector that is read once takes short slices instead of a pack.
-    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_)) slots += costs_.far_stride;
+    if ((is_read_again || !varies) && strides_far(work_, tile_, use, target_))
+      slots += costs_.far_stride;
     if (!is_read_again && varies && opens_many_streams(use)) slots += costs_.many_streams;
     if (crowds_one_set(use) || window_crowds_one_set(use)) slots += costs_.crowded_set;
-    const double at_edge = costs_.edge_test + (gathers_edges(use) ? costs_.gather_per_lane * tile_.lanes : 0);
+    const double at_edge =
+        costs_.edge_test + (gathers_edges(use) ? costs_.gather_per_lane * tile_.lanes : 0);
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
   }
 
@@ -517,7 +529,8 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
   const double instructions = work.body_instructions + reducing_cost(work, tile.batch);
   const bool is_short = instructions <= 4;
   // A longer term has more constants, and more values in flight.
-  const auto per_read = instructions / static_cast<double>(std::max<std::size_t>(work.reads.size(), 1));
+  const auto per_read =
+      instructions / static_cast<double>(std::max<std::size_t>(work.reads.size(), 1));
   live += instructions > 10 && per_read > 4 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
   // The tail of a reduced index is loaded lane by lane, under a mask.

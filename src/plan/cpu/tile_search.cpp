@@ -35,7 +35,8 @@ class Search {
     best_.cost.cycles = std::numeric_limits<double>::infinity();
     try_inner_loops({});
     for (const int index : nearest(work_.parallel | work_.reduced)) {
-      const int widest = std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes(index), work_.widest});
+      const int widest =
+          std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes(index), work_.widest});
       for (int lanes = widest; lanes > 1; lanes /= 2) {
         if (lanes >= 2 * extent(index)) continue;
         contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);

@@ -13,6 +13,7 @@ std::vector<DType> words_on_cpu(const Sorting& sorting);
 std::int64_t span_on_cpu(const Draft& draft, const Sorting& sorting);
 void write_runs_for_cpu(const Draft& draft, Writer& writer, const Sorting& sorting,
                         const Runs& runs);
-void write_merge_for_cpu(const Draft& draft, Writer& writer, const Sorting& sorting, const Runs& from, const Runs& to);
+void write_merge_for_cpu(const Draft& draft, Writer& writer, const Sorting& sorting,
+                         const Runs& from, const Runs& to);
 
 }  // namespace ricci::plan::rows

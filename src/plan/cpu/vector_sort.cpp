@@ -71,9 +71,8 @@ class Leaves {
   int size() const { return size_; }
 
   void sort(const Load& load, Source source, const Store& store) const {
-    writer_.repeat(writer_.constant(0), source.length, size_, [&](Value first) {
-      put(sorted(fetch(load, source, first)), first, store);
-    });
+    writer_.repeat(writer_.constant(0), source.length, size_,
+                   [&](Value first) { put(sorted(fetch(load, source, first)), first, store); });
   }
 
   /// Gives the places from `first` to `end` of the merged run, and the rest of their last leaf.
@@ -153,8 +152,8 @@ Value lanes_before(Value count, int lanes, Element counter = Element::I32) {
 /// Stores the items of a run up to `end`.
 Store output_for(Writer& writer, const Sorting& sorting, const Runs& runs, const Run& run,
                  Value end) {
-  return [&sorting, end, is_last = runs.count == 1,
-          output = RunOutput(writer, sorting, runs, run)](Value place, const Item& item) {
+  return [&sorting, end, is_last = runs.count == 1, output = RunOutput(writer, sorting, runs, run)](
+             Value place, const Item& item) {
     const Value exists = lanes_before(max(end - place, 0), item[0].lanes());
     if (is_last) return output.store(place, key_in(sorting, item), position_in(item), exists);
     output.store(place, item.front(), item.back(), exists);
@@ -262,7 +261,8 @@ class RunSorter {
         }
         builder_.set(may_enter, builder_.apply(loop::Op::Any, least <= builder_.get(limit)));
       });
-      builder_.branch(builder_.get(may_enter), [&] { writer_.repeat(first, min(next, end), lanes_, take_vector); });
+      builder_.branch(builder_.get(may_enter),
+                      [&] { writer_.repeat(first, min(next, end), lanes_, take_vector); });
     });
   }
 

@@ -124,7 +124,8 @@ void keep_blocks_short(const Nest& nest, Workload& work) {
 }  // namespace
 
 bool adds_on_multipliers(const ir::Statement& statement) {
-  if (statement.drops_nan) return statement.body->op == ir::Op::Add || statement.body->op == ir::Op::Sub;
+  if (statement.drops_nan)
+    return statement.body->op == ir::Op::Add || statement.body->op == ir::Op::Sub;
   if (!reduces(statement) || statement.reducer != ir::Reducer::Sum ||
       !is_float(statement.body->type)) {
     return false;

@@ -71,8 +71,8 @@ struct Workload {
 
 Workload workload_of(const Nest& nest, int stage);
 
-/// Whether a sum, or the term of a minimum, should add as `1 × a + b`. That rounds as an addition does, and
-/// runs on the multipliers, which would be idle beside the adders of a Zen core.
+/// Whether a sum, or the term of a minimum, should add as `1 × a + b`. That rounds as an addition
+/// does, and runs on the multipliers, which would be idle beside the adders of a Zen core.
 bool adds_on_multipliers(const ir::Statement& statement);
 
 }  // namespace ricci::plan

@@ -13,6 +13,7 @@ std::vector<DType> words_on_gpu(const Sorting& sorting);
 std::int64_t span_on_gpu(const Draft& draft, const Sorting& sorting);
 void write_runs_for_gpu(const Draft& draft, Writer& writer, const Sorting& sorting,
                         const Runs& runs);
-void write_merge_for_gpu(const Draft& draft, Writer& writer, const Sorting& sorting, const Runs& from, const Runs& to);
+void write_merge_for_gpu(const Draft& draft, Writer& writer, const Sorting& sorting,
+                         const Runs& from, const Runs& to);
 
 }  // namespace ricci::plan::rows

@@ -136,24 +136,25 @@ void write_merge_for_gpu(const Draft& /*draft*/, Writer& writer, const Sorting& 
     const Value key = writer.load({from.keys, a});
     return key <= writer.load({from.keys, b});
   };
-  for_each_merged_piece(writer, sorting, {from, to}, kPerThread, precedes, [&](const MergedPiece& piece) {
-    const RunOutput output(writer, sorting, to, piece.run);
-    const Value next_a = builder.variable(piece.a.start + piece.taken);
-    const Value next_b = builder.variable(piece.b.start + piece.first - piece.taken);
-    writer.repeat(piece.first, piece.end, 1, [&](Value place) {
-      const Value at_a = builder.get(next_a);
-      const Value at_b = builder.get(next_b);
-      const Value has_a = at_a < piece.a.start + piece.a.length;
-      const Value has_b = at_b < piece.b.start + piece.b.length;
-      const Value key_a = writer.load({from.keys, at_a}, has_a);
-      const Value key_b = writer.load({from.keys, at_b}, has_b);
-      const Value takes_a = ~has_b | (has_a & (key_a <= key_b));
-      output.store(place, select(takes_a, key_a, key_b),
-                   writer.load({from.positions, select(takes_a, at_a, at_b)}));
-      builder.set(next_a, select(takes_a, at_a + 1, at_a));
-      builder.set(next_b, select(takes_a, at_b, at_b + 1));
-    });
-  });
+  for_each_merged_piece(
+      writer, sorting, {from, to}, kPerThread, precedes, [&](const MergedPiece& piece) {
+        const RunOutput output(writer, sorting, to, piece.run);
+        const Value next_a = builder.variable(piece.a.start + piece.taken);
+        const Value next_b = builder.variable(piece.b.start + piece.first - piece.taken);
+        writer.repeat(piece.first, piece.end, 1, [&](Value place) {
+          const Value at_a = builder.get(next_a);
+          const Value at_b = builder.get(next_b);
+          const Value has_a = at_a < piece.a.start + piece.a.length;
+          const Value has_b = at_b < piece.b.start + piece.b.length;
+          const Value key_a = writer.load({from.keys, at_a}, has_a);
+          const Value key_b = writer.load({from.keys, at_b}, has_b);
+          const Value takes_a = ~has_b | (has_a & (key_a <= key_b));
+          output.store(place, select(takes_a, key_a, key_b),
+                       writer.load({from.positions, select(takes_a, at_a, at_b)}));
+          builder.set(next_a, select(takes_a, at_a + 1, at_a));
+          builder.set(next_b, select(takes_a, at_b, at_b + 1));
+        });
+      });
 }
 
 std::vector<DType> words_on_gpu(const Sorting& sorting) { return {sorting.key, sorting.position}; }

@@ -267,7 +267,8 @@ void Collisions::update(const Statement& scatter) {
   const int slot = static_cast<int>(scatter.indices.size());
   const ExprPtr end = ir::read({ends.target.tensor, {{ir::Affine::of(slot)}}}, DType::I64);
   // With both bounds from data, the CPU plans for short ranges.
-  const Stretch stretch = {target_.is_gpu() ? ir::index(slot) : op(Op::Min, ir::index(slot), end), end};
+  const Stretch stretch = {target_.is_gpu() ? ir::index(slot) : op(Op::Min, ir::index(slot), end),
+                           end};
   const Statement totals = over_carried(scatter, ".total", {"slot", points_});
   reduce_stretch(scatter, totals, stretch);
 

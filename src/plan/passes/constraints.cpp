@@ -64,7 +64,8 @@ std::vector<ExprPtr> harmless_reads(const ir::Statement& statement) {
 }  // namespace
 
 bool has_costly_terms(const ir::Statement& statement) {
-  const bool compares = statement.reducer == ir::Reducer::Max || statement.reducer == ir::Reducer::Min;
+  const bool compares =
+      statement.reducer == ir::Reducer::Max || statement.reducer == ir::Reducer::Min;
   return total_cost(statement.body) >= kCostly ||
          (compares && count_points(statement, reduced_indices(statement)) >= kManyTerms);
 }

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
+#include <ranges>
 #include <set>
 #include <utility>
-#include <ranges>
 
 #include "core/check.hpp"
 #include "ir/rewrite/rewrite.hpp"
@@ -108,7 +108,9 @@ ir::ExprPtr with_values(const ir::ExprPtr& expr, const std::vector<ir::ExprPtr>&
       for (const auto& [index, coefficient] : affine.terms) {
         if (!values[index]) continue;
         const ir::ExprPtr term =
-            coefficient == 1 ? values[index] : ir::apply(Op::Mul, {values[index], ir::constant(coefficient, DType::I64)});
+            coefficient == 1
+                ? values[index]
+                : ir::apply(Op::Mul, {values[index], ir::constant(coefficient, DType::I64)});
         general = general ? ir::apply(Op::Add, {general, term}) : term;
       }
       std::erase_if(affine.terms, [&](const auto& term) { return bool(values[term.index]); });
@@ -163,7 +165,8 @@ bool rounds_by_order(const ir::Statement& statement) {
 
 bool fuses_product(const ir::Statement& statement) {
   return reduces(statement) && statement.reducer == ir::Reducer::Sum &&
-         ((statement.body->op == Op::Mul && is_float(statement.body->type)) || statement.body->op == Op::Dot);
+         ((statement.body->op == Op::Mul && is_float(statement.body->type)) ||
+          statement.body->op == Op::Dot);
 }
 
 int node_cost(const ir::Expr& node) {

@@ -141,7 +141,8 @@ class Inliner {
   /// Whether it takes whole rows by data, and no more of them than there are.
   bool gathers_rows(const Statement& reader, const ir::Access& access) const {
     const auto is_plain = [](const ir::Subscript& subscript) {
-      return subscript.edge == ir::Edge::None || (subscript.general && subscript.edge != ir::Edge::Pad);
+      return subscript.edge == ir::Edge::None ||
+             (subscript.general && subscript.edge != ir::Edge::Pad);
     };
     return reach_ == Reach::AcrossCalls && !access.subscripts.back().general && !reader.recurs() &&
            std::ssize(reader.indices) + kMaxRank <= ir::kMostIndices &&
@@ -186,7 +187,9 @@ class Inliner {
       std::size_t grown = nodes.size();
       for (const ExprPtr& node : nodes) {
         if (node->access.tensor != producer.target.tensor) continue;
-        if (!is_affine(node->access) && !only_pads(reader, node->access) && !gathers_rows(reader, node->access)) return {};
+        if (!is_affine(node->access) && !only_pads(reader, node->access) &&
+            !gathers_rows(reader, node->access))
+          return {};
         for (const ir::Subscript& subscript : node->access.subscripts)
           uses.in_window = uses.in_window || subscript.affine.terms.size() > 1;
         ++uses.count;

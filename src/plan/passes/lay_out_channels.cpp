@@ -22,7 +22,8 @@ int axis_of(const Access& access, int index) {
     return !subscript.general && subscript.affine.terms == ir::Affine::of(index).terms;
   };
   const auto found = std::ranges::find_if(access.subscripts, is_it);
-  return found == access.subscripts.end() ? -1 : static_cast<int>(found - access.subscripts.begin());
+  return found == access.subscripts.end() ? -1
+                                          : static_cast<int>(found - access.subscripts.begin());
 }
 
 /// In a sum of windows times weights, the longest kept index that the windows lack; else -1.
@@ -97,7 +98,8 @@ class Layouts {
       const int index = own.tensor == tensor ? index_on(own, axis) : -1;
       for (const Access& other : accesses) {
         if (index >= 0 && other.subscripts.size() == own.subscripts.size() &&
-            (ir::contains(kept_indices(statement), index) || indices_of(other) == indices_of(own)) &&
+            (ir::contains(kept_indices(statement), index) ||
+             indices_of(other) == indices_of(own)) &&
             (!reduces(statement) || !fuses_product(statement) ||
              (indices_of(other) & kept_indices(statement)) == kept_indices(statement))) {
           waiting.emplace_back(other, index);
@@ -115,7 +117,7 @@ class Layouts {
 }  // namespace
 
 ir::Program lay_out_channels(ir::Program program, const Target& target) {
-  if (target.is_gpu() || std::getenv("NOLAY")) return program;
+  if (target.is_gpu()) return program;
   Layouts layouts(program);
   for (const Statement& statement : program.statements) {
     const int index = own_channels(statement, target.vector_bytes / size_of(statement.body->type));

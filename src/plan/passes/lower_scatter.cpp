@@ -260,8 +260,10 @@ void lower_scatter(ir::Program& program, const ir::Statement& statement, const T
     const ir::Statement rows = reduce_first(program, statement, target);
     return Collisions(program, rows, target).gather(rows);
   }
-  if (!updates_directly(program, statement, target)) return Scatter(program, statement, target).lower();
-  if (target.is_gpu() || (sorts_points(statement, target) && accumulates(statement) && !statement.filter)) {
+  if (!updates_directly(program, statement, target))
+    return Scatter(program, statement, target).lower();
+  if (target.is_gpu() ||
+      (sorts_points(statement, target) && accumulates(statement) && !statement.filter)) {
     const ir::Statement sparse = reduce_first(program, statement, target);
     return Collisions(program, sparse, target).update(sparse);
   }

@@ -121,7 +121,8 @@ bool is_cheap_to_read_twice(const ir::Program& program, const Statement& stateme
            bytes_of(source) > static_cast<double>(target.l2_bytes) &&
            4 * bytes_of(source) <= static_cast<double>(target.l3_bytes);
   }
-  return (source.argument >= 0 || program.is_linked) && indices_of(last) == reduced_indices(statement) &&
+  return (source.argument >= 0 || program.is_linked) &&
+         indices_of(last) == reduced_indices(statement) &&
          terms * size_of(source.dtype) <= static_cast<double>(target.l1_bytes);
 }
 
@@ -166,11 +167,12 @@ void absorb_zeros(ir::Program& program, const Target& target) {
   for (Statement& next : std::exchange(program.statements, {})) {
     const Statement* fill = program.statements.empty() ? nullptr : &program.statements.back();
     const ir::TensorInfo& tensor = program.tensors[next.target.tensor];
-    if (fill != nullptr && fill->target.tensor == next.target.tensor && fill->write == Write::Define &&
-        std::holds_alternative<ir::MapReduce>(fill->kind) && !fill->filter && !fill->finaliser &&
-        !reduces(*fill) && is_constant(fill->body, 0) && makes_whole_target(*fill, tensor) &&
-        next.scatters() && next.write == Write::Add && !next.finaliser && !target.is_gpu() &&
-        sorts_points(next, target) && !reads_target(program.tensors, next)) {
+    if (fill != nullptr && fill->target.tensor == next.target.tensor &&
+        fill->write == Write::Define && std::holds_alternative<ir::MapReduce>(fill->kind) &&
+        !fill->filter && !fill->finaliser && !reduces(*fill) && is_constant(fill->body, 0) &&
+        makes_whole_target(*fill, tensor) && next.scatters() && next.write == Write::Add &&
+        !next.finaliser && !target.is_gpu() && sorts_points(next, target) &&
+        !reads_target(program.tensors, next)) {
       program.statements.pop_back();
       next.write = Write::Define;
     }

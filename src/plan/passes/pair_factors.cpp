@@ -48,13 +48,14 @@ int axis_of(const ir::Access& access, int index) {
 
 /// A read as it is, or under casts that change no value; else null.
 ExprPtr factor_in(const ir::Program& program, ExprPtr expr) {
-  while (expr->op == Op::Cast && expr->type == expr->operands[0]->type && size_of(expr->dtype) >= 4 &&
-         !is_unsigned(expr->dtype)) {
+  while (expr->op == Op::Cast && expr->type == expr->operands[0]->type &&
+         size_of(expr->dtype) >= 4 && !is_unsigned(expr->dtype)) {
     expr = expr->operands[0];
   }
   // The words are made of bits, which a tensor that a kernel holds does not keep.
   const bool is_stored = expr->op == Op::Read && program.tensors[expr->access.tensor].argument >= 0;
-  return is_stored && (expr->operands.empty() || is_constant(expr->operands[0], 0)) ? expr : nullptr;
+  return is_stored && (expr->operands.empty() || is_constant(expr->operands[0], 0)) ? expr
+                                                                                    : nullptr;
 }
 
 /// Adds the tensor of words, and gives the read that takes the place of `read`.
@@ -105,12 +106,14 @@ void try_pairing(ir::Program& program, Statement& statement, const MatrixInstruc
            (target.is_tiny ? 1 : kLeastReuse) *
                static_cast<double>(program.tensors[read->access.tensor].layout.size());
   };
-  if (!takes(instruction.factor, left->dtype, right->dtype) || !is_reused(left) || !is_reused(right))
+  if (!takes(instruction.factor, left->dtype, right->dtype) || !is_reused(left) ||
+      !is_reused(right))
     return;
 
   const int depth = instruction.depth;
   int index = -1;
-  for (const int each : ir::members(reduced_indices(statement) & ~ir::indices_of(statement.filter))) {
+  for (const int each :
+       ir::members(reduced_indices(statement) & ~ir::indices_of(statement.filter))) {
     const std::int64_t least = index < 0 ? 2 * depth : statement.indices[index].extent;
     if (statement.indices[each].extent >= least && axis_of(left->access, each) >= 0 &&
         axis_of(right->access, each) >= 0) {
@@ -123,7 +126,8 @@ void try_pairing(ir::Program& program, Statement& statement, const MatrixInstruc
   ir::Expr dot = {.op = Op::Dot, .type = product.type, .id = static_cast<int>(instruction.factor)};
   dot.zero_wins = product.zero_wins;
   if (!is_float(dot.type))
-    dot.value = depth * (ir::values_of(left->dtype).high + 1) * (ir::values_of(right->dtype).high + 1);
+    dot.value =
+        depth * (ir::values_of(left->dtype).high + 1) * (ir::values_of(right->dtype).high + 1);
   for (const ExprPtr& read : {left, right})
     dot.operands.push_back(in_words(program, *read, index, extent, depth));
   extent = divide_up(extent, depth);
@@ -140,7 +144,8 @@ ir::Program pair_factors(ir::Program program, const Target& target) {
   expand_each(program, [&](Statement statement) {
     const bool is_sum = reduces(statement) && statement.reducer == ir::Reducer::Sum &&
                         !statement.scatters() && !is_compared[statement.target.tensor];
-    for (const MatrixInstruction& each : target.is_tiny ? std::span(kAll.data(), kAll.size()) : target.matrices) {
+    for (const MatrixInstruction& each :
+         target.is_tiny ? std::span(kAll.data(), kAll.size()) : target.matrices) {
       if (is_sum) try_pairing(program, statement, each, target);
     }
     program.statements.push_back(std::move(statement));

@@ -8,9 +8,9 @@
 //
 // Passing NaN on takes a third more instructions or worse, and only the tiles whose operands could
 // make one now pay for it.
-#include <limits>
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
@@ -24,7 +24,8 @@ using ir::ExprPtr;
 using ir::Op;
 using ir::Statement;
 
-bool is_worth_screening(const ir::Program& program, const Statement& statement, const Target& target) {
+bool is_worth_screening(const ir::Program& program, const Statement& statement,
+                        const Target& target) {
   const double least = target.is_tiny ? 2 : kManyTerms;
   const ir::Expr& body = *statement.body;
   const auto is_reused = [&](const ExprPtr& operand) {

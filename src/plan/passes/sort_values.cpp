@@ -38,9 +38,9 @@ bool may_give_values(const ir::Program& program, const Statement& sort) {
 ExprPtr place_read_by(const Statement& sort, const ir::Expr& read) {
   const ir::Access& source = sort.body->access;
   const int along = sort.sort()->index;
-  const auto axis = std::ranges::find(source.subscripts, ir::Affine::of(along),
-                                      &ir::Subscript::affine) -
-                    source.subscripts.begin();
+  const auto axis =
+      std::ranges::find(source.subscripts, ir::Affine::of(along), &ir::Subscript::affine) -
+      source.subscripts.begin();
   if (read.access.tensor != source.tensor || axis == std::ssize(source.subscripts)) return nullptr;
   ExprPtr place = without_casts(read.access.subscripts[axis].general);
   if (!place || place->access.tensor != sort.target.tensor || !is_affine(place->access) ||

@@ -2,7 +2,8 @@
 //
 // becomes
 //
-// (max) top[c] := x[256c + r];  (argmax) best := top[c];  (argmax) y := x[256 best + r] |> _ + 256 best
+// (max) top[c] := x[256c + r];  (argmax) best := top[c];  (argmax) y := x[256 best + r] |> _ + 256
+// best
 //
 // Threads then share the one pass over x, and it keeps no positions.
 #include <algorithm>
@@ -32,9 +33,8 @@ bool is_worth_splitting(const ir::Program& program, const Statement& statement,
     return false;
   }
   // The last step gathers, so a table that could be held would have to be stored.
-  return rows < 2 * target.cores ||
-         (statement.body->op == Op::Read &&
-          program.tensors[statement.body->access.tensor].argument >= 0);
+  return rows < 2 * target.cores || (statement.body->op == Op::Read &&
+                                     program.tensors[statement.body->access.tensor].argument >= 0);
 }
 
 void split(ir::Program& program, Statement statement) {
@@ -77,11 +77,11 @@ void split(ir::Program& program, Statement statement) {
   program.tensors[best.statement.target.tensor].dtype = DType::I64;
   program.statements.push_back(std::move(best.statement));
 
-  const ExprPtr start = ir::apply(
-      Op::Mul, {ir::read(best.value->access, DType::I64), ir::known(length, DType::I64)});
+  const ExprPtr start =
+      ir::apply(Op::Mul, {ir::read(best.value->access, DType::I64), ir::known(length, DType::I64)});
   std::vector<ExprPtr> values(statement.indices.size());
-  values[index] = ir::apply(Op::Min, {ir::apply(Op::Add, {start, ir::index(index)}),
-                                      ir::known(terms - 1, DType::I64)});
+  values[index] = ir::apply(
+      Op::Min, {ir::apply(Op::Add, {start, ir::index(index)}), ir::known(terms - 1, DType::I64)});
   statement.body = with_values(statement.body, values);
   statement.indices[index].extent = length;
   statement.finaliser =

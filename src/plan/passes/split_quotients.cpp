@@ -58,7 +58,8 @@ Statement simplified(const std::vector<ir::TensorInfo>& tensors, const Statement
     for (std::size_t axis = 0; axis < access.subscripts.size(); ++axis) {
       auto& [affine, general, edge] = access.subscripts[axis];
       const std::optional<Affine> part = general ? affine_of(*general) : std::nullopt;
-      if (part && stays_inside(statement, affine + *part, tensors[access.tensor].layout.shape[axis]))
+      if (part &&
+          stays_inside(statement, affine + *part, tensors[access.tensor].layout.shape[axis]))
         access.subscripts[axis] = {affine + *part, nullptr, edge};
     }
     return with_access(*node, std::move(access));

@@ -80,8 +80,10 @@ void write_out(Statement& statement, const Groups& groups, std::int64_t lanes) {
   const double terms = count_points(statement, groups.within) / static_cast<double>(lanes);
   if (lanes < 4 || terms > kMostTerms) return;
 
-  const ExprPtr scale = product_of(statement, [&](IndexSet own) { return (own & groups.within) == 0; });
-  const ExprPtr term = product_of(statement, [&](IndexSet own) { return (own & groups.within) != 0; });
+  const ExprPtr scale =
+      product_of(statement, [&](IndexSet own) { return (own & groups.within) == 0; });
+  const ExprPtr term =
+      product_of(statement, [&](IndexSet own) { return (own & groups.within) != 0; });
   ExprPtr total;
   for (int number = 0; number < static_cast<int>(terms); ++number) {
     ir::Substitution point = ir::keep_indices(statement.indices.size());

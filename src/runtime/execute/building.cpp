@@ -117,7 +117,8 @@ std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Devi
   using Cache = BoundedCache<BuiltPlan>;
   static constinit Lazy<Cache> lazy;
   Cache& cache = lazy.get([] { return Cache(kCachedParts); });
-  const std::string prefix = device.context_key() + (allows_tf32() ? '\t' : '\n') + std::string(trial_costs());
+  const std::string prefix =
+      device.context_key() + (allows_tf32() ? '\t' : '\n') + std::string(trial_costs());
 
   std::vector<Built> built(parts.size());
   std::vector<Job> jobs;

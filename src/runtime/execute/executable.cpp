@@ -1,5 +1,7 @@
 #include "runtime/execute/executable.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -8,15 +10,13 @@
 #include <numeric>
 #include <set>
 #include <utility>
-#include <fmt/ranges.h>
-#include <fmt/format.h>
 
 #include "core/check.hpp"
 #include "core/interrupt.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/execute/planning.hpp"
 #include "runtime/execute/kept_packs.hpp"
+#include "runtime/execute/planning.hpp"
 
 namespace ricci::runtime {
 namespace {

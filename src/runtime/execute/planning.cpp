@@ -1,18 +1,18 @@
 #include "runtime/execute/planning.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <utility>
-#include <sstream>
 #include <bit>
+#include <cstdio>
 #include <cstdlib>
+#include <sstream>
+#include <utility>
 
 #include "backend/settings.hpp"
 #include "core/check.hpp"
 #include "core/lazy.hpp"
+#include "plan/cpu/costs.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/execute/bounded_cache.hpp"
-#include "plan/cpu/costs.hpp"
 
 namespace ricci::runtime {
 namespace {

@@ -8,8 +8,8 @@
 
 namespace ricci::plan::rows {
 
-void for_each_merged_piece(Writer& writer, const Sorting& sorting, Merge merge, std::int64_t longest,
-                           const std::function<Value(Value, Value)>& precedes,
+void for_each_merged_piece(Writer& writer, const Sorting& sorting, Merge merge,
+                           std::int64_t longest, const std::function<Value(Value, Value)>& precedes,
                            const std::function<void(const MergedPiece&)>& body) {
   const Runs& from = merge.from;
   const Runs& to = merge.to;

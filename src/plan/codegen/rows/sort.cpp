@@ -29,7 +29,8 @@ Value key_with_all_bits(Value stored, DType dtype) {
 }
 
 Value value_of(Value key, DType dtype) {
-  return is_float(dtype) ? scalar::from_bits(in_order_of_magnitude(key + count_of_nans(dtype))) : key;
+  return is_float(dtype) ? scalar::from_bits(in_order_of_magnitude(key + count_of_nans(dtype)))
+                         : key;
 }
 
 Value key_of(Value stored, DType dtype) {
@@ -75,7 +76,8 @@ Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value po
     return writer.load({from.tensor, writer.offset_of(from, row, position), from.step, lanes},
                        mask);
   };
-  Value keys = (sorting.gives_values ? key_with_all_bits : key_of)(load(sorting.source), sorting.source.dtype);
+  Value keys = (sorting.gives_values ? key_with_all_bits : key_of)(load(sorting.source),
+                                                                   sorting.source.dtype);
   keys = convert(sorting.descending ? ~keys : keys, stored_element(sorting.key));
   if (sorting.filter.tensor < 0) return keys;
   const std::int64_t last = ir::values_of(sorting.key).high;
@@ -105,11 +107,12 @@ void RunOutput::store(Value place, Value keys, Value positions, Value mask) cons
     const Value result = sorting_.gives_values
                              ? value_of(sorting_.descending ? ~keys : keys, target.dtype)
                              : convert(positions, Element::I64);
-    return writer_.store({target.tensor, writer_.offset_of(target, row_, place), target.step, lanes},
-                         result, mask);
+    return writer_.store(
+        {target.tensor, writer_.offset_of(target, row_, place), target.step, lanes}, result, mask);
   }
   writer_.store({runs_.keys, start_ + place, 1, lanes}, keys, mask);
-  if (runs_.positions >= 0) writer_.store({runs_.positions, start_ + place, 1, lanes}, positions, mask);
+  if (runs_.positions >= 0)
+    writer_.store({runs_.positions, start_ + place, 1, lanes}, positions, mask);
 }
 
 void add_sort(Draft& draft, const ir::Statement& statement, const ir::Sort& sort) {

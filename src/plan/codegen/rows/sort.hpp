@@ -96,8 +96,8 @@ struct Merge {
 };
 
 /// `precedes` gets two offsets into the tensors of the runs, and holds where the elements tie.
-void for_each_merged_piece(Writer& writer, const Sorting& sorting, Merge merge, std::int64_t longest,
-                           const std::function<Value(Value, Value)>& precedes,
+void for_each_merged_piece(Writer& writer, const Sorting& sorting, Merge merge,
+                           std::int64_t longest, const std::function<Value(Value, Value)>& precedes,
                            const std::function<void(const MergedPiece&)>& body);
 
 void write_ties(Writer& writer, const Sorting& sorting);

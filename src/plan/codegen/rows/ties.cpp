@@ -18,7 +18,9 @@ void write_ties(Writer& writer, const Sorting& sorting) {
       return Stretch{operand.tensor, writer.offset_of(operand, row, position)};
     };
     const auto sorted_at = [&](Value place) { return writer.load(element(sorting.target, place)); };
-    const auto key = [&](Value x) { return sorting.descending ? ~key_of_float(x) : key_of_float(x); };
+    const auto key = [&](Value x) {
+      return sorting.descending ? ~key_of_float(x) : key_of_float(x);
+    };
     const auto count_below = [&](Value bound) {
       const Value count = builder.variable(writer.constant(0));
       writer.repeat(writer.constant(0), writer.size(rounds), 1, [&](Value round) {
@@ -41,13 +43,14 @@ void write_ties(Writer& writer, const Sorting& sorting) {
         const Value is_mixed = not_equal(scalar::to_bits(sorted_at(begin)),
                                          scalar::to_bits(sorted_at(count_below(tie + 1) - 1)));
         const Value next = builder.variable(begin);
-        writer.repeat(writer.constant(0), select(is_mixed, writer.size(length), 0), 1, [&](Value at) {
-          const Value x = writer.load(element(sorting.source, at));
-          builder.branch(equal(key(x), tie), [&] {
-            writer.store(element(sorting.target, builder.get(next)), x);
-            builder.set(next, builder.get(next) + 1);
-          });
-        });
+        writer.repeat(writer.constant(0), select(is_mixed, writer.size(length), 0), 1,
+                      [&](Value at) {
+                        const Value x = writer.load(element(sorting.source, at));
+                        builder.branch(equal(key(x), tie), [&] {
+                          writer.store(element(sorting.target, builder.get(next)), x);
+                          builder.set(next, builder.get(next) + 1);
+                        });
+                      });
       });
     });
   });

@@ -177,7 +177,7 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
   Value start = frame.nest().tensors[access.tensor].has_varying_shift
                     ? frame.argument(&affine.constant, affine.constant)
                 : is_within_step(affine) ? builder_.integer(affine.constant)
-                    : frame.number(affine.constant);
+                                         : frame.number(affine.constant);
   Value shift = builder_.integer(0);
   for (const auto& [index, coefficient] : affine.terms) {
     start = start + site_.positions[index] * coefficient;

@@ -44,7 +44,9 @@ void emit_prefetches(const StageFacts& facts, Site round) {
   for (const ir::Access& access : reads) {
     const Address first = evaluator.address(access, {});
     const Place& place = *first.place;
-    const Value stride = evaluator.address(access, is_row ? Point{.row = 1} : Point{.column = 1}).shift - first.shift;
+    const Value stride =
+        evaluator.address(access, is_row ? Point{.row = 1} : Point{.column = 1}).shift -
+        first.shift;
     for (int row = 0; row < tile.span(index); ++row) {
       for (const int lane : one_for_each_line(tile.inner.span(), first.stride, place.element)) {
         const Value shift = stride * (facts.frame.argument(&distance, distance) + row) + lane;

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "plan/codegen/bounds.hpp"
+#include "plan/cpu/emit/prefetch.hpp"
 #include "plan/cpu/emit/ragged_loops.hpp"
 #include "plan/cpu/workload.hpp"
 #include "plan/loop/operators.hpp"
 #include "plan/passes/edit.hpp"
-#include "plan/cpu/emit/prefetch.hpp"
 
 namespace ricci::plan {
 namespace {

@@ -25,7 +25,8 @@ Value add_dot_product(Factor factor, Value left, Value right, Value sums, bool z
 
   const int bits = 32 / dot_product(factor).depth;
   const auto part = [&](Value word, int low, bool is_unsigned) {
-    if (factor == Factor::BF16) return bitcast(low == 0 ? word << bits : word & -(1 << bits), Element::F32);
+    if (factor == Factor::BF16)
+      return bitcast(low == 0 ? word << bits : word & -(1 << bits), Element::F32);
     const Value top = word << (32 - bits - low);
     return is_unsigned ? shr_unsigned(top, 32 - bits) : top >> (32 - bits);
   };

@@ -29,6 +29,8 @@ cpu::Host chosen_host() {
     host.target.l2_bytes = tiny.l2_bytes;
     host.target.l3_bytes = tiny.l3_bytes;
   }
+  // This machine may lack them, and the sums that stand in for them take the same plans.
+  if (host.is_x86) host.target.matrices = {};
   // The runner is a program for Linux.
   if (!host.is_x86) host.triple = "aarch64-linux-gnu";
   return host;

@@ -211,5 +211,23 @@ TEST(Neon, UsesSveOnlyWhereTheSystemOffersIt) {
   EXPECT_THAT(assembly_of(withheld, kRowSums), Not(ContainsRegex("[zp][0-9]+\\.[bhsd]")));
 }
 
+TEST(NarrowProducts, TakeTheProcessorsInstructions) {
+  using enum DType;
+  const std::vector<std::tuple<const char*, DType, DType, const char*>> cases = {
+      {"znver4", BF16, BF16, "vdpbf16ps"},    {"znver4", I8, U8, "vpdpbusd"},
+      {"sapphirerapids", I8, I8, "vpdpwssd"}, {"neoverse-n1", I8, I8, "sdot"},
+      {"neoverse-v2", U8, I8, "usdot"},       {"neoverse-v2", BF16, BF16, "bfdot"}};
+  for (const auto& [name, left, right, instruction] : cases) {
+    const Host host = processor(name);
+    const Workload product = {"",
+                              "C[i,j] := A[i,k] * B[k,j]",
+                              {input("A", {500, 501}, left), input("B", {501, 500}, right)}};
+    std::string assembly;
+    for (const plan::Step& step : plan_of(product, host.target).steps)
+      assembly += test::assembly_of(kernel_of(step), host);
+    EXPECT_THAT(assembly, HasSubstr(instruction)) << name;
+  }
+}
+
 }  // namespace
 }  // namespace ricci::test

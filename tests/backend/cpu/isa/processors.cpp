@@ -18,14 +18,16 @@ struct Processor {
   std::int64_t l1_kib, l2_kib, l3_mib;
 };
 
-constexpr const char* kAvx512 = "+avx,+avx2,+fma,+f16c,+avx512f,+avx512vl,+avx512bw,+avx512dq";
+constexpr const char* kAvx512 =
+    "+avx,+avx2,+fma,+f16c,+avx512f,+avx512vl,+avx512bw,+avx512dq,"
+    "+avx512vnni,+avx512bf16";
 
 constexpr std::array<Processor, 5> kProcessors = {{
     {"sapphirerapids", "x86_64-linux-gnu", kAvx512, 48, 2048, 32},
     {"znver4", "x86_64-linux-gnu", kAvx512, 32, 1024, 32},
     {"apple-m1", "arm64-apple-macosx13", "", 64, 3072, 8},
-    {"neoverse-n1", "aarch64-linux-gnu", "+neon", 64, 1024, 32},
-    {"neoverse-v2", "aarch64-linux-gnu", "+neon,+sve,+sve2", 64, 2048, 32},
+    {"neoverse-n1", "aarch64-linux-gnu", "+neon,+dotprod", 64, 1024, 32},
+    {"neoverse-v2", "aarch64-linux-gnu", "+neon,+sve,+sve2,+dotprod,+i8mm,+bf16", 64, 2048, 32},
 }};
 
 void start_targets() {
