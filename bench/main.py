@@ -13,6 +13,7 @@ from bench.generated import table as generated_table
 from bench.gpu_rows import GPU_ROWS
 from bench.hosts import table as host_table
 from bench.network_rows import NETWORK_ROWS
+from bench.programs import division
 from bench.programs import table as program_table
 from bench.programs.side import ALL as PROGRAMS
 from bench.rows import MEMORY_ROWS, ROWS
@@ -43,6 +44,7 @@ RICCI_ALONE: dict[str, Table] = {
     "views": other_tables.views,
     "odd-sizes": other_tables.odd_sizes,
     "threads": other_tables.threads,
+    "division": division.run,
     "memory": other_tables.memory,
     "growth": program_table.growth,
 }

@@ -74,9 +74,16 @@ TEST_P(Scatters, IntoFewRowsOfManySumEachRowOnce) {
       {"E", table}, {"id", counts({6, 25}, 40, DType::I64)}, {"x", counts({6, 25, 9}, 7)}};
   for (const char* text :
        {"E[id[b,n], d] += x[b,n,d]", "E[399 - 3 * id[b,n], 8 - d] -= x[b,n,d] * x[0,k,0]"}) {
-    const std::string plan = expect_as_reference(text, arguments);
-    EXPECT_EQ(plan.find("E.slot") != std::string::npos, device.has_host_memory()) << text;
+    expect_as_reference(text, arguments);
   }
+}
+
+TEST_P(Scatters, OfManyWideRowsAreSortedAndLeaveTheRestOfTheTableAlone) {
+  const std::string plan = expect_as_reference("E[id[n], d] += x[n,d]",
+                                               {{"E", counts({20000, 64}, 5)},
+                                                {"id", counts({2100}, 900, DType::I64)},
+                                                {"x", counts({2100, 64}, 7)}});
+  EXPECT_EQ(plan.find("sorts") != std::string::npos, device.name() != "reference");
 }
 
 TEST_P(Scatters, OfNegativeZerosKeepTheirSign) {

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string_view>
 #include <utility>
+#include <charconv>
+#include <array>
 
 #include "backend/cpu/hardware.hpp"
 #include "backend/cpu/llvm.hpp"
@@ -88,6 +90,17 @@ void describe_arm(Host& host) {
   if (!has(host, "sve")) host.features += host.features.empty() ? "-sve" : ",-sve";
 }
 
+int planned_cores() {
+  constexpr int kMost = 1024;
+  const std::string_view text = environment("RICCI_CORES");
+  if (text.empty()) return installed_cpus();
+  int count = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  if (end != text.data() + text.size() || count < 1 || count > kMost)
+    fail("RICCI_CORES is \"{}\", and must be a number from 1 to {}", text, kMost);
+  return count;
+}
+
 void describe_caches(plan::Target& target) {
   if (has_tiny_caches()) {
     target.is_tiny = true;
@@ -125,7 +138,7 @@ Host detect_host() {
   Host host =
       describe_host(take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
                     take_message(LLVMGetHostCPUFeatures()));
-  host.target.cores = installed_cpus();
+  host.target.cores = planned_cores();
   describe_caches(host.target);
   return host;
 }

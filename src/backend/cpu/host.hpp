@@ -26,7 +26,7 @@ struct Host {
 Host describe_host(std::string triple, std::string processor, std::string features);
 
 /// For tests, RICCI_CPU=avx2 or sse caps the instruction set, and RICCI_TINY_CACHES=1 reports
-/// caches so small that small tensors are blocked.
+/// caches so small that small tensors are blocked. RICCI_CORES plans for another number of cores.
 Host detect_host();
 
 }  // namespace ricci::backend::cpu

@@ -533,6 +533,7 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
       instructions / static_cast<double>(std::max<std::size_t>(work.reads.size(), 1));
   live += instructions > 10 && per_read > 4 ? 8 : !is_short ? 5 : instructions > 1 ? 2 : 0;
   if (!target.has_fma) live += 1;
+  if (statement.drops_nan && target.vector_registers > 16) live += 4;
   // The tail of a reduced index is loaded lane by lane, under a mask.
   if (tile.lanes_reduce && target.vector_bytes == 16) live += 4;
   if (!tile.window.terms.empty()) {

@@ -4,6 +4,7 @@
 // along its own channels, so it then stores whole vectors, and the next one needs no transposed
 // copy. The order passes on to every intermediate that shares that axis.
 #include <algorithm>
+#include <bit>
 
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
@@ -26,7 +27,18 @@ int axis_of(const Access& access, int index) {
                                           : static_cast<int>(found - access.subscripts.begin());
 }
 
-/// In a sum of windows times weights, the longest kept index that the windows lack; else -1.
+/// The last kept index of the weights that fills whole vectors; else -1.
+int channels_of(const Statement& statement, const ir::Expr& weights, std::int64_t lanes) {
+  constexpr std::int64_t kFewest = 16;
+  int found = -1;
+  for (const int index : ir::members(kept_indices(statement) & indices_of(weights.access))) {
+    const std::int64_t extent = statement.indices[index].extent;
+    if (extent % lanes == 0 && extent >= kFewest) found = index;
+  }
+  return found;
+}
+
+/// The channels of a sum of windows times weights; else -1.
 int own_channels(const Statement& statement, std::int64_t lanes) {
   if (!fuses_product(statement)) return -1;
   const auto has_window = [&](const ir::ExprPtr& factor) {
@@ -42,17 +54,14 @@ int own_channels(const Statement& statement, std::int64_t lanes) {
       count_points(statement, reduced_indices(statement))) {
     return -1;
   }
-  int found = -1;
-  for (const int index : ir::members(kept_indices(statement) & ~ir::indices_of(*image))) {
-    if (statement.indices[index].extent % (2 * lanes) == 0) found = index;
-  }
-  return found;
+  const ir::ExprPtr& weights = statement.body->operands[image == statement.body->operands.begin() ? 1 : 0];
+  return channels_of(statement, *weights, lanes);
 }
 
 class Layouts {
  public:
-  explicit Layouts(ir::Program& program)
-      : program_(program), is_free_(program.tensors.size(), true), users_(is_free_.size()) {
+  Layouts(ir::Program& program, std::int64_t lanes)
+      : program_(program), lanes_(lanes), is_free_(program.tensors.size(), true), users_(is_free_.size()) {
     for (int n = 0; n < std::ssize(is_free_); ++n) {
       const ir::TensorInfo& tensor = program.tensors[n];
       if (tensor.argument >= 0 || tensor.buffer != n || tensor.layout.rank() < kLeastRank)
@@ -72,7 +81,7 @@ class Layouts {
     while (!waiting.empty()) {
       const auto [access, index] = std::move(waiting.back());
       waiting.pop_back();
-      const int axis = axis_of(access, index);
+      const int axis = index < 0 ? -1 : axis_of(access, index);
       if (axis < 0 || !is_free_[access.tensor]) continue;
       is_free_[access.tensor] = false;
       Layout& layout = program_.tensors[access.tensor].layout;
@@ -90,25 +99,30 @@ class Layouts {
     return accesses;
   }
 
-  /// To the accesses that have all the indices of this one.
-  static void pass_on(const Statement& statement, int tensor, int axis,
-                      std::vector<std::pair<Access, int>>& waiting) {
+  void pass_on(const Statement& statement, int tensor, int axis,
+               std::vector<std::pair<Access, int>>& waiting) const {
     const std::vector<Access> accesses = accesses_of(statement);
+    const ir::IndexSet kept = kept_indices(statement);
     for (const Access& own : accesses) {
       const int index = own.tensor == tensor ? index_on(own, axis) : -1;
+      if (index < 0) continue;
+      const bool is_kept = ir::contains(kept, index);
       for (const Access& other : accesses) {
-        if (index >= 0 && other.subscripts.size() == own.subscripts.size() &&
-            (ir::contains(kept_indices(statement), index) ||
-             indices_of(other) == indices_of(own)) &&
-            (!reduces(statement) || !fuses_product(statement) ||
-             (indices_of(other) & kept_indices(statement)) == kept_indices(statement))) {
+        const ir::IndexSet needed = is_kept ? kept : indices_of(own);
+        if (other.subscripts.size() == own.subscripts.size() && (needed & ~indices_of(other)) == 0)
           waiting.emplace_back(other, index);
-        }
+      }
+      if (is_kept || !fuses_product(statement)) continue;
+      // A product that mixes the channels of each point gives channels again.
+      for (const ir::ExprPtr& weights : statement.body->operands) {
+        if (std::has_single_bit(indices_of(weights->access) & kept))
+          waiting.emplace_back(statement.target, channels_of(statement, *weights, lanes_));
       }
     }
   }
 
   ir::Program& program_;
+  std::int64_t lanes_;
   /// By tensor.
   std::vector<bool> is_free_;
   std::vector<std::vector<const Statement*>> users_;
@@ -118,11 +132,10 @@ class Layouts {
 
 ir::Program lay_out_channels(ir::Program program, const Target& target) {
   if (target.is_gpu()) return program;
-  Layouts layouts(program);
-  for (const Statement& statement : program.statements) {
-    const int index = own_channels(statement, target.vector_bytes / size_of(statement.body->type));
-    if (index >= 0) layouts.put_innermost(statement.target, index);
-  }
+  const std::int64_t lanes = target.vector_bytes / size_of(DType::F32);
+  Layouts layouts(program, lanes);
+  for (const Statement& statement : program.statements)
+    layouts.put_innermost(statement.target, own_channels(statement, lanes));
   return program;
 }
 
