@@ -186,9 +186,8 @@ def run(session: Session) -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
     torch._dynamo.config.recompile_limit = 64
-    names = [name for name in GPU_ROWS if session.select([f"{name}$"])]
     print_table(
         f"Times in ms. Ricci on {device} ({description}), PyTorch {torch.__version__} on {theirs}.",
         ["Row", "First input", "ricci", "eager", "compile", "Ratio", "Floor"],
-        [_cells(session, name, device, theirs) for name in names],
+        [_cells(session, name, device, theirs) for name in session.select(GPU_ROWS)],
     )

@@ -17,7 +17,7 @@ from bench.programs import division
 from bench.programs import table as program_table
 from bench.programs.side import ALL as PROGRAMS
 from bench.rows import MEMORY_ROWS, ROWS
-from bench.session import Session
+from bench.session import Session, matches
 from bench.worker import SIDES
 
 Table = Callable[[Session], None]
@@ -53,12 +53,10 @@ TABLES = WITH_PEERS | RICCI_ALONE
 
 def _parse() -> argparse.Namespace:
     names = [*ROWS, *MEMORY_ROWS, *NETWORK_ROWS, *PROGRAMS]
-    epilog = (
-        f"rows: {', '.join(names)}. On a GPU, where a final $ ends a name: {', '.join(GPU_ROWS)}."
-    )
+    epilog = f"rows: {', '.join(names)}. On a GPU: {', '.join(GPU_ROWS)}."
     parser = argparse.ArgumentParser(prog="python3 -m bench", epilog=epilog)
     add = parser.add_argument
-    add("rows", nargs="*", default=[""], help="parts of the names of the rows to run")
+    add("rows", nargs="*", default=[""], help="parts of rows' names; ^ is the start and $ the end")
     add("-t", "--tables", nargs="+", choices=TABLES, help="the default is all")
     add("-s", "--sides", nargs="+", choices=SIDES, help="the others get their best saved times")
     add("-q", "--quick", action="store_true", help="Ricci alone, briefly, on the formula table")
@@ -77,15 +75,15 @@ def _parse() -> argparse.Namespace:
     add("--rounds", type=int, default=3)
     options = parser.parse_args()
     if options.device != "cpu" and not options.tables:
-        names = [f"{name}$" for name in GPU_ROWS]
+        names = list(GPU_ROWS)
     for pattern in options.rows:
-        if not any(pattern in name for name in names):
+        if not any(matches(pattern, name) for name in names):
             parser.error(f"no row's name holds {pattern!r}")
     if options.device != "cpu" and (
         options.explain or {*(options.tables or ())} - {*ON_ANY_DEVICE}
     ):
         parser.error(
-            f"a GPU has only the tables {' and '.join(ON_ANY_DEVICE)}, and `ricci explain` gives "
+            f"a GPU has only the tables {', '.join(ON_ANY_DEVICE)}, and `ricci explain` gives "
             "its plans"
         )
     if min(options.threads, options.rounds) < 1:

@@ -32,7 +32,7 @@ class Session:
     _workers: dict[str, Worker] = field(default_factory=dict)
 
     def select(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if any(pattern in name for pattern in self.patterns)]
+        return [name for name in names if any(matches(each, name) for each in self.patterns)]
 
     def ask(self, side: str, method: str, *arguments: object) -> Any:
         if side not in self._workers:
@@ -72,6 +72,11 @@ class Session:
             return f"{ratio:.2f}"
         self.misses.append(what)
         return f"{ratio:.2f} !"
+
+
+def matches(pattern: str, name: str) -> bool:
+    """A pattern is a part of the name, in which ^ is its start and $ its end."""
+    return pattern in f"^{name}$"
 
 
 def milliseconds(seconds: float | None) -> str:

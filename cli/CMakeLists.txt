@@ -11,6 +11,8 @@ target_include_directories(ricci_cli PRIVATE .)
 target_link_libraries(ricci_cli PRIVATE ricci CLI11::CLI11 ricci_bench_table)
 target_compile_definitions(ricci_cli PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 set_target_properties(ricci_cli PROPERTIES OUTPUT_NAME ricci)
+# Its time is spent in the library.
+target_compile_options(ricci_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 # Optimising CLI11 and the tables takes longer than all the rest, and each is used once.
 set_source_files_properties(request.cpp bench/rows.cpp check/probes.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)

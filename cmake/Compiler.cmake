@@ -34,8 +34,8 @@ if(RICCI_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 sees overlapping copies in std::string's operator+ that cannot happen.
-  add_compile_options(-Wno-restrict)
+  # GCC 12 sees overlapping and huge copies in std::string that cannot happen.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
 endif()
 
 if(APPLE)
@@ -51,7 +51,10 @@ endif()
 
 find_program(RICCI_CCACHE ccache)
 if(RICCI_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${RICCI_CCACHE})
+  # Without these it would keep nothing that uses a precompiled header, and preprocess files twice.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
+                                  CCACHE_INODECACHE=1 ${RICCI_CCACHE})
+  add_compile_options("$<$<CXX_COMPILER_ID:Clang,AppleClang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 if(RICCI_SANITIZE)

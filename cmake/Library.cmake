@@ -29,6 +29,21 @@ target_include_directories(ricci_internals INTERFACE ${PROJECT_SOURCE_DIR}/inclu
                                                      ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ricci_internals INTERFACE ricci_dependencies)
 
+if(RICCI_FUZZ)
+  set(RICCI_FUZZ_OPTIONS -fsanitize=fuzzer-no-link)
+endif()
+
+# Parsing these would take a third of the build. `make tidy` goes without them, and so finds an
+# include that a file lacks.
+set(common algorithm array atomic bit cmath fmt/format.h fmt/ranges.h functional map memory mutex
+           numeric optional set span string unordered_map variant vector)
+list(TRANSFORM common REPLACE ".+" "<\\0>")
+file(CONFIGURE OUTPUT CMakeFiles/common_headers.cpp CONTENT "")
+add_library(ricci_common_headers OBJECT ${PROJECT_BINARY_DIR}/CMakeFiles/common_headers.cpp)
+target_link_libraries(ricci_common_headers PRIVATE ricci_internals)
+target_compile_options(ricci_common_headers PRIVATE ${RICCI_FUZZ_OPTIONS})
+target_precompile_headers(ricci_common_headers PRIVATE ${common})
+
 # ricci_sources(FILE...) adds files of the calling folder to the library.
 function(ricci_sources)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_LIST_DIR})
@@ -36,9 +51,8 @@ function(ricci_sources)
   if(NOT TARGET ${target})
     add_library(${target} OBJECT)
     target_link_libraries(${target} PRIVATE ricci_internals)
-    if(RICCI_FUZZ)
-      target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
-    endif()
+    target_compile_options(${target} PRIVATE ${RICCI_FUZZ_OPTIONS})
+    target_precompile_headers(${target} REUSE_FROM ricci_common_headers)
     target_sources(ricci PRIVATE $<TARGET_OBJECTS:${target}>)
     string(REPLACE "/" "_" name ${folder})
     set_property(GLOBAL APPEND PROPERTY RICCI_FOLDERS ${name})

@@ -47,14 +47,29 @@ def _check_tensors(device: str, theirs: str) -> None:
         assert torch.from_dlpack(borrowed).data_ptr() == x.data_ptr(), "a tensor was copied"
 
 
+def _require_close(results: list[Any], expectations: list[Any]) -> None:
+    for ours, expected in zip(results, expectations, strict=True):
+        torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * expected.abs().max().item())
+
+
 def _check_formula(theirs: str) -> None:
     formula = ricci.torch.Formula("y[i,j] := abs(a[i,k] - b[j,k])")
     a, b = (torch.randn(200, 64, device=theirs, requires_grad=True) for _ in range(2))
     results = []
     for y in (formula(a=_late(a), b=_late(b)), (a[:, None] - b).abs().sum(2)):
         results.append([y, *torch.autograd.grad(y.square().sum(), [a, b])])
-    for ours, expected in zip(*results, strict=True):
-        torch.testing.assert_close(ours, expected, rtol=0, atol=1e-5 * expected.abs().max().item())
+    _require_close(*results)
+
+
+def _check_backend(theirs: str) -> None:
+    layers = [torch.nn.Linear(48, 64), torch.nn.GELU(), torch.nn.LayerNorm(64)]
+    model = torch.nn.Sequential(*layers, torch.nn.Linear(64, 8)).to(theirs)
+    x = torch.randn(32, 48, device=theirs)
+    results = []
+    for each in (torch.compile(model, backend=ricci.torch.backend), model):
+        y = each(_late(x))
+        results.append([y, *torch.autograd.grad(y.square().sum(), list(model.parameters()))])
+    _require_close(*results)
 
 
 def main(device: str, theirs: str) -> None:
@@ -62,6 +77,7 @@ def main(device: str, theirs: str) -> None:
         with _on_stream(theirs, is_default):
             _check_tensors(device, theirs)
             _check_formula(theirs)
+            _check_backend(theirs)
 
 
 if __name__ == "__main__":

@@ -28,10 +28,12 @@ class Stage:
 
 # Together they take under ten minutes.
 STAGES = {
-    "check": Stage(stages.check, 170),
+    "check": Stage(stages.check, 130),
+    "python": Stage(stages.python, 60),
     "torch": Stage(stages.exchange, 40),
-    "bench": Stage(stages.bench, 240, is_timed=True),
-    "plans": Stage(stages.plans, 120, is_timed=True),
+    "bench": Stage(stages.bench, 140, is_timed=True),
+    "programs": Stage(stages.programs, 140, is_timed=True),
+    "plans": Stage(stages.plans, 70, is_timed=True),
 }
 
 
@@ -62,7 +64,7 @@ def _prepend(variable: str, folders: list[Path]) -> None:
 
 
 def _prepare_environment() -> None:
-    _prepend("PYTHONPATH", [stages.ROOT, stages.ROOT / "python"])
+    _prepend("PYTHONPATH", [stages.ROOT, stages.ROOT / "python", stages.ROOT / "pytest"])
     os.environ["RICCI_BUILD_DIR"] = str(stages.ROOT)
     os.environ["RICCI_CACHE_DIR"] = ""
     # PyTorch's own copies of NVRTC and cuBLAS.

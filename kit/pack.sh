@@ -27,7 +27,9 @@ cmake --build "$work/build"
 kit=$work/gpu-kit
 rm -rf "$kit"
 mkdir -p "$kit"/{bin,lib,python,tests}
-cp -r "$source"/{bench,kit,LICENSE} "$kit"
+cp -r "$source"/{bench,kit,LICENSE,pyproject.toml} "$kit"
+cp -r "$source/python/tests" "$kit/python"
+"$work/venv/bin/pip" install --quiet --target "$kit/pytest" "$(grep ^pytest "$source/requirements-dev.txt")"
 cp -r "$source/tests/data" "$kit/tests"
 cp -rL "$work/build/python/ricci" "$kit/python"
 strip -o "$kit/lib/libricci.so" "$build/lib/libricci.so"

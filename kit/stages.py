@@ -6,6 +6,9 @@ import sys
 from pathlib import Path
 
 from bench.gpu_rows import GPU_ROWS
+from bench.programs.everyday import EVERYDAY
+from bench.programs.fourier import FOURIER
+from bench.programs.side import PROGRAMS as WHOLE_PROGRAMS
 from kit.runner import Job
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,6 +28,12 @@ PROGRAMS = {
     "train_test": 1,
 }
 CHECKS_IN_JOB = 16
+# Those files of python/tests that run on any device and need only NumPy.
+PYTHON_TESTS = """
+    jit transforms random_programs recurrences best ragged strips complex fft linalg indexing
+    array_api ctc masked_gradients extremes large_cases updates optim modules rbm_standardized
+""".split()
+BENCH = [sys.executable, "-c", "from bench.main import main; main()"]
 
 
 def _failed_check(output: str) -> list[str]:
@@ -37,6 +46,14 @@ def _failed_test(output: str) -> list[str]:
     names = re.findall(r"^\[  FAILED  \] ([\w/.]+)", output, re.MULTILINE)
     names = names or re.findall(r"^\[ RUN      \] ([\w/.]+)", output, re.MULTILINE)[-1:]
     return [f"--gtest_filter={names[0]}"] if names else []
+
+
+def _failed_python_test(output: str) -> list[str]:
+    return ["-k", found[1]] if (found := re.search(r"^FAILED \S+::(\S+)", output, re.M)) else []
+
+
+def _kind_of(device: str) -> str:
+    return device.split(":")[0]
 
 
 def check(devices: list[str], _: str) -> list[Job]:
@@ -71,21 +88,43 @@ def check(devices: list[str], _: str) -> list[Job]:
     return jobs
 
 
+def python(devices: list[str], _: str) -> list[Job]:
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
+    return [
+        Job(
+            f"{device} test_{name}",
+            [*command, str(ROOT / "python" / "tests" / f"test_{name}.py"), "-k", _kind_of(device)],
+            {"RICCI_TEST_DEVICES": device, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            _failed_python_test,
+        )
+        for name in PYTHON_TESTS
+        for device in devices
+    ]
+
+
 def exchange(devices: list[str], torch_device: str) -> list[Job]:
     command = [sys.executable, "-m", "kit.exchange"]
     return [Job(device, [*command, device, torch_device]) for device in devices]
 
 
+def _timing(row: str, device: str, torch_device: str, table: str, *options: str) -> Job:
+    command = [*BENCH, f"^{row}$", "--device", device, "--torch-device", torch_device, *options]
+    return Job(f"{device} {row}", command, saves_to=f"bench-{table}-{_kind_of(device)}.md")
+
+
 def bench(devices: list[str], torch_device: str) -> list[Job]:
-    command = [sys.executable, "-c", "from bench.main import main; main()"]
     return [
-        Job(
-            f"{device} {row}",
-            [*command, f"{row}$", "--device", device, "--torch-device", torch_device],
-            saves_to=f"bench-{device.split(':')[0]}.md",
-        )
+        _timing(row, device, torch_device, "formulas") for device in devices for row in GPU_ROWS
+    ]
+
+
+def programs(devices: list[str], torch_device: str) -> list[Job]:
+    tables = {"programs": WHOLE_PROGRAMS, "everyday": EVERYDAY, "fourier": FOURIER}
+    return [
+        _timing(row, device, torch_device, table, "--tables", table)
         for device in devices
-        for row in GPU_ROWS
+        for table, rows in tables.items()
+        for row in rows
     ]
 
 

@@ -51,6 +51,8 @@ nanobind_add_module(
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)
 target_include_directories(ricci_python PRIVATE src)
+target_precompile_headers(ricci_python PRIVATE <nanobind/nanobind.h> <algorithm> <functional> <map>
+                          <memory> <optional> <span> <string> <variant> <vector>)
 target_compile_definitions(ricci_python PRIVATE RICCI_VERSION="${PROJECT_VERSION}")
 if(NOT APPLE)
   # A RUNPATH would hide the interpreter's own RPATH. Under conda the system's older libstdc++ would

@@ -17,6 +17,11 @@ def assert_product(y, x, w):
     np.testing.assert_allclose(y.numpy(), x @ w.T, rtol=0, atol=2e-4)
 
 
+def live_bytes():
+    rc.reset_stats()
+    return rc.stats()["peak_bytes"]
+
+
 def launches(call):
     rc.reset_stats()
     call()
@@ -49,14 +54,14 @@ def test_weights_are_packed_twice_and_their_pack_ends_with_them(rng):
     rows = own(rng.normal(size=(200, 256)))
     layer = rc.jit(F.linear)
     gc.collect()
-    before = rc.stats()["live_bytes"]
+    before = live_bytes()
     weights = own(rng.normal(size=(384, 256)))
     counts = [launches(lambda w=weights: layer(rows, w))]
-    assert rc.stats()["live_bytes"] == before + weights.nbytes
+    assert live_bytes() == before + 384 * 256 * 4
     counts += [launches(lambda w=weights: layer(rows, w)) for _ in range(2)]
     assert counts[0] == counts[1] > counts[2]
     del weights
-    assert rc.stats()["live_bytes"] == before
+    assert live_bytes() == before
 
 
 def test_weights_that_grow_with_each_call_are_packed_in_full(rng):

@@ -122,7 +122,8 @@ void Profiler::save_trace(const std::filesystem::path& path) const {
     std::map<std::thread::id, int> threads;
     std::string text = R"({"displayTimeUnit":"ms","traceEvents":[)";
     const auto flush = [&] {
-      file.write(std::as_bytes(std::span<const char>(std::exchange(text, {}))));
+      file.write(std::as_bytes(std::span<const char>(text)));
+      text.clear();
     };
     const std::vector<runtime::TimedLaunch> launches = impl_->log.launches();
     // Asked for second, so that it names them all even while the log still listens.

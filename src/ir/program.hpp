@@ -30,6 +30,8 @@ struct TensorInfo {
   int alias_view = -1;
   /// Set by the planner where several statements write it, so that it stays in the caches.
   bool is_rewritten = false;
+  /// Set by the planner where readers must see it in memory, since only there do indices merge.
+  bool stays_stored = false;
   /// Whether a scalar adds to one of its subscripts, so that no kernel should hold their constants.
   bool has_varying_shift = false;
   /// Whether floats that come from it are tested for equality outside the program.

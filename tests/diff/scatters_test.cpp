@@ -79,10 +79,10 @@ TEST_P(Scatters, IntoFewRowsOfManySumEachRowOnce) {
 }
 
 TEST_P(Scatters, OfManyWideRowsAreSortedAndLeaveTheRestOfTheTableAlone) {
-  const std::string plan = expect_as_reference("E[id[n], d] += x[n,d]",
-                                               {{"E", counts({20000, 64}, 5)},
-                                                {"id", counts({2100}, 900, DType::I64)},
-                                                {"x", counts({2100, 64}, 7)}});
+  const std::string plan =
+      expect_as_reference("E[id[n], d] += x[n,d]", {{"E", counts({20000, 64}, 5)},
+                                                    {"id", counts({2100}, 900, DType::I64)},
+                                                    {"x", counts({2100, 64}, 7)}});
   EXPECT_EQ(plan.find("sorts") != std::string::npos, device.name() != "reference");
 }
 

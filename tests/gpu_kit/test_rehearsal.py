@@ -35,11 +35,12 @@ def kit(build, tmp_path_factory):
 
 
 def test_every_stage_passes_on_both_kinds(kit):
-    only = r"check 0|devices_test 3|cases_test 0|^\w+$|softmax$"
+    only = r"check 0|devices_test 3|cases_test 0|test_ctc|^\w+$|softmax$|perceptron-step"
     status, jobs = kit("--only", only, "--seconds", "600")
     assert {job["outcome"] for job in jobs} == {"passed"}
-    assert (status, len(jobs)) == (0, 12)
-    assert Path("gpu-results/report.md").read_text().count("| softmax") == 2
+    assert (status, len(jobs)) == (0, 16)
+    report = Path("gpu-results/report.md").read_text()
+    assert report.count("| softmax") == report.count("| perceptron-step") == 2
 
 
 def test_a_faulty_device_leaves_the_formula_and_the_kernel(kit):

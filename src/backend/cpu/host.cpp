@@ -3,11 +3,11 @@
 #include <llvm-c/TargetMachine.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
-#include <charconv>
-#include <array>
 
 #include "backend/cpu/hardware.hpp"
 #include "backend/cpu/llvm.hpp"

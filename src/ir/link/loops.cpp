@@ -17,12 +17,6 @@ namespace {
 enum class Where : std::uint8_t { Before, Inside, After };
 
 /// The target, and then the reads.
-std::vector<Access> accesses_of(const Statement& statement) {
-  std::vector<Access> accesses = {statement.target};
-  for (const ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
-  return accesses;
-}
-
 /// How far the access moves in memory for a step of `index`.
 std::int64_t advance_of(const Program& program, const Access& access, int index) {
   std::int64_t advance = 0;

@@ -113,6 +113,13 @@ std::vector<ExprPtr> nodes_of(const Statement& statement) {
   return nodes_of(roots);
 }
 
+std::vector<Access> accesses_of(const Statement& statement) {
+  std::vector<Access> accesses;
+  for (const ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
+  accesses.push_back(statement.target);
+  return accesses;
+}
+
 std::vector<ExprPtr> reads_of(const Statement& statement) {
   std::vector<ExprPtr> nodes = nodes_of(statement);
   std::erase_if(nodes, [](const ExprPtr& node) { return node->op != Op::Read; });

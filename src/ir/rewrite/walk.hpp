@@ -26,6 +26,8 @@ std::vector<ExprPtr> children_of(const Expr& expr);
 std::vector<ExprPtr> nodes_of(const std::vector<ExprPtr>& roots);
 std::vector<ExprPtr> nodes_of(const Statement& statement);
 std::vector<ExprPtr> reads_of(const Statement& statement);
+/// The reads, and then the target.
+std::vector<Access> accesses_of(const Statement& statement);
 
 IndexSet indices_of(const Affine& affine);
 IndexSet indices_of(const ExprPtr& expr);

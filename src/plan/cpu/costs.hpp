@@ -14,6 +14,7 @@ struct CpuCosts {
   double irregular_address = 2;
   double widening = 1;
   double edge_test = 4;
+  double second_cache_vector = 2;
   /// Further slots where the caches or the prefetcher serve a read badly.
   double far_stride = 3;
   double crowded_set = 3;

@@ -401,6 +401,14 @@ class Estimate {
     return costs_.pack + elements * (per_vector + edge_share(use) * costs_.edge_test) / tile_.lanes;
   }
 
+  /// The first cache cannot keep a wide panel from one tile to the next.
+  double panel_slots(const Use& use) const {
+    constexpr double kShortSlice = 256;
+    const double bytes = static_cast<double>(tile_.column.span()) * use.element_bytes *
+                         std::min(points(use.indices & work_.reduced), kShortSlice);
+    return bytes >= static_cast<double>(target_.l1_bytes) ? costs_.second_cache_vector : 1;
+  }
+
   Choice best_way_to_read(const Use& use) const {
     Choice best{Packing::None, direct_slots(use)};
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
@@ -416,7 +424,7 @@ class Estimate {
     consider({Packing::ByIndex, (varies ? 1 : costs_.broadcast) * copies_of(tile_, use.indices),
               cycles_to_pack(use, points(use.indices)) + gathered * costs_.gather_per_lane / 2});
     if (use.may_prepare && varies && !tile_.lanes_reduce) {
-      consider({Packing::Prepared, copies_of(tile_, use.indices),
+      consider({Packing::Prepared, panel_slots(use) * copies_of(tile_, use.indices),
                 costs_.pack + points(use.indices) * costs_.prepared_vector / tile_.lanes});
     }
     if (use.irregular != 0 || axis_points(use) >= points(use.indices)) return best;

@@ -75,6 +75,8 @@ class Search {
   void consider(Tile tile) {
     tile.choices = work_.choices;
     if (!fits_registers(work_, tile, target_)) return;
+    // Here it competes with tiles whose short inner loops are written out.
+    if (is_heavy_) unroll(tile);
     TileCost cost = cost_of(work_, tile, target_);
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
   }

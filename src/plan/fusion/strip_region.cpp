@@ -247,11 +247,4 @@ int index_along(const ir::Program& program, const Statement& statement, const Ac
   return is_alone && statement.indices[index].extent == size ? index : -1;
 }
 
-std::vector<Access> accesses_of(const Statement& statement) {
-  std::vector<Access> accesses;
-  for (const ir::ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
-  accesses.push_back(statement.target);
-  return accesses;
-}
-
 }  // namespace ricci::plan

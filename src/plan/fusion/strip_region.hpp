@@ -30,7 +30,4 @@ std::optional<StripRegion> find_strip_region(const ir::Program& program, int tab
 int index_along(const ir::Program& program, const ir::Statement& statement,
                 const ir::Access& access, int axis);
 
-/// The reads, and then the target.
-std::vector<ir::Access> accesses_of(const ir::Statement& statement);
-
 }  // namespace ricci::plan

@@ -73,6 +73,14 @@ class Arrangement {
         std::ranges::max(reads_, {}, [&](const Walk& each) { return points(each.indices); });
     kept_ = by_stride(kept_indices(statement), target_);
     reduced_ = by_stride(reduced_indices(statement), largest);
+    // Windows that have a long run already are copied as they lie.
+    for (const Walk& walk : reads_) {
+      const Run own = by_stride(reduced_indices(statement), walk);
+      if (!is_single(walk.read->access) && !own.empty() && walk.strides[own.back()] == 1 &&
+          points(ir::only(own.back())) >= kLongRun) {
+        reduced_ = own;
+      }
+    }
     lanes_ = longest_run(kept_, true);
     terms_ = longest_run(reduced_, false);
   }
@@ -159,6 +167,7 @@ class Arrangement {
     const ir::TensorInfo source = tensors_[walk.read->access.tensor];
     copy.target.tensor =
         add_tensor(tensors_, source.name + ".arranged", source.dtype, std::move(shape));
+    tensors_.back().stays_stored = !is_single(walk.read->access);
     ir::ExprPtr read = element_at(tensors_, copy.target);
     copies.push_back(with_indices(std::move(copy), indices));
     return read;

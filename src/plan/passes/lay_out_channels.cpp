@@ -54,14 +54,18 @@ int own_channels(const Statement& statement, std::int64_t lanes) {
       count_points(statement, reduced_indices(statement))) {
     return -1;
   }
-  const ir::ExprPtr& weights = statement.body->operands[image == statement.body->operands.begin() ? 1 : 0];
+  const ir::ExprPtr& weights =
+      statement.body->operands[image == statement.body->operands.begin() ? 1 : 0];
   return channels_of(statement, *weights, lanes);
 }
 
 class Layouts {
  public:
   Layouts(ir::Program& program, std::int64_t lanes)
-      : program_(program), lanes_(lanes), is_free_(program.tensors.size(), true), users_(is_free_.size()) {
+      : program_(program),
+        lanes_(lanes),
+        is_free_(program.tensors.size(), true),
+        users_(is_free_.size()) {
     for (int n = 0; n < std::ssize(is_free_); ++n) {
       const ir::TensorInfo& tensor = program.tensors[n];
       if (tensor.argument >= 0 || tensor.buffer != n || tensor.layout.rank() < kLeastRank)
@@ -93,12 +97,6 @@ class Layouts {
   }
 
  private:
-  static std::vector<Access> accesses_of(const Statement& statement) {
-    std::vector<Access> accesses = {statement.target};
-    for (const ir::ExprPtr& read : reads_of(statement)) accesses.push_back(read->access);
-    return accesses;
-  }
-
   void pass_on(const Statement& statement, int tensor, int axis,
                std::vector<std::pair<Access, int>>& waiting) const {
     const std::vector<Access> accesses = accesses_of(statement);
