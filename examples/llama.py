@@ -12,6 +12,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
@@ -144,7 +145,7 @@ def perplexity(model: Llama, tokens: list[int]) -> float:
 def seconds_per_token(model: Llama, prompt: list[int], count: int) -> float:
     """The median, which leaves out the prompt and the compiling."""
     times = [time.perf_counter() for _ in generate(model, prompt, count + 2)]
-    return sorted(b - a for a, b in zip(times, times[1:], strict=False))[count // 2]
+    return sorted(b - a for a, b in pairwise(times))[count // 2]
 
 
 def compare(arguments: argparse.Namespace, tokenizer: Tokenizer) -> None:

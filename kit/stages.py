@@ -32,7 +32,7 @@ CHECKS_IN_JOB = 16
 PYTHON_TESTS = """
     jit transforms random_programs recurrences best ragged strips complex fft linalg indexing
     array_api ctc masked_gradients extremes large_cases updates optim modules rbm_standardized
-""".split()
+"""
 BENCH = [sys.executable, "-c", "from bench.main import main; main()"]
 
 
@@ -97,7 +97,7 @@ def python(devices: list[str], _: str) -> list[Job]:
             {"RICCI_TEST_DEVICES": device, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             _failed_python_test,
         )
-        for name in PYTHON_TESTS
+        for name in PYTHON_TESTS.split()
         for device in devices
     ]
 

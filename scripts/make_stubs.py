@@ -124,7 +124,8 @@ def definition(name: str, function: Any, is_method: bool) -> str:
 def member(name: str, value: Any, is_method: bool) -> str | None:
     if isinstance(value, property):
         if not hasattr(value.fget, "__nb_signature__"):
-            return f"@property\ndef {name}(self) -> Tensor: ..."
+            setter = f"\n@{name}.setter\ndef {name}(self, value: TensorLike) -> None: ..."
+            return f"@property\ndef {name}(self) -> Tensor: ...{setter if value.fset else ''}"
         return "@property\n" + definition(name, value.fget, True)
     inner = getattr(value, "__wrapped__", value)
     if hasattr(inner, "__nb_signature__"):

@@ -60,7 +60,7 @@ def _attention(rng: Random) -> Layers:
 
 def _rows(rng: Random) -> Layers:
     width, axis = rng.choice([40, 100, 256, 1000, 4096, 30000]), rng.choice([0, 1, 1])
-    function = rng.choice([F.softmax, F.log_softmax, rc.logsumexp])
+    function: Any = rng.choice([F.softmax, F.log_softmax, rc.logsumexp])
     return lambda x: function(x, axis), [(round(rng.choice([2e5, 3e6]) / width), width)]
 
 

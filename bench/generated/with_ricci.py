@@ -57,4 +57,4 @@ class RicciCases(CaseSide):
         call, inputs = bind(case, function)
         for x in inputs:
             x.__dlpack__()  # As outside jit, no packs are then kept.
-        return rc.jit(call).explain()
+        return str(rc.jit(call).explain())

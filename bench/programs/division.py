@@ -23,7 +23,9 @@ def _launches(row: str, cores: int) -> list[tuple[int, float]]:
     command = [sys.executable, "-m", "bench.programs.division", row]
     log = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stderr
     calls = [_LAUNCH.findall(call) for call in log.split(_MARK)[1:]]
-    return [(int(same[0][0]), min(float(us) for _, us in same)) for same in zip(*calls, strict=True)]
+    return [
+        (int(same[0][0]), min(float(us) for _, us in same)) for same in zip(*calls, strict=True)
+    ]
 
 
 def run(session: Session) -> None:

@@ -249,6 +249,20 @@ def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return write
 
 
+def _real(self: Any) -> Any:
+    return _core.real(self) if self.is_complex() else self
+
+
+def _set_real(self: Any, value: TensorLike) -> None:
+    self[...] = _core.complex(value, _core.imag(self)) if self.is_complex() else value
+
+
+def _set_imag(self: Any, value: TensorLike) -> None:
+    if not self.is_complex():
+        raise Error(f"imag: a tensor of {self.dtype} has no imaginary part to set")
+    self[...] = _core.complex(_core.real(self), value)
+
+
 def _forward(name: str) -> Callable[..., Any]:
     def forward(self: Parameter, *args: Any, **kwargs: Any) -> Any:
         result = getattr(tensor := self.value, name)(*args, **kwargs)
@@ -280,6 +294,8 @@ def install() -> None:
         "data": _Methods.detach,
     }.items():
         setattr(Tensor, name, property(get))
+    setattr(Tensor, "real", property(_real, _set_real))  # noqa: B010
+    setattr(Tensor, "imag", property(_core.imag, _set_imag))  # noqa: B010
 
     # A parameter acts as its present tensor, but stays a place: it is equal only to itself.
     own = {"__eq__", "__ne__", "__hash__", "__reduce__", "__copy__", "__deepcopy__", "__dlpack__"}

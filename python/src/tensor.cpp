@@ -102,6 +102,11 @@ void bind_properties(nb::class_<Tensor>& tensor) {
       .def_prop_ro("origin", &Tensor::origin, "Where each axis starts in a formula's subscripts.")
       .def_prop_ro(
           "size", [](const Tensor& self) { return self.size(); }, "The number of elements.")
+      .def_prop_ro(
+          "itemsize", [](const Tensor& self) { return size_of(self.dtype()); }, "In bytes.")
+      .def_prop_ro(
+          "nbytes", [](const Tensor& self) { return self.size() * size_of(self.dtype()); },
+          "Its size times its itemsize.")
       .def_prop_ro("read_only", &Tensor::read_only)
       .def("is_contiguous", &Tensor::is_contiguous, "Whether it is row-major with no gaps.");
 }
@@ -134,10 +139,6 @@ void bind_values(nb::class_<Tensor>& tensor) {
              require_untraced(self, "a Python number");
              return nb::cast(without_gil([&] { return self.item<std::complex<double>>(); }));
            })
-      .def_prop_ro("real",
-                   [](const Tensor& self) { return without_gil([&] { return real(self); }); })
-      .def_prop_ro("imag",
-                   [](const Tensor& self) { return without_gil([&] { return imag(self); }); })
       .def("__float__",
            [](const Tensor& self) {
              require_untraced(self, "float(), or an option that takes a number");

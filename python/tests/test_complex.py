@@ -57,6 +57,26 @@ def test_division_and_powers_keep_their_range(device):
     close(run("y[i] := tanh(100z[i])", device, z=z[[1, 3]]), [-1, 1])
 
 
+def test_parts_can_be_assigned(device):
+    z = rc.asarray([1 + 2j, 3j, 4], "c64", device)
+    z[:2].real = 5
+    z.imag += 1
+    assert z.tolist() == [5 + 3j, 5 + 4j, 4 + 1j]
+    assert (z.itemsize, z[::2].nbytes) == (8, 16)
+    x = rc.ones(2, device=device)
+    x.real[0] = 5
+    assert x.tolist() == [5, 1]
+    with pytest.raises(rc.Error, match="no imaginary part"):
+        x.imag = 1
+
+    def twisted(a):
+        w = a * (1 + 2j)
+        w.real = a * a
+        return (w.real + w.imag).sum()
+
+    assert rc.grad(twisted)(x).tolist() == [12, 4]
+
+
 def test_the_imaginary_unit(device):
     x = np.float32([1, 2, 0, -1, 3])
     got = run("X[k] := x[n] * exp(-2pi * im * k * n / size(x,0)) (k in axes(x,0))", device, x=x)

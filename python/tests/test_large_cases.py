@@ -104,7 +104,7 @@ def test_many_rows_are_added_to_a_table(rows, rng):
     add = rc.Formula("table[ids[n],d] += terms[n,d]")
     for function in (
         add,
-        rc.jit(lambda table, ids, terms: add(table=table, ids=ids, terms=-(-terms))),
+        rc.jit(lambda table, ids, terms: add(table=table, ids=ids, terms=rc.negative(-terms))),
     ):
         changed = table.copy()
         function(table=changed, ids=ids, terms=terms)

@@ -105,22 +105,10 @@ bool splits_lines(const Stage& stage, const Use& use, ir::IndexSet kept) {
          std::ranges::any_of(ir::members(kept), is_close);
 }
 
-/// Whether the first cache can keep the whole pack, while panels would go over the rows of a large
-/// result piece by piece.
-bool is_better_whole(const Workload& work, const Use& use, const Target& target) {
-  const Stage& stage = work.stage;
-  const int along = stage.tile.vector_index();
-  return !getenv("NW") && along >= 0 && work.target.strides[along] == 1 &&
-         stage.extents[along] > stage.tile.span(along) &&
-         work.target.tensor_bytes > 2 * static_cast<double>(target.l2_bytes) &&
-         2 * count_points(stage.statement, use.indices) * use.element_bytes <=
-             static_cast<double>(target.l1_bytes);
-}
-
 }  // namespace
 
 std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
-                              const Workload& work, const std::vector<Packing>& packing, const Target& target) {
+                              const Workload& work, const std::vector<Packing>& packing) {
   const ir::IndexSet kept = kept_indices(stage.statement);
   std::vector<Stage> stages;
   std::unordered_map<ir::ExprPtr, ir::ExprPtr> replacements;
@@ -145,7 +133,7 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     const ir::IndexSet own = use.indices & kept;
     const bool is_panel =
         is_by_index && (packing[n] == Packing::Prepared || !splits_lines(stage, use, own)) &&
-!is_better_whole(work, use, target) && ir::contains(own, stage.tile.vector_index()) && (stage.panel == 0 || stage.panel == own);
+        ir::contains(own, stage.tile.vector_index()) && (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
     filler.is_prepared = is_panel && packing[n] == Packing::Prepared;
     if (is_panel) stage.panel = own;

@@ -196,7 +196,7 @@ std::vector<bool> find_intermediates(const ir::Program& program) {
     const int number = statement.target.tensor;
     const ir::TensorInfo& target = program.tensors[number];
     found[number] = ++writers[number] == 1 && target.argument < 0 && !goes_in_order(statement) &&
- !target.stays_stored && makes_whole_target(statement, target);
+                    !target.stays_stored && makes_whole_target(statement, target);
   }
   for (int n = 0; n < std::ssize(program.tensors); ++n) {
     const int buffer = program.tensors[n].buffer;
