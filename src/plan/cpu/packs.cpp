@@ -105,10 +105,25 @@ bool splits_lines(const Stage& stage, const Use& use, ir::IndexSet kept) {
          std::ranges::any_of(ir::members(kept), is_close);
 }
 
+/// Whether stores take most of the time, and panels would write long rows a little at a time.
+bool is_bound_by_stores(const Workload& work, const Target& machine) {
+  constexpr double kFewTerms = 16;
+  constexpr double kLongRow = 1024;
+  const Tile& tile = work.stage.tile;
+  const Use& target = work.target;
+  return work.reduced != 0 && !tile.lanes_reduce && tile.column.index >= 0 && tile.row.copies > 1 &&
+         !target.is_held && target.tensor_bytes > 4 * static_cast<double>(machine.l2_bytes) &&
+         count_points(work.stage.statement, work.reduced) <= kFewTerms &&
+         target.strides[tile.column.index] == 1 &&
+         count_points(work.stage.statement, ir::only(tile.column.index)) * target.element_bytes >=
+             kLongRow;
+}
+
 }  // namespace
 
 std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
-                              const Workload& work, const std::vector<Packing>& packing) {
+                              const Workload& work, const std::vector<Packing>& packing,
+                              const Target& target) {
   const ir::IndexSet kept = kept_indices(stage.statement);
   std::vector<Stage> stages;
   std::unordered_map<ir::ExprPtr, ir::ExprPtr> replacements;
@@ -133,7 +148,8 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     const ir::IndexSet own = use.indices & kept;
     const bool is_panel =
         is_by_index && (packing[n] == Packing::Prepared || !splits_lines(stage, use, own)) &&
-        ir::contains(own, stage.tile.vector_index()) && (stage.panel == 0 || stage.panel == own);
+        !is_bound_by_stores(work, target) && ir::contains(own, stage.tile.vector_index()) &&
+        (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
     filler.is_prepared = is_panel && packing[n] == Packing::Prepared;
     if (is_panel) stage.panel = own;

@@ -11,6 +11,7 @@ namespace ricci::plan {
 
 /// Redirects the reads of a stage whose tile is chosen, and gives the stages that fill the packs.
 std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage,
-                              const Workload& work, const std::vector<Packing>& packing);
+                              const Workload& work, const std::vector<Packing>& packing,
+                              const Target& target);
 
 }  // namespace ricci::plan

@@ -53,6 +53,18 @@ std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) 
   return others;
 }
 
+/// The program without the maps that several of its kernels would each hold for themselves.
+std::optional<ir::Program> inline_held_maps(const ir::Program& program,
+                                            const std::vector<Nest>& nests) {
+  std::vector<int> held;
+  for (const ir::Statement& statement : program.statements) {
+    const int tensor = statement.target.tensor;
+    const auto holds_it = [&](const Nest& nest) { return nest.holder_of(tensor) >= 0; };
+    if (!reduces(statement) && std::ranges::count_if(nests, holds_it) > 1) held.push_back(tensor);
+  }
+  return held.empty() ? std::nullopt : std::optional(inline_maps(program, held));
+}
+
 /// The first intermediate whose reduction several of the kernels repeat, or -1.
 int find_repeated(const ir::Program& program, const std::vector<Nest>& nests) {
   for (const ir::Statement& statement : program.statements) {
@@ -130,6 +142,7 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
     fused = std::move(other);
   };
   const CpuCosts& costs = costs_of(target);
+  take_if_quicker(1, inline_held_maps(simple, fused));
   take_if_quicker(costs.doubt_of_straightening, straighten_views(simple, target.l1_bytes));
   take_if_quicker(costs.doubt_of_arranging, arrange_operands(simple, target.l1_bytes));
   take_if_quicker(costs.doubt_of_lane_layouts, lay_out_for_lanes(simple, fused));

@@ -119,7 +119,7 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   // Tasks take whole parts, and should each go through theirs only once.
   std::ranges::stable_partition(
       stage.kept, [&](int index) { return stage.statement.indices[index].partitions; });
-  std::vector<Stage> packs = make_packs(nest.tensors, stage, work, choice.cost.packing);
+  std::vector<Stage> packs = make_packs(nest.tensors, stage, work, choice.cost.packing, target);
   std::ranges::stable_partition(stage.kept,
                                 [&](int index) { return ir::contains(stage.panel, index); });
   return packs;
