@@ -35,6 +35,13 @@ def test_an_axis_before_others(n, columns, device, rng):
     close(rc.fft.ifft(rc.asarray(x, device=device), axis=1), np.fft.ifft(x, axis=1))
 
 
+def test_long_columns_end_in_a_wider_butterfly(device, rng):
+    x = draw(rng, 1024, 9)
+    z = rc.asarray(x, device=device)
+    close(rc.fft.fft(z, axis=0), np.fft.fft(x, axis=0))
+    close(rc.fft.ifft(z, axis=0), np.fft.ifft(x, axis=0))
+
+
 @pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])
 @pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
 def test_sizes_axes_and_norms(name, norm, device, rng):

@@ -265,11 +265,16 @@ class Estimate {
   bool crowds_one_set(const Use& use) const {
     constexpr double kSetBytes = 2048;
     constexpr double kWays = 16;
-    if (use.is_held || work_.reduced == 0 || contains(use.indices, vector_)) return false;
+    if (use.is_held || work_.reduced == 0) return false;
+    const bool varies = contains(use.indices, vector_);
+    // A run along the lanes may well use up its lines.
+    if (varies && (tile_.lanes_reduce || tile_.column.span() * use.element_bytes >= kLineBytes))
+      return false;
     // What one run of the innermost loop leaves of each line is for a later run.
     const int inner = tile_.inner.index;
     const double jump = std::abs(use.strides[inner]) * use.element_bytes;
-    if (jump != 0 && std::fmod(jump, kSetBytes) == 0 && extent(inner) > kWays / 2) return true;
+    if (!varies && jump != 0 && std::fmod(jump, kSetBytes) == 0 && extent(inner) > kWays / 2)
+      return true;
     double lines = 1;
     for (const int index : ir::members(use.indices)) {
       const double stride = std::abs(use.strides[index]) * use.element_bytes;
