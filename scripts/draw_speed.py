@@ -1,16 +1,16 @@
-"""Draws docs/images/speed.svg from the table of workloads in docs/performance.md."""
+"""Draws docs/images/speed.svg from the table of whole programs in docs/performance.md."""
 
 from html import escape
 from math import log2
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-ROW, LABELS, DOUBLING, TOP = 19, 400, 96, 44
-TICKS = (0.5, 1, 2, 4, 8, 16)
+ROW, LABELS, DOUBLING, TOP = 19, 350, 80, 44
+TICKS = (0.5, 1, 2, 4, 8, 16, 32)
 
 
 def ratios_in(page: str) -> dict[str, float]:
-    table = page[page.index("| Workload |") :].partition("\n\n")[0]
+    table = page[page.index("| Program |") :].partition("\n\n")[0]
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines())
     return {row[1]: float(row[header.index("Ratio")].split()[0]) for row in rows}
 
