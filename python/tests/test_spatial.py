@@ -85,6 +85,17 @@ def test_a_pool_over_all_of_a_new_length_compiles_nothing() -> None:
     assert compiled[2:] == [0, 0]
 
 
+@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
+@pytest.mark.parametrize("shape", [(2, 3, 4, 5), (1, 4, 4, 4), (2, 16, 3, 9)])
+def test_enlarging_gives_the_same_in_either_layout(shape, mode, device, rng):
+    x = rc.asarray(rng.normal(size=shape), "f32", device)
+    last = x.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+    plain, other = (functional.interpolate(a, scale_factor=(2, 4), mode=mode) for a in (x, last))
+    assert other.shape == plain.shape == (*shape[:2], 2 * shape[2], 4 * shape[3])
+    assert other.strides[1] == 1
+    assert abs(other - plain).max() < 1e-6
+
+
 def test_the_nearest_element_follows_a_factor_that_only_doubles_the_size(device: str) -> None:
     x = rc.asarray([[[0.0, 1, 2, 3]]], device=device)
     y, pullback = rc.vjp(lambda x: functional.interpolate(x, scale_factor=2.2), x)

@@ -200,11 +200,17 @@ def samples_of(torch, op, dtype):
     return samples[:: len(samples) // int(os.environ.get("RICCI_OP_SAMPLES", "3")) + 1]
 
 
+@pytest.fixture
+def pytorchs_random_numbers():
+    """Attention's samples have dropout."""
+    with import_module("torch._inductor.config").patch(fallback_random=True):
+        yield
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", ["float64", "int8", "uint8", "bool"])
-def test_pytorchs_samples_of_its_ops(torch, dtype, monkeypatch):
-    # Attention's samples have dropout.
-    monkeypatch.setattr(import_module("torch._inductor.config"), "fallback_random", True)
+@pytest.mark.usefixtures("pytorchs_random_numbers")
+def test_pytorchs_samples_of_its_ops(torch, dtype):
     table = import_module("torch.testing._internal.common_methods_invocations").op_db
     traced = [
         check_sample(torch, op, x)
