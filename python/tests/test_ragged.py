@@ -238,3 +238,10 @@ def test_a_band_visits_only_its_points(device, rng, text):
 def test_a_scatter_is_as_long_as_the_points_in_range_need(end, counts):
     count = rc.Formula("c[col[e]] := 1 (e in ptr[i]:ptr[i+1])")
     assert count(col=[0, 2, 7], ptr=[0, end]).tolist() == counts
+
+
+@pytest.mark.parametrize(("end", "expected"), [(0, []), (2, [5, 7])])
+def test_a_scatter_is_as_long_as_its_ranges_reach(end, expected, device):
+    given = {"x": [5, 7, 9, 11], "first": [0], "end": [end]}
+    moved = {name: rc.asarray(x, device=device) for name, x in given.items()}
+    assert rc.Formula("(max) y[j % 3] := x[j] (j in first[i]:end[i])")(**moved).tolist() == expected

@@ -114,8 +114,9 @@ class Interpreter {
     };
     std::unordered_map<std::int64_t, Element> elements;
     for_each_point(all_, [&] {
-      const std::optional<std::int64_t> offset = address_.offset();
-      if (!offset || !passes_filter()) return;
+      // A point that fails the filter may have no element.
+      const std::optional<std::int64_t> offset = passes_filter() ? address_.offset() : std::nullopt;
+      if (!offset) return;
       if (!elements.contains(*offset)) elements.insert({*offset, {empty_, environment_.point}});
       elements.at(*offset).accumulator.add(body_.value(), 0);
     });
