@@ -57,7 +57,7 @@ def test_weights_are_packed_twice_and_their_pack_ends_with_them(rng):
     before = live_bytes()
     weights = own(rng.normal(size=(384, 256)))
     counts = [launches(lambda w=weights: layer(rows, w))]
-    assert live_bytes() == before + 384 * 256 * 4
+    assert live_bytes() == before + weights.nbytes
     counts += [launches(lambda w=weights: layer(rows, w)) for _ in range(2)]
     assert counts[0] == counts[1] > counts[2]
     del weights

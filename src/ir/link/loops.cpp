@@ -16,7 +16,6 @@ namespace {
 
 enum class Where : std::uint8_t { Before, Inside, After };
 
-/// The target, and then the reads.
 /// How far the access moves in memory for a step of `index`.
 std::int64_t advance_of(const Program& program, const Access& access, int index) {
   std::int64_t advance = 0;
