@@ -140,15 +140,9 @@ Tensor as_convolution(const Tensor& x, Way way, double scale) {
 Tensor run_passes(const Tensor& x, Way way, double scale) {
   std::int64_t rest = x.size(1);
   if (rest == 1) return x * scale;
-  Shape radices = radices_for(rest);
+  const Shape radices = radices_for(rest);
   if (radices.empty()) return as_convolution(x, way, scale);
   const bool runs_along_c = x.size(2) >= kLongRun;
-  // Down long columns a last pass of 2 would go through memory on its own, which costs more than
-  // the spills of a butterfly of 16.
-  if (runs_along_c && radices.size() > 3 && radices.back() == 2 && radices.end()[-2] == 8) {
-    radices.pop_back();
-    radices.back() = 16;
-  }
   Tensor y = x;
   for (const std::int64_t radix : radices) {
     const Pass pass = {way, runs_along_c, rest == x.size(1), radix, rest / radix};

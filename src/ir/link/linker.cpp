@@ -66,7 +66,7 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
   return {tensor, access.subscripts};
 }
 
-/// Cuts the indices that a reshape has merged, where each element is read once. The statement can
+/// Cuts the indices that a reshape has merged, where no element is read again. The statement can
 /// then fuse with the one that made them.
 Statement Linker::follow_reshapes(Statement statement, std::span<const View> views) {
   if (statement.scatters() || goes_in_order(statement) || finds_position(statement.reducer))
@@ -77,7 +77,7 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
       const Access access = reads_of(*cut)[n]->access;
       const auto& [memory, layout] = views[access.tensor];
       const TensorInfo& base = program_.tensors[memory];
-      if (base.argument >= 0 || static_cast<double>(layout.size()) != points || points == 0) break;
+      if (base.argument >= 0 || static_cast<double>(layout.size()) < points || points == 0) break;
       if (through_view(*cut, access.subscripts, layout, base.layout)) {
         statement = *std::move(cut);
         break;

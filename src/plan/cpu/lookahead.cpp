@@ -108,6 +108,7 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   const Tile& tile = stage.tile;
   double round = static_cast<double>(tile.column.span() * tile.row.span()) *
                  work.lane_bytes(tile.column.index);
+  for (const Unroll& choice : tile.choices) round *= choice.copies;
   const double sweep =
       round * static_cast<double>(divide_up(stage.cuts[loops[0]].longest, tile.span(loops[0])));
   Lookahead lookahead{.index = loops[0]};
