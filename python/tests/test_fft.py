@@ -35,11 +35,18 @@ def test_an_axis_before_others(n, columns, device, rng):
     close(rc.fft.ifft(rc.asarray(x, device=device), axis=1), np.fft.ifft(x, axis=1))
 
 
-def test_long_columns_end_in_a_wider_butterfly(device, rng):
+def test_long_columns(device, rng):
     x = draw(rng, 1024, 9)
     z = rc.asarray(x, device=device)
     close(rc.fft.fft(z, axis=0), np.fft.fft(x, axis=0))
     close(rc.fft.ifft(z, axis=0), np.fft.ifft(x, axis=0))
+
+
+def test_the_last_pass_joins_those_before_it(rng):
+    x = draw(rng, 8, 2**14)
+    transform = rc.jit(rc.fft.fft)
+    close(transform(x), np.fft.fft(x))
+    assert " in 1 part" in transform.explain(x)
 
 
 @pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])

@@ -185,6 +185,22 @@ void BlockCost::add_panels(int tensor, const std::vector<Reach>& reaches) {
   traffic_.push_back(std::move(region));
 }
 
+std::vector<double> BlockCost::bytes_by_outer_index() const {
+  std::vector<double> bytes(stage_.extents.size());
+  for (const Region& region : traffic_) {
+    const double own = bytes_of(nest_.tensors[region.tensor]);
+    if (region.is_one_run || own > static_cast<double>(target_.l3_bytes)) continue;
+    std::pair<double, int> outermost = {0, -1};
+    for (const Spread& axis : region.axes) {
+      for (const auto& [index, weight] : axis.weights) {
+        if (stage_.extents[index] > 1) outermost = std::max(outermost, {axis.stride * weight, index});
+      }
+    }
+    if (outermost.second >= 0) bytes[outermost.second] += own;
+  }
+  return bytes;
+}
+
 double BlockCost::passes_over(const Region& region, std::span<const double> lengths) const {
   double passes = region.is_shared ? 2 : 1;
   for (const int index : stage_.kept) {

@@ -47,6 +47,9 @@ class BlockCost {
     bool is_one_run = false;
   };
 
+  /// By index: the bytes of the stored tensors whose outermost axis it runs along.
+  std::vector<double> bytes_by_outer_index() const;
+
  private:
   void add_work(int number, const std::vector<Reach>& reaches);
   void add_traffic(const ir::Access& access, const std::vector<Reach>& reaches, int number);

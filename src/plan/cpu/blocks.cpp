@@ -95,6 +95,11 @@ class Descent {
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
     }
     if (split_ >= 0) most_.back() = std::min(most_[split_], most_parts(target));
+    if (is_root_ && count() > 0) {
+      const std::vector<double> bytes = cost_.bytes_by_outer_index();
+      outer_ = static_cast<int>(std::ranges::max_element(bytes) - bytes.begin());
+      outer_bytes_ = bytes[outer_];
+    }
     limit_slices();
     limit_open_rows(workload_of(nest, number), target);
   }
@@ -118,8 +123,20 @@ class Descent {
 
   int split() const { return split_; }
 
+  Affinity affinity(const Dims& chosen) const {
+    const std::int64_t pieces = outer_pieces(chosen);
+    if (pieces == 1) return {};
+    return {outer_, pieces % cores_ == 0 ? cores_ : pieces};
+  }
+
  private:
   int count() const { return static_cast<int>(stage_.extents.size()); }
+
+  /// Into how many pieces the tasks cut the outer index.
+  std::int64_t outer_pieces(const Dims& chosen) const {
+    if (outer_ == split_ && split_ >= 0) return chosen.back();
+    return std::ranges::count(stage_.kept, outer_) > 0 ? chosen[outer_] : 1;
+  }
 
   template <typename Consider>
   void try_moves(const Dims& start, int more, const Consider& consider) const {
@@ -199,8 +216,10 @@ class Descent {
     const double in_turn = std::ceil(tasks / cores_) + (cores_ > 1 ? costs_.straggling : 0);
     // A split also takes memory and a second compilation, so it must win clearly.
     const double margin = parts > 1 ? costs_.doubt_of_split : 1;
-    return margin *
-           (costs_.launch + costs_.wake + second_launch + in_turn * (work / tasks + costs_.task));
+    const double foreign = std::max(1 - static_cast<double>(outer_pieces(chosen)) / cores_, 0.0);
+    const double handing_over = foreign * outer_bytes_ * costs_.foreign_byte / cores_;
+    return margin * (costs_.launch + costs_.wake + second_launch + handing_over +
+                     in_turn * (work / tasks + costs_.task));
   }
 
   const Stage& stage_;
@@ -209,6 +228,9 @@ class Descent {
   int cores_;
   const CpuCosts& costs_;
   BlockCost cost_;
+  /// See `Affinity`.
+  int outer_ = -1;
+  double outer_bytes_ = 0;
   Dims least_;
   Dims most_;
   std::vector<double> pieces_;
@@ -279,6 +301,7 @@ void choose_blocks(Nest& nest, const Target& target) {
       nest.pairs_mirror_blocks = pieces[column] > 1;
       if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];
     }
+    if (number == nest.root() && !nest.pairs_mirror_blocks) nest.affinity = descent.affinity(pieces);
     set_pieces(stage, pieces);
   }
 }

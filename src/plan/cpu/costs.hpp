@@ -65,6 +65,8 @@ struct CpuCosts {
   double last_cache_run = 30;
   double memory_byte = 0.15;
   double memory_run = 100;
+  /// For a byte that another core wrote last, or reads next.
+  double foreign_byte = 0.15;
   /// For a byte that is read again after it has left the first cache.
   double revisited_byte = 0.002;
   /// The share of the second cache that a block can count on.

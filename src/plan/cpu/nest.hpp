@@ -148,6 +148,14 @@ struct Split {
   std::int64_t parts = 1;
 };
 
+/// The tasks are numbered so that each thread's share lies in one group of the pieces of `index`,
+/// along which the largest tensors lie outermost. From kernel to kernel, a core then finds in its
+/// own cache what it wrote, such as its part of a batch.
+struct Affinity {
+  int index = -1;
+  std::int64_t groups = 1;
+};
+
 /// An index that the members of a sweep share, and how it is cut. Each piece but the last has a
 /// multiple of `unit` positions.
 struct SharedIndex {
@@ -188,6 +196,7 @@ struct Nest {
   /// A stage comes after those that it reads, and so the root comes last.
   std::vector<Stage> stages = {};
   Split split = {};
+  Affinity affinity = {};
   /// Whether the task of each block follows that of its mirror image, which reads the same memory.
   /// The root's last two kept indices then have equally many pieces.
   bool pairs_mirror_blocks = false;

@@ -213,6 +213,7 @@ std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& 
   Stage& root = nest.stages.back();
   if (nest.split.parts > 1) {
     nest.split.kept = static_cast<int>(root.statement.indices.size());
+    if (nest.affinity.index == nest.split.reduced) nest.affinity.index = nest.split.kept;
     totals.push_back(store_parts(nest, root, nest.split.parts, tensors));
     root.extents.push_back(nest.split.parts);
     root.cuts.push_back({.pieces = nest.split.parts});

@@ -46,6 +46,7 @@ class StageWriter {
     if (frame_.nest().pairs_mirror_blocks) {
       task = in_mirror_order(task, builder_.parameter(stage_.cuts[stage_.kept.back()].pieces));
     }
+    task = in_groups(task);
     for (auto index = stage_.kept.rbegin(); index != stage_.kept.rend(); ++index) {
       const Cut& cut = stage_.cuts[*index];
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();
@@ -76,6 +77,22 @@ class StageWriter {
  private:
   /// Called with whether the piece is the first and the last of all.
   using PieceBody = std::function<void(Value, Value)>;
+
+  /// From the order of the nest's affinity to that of the loops, which is kept within a group.
+  Value in_groups(Value task) const {
+    const auto [index, groups] = frame_.nest().affinity;
+    std::int64_t outer = 1;
+    std::int64_t inner = 1;
+    bool is_inner = false;
+    for (const int kept : stage_.kept) {
+      is_inner = is_inner || kept == index;
+      (is_inner ? inner : outer) *= stage_.cuts[kept].pieces;
+    }
+    if (groups == 1 || outer == 1) return task;
+    const Value run = builder_.parameter(inner / groups);
+    const Value runs = builder_.parameter(outer);
+    return task / run % runs * builder_.parameter(inner) + task / run / runs * run + task % run;
+  }
 
   /// A short index that takes several tiles is an argument too: nothing is gained by fixing it.
   Box root_box() {
