@@ -30,7 +30,7 @@ struct TensorInfo {
   int alias_view = -1;
   /// Set by the planner where several statements write it, so that it stays in the caches.
   bool is_rewritten = false;
-  /// Set by the planner where readers must see it in memory, since only there do indices merge.
+  /// Set by the planner where no kernel may hold it for itself.
   bool stays_stored = false;
   /// Whether a scalar adds to one of its subscripts, so that no kernel should hold their constants.
   bool has_varying_shift = false;

@@ -111,6 +111,11 @@ void emit_stream_fence(const Emitter& out) {
   }
 }
 
+void keep_loads_apart(const Emitter& out) {
+  if (out.host().target.vector_registers > 16) return;
+  LLVMBuildFence(out.builder(), LLVMAtomicOrderingAcquire, /*singleThread=*/1, "");
+}
+
 void emit_prefetch(const Emitter& out, LLVMValueRef address) {
   constexpr int kForReading = 0;
   constexpr int kIntoSecondCache = 2;

@@ -16,6 +16,10 @@ void emit_stream_store(const Emitter& out, loop::Type type, LLVMValueRef address
 /// Makes the streamed stores visible to other threads.
 void emit_stream_fence(const Emitter& out);
 
+/// Emits no instruction. LLVM would move up to four neighbouring loads to the place of the first,
+/// which spills a tile that needs all of 16 registers.
+void keep_loads_apart(const Emitter& out);
+
 void emit_prefetch(const Emitter& out, LLVMValueRef address);
 
 }  // namespace ricci::backend::cpu

@@ -240,7 +240,10 @@ class Lowering {
   LLVMValueRef access(const Instruction& instruction) {
     const auto& [op, type, operands, buffer] = instruction;
     LLVMValueRef at = address(buffer, type.element, operands[0]).value;
-    if (op == Op::Load) return emit_load(out_, type, at, value(operands[1]));
+    if (op == Op::Load) {
+      if (type.lanes > 1 && !blocks_.back().changed.empty()) keep_loads_apart(out_);
+      return emit_load(out_, type, at, value(operands[1]));
+    }
     if (op == Op::Store) emit_store(out_, type, at, value(operands[1]), value(operands[2]));
     if (op == Op::StreamStore) emit_stream_store(out_, type, at, value(operands[1]));
     if (op == Op::Prefetch) emit_prefetch(out_, at);

@@ -100,16 +100,18 @@ class Search {
     tile.inner.copies = tile.chains = 1;
   }
 
-  /// A round of so few multiply-adds leaves the loop's own instructions no slack. Only long work
+  /// A round of so few short terms leaves the loop's own instructions no slack. Only long work
   /// repays the compiling.
   void unroll(Tile& tile) const {
     constexpr double kLongWork = 1 << 26;
     constexpr int kRounds = 4;
     constexpr int kMostElements = 10;
-    if (work_.reduced == 0 || work_.body_instructions > 0 || tile.lanes_reduce ||
-        tile.inner.copies > 1 || !fuses_product(work_.stage.statement) ||
+    const ir::Statement& statement = work_.stage.statement;
+    const bool has_short_terms =
+        statement.drops_nan || (work_.body_instructions == 0 && fuses_product(statement));
+    if (work_.reduced == 0 || !has_short_terms || tile.lanes_reduce || tile.inner.copies > 1 ||
         tile.elements() > kMostElements || extent(tile.inner.index) < 4 * kRounds ||
-        count_points(work_.stage.statement, work_.kept | work_.reduced) < kLongWork) {
+        count_points(statement, work_.kept | work_.reduced) < kLongWork) {
       return;
     }
     tile.inner.copies = kRounds;

@@ -167,6 +167,7 @@ class Arrangement {
     const ir::TensorInfo source = tensors_[walk.read->access.tensor];
     copy.target.tensor =
         add_tensor(tensors_, source.name + ".arranged", source.dtype, std::move(shape));
+    // Indices merge only over tensors in memory.
     tensors_.back().stays_stored = !is_single(walk.read->access);
     ir::ExprPtr read = element_at(tensors_, copy.target);
     copies.push_back(with_indices(std::move(copy), indices));

@@ -2,12 +2,12 @@
 //
 // becomes
 //
-// (|) a[i] := !(A[i,k] > -inf);  (|) b[j] := !(B[k,j] > -inf)
-// (min) quick[i,j] := A[i,k] + B[k,j]                            which drops a NaN
-// (min) D[i,j] := A[i,k] + B[k,j] |> a[i] || b[j] ? _ : quick[i,j]
+// (|) a := !(A[i,k] > -inf);  (|) b := !(B[k,j] > -inf)
+// (min) quick[i,j] := A[i,k] + B[k,j] |> !(a || b) ? _ : 0       which drops a NaN
+// (min) D[i,j] := A[i,k] + B[k,j] |> a || b ? _ : quick[i,j]
 //
-// Passing NaN on takes a third more instructions or worse, and only the tiles whose operands could
-// make one now pay for it.
+// Passing NaN on takes a third more instructions or worse, and only operands that could make one
+// now pay for it.
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -58,12 +58,13 @@ void screen(ir::Program& program, Statement& statement) {
     if ((statement.reducer == ir::Reducer::Min) != (body->op == Op::Sub && side == 1))
       value = ir::apply(Op::Neg, {value});
     if (body->op == Op::Mul) value = ir::apply(Op::Abs, {value});
-    const ir::IndexSet own = ir::indices_of(value);
     const ExprPtr found = add({.name = name + ".suspect",
                                .body = ir::apply(Op::Not, {ir::apply(Op::Less, {value, infinity})}),
-                               .kept = own & kept_indices(statement),
-                               .reduced = own & reduced_indices(statement),
+                               .kept = 0,
+                               .reduced = ir::indices_of(value),
                                .reducer = ir::Reducer::Any});
+    // Beside the product it looks cheap enough to be found again in every block.
+    program.tensors[found->access.tensor].stays_stored = true;
     is_suspect = is_suspect ? ir::apply(Op::Or, {is_suspect, found}) : found;
   }
   const ExprPtr quick = add({.name = name + ".quick",
@@ -71,7 +72,10 @@ void screen(ir::Program& program, Statement& statement) {
                              .kept = kept_indices(statement),
                              .reduced = reduced_indices(statement),
                              .reducer = statement.reducer});
-  program.statements.back().drops_nan = true;
+  Statement& hasty = program.statements.back();
+  hasty.drops_nan = true;
+  hasty.finaliser = ir::apply(Op::Select, {ir::apply(Op::Not, {is_suspect}), ir::reduced(body->type),
+                                           ir::constant(0.0, body->type)});
   statement.finaliser = ir::finalise(
       statement.finaliser, ir::apply(Op::Select, {is_suspect, ir::reduced(body->type), quick}));
 }

@@ -138,6 +138,22 @@ class StageWriter {
     return {part, part + 1};
   }
 
+  /// False where the guard is known to fail throughout the box.
+  Value may_reduce() const {
+    Value passes = holds(builder_, facts_.guard_constraints, box_, Where::Somewhere);
+    Evaluator evaluator(facts_, corner());
+    for (const ir::ExprPtr& condition : facts_.guard_conditions) {
+      if (facts_.indices.at(condition.get()) == 0) passes = passes & evaluator.at(condition, {});
+    }
+    return passes;
+  }
+
+  Site corner() const {
+    Site site;
+    for (const Range& range : box_) site.positions.push_back(range.begin);
+    return site;
+  }
+
   void write_children(Level level) {
     for (int number = 0; number < number_; ++number) {
       const Stage& child = frame_.nest().stages[number];
@@ -159,8 +175,7 @@ class StageWriter {
       }
       // Only the terms of the reduction read a pack.
       Value is_needed = builder_.boolean(true);
-      if (child.is_pack)
-        is_needed = holds(builder_, facts_.guard_constraints, box_, Where::Somewhere);
+      if (child.is_pack) is_needed = may_reduce();
       if (child.is_pack && stage_.box)
         is_needed = is_needed & holds(builder_, facts_.constraints, box_, Where::Somewhere);
       builder_.branch(is_needed, [&] { StageWriter(frame_, number).write_box(box, {}); });
@@ -202,9 +217,7 @@ class StageWriter {
 
   /// The part of a row that whole tiles cover, if they start on a line of the target.
   Range between_fringes(int column) {
-    Site site;
-    for (const Range& range : box_) site.positions.push_back(range.begin);
-    const Address start = Evaluator(facts_, site).address(stage_.statement.target, {});
+    const Address start = Evaluator(facts_, corner()).address(stage_.statement.target, {});
     const Value to_line = -start.first() & (8 * kLineBytes / bits_of(start.place->element) - 1);
     const Range row = box_[column];
     const Value begin = min(row.begin + to_line, row.end);
@@ -241,9 +254,7 @@ class StageWriter {
     const bool follows =
         ragged != facts_.ragged.end() && span == 1 && !varies_in(stage_.tile, *ragged);
     if (follows || ir::contains(stage_.sparse, index)) {
-      Site site;
-      for (const Range& each : box_) site.positions.push_back(each.begin);
-      Evaluator evaluator(facts_, site);
+      Evaluator evaluator(facts_, corner());
       const Range own = follows ? narrowed(*ragged, range, evaluator, {Point{}}) : range;
       return builder_.loop(own.begin, own.end, builder_.integer(1),
                            [&](Value position) { tile_at(position, position); });
