@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from ricci import _core, _native, linalg
+from ricci import _core, _native, _parts, linalg
 from ricci._calls import public
 from ricci._core import Tensor
 from ricci._dtype import DType
-from ricci._errors import ArgumentValueError, Error
+from ricci._errors import ArgumentValueError
 from ricci._native import Parameter
 from ricci._spellings import arithmetic, arrays, indexing, statistics
 from ricci._targets import targets_of
@@ -99,7 +99,7 @@ class _Methods:
         return int(self.ndim)
 
     def element_size(self: Any) -> int:
-        return _core.size_of(self.dtype)
+        return int(self.itemsize)
 
     def is_floating_point(self: Any) -> bool:
         return _core.is_float(self.dtype)
@@ -249,20 +249,6 @@ def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return write
 
 
-def _real(self: Any) -> Any:
-    return _core.real(self) if self.is_complex() else self
-
-
-def _set_real(self: Any, value: TensorLike) -> None:
-    self[...] = _core.complex(value, _core.imag(self)) if self.is_complex() else value
-
-
-def _set_imag(self: Any, value: TensorLike) -> None:
-    if not self.is_complex():
-        raise Error(f"imag: a tensor of {self.dtype} has no imaginary part to set")
-    self[...] = _core.complex(_core.real(self), value)
-
-
 def _forward(name: str) -> Callable[..., Any]:
     def forward(self: Parameter, *args: Any, **kwargs: Any) -> Any:
         result = getattr(tensor := self.value, name)(*args, **kwargs)
@@ -294,8 +280,7 @@ def install() -> None:
         "data": _Methods.detach,
     }.items():
         setattr(Tensor, name, property(get))
-    setattr(Tensor, "real", property(_real, _set_real))  # noqa: B010
-    setattr(Tensor, "imag", property(_core.imag, _set_imag))  # noqa: B010
+    _parts.install()
 
     # A parameter acts as its present tensor, but stays a place: it is equal only to itself.
     own = {"__eq__", "__ne__", "__hash__", "__reduce__", "__copy__", "__deepcopy__", "__dlpack__"}

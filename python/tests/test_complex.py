@@ -77,6 +77,20 @@ def test_parts_can_be_assigned(device):
     assert rc.grad(twisted)(x).tolist() == [12, 4]
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, rc.jit])
+def test_items_of_a_part_can_be_assigned(wrap, device):
+    def edit(z):
+        z.real[0, 1] = 5
+        z[1].imag[::2] += 1
+        z.imag[z.real > 6] = -1
+        return z
+
+    start = np.arange(9).reshape(3, 3) * (1 + 2j)
+    z = rc.asarray(start.copy(), "c64", device)
+    wrap(edit)(z)
+    assert z.tolist() == edit(start).tolist()
+
+
 def test_the_imaginary_unit(device):
     x = np.float32([1, 2, 0, -1, 3])
     got = run("X[k] := x[n] * exp(-2pi * im * k * n / size(x,0)) (k in axes(x,0))", device, x=x)

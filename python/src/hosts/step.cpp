@@ -1,5 +1,7 @@
 #include "hosts/step.hpp"
 
+#include <pthread.h>
+
 #include <iterator>
 #include <map>
 #include <mutex>
@@ -40,13 +42,24 @@ Tensors run_as_one(const Programs& programs, Operands inputs, const Body& body) 
 
 std::shared_ptr<const Step> Step::of(std::string_view recipe) {
   constexpr std::size_t kMostKept = 1024;
+  using Steps = std::map<std::string, std::shared_ptr<const Step>, std::less<>>;
   // Never destroyed, since a host's threads may outlive the statics.
-  static auto& known = *new std::map<std::string, std::shared_ptr<const Step>, std::less<>>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  static auto& known = *new Steps;
+  static auto& mutex = *new std::mutex;
+  // A forked child must find it free.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  std::unique_lock lock(mutex);
   if (const auto found = known.find(recipe); found != known.end()) return found->second;
-  if (known.size() == kMostKept) known.clear();
-  return known.emplace(recipe, std::make_shared<const Step>(recipe)).first->second;
+  // The library takes locks of its own, which `fork` may want first.
+  lock.unlock();
+  auto step = std::make_shared<const Step>(recipe);
+  Steps dropped;
+  lock.lock();
+  if (known.size() == kMostKept) dropped.swap(known);
+  step = known.emplace(recipe, step).first->second;
+  lock.unlock();
+  return step;
 }
 
 Step::Step(std::string_view recipe) {

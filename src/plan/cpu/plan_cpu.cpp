@@ -53,14 +53,18 @@ std::vector<Nest> fuse_or_recompute(ir::Program& program, const Target& target) 
   return others;
 }
 
+bool is_held_by_several(int tensor, const std::vector<Nest>& nests) {
+  const auto holds_it = [&](const Nest& nest) { return nest.holder_of(tensor) >= 0; };
+  return std::ranges::count_if(nests, holds_it) > 1;
+}
+
 /// The program without the maps that several of its kernels would each hold for themselves.
 std::optional<ir::Program> inline_held_maps(const ir::Program& program,
                                             const std::vector<Nest>& nests) {
   std::vector<int> held;
   for (const ir::Statement& statement : program.statements) {
     const int tensor = statement.target.tensor;
-    const auto holds_it = [&](const Nest& nest) { return nest.holder_of(tensor) >= 0; };
-    if (!reduces(statement) && std::ranges::count_if(nests, holds_it) > 1) held.push_back(tensor);
+    if (!reduces(statement) && is_held_by_several(tensor, nests)) held.push_back(tensor);
   }
   return held.empty() ? std::nullopt : std::optional(inline_maps(program, held));
 }
@@ -69,8 +73,7 @@ std::optional<ir::Program> inline_held_maps(const ir::Program& program,
 int find_repeated(const ir::Program& program, const std::vector<Nest>& nests) {
   for (const ir::Statement& statement : program.statements) {
     const int tensor = statement.target.tensor;
-    const auto holds_it = [&](const Nest& nest) { return nest.holder_of(tensor) >= 0; };
-    if (reduces(statement) && std::ranges::count_if(nests, holds_it) > 1 &&
+    if (reduces(statement) && is_held_by_several(tensor, nests) &&
         count_points(statement, kept_indices(statement)) >
             count_points(statement, reduced_indices(statement))) {
       return tensor;
