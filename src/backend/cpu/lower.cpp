@@ -61,46 +61,6 @@ std::vector<int> find_changed(std::span<const Instruction> code, int opener) {
   return variables;
 }
 
-/// Whether LLVM should see the counter of the Loop at `opener`, and so turn addresses into running
-/// pointers. Its search for them takes up to 0.3 s in deep nests, and pays only in short loops.
-bool gains_from_pointers(std::span<const Instruction> code, int opener) {
-  constexpr int kMostAccesses = 32;
-  int accesses = 0;
-  for (int id = opener + 1, depth = 1; depth > 0; ++id) {
-    const Op op = code[id].op;
-    if (op == Op::Loop) return false;
-    if (op == Op::If) ++depth;
-    if (op == Op::End) --depth;
-    if (is_access(op)) ++accesses;
-  }
-  return accesses <= kMostAccesses;
-}
-
-/// Whether the addresses in the innermost Loop at `opener` add so many terms to its counter that
-/// LLVM would take seconds to try their groupings.
-bool has_tangled_addresses(std::span<const Instruction> code, int opener) {
-  constexpr int kMostGroupings = 2000;
-  constexpr int kMostTerms = 10;
-  int groupings = 0;
-  // Of each value that moves with the counter.
-  std::map<int, int> terms = {{opener, 1}};
-  const auto terms_of = [&](int id) {
-    return terms.contains(id) ? terms.at(id) : code[id].op != Op::Constant ? 1 : 0;
-  };
-  for (int id = opener + 1, depth = 1; depth > 0; ++id) {
-    const Op op = code[id].op;
-    const auto [a, b, c] = code[id].operands;
-    if (op == Op::Loop) return false;
-    if (op == Op::If) ++depth;
-    if (op == Op::End) --depth;
-    if (!terms.contains(a) && !terms.contains(b)) continue;
-    if (is_access(op)) groupings += 1 << terms_of(a);
-    if (op == Op::Add || op == Op::Sub) terms[id] = std::min(terms_of(a) + terms_of(b), kMostTerms);
-    if (op == Op::Mul) terms[id] = std::max(terms_of(a), terms_of(b));
-  }
-  return groupings > kMostGroupings;
-}
-
 /// How often the Loop at `opener` runs, if that is fixed and seldom.
 std::optional<int> few_rounds(std::span<const Instruction> code, int opener) {
   constexpr std::int64_t kFew = 16;
@@ -135,9 +95,13 @@ struct Block {
   /// Of a Loop: the jump into its first round, before which invariants go.
   LLVMValueRef entry = nullptr;
   LLVMValueRef counter = nullptr;
-  /// By buffer, element and offset.
-  std::map<std::tuple<std::int64_t, Element, int>, Placed> addresses = {};
+  /// By base, element and offset.
+  std::map<std::tuple<LLVMValueRef, Element, LLVMValueRef>, Placed> addresses = {};
+  bool is_in_else = false;
 };
+
+/// Of an instruction that may turn out not to be needed.
+enum class Cost : bool { Slight, Any };
 
 class Lowering {
  public:
@@ -183,12 +147,16 @@ class Lowering {
     }
   }
 
-  /// Runs `emit` before the outermost loop that leaves values of depth `least` unchanged. Nothing
-  /// moves out of a branch, which may be rare.
+  /// Runs `emit` before the outermost loop that leaves values of depth `least` unchanged. A branch
+  /// may be rare, so only the arithmetic of addresses moves out of one, and only out of the first.
   template <typename Emit>
-  Placed hoist(int least, const Emit& emit) {
+  Placed hoist(int least, Cost cost, const Emit& emit) {
+    const auto is_loop = [&](int level) {
+      return level > least && blocks_[level].entry != nullptr;
+    };
     int target = depth();
-    while (target > least && blocks_[target].entry != nullptr) --target;
+    if (cost == Cost::Slight && !blocks_[target].is_in_else && is_loop(target - 1)) --target;
+    while (is_loop(target)) --target;
     if (target == depth()) return {emit(), target};
     LLVMBasicBlockRef current = out_.block();
     LLVMPositionBuilderBefore(out_.builder(), blocks_[target + 1].entry);
@@ -208,38 +176,47 @@ class Lowering {
     const bool may_trap = (instruction.op == Op::Div || instruction.op == Op::Rem) &&
                           !is_float(instruction.type.element) && LLVMIsConstant(operands[1]) == 0;
     if (may_trap) least = std::max(least, depth() - 1);
-    return hoist(least, [&] { return emit_arithmetic(out_, kernel_, instruction, operands); });
+    const bool is_slight = instruction.type == loop::Type{Element::I64, 1} &&
+                           instruction.op != Op::Div && instruction.op != Op::Rem;
+    return hoist(least, is_slight ? Cost::Slight : Cost::Any,
+                 [&] { return emit_arithmetic(out_, kernel_, instruction, operands); });
   }
 
-  Placed address(std::int64_t buffer, Element element, int offset) {
-    const std::tuple key = {buffer, element, offset};
-    for (const Block& block : blocks_) {
-      if (const auto known = block.addresses.find(key); known != block.addresses.end()) {
-        return known->second;
-      }
+  /// The terms that change least often come first, so that their sum leaves the inner loops.
+  LLVMValueRef address(std::int64_t buffer, Element element, int offset) {
+    std::vector<Placed> terms;
+    for (; is_address_sum(kernel_.code[offset]); offset = kernel_.code[offset].operands[0])
+      terms.insert(terms.begin(), placed_[kernel_.code[offset].operands[1]]);
+    terms.insert(terms.begin(), placed_[offset]);
+    // A gather keeps its base and offsets apart, and a constant is best left as a displacement.
+    for (Placed& term : terms) {
+      if (lanes_of(term.value) > 1 || LLVMIsConstant(term.value) != 0) term.depth = depth() + 1;
     }
-    const Instruction& sum = kernel_.code[offset];
-    const bool is_sum = is_address_sum(sum);
-    const Placed base =
-        is_sum ? address(buffer, element, sum.operands[0]) : Placed{buffers_.at(buffer), 0};
-    const Placed term = placed_[is_sum ? sum.operands[1] : offset];
+    std::ranges::stable_sort(terms, {}, &Placed::depth);
+    Placed at = {buffers_.at(buffer), 0};
+    for (const Placed& term : terms) at = moved(at, element, term);
+    return at.value;
+  }
+
+  Placed moved(Placed base, Element element, Placed term) {
+    const std::tuple key = {base.value, element, term.value};
+    for (const Block& block : blocks_) {
+      if (const auto known = block.addresses.find(key); known != block.addresses.end())
+        return known->second;
+    }
     const auto emit = [&, current = out_.block()] {
       LLVMValueRef at = advance(base.value, element, term.value);
-      // Hides how the rows of a tile are related. LLVM would derive one from another in every
-      // round, where a register for each costs nothing.
+      // Or LLVM would move the addition back to where the address is used.
       return out_.block() == current ? at : LLVMBuildFreeze(out_.builder(), at, "");
     };
-    // A gather keeps its base and offsets apart, and a constant is best left as a displacement.
-    if (sum.type.lanes > 1) return {emit(), depth()};
-    const bool is_displacement = LLVMIsConstant(term.value) != 0;
-    const Placed result = hoist(is_displacement ? depth() : std::max(base.depth, term.depth), emit);
+    const Placed result = hoist(std::max(base.depth, term.depth), Cost::Slight, emit);
     blocks_[std::min(result.depth + 1, depth())].addresses.emplace(key, result);
     return result;
   }
 
   LLVMValueRef access(const Instruction& instruction) {
     const auto& [op, type, operands, buffer] = instruction;
-    LLVMValueRef at = address(buffer, type.element, operands[0]).value;
+    LLVMValueRef at = address(buffer, type.element, operands[0]);
     if (op == Op::Load) {
       if (type.lanes > 1 && !blocks_.back().changed.empty()) keep_loads_apart(out_);
       return emit_load(out_, type, at, value(operands[1]));
@@ -282,14 +259,6 @@ class Lowering {
       placed_[changed.variable] = {changed.inside, depth()};
     }
     placed_[id] = {block.counter, depth()};
-    if (has_tangled_addresses(kernel_.code, id)) {
-      // LLVM sees through a freeze of the counter itself, and then forgets only where it starts.
-      LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(block.counter));
-      placed_[id].value = LLVMBuildFreeze(
-          out_.builder(), LLVMBuildAdd(out_.builder(), block.counter, zero, ""), "");
-    } else if (!gains_from_pointers(kernel_.code, id)) {
-      placed_[id].value = LLVMBuildFreeze(out_.builder(), block.counter, "");
-    }
   }
 
   void return_if_stopped() {
@@ -315,10 +284,8 @@ class Lowering {
       LLVMAddIncoming(changed.inside, &placed_[changed.variable].value, &last, 1);
       changed.inside = changed.before.value;
     }
-    // An exact end lets LLVM test a pointer instead, and drop the counter.
-    const LLVMIntPredicate goes_on = value(step) == out_.integer(1) ? LLVMIntNE : LLVMIntSLT;
     LLVMValueRef jump = LLVMBuildCondBr(
-        out_.builder(), LLVMBuildICmp(out_.builder(), goes_on, next, value(end), ""),
+        out_.builder(), LLVMBuildICmp(out_.builder(), LLVMIntSLT, next, value(end), ""),
         LLVMGetInstructionParent(counter), block.exit);
     // LLVM takes every loop to be long. It would spill a reduction's tile to keep the constants of
     // a finaliser, which runs in two short loops.
@@ -333,6 +300,7 @@ class Lowering {
     block.exit = out_.new_block();
     block.bypass = out_.block();
     block.addresses.clear();
+    block.is_in_else = true;
     LLVMBuildBr(out_.builder(), block.exit);
     for (Block::Changed& changed : block.changed) {
       changed.inside = value(changed.variable);

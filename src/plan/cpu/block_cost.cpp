@@ -193,7 +193,8 @@ std::vector<double> BlockCost::bytes_by_outer_index() const {
     std::pair<double, int> outermost = {0, -1};
     for (const Spread& axis : region.axes) {
       for (const auto& [index, weight] : axis.weights) {
-        if (stage_.extents[index] > 1) outermost = std::max(outermost, {axis.stride * weight, index});
+        if (stage_.extents[index] > 1)
+          outermost = std::max(outermost, {axis.stride * weight, index});
       }
     }
     if (outermost.second >= 0) bytes[outermost.second] += own;

@@ -301,7 +301,8 @@ void choose_blocks(Nest& nest, const Target& target) {
       nest.pairs_mirror_blocks = pieces[column] > 1;
       if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];
     }
-    if (number == nest.root() && !nest.pairs_mirror_blocks) nest.affinity = descent.affinity(pieces);
+    if (number == nest.root() && !nest.pairs_mirror_blocks)
+      nest.affinity = descent.affinity(pieces);
     set_pieces(stage, pieces);
   }
 }

@@ -89,14 +89,15 @@ ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access r
   const auto literal = [](std::int64_t value) { return ir::constant(value, DType::I64); };
   const auto size = static_cast<std::uint64_t>(tensors[row.tensor].layout.shape.back());
   ir::ExprPtr count = literal(0);
+  if (size == 0) return count;
+  // Clamped, since a gather under a mask takes a branch for each lane on most processors.
   for (auto step = static_cast<std::int64_t>(std::bit_floor(size)); step > 0; step /= 2) {
-    row.subscripts.back() = {{}, ir::apply(Op::Add, {count, literal(step - 1)}), ir::Edge::Pad};
-    const ir::ExprPtr other = ir::read(row, DType::I64, identity_of(Reducer::Min, DType::I64));
-    const ir::ExprPtr is_below = ir::apply(Op::Less, {other, key});
+    row.subscripts.back() = {{}, ir::apply(Op::Add, {count, literal(step - 1)}), ir::Edge::Clamp};
+    const ir::ExprPtr is_below = ir::apply(Op::Less, {ir::read(row, DType::I64), key});
     count =
         ir::apply(Op::Add, {count, ir::apply(Op::Select, {is_below, literal(step), literal(0)})});
   }
-  return count;
+  return ir::apply(Op::Min, {count, literal(static_cast<std::int64_t>(size))});
 }
 
 ir::ExprPtr with_values(const ir::ExprPtr& expr, const std::vector<ir::ExprPtr>& values) {

@@ -74,8 +74,8 @@ void screen(ir::Program& program, Statement& statement) {
                              .reducer = statement.reducer});
   Statement& hasty = program.statements.back();
   hasty.drops_nan = true;
-  hasty.finaliser = ir::apply(Op::Select, {ir::apply(Op::Not, {is_suspect}), ir::reduced(body->type),
-                                           ir::constant(0.0, body->type)});
+  hasty.finaliser = ir::apply(Op::Select, {ir::apply(Op::Not, {is_suspect}),
+                                           ir::reduced(body->type), ir::constant(0.0, body->type)});
   statement.finaliser = ir::finalise(
       statement.finaliser, ir::apply(Op::Select, {is_suspect, ir::reduced(body->type), quick}));
 }
