@@ -182,8 +182,8 @@ TEST_F(Plans, ResultsLargerThanTheCachesAreRightAtAnyAlignment) {
   }
 }
 
-TEST_F(Plans, BlocksInMirrorOrderCoverEveryElement) {
-  for (const std::int64_t size : {600, 1100, 1537}) {
+TEST_F(Plans, ALargeMatrixMeetsItsTranspose) {
+  for (const std::int64_t size : {600, 1023, 1024, 1537}) {
     const Tensor A =
         Formula("A[b,i,j] := f32(b + 3i + j) (b in 0:2, i in 0:n, j in 0:n)")({{"n", size}});
     const Tensor B = Formula("B[b,i,j] := A[b,i,j] - A[b,j,i]")({{"A", A}});

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "ir/rewrite/rewrite.hpp"
 #include "plan/cpu/block_cost.hpp"
 #include "plan/cpu/costs.hpp"
 #include "plan/cpu/link_stages.hpp"
@@ -237,29 +236,6 @@ class Descent {
   std::vector<double> lengths_;
 };
 
-/// Whether the stage reads a tensor both ways round along its two innermost indices, which are cut
-/// alike.
-bool is_mirrored(const Stage& stage) {
-  const int row = stage.tile.row.index;
-  const int column = stage.tile.column.index;
-  if (row < 0 || !stage.reduced.empty() || stage.statement.scatters() ||
-      stage.kept.back() != column || stage.kept.rbegin()[1] != row ||
-      stage.extents[row] != stage.extents[column] ||
-      stage.cuts[row].unit > stage.cuts[column].unit) {
-    return false;
-  }
-  ir::Substitution swap = ir::keep_indices(stage.extents.size());
-  std::swap(swap[row], swap[column]);
-  const std::vector<ir::ExprPtr> reads = reads_of(stage.statement);
-  return std::ranges::any_of(reads, [&](const ir::ExprPtr& read) {
-    const ir::ExprPtr mirror = substitute(read, swap);
-    return std::ranges::any_of(reads, [&](const ir::ExprPtr& other) {
-      return other != read && other->access.tensor == read->access.tensor &&
-             same_subscripts(other->access, mirror->access);
-    });
-  });
-}
-
 /// Only the root's box is always its largest, so only there can whole units be relied on.
 void set_pieces(Stage& stage, const Dims& pieces) {
   for (std::size_t index = 0; index < stage.cuts.size(); ++index) {
@@ -296,13 +272,7 @@ void choose_blocks(Nest& nest, const Target& target) {
       nest.split = {.reduced = descent.split(), .parts = parts};
       pieces[descent.split()] = std::max(pieces[descent.split()], parts);
     }
-    if (number == nest.root() && !nest.sweep && !stores_a_stage(nest) && is_mirrored(stage)) {
-      const auto [row, column] = std::pair(stage.tile.row.index, stage.tile.column.index);
-      nest.pairs_mirror_blocks = pieces[column] > 1;
-      if (nest.pairs_mirror_blocks) pieces[row] = pieces[column];
-    }
-    if (number == nest.root() && !nest.pairs_mirror_blocks)
-      nest.affinity = descent.affinity(pieces);
+    if (number == nest.root()) nest.affinity = descent.affinity(pieces);
     set_pieces(stage, pieces);
   }
 }

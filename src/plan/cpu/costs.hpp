@@ -18,6 +18,7 @@ struct CpuCosts {
   /// Further slots where the caches or the prefetcher serve a read badly.
   double far_stride = 3;
   double crowded_set = 3;
+  double crowded_rows = 10;
   double remote_rows = 1;
   double many_streams = 1;
   /// Cycles for each slot: in a round that arithmetic binds, and as a reason to pack.

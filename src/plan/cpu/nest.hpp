@@ -197,9 +197,6 @@ struct Nest {
   std::vector<Stage> stages = {};
   Split split = {};
   Affinity affinity = {};
-  /// Whether the task of each block follows that of its mirror image, which reads the same memory.
-  /// The root's last two kept indices then have equally many pieces.
-  bool pairs_mirror_blocks = false;
   /// An estimate of the time that the launch takes; infinite if the stages cannot share one.
   double cycles = 0;
   std::optional<Sweep> sweep = {};

@@ -146,10 +146,11 @@ std::vector<Stage> make_packs(std::vector<ir::TensorInfo>& tensors, Stage& stage
     Stage& filler = stages.emplace_back(Stage{std::move(pack.statement), true});
     filler.axis_order = order_axes(stage, use, pack.subscripts);
     const ir::IndexSet own = use.indices & kept;
-    const bool is_panel =
-        is_by_index && (packing[n] == Packing::Prepared || !splits_lines(stage, use, own)) &&
-        !is_bound_by_stores(work, target) && ir::contains(own, stage.tile.vector_index()) &&
-        (stage.panel == 0 || stage.panel == own);
+    const bool is_panel = work.reduced != 0 && is_by_index &&
+                          (packing[n] == Packing::Prepared || !splits_lines(stage, use, own)) &&
+                          !is_bound_by_stores(work, target) &&
+                          ir::contains(own, stage.tile.vector_index()) &&
+                          (stage.panel == 0 || stage.panel == own);
     filler.level = is_panel ? Level::Panel : Level::Slice;
     filler.is_prepared = is_panel && packing[n] == Packing::Prepared;
     if (is_panel) stage.panel = own;

@@ -15,6 +15,8 @@ using ir::Reducer;
 
 /// Bounds the error of an estimate of the points that a constraint leaves.
 constexpr double kLeastShare = 0.05;
+/// Addresses so far apart share a set of the first cache.
+constexpr double kWayBytes = 4096;
 
 double copies_of(const Tile& tile, IndexSet indices) {
   double copies = 1;
@@ -75,6 +77,10 @@ class Estimate {
       result.cycles += choice.pack_cycles;
       (is_invariant(use.indices) ? invariant : loads) += choice.slots;
     }
+    const auto is_crowded = [&](const Use& use) { return has_crowded_rows(use); };
+    const auto crowded = std::ranges::count_if(work_.reads, is_crowded) + is_crowded(work_.target);
+    if (!work_.stage.is_pack)
+      loads += costs_.crowded_rows * static_cast<double>(crowded * tile_.elements());
     double arithmetic = 0;
     for (const auto& [indices, instructions] : work_.arithmetic) {
       (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
@@ -285,10 +291,21 @@ class Estimate {
     return lines > kWays;
   }
 
+  /// Whether a map goes along rows of a large tensor that all fall into one set of the first cache,
+  /// and so evict each other while their lines are half used.
+  bool has_crowded_rows(const Use& use) const {
+    if (work_.reduced != 0 || tile_.row.copies == 1 || use.is_held || vector_ < 0 ||
+        use.strides[vector_] != 1 ||
+        use.tensor_bytes <= 4 * static_cast<double>(target_.l2_bytes)) {
+      return false;
+    }
+    const double stride = std::abs(use.strides[tile_.row.index]) * use.element_bytes;
+    return stride > kLineBytes && std::abs(std::remainder(stride, kWayBytes)) < kLineBytes / 8.0;
+  }
+
   /// Whether the rows of a window evict each other from the first cache before the tile has slid
   /// along them, as they do when they are a multiple of a page apart.
   bool window_crowds_one_set(const Use& use) const {
-    constexpr double kWayBytes = 4096;
     if (use.is_held || use.irregular != 0 || window_along(use, vector_) == nullptr) return false;
     double lines = 1;
     for (const ir::Subscript& subscript : use.access.subscripts) {
@@ -418,6 +435,11 @@ class Estimate {
     Choice best{Packing::None, direct_slots(use)};
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
     // A load is seldom the only limit, so a slot is worth less than half a cycle.
+    // A map packs only what it would otherwise gather.
+    if (work_.reduced == 0 && (!contains(use.indices, vector_) ||
+                               is_shuffled(use.strides[vector_]) || tile_.row.copies > 1)) {
+      return best;
+    }
     const double cycles_per_slot =
         costs_.slot_saved * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
     const auto consider = [&](const Choice& choice) {

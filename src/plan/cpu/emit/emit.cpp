@@ -20,16 +20,6 @@ namespace {
 
 Value units_in(Range range, Value unit) { return (range.end - range.begin + unit - 1) / unit; }
 
-/// Reorders the cells of each square grid: (a, b) and (b, a) in pairs, and the diagonal last.
-Value in_mirror_order(Value task, Value side) {
-  const Value cell = task % (side * side);
-  const Value a = cell / 2 % side;
-  const Value b = (a + 1 + cell / 2 / side) % side;
-  const Value diagonal = cell - side * (side - 1);
-  const Value paired = select(equal(cell & 1, 0), a * side + b, b * side + a);
-  return task - cell + select(diagonal >= 0, diagonal * (side + 1), paired);
-}
-
 class StageWriter {
  public:
   StageWriter(Frame& frame, int number)
@@ -42,11 +32,7 @@ class StageWriter {
 
   void write_task() {
     box_ = root_box();
-    Value task = builder_.task();
-    if (frame_.nest().pairs_mirror_blocks) {
-      task = in_mirror_order(task, builder_.parameter(stage_.cuts[stage_.kept.back()].pieces));
-    }
-    task = in_groups(task);
+    Value task = in_groups(builder_.task());
     for (auto index = stage_.kept.rbegin(); index != stage_.kept.rend(); ++index) {
       const Cut& cut = stage_.cuts[*index];
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();

@@ -71,8 +71,10 @@ Value joined(std::vector<Value> parts) {
 std::vector<Value> transposed(std::vector<Value> vectors) {
   const int count = static_cast<int>(vectors.size());
   const int lanes = vectors[0].lanes();
+  // Shuffles are cheapest within 16 bytes.
+  const int near = std::min(count, 128 / std::max(bits_of(vectors[0].element()), 8));
   // Each round swaps the off-diagonal quarters of ever smaller squares.
-  for (int half = count / 2; half > 0; half /= 2) {
+  for (int half = count / 2; half >= near; half /= 2) {
     for (int n = 0; n < count; ++n) {
       if ((n & half) != 0) continue;
       const Value a = vectors[n];
@@ -82,6 +84,16 @@ std::vector<Value> transposed(std::vector<Value> vectors) {
                             [&](int lane) { return is_upper(lane) ? lanes + lane - half : lane; });
       vectors[n + half] =
           shuffled(a, b, lanes, [&](int lane) { return lane + (is_upper(lane) ? lanes : half); });
+    }
+  }
+  // The smallest are turned by zipping their halves, which is one instruction everywhere.
+  for (int round = 1; round < near; round *= 2) {
+    const std::vector<Value> old = vectors;
+    for (int n = 0; n < count; ++n) {
+      const int first = n - n % near + n % near / 2;
+      vectors[n] = shuffled(old[first], old[first + near / 2], lanes, [&](int lane) {
+        return lane % 2 * lanes + lane - lane % near + (n % 2 * near + lane % near) / 2;
+      });
     }
   }
   return vectors;

@@ -247,9 +247,22 @@ class TileWriter {
     // Without mask registers, a masked store takes many cycles.
     if (short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered && to.lanes > 1 &&
         to.stride.as_integer() == 1 && !builder_.target().has_masks) {
-      return store_first(to, value, short_lanes_);
+      if (!is_followed_by_row(evaluator, point)) return store_first(to, value, short_lanes_);
+      to.mask = {};
     }
     store(to, value, caching_);
+  }
+
+  /// Whether the tile's next row starts where this short one ends, and so overwrites spare lanes.
+  bool is_followed_by_row(Evaluator& evaluator, Point point) const {
+    if (writes_once_ || statement_.filter || !evaluator.site().has_all_rows ||
+        !is_affine(statement_.target) || !tile_.choices.empty() ||
+        point.row + 1 == tile_.row.copies || tile_.lanes > 2 * short_lanes_) {
+      return false;
+    }
+    const Value step = evaluator.address(statement_.target, {.row = 1}).shift -
+                       evaluator.address(statement_.target, {}).shift;
+    return step.as_integer() == short_lanes_;
   }
 
   const StageFacts& facts_;
