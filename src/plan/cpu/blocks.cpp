@@ -97,7 +97,14 @@ class Descent {
     if (is_root_ && count() > 0) {
       const std::vector<double> bytes = cost_.bytes_by_outer_index();
       outer_ = static_cast<int>(std::ranges::max_element(bytes) - bytes.begin());
-      outer_bytes_ = bytes[outer_];
+      const Use result = workload_of(nest, number).target;
+      const auto is_within = [&](int index) {
+        return stage_.extents[index] == 1 || result.strides[index] <= result.strides[outer_];
+      };
+      if (std::ranges::all_of(stage_.kept, is_within) &&
+          result.tensor_bytes > static_cast<double>(target.l2_bytes * cores_)) {
+        handed_bytes_ = bytes[outer_];
+      }
     }
     limit_slices();
     limit_open_rows(workload_of(nest, number), target);
@@ -216,7 +223,7 @@ class Descent {
     // A split also takes memory and a second compilation, so it must win clearly.
     const double margin = parts > 1 ? costs_.doubt_of_split : 1;
     const double foreign = std::max(1 - static_cast<double>(outer_pieces(chosen)) / cores_, 0.0);
-    const double handing_over = foreign * outer_bytes_ * costs_.foreign_byte / cores_;
+    const double handing_over = foreign * handed_bytes_ * costs_.foreign_byte / cores_;
     return margin * (costs_.launch + costs_.wake + second_launch + handing_over +
                      in_turn * (work / tasks + costs_.task));
   }
@@ -229,7 +236,8 @@ class Descent {
   BlockCost cost_;
   /// See `Affinity`.
   int outer_ = -1;
-  double outer_bytes_ = 0;
+  /// What changes cores unless that index is cut. Only a large result is sure to.
+  double handed_bytes_ = 0;
   Dims least_;
   Dims most_;
   std::vector<double> pieces_;

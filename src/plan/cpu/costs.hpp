@@ -35,9 +35,8 @@ struct CpuCosts {
   double masked_term = 1.2;
   double masked_round = 2;
   double lane_merge = 3;
-  /// Factors on a round that shares no loads of its window, and on windows in several images.
+  /// A factor on a round that shares no loads of its window.
   double unshared_window = 1.5;
-  double remote_windows = 1.04;
   /// The share of its time that a tile is charged for each instruction, since it compiles slower.
   double instruction = 0.0003;
 
@@ -82,7 +81,9 @@ struct CpuCosts {
   /// Charged for each byte that a kernel writes, where whole programs are compared.
   double written_byte = 0.25;
 
-  /// Factors on the time of a split reduction, and of each variant of a program.
+  /// Factors on the time of a tile across images, of a split reduction, and of each variant of a
+  /// program.
+  double doubt_of_images = 1.04;
   double doubt_of_split = 1.02;
   double doubt_of_straightening = 1.075;
   double doubt_of_arranging = 0.91;

@@ -122,7 +122,11 @@ struct Stage {
   /// The axes of the target in scratch memory, outermost first.
   std::vector<int> axis_order = {};
 
+  /// At most one index, which the tile leaves to the loops around it if it can.
+  ir::IndexSet untiled = 0;
   Tile tile = {};
+  /// See `index_across_images`.
+  int images = -1;
   /// Whether the tile is transposed, so that it stores a run for each lane.
   bool turns_stores = false;
   /// Constraints (see constraints.hpp) outside which the reducing loops would only read padding.

@@ -7,6 +7,7 @@
 
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/cpu/blocks.hpp"
+#include "plan/cpu/costs.hpp"
 #include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/lookahead.hpp"
 #include "plan/cpu/packs.hpp"
@@ -86,6 +87,7 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   const TileChoice choice = choose_tile(work, target);
   Stage& stage = nest.stages[number];
   const Tile& tile = stage.tile = choice.tile;
+  stage.images = index_across_images(work, tile, target);
   stage.turns_stores = turns_stores(work, tile) || interleaves_stores(work, tile);
   stage.unpadded = work.unpadded;
   std::erase_if(stage.unpadded, [&](const ir::Affine& constraint) {
@@ -162,27 +164,7 @@ ir::Statement store_parts(Nest& nest, Stage& stage, std::int64_t count,
   return with_indices(total, kept_indices(total) | (count > 1 ? ir::only(part) : 0));
 }
 
-}  // namespace
-
-Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
-              const Target& target, const Roles& roles) {
-  Nest nest{std::move(tensors)};
-  for (ir::Statement& statement : statements) nest.stages.push_back({std::move(statement)});
-  for (const int stored : roles.stored) nest.stages[stored].is_stored = true;
-  for (const int rider : roles.riders) {
-    nest.stages[rider].partners =
-        *pair_indices(nest.stages[rider].statement, nest.stages.back().statement);
-  }
-  for (Stage& stage : nest.stages) {
-    const bool is_paired =
-        !stage.partners.empty() || (&stage == &nest.stages.back() && !roles.riders.empty());
-    const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
-    if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
-  }
-  return schedule(std::move(nest), target);
-}
-
-Nest schedule(Nest nest, const Target& target) {
+Nest with_tiles_and_blocks(Nest nest, const Target& target) {
   link_stages(nest);
   for (int number = 0; number <= nest.root(); ++number) {
     std::vector<Stage> packs = set_tile(nest, number, target);
@@ -206,6 +188,41 @@ Nest schedule(Nest nest, const Target& target) {
     nest.stages[number].lookahead = choose_lookahead(nest, number, target);
   }
   return nest;
+}
+
+}  // namespace
+
+Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> statements,
+              const Target& target, const Roles& roles) {
+  Nest nest{std::move(tensors)};
+  for (ir::Statement& statement : statements) nest.stages.push_back({std::move(statement)});
+  for (const int stored : roles.stored) nest.stages[stored].is_stored = true;
+  for (const int rider : roles.riders) {
+    nest.stages[rider].partners =
+        *pair_indices(nest.stages[rider].statement, nest.stages.back().statement);
+  }
+  for (Stage& stage : nest.stages) {
+    const bool is_paired =
+        !stage.partners.empty() || (&stage == &nest.stages.back() && !roles.riders.empty());
+    const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
+    if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
+  }
+  return schedule(std::move(nest), target);
+}
+
+Nest schedule(Nest nest, const Target& target) {
+  const auto has_window = [](const ir::ExprPtr& read) {
+    return std::ranges::any_of(read->access.subscripts,
+                               [](const auto& each) { return each.affine.terms.size() > 1; });
+  };
+  if (nest.sweep || std::ranges::none_of(reads_of(nest.stages.back().statement), has_window))
+    return with_tiles_and_blocks(std::move(nest), target);
+  Nest first = with_tiles_and_blocks(nest, target);
+  if (first.stages.back().images < 0) return first;
+  // What a tile across images loses shows only in its blocks.
+  nest.stages.back().untiled = ir::only(first.stages.back().images);
+  Nest second = with_tiles_and_blocks(std::move(nest), target);
+  return second.cycles < costs_of(target).doubt_of_images * first.cycles ? second : first;
 }
 
 std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors) {

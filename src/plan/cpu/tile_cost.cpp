@@ -87,11 +87,22 @@ class Estimate {
     }
     result.own_cycles =
         tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
-    if (has_remote_windows()) result.own_cycles *= costs_.remote_windows;
     // Of two tiles that are about as fast, the smaller compiles sooner.
     const double code = arithmetic + tile_.elements() * tile_.inner.copies;
     result.cycles += result.own_cycles * (1 + costs_.instruction * code);
     return result;
+  }
+
+  int index_across_images() const {
+    for (const Use& use : work_.reads) {
+      for (const Unroll& unroll : {tile_.row, tile_.column, tile_.inner}) {
+        if (unroll.span() > 1 && is_remote(use, unroll.index) &&
+            window_along(use, unroll.index) == nullptr && axis_points(use) < points(use.indices)) {
+          return unroll.index;
+        }
+      }
+    }
+    return -1;
   }
 
  private:
@@ -330,21 +341,6 @@ class Estimate {
     constexpr double kRemoteBytes = 32 << 10;
     return index >= 0 && !use.is_held && std::popcount(work_.reduced) > 1 &&
            std::abs(use.strides[index]) * use.element_bytes >= kRemoteBytes;
-  }
-
-  /// A block then holds a small piece of each of several images, and much of that is halo. Images
-  /// that are small enough for their padding to count lose nothing.
-  bool has_remote_windows() const {
-    constexpr double kFewSkipped = 0.96;
-    if (visited_ < kFewSkipped) return false;
-    return std::ranges::any_of(work_.reads, [&](const Use& use) {
-      const auto spans_images = [&](const Unroll& unroll) {
-        return unroll.span() > 1 && is_remote(use, unroll.index) &&
-               window_along(use, unroll.index) == nullptr;
-      };
-      return (spans_images(tile_.row) || spans_images(tile_.column)) &&
-             axis_points(use) < points(use.indices);
-    });
   }
 
   /// Whether lanes go their own ways at an edge. Under a mask, only a plain run loads at once.
@@ -598,6 +594,10 @@ bool fits_registers(const Workload& work, const Tile& tile, const Target& target
     }
   }
   return live <= target.vector_registers;
+}
+
+int index_across_images(const Workload& work, const Tile& tile, const Target& target) {
+  return Estimate(work, tile, target).index_across_images();
 }
 
 TileCost cost_of(const Workload& work, const Tile& tile, const Target& target) {

@@ -55,4 +55,8 @@ constexpr bool is_shuffled(double stride) {
   return stride != 0 && stride >= -kLargestShuffledStride && stride <= kLargestShuffledStride;
 }
 
+/// The index, if any, along which the tile takes windows from several large images. That lets it
+/// skip their padding, but a block then holds a small piece of each, and much of that is halo.
+int index_across_images(const Workload& work, const Tile& tile, const Target& target);
+
 }  // namespace ricci::plan

@@ -67,6 +67,8 @@ class Search {
     };
     std::vector<int> indices = ir::members(among & ~work_.owners & ~work_.chosen);
     std::erase_if(indices, [&](int index) { return extent(index) == 1; });
+    if (indices.size() > 1 || (among & work_.reduced) == 0)
+      std::erase_if(indices, [&](int index) { return contains(work_.stage.untiled, index); });
     std::ranges::stable_sort(indices, {}, distance);
     indices.resize(std::min(indices.size(), kMostCandidates * (is_heavy_ ? 2 : 1)));
     return indices;
