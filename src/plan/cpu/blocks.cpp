@@ -1,6 +1,7 @@
 #include "plan/cpu/blocks.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -165,7 +166,9 @@ class Descent {
   std::int64_t most_parts(const Target& target) const {
     const double bytes = 4 * count_points(stage_.statement, kept_indices(stage_.statement));
     const double room = static_cast<double>(target.l2_bytes) * cores_;
-    return static_cast<std::int64_t>(std::clamp(room / bytes, 1.0, 8.0 * cores_));
+    const auto most = static_cast<std::uint64_t>(std::clamp(room / bytes, 1.0, 8.0 * cores_));
+    // A batch seldom divides by another number.
+    return static_cast<std::int64_t>(std::bit_ceil(most));
   }
 
   /// The inner loops stay whole for as long as the slice has room for them.

@@ -422,7 +422,8 @@ class Estimate {
   /// The first cache cannot keep a wide panel from one tile to the next.
   double panel_slots(const Use& use) const {
     constexpr double kShortSlice = 256;
-    const double bytes = static_cast<double>(tile_.column.span()) * use.element_bytes *
+    const double bytes = tile_.lanes * copies_of(tile_, use.indices & work_.kept) *
+                         use.element_bytes *
                          std::min(points(use.indices & work_.reduced), kShortSlice);
     return bytes >= static_cast<double>(target_.l1_bytes) ? costs_.second_cache_vector : 1;
   }
@@ -444,7 +445,10 @@ class Estimate {
     };
     const bool varies = contains(use.indices, vector_);
     const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
-    consider({Packing::ByIndex, (varies ? 1 : costs_.broadcast) * copies_of(tile_, use.indices),
+    // Where the rows share a vector, its way from the second cache is hidden.
+    const bool is_shared = tile_.lanes_reduce || !contains(use.indices, tile_.row.index);
+    const double each = !varies ? costs_.broadcast : is_shared ? 1 : panel_slots(use);
+    consider({Packing::ByIndex, each * copies_of(tile_, use.indices),
               cycles_to_pack(use, points(use.indices)) + gathered * costs_.gather_per_lane / 2});
     if (use.may_prepare && varies && !tile_.lanes_reduce) {
       consider({Packing::Prepared, panel_slots(use) * copies_of(tile_, use.indices),
