@@ -5,9 +5,9 @@
 
 #include <llvm-c/Support.h>
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <mutex>
-#include <vector>
 
 #include "backend/cpu/lower.hpp"
 #include "backend/settings.hpp"
@@ -16,20 +16,19 @@
 namespace ricci::backend::cpu {
 namespace {
 
+/// The options reach only Ricci's own copy of LLVM.
 void start_llvm() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-}
-
-/// The options reach only Ricci's own copy of LLVM.
-void leave_out_passes(const Host& host) {
-  // Turning addresses into running pointers takes a quarter of the time, and seconds in some nests.
-  // It gains nothing over the order in which `lower` adds their terms.
-  std::vector options = {"ricci", "-disable-lsr"};
-  // The loop IR interleaves long chains of instructions. With 16 registers, LLVM's scheduler pulls
-  // them apart again, which costs up to a fifth.
-  if (host.target.vector_registers <= 16) options.push_back("-enable-misched=0");
-  LLVMParseCommandLineOptions(static_cast<int>(options.size()), options.data(), "");
+  const std::array options = {
+      "ricci",
+      // Turning addresses into running pointers takes a quarter of the time, and seconds in some
+      // nests. It gains nothing over the order in which `lower` adds their terms.
+      "-disable-lsr",
+      // The loop IR interleaves long chains, and keeps a tile's loads next to their uses. The
+      // scheduler undoes both, which costs up to a fifth.
+      "-enable-misched=0"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), "");
 }
 
 bool dumps_assembly() { return debug_level() >= 4; }
@@ -72,11 +71,6 @@ TargetMachine make_target_machine(const Host& host) {
   return TargetMachine(LLVMCreateTargetMachine(target, triple.c_str(), host.processor.c_str(),
                                                host.features.c_str(), LLVMCodeGenLevelLess,
                                                LLVMRelocPIC, LLVMCodeModelSmall));
-}
-
-Compiler::Compiler(const Host& host) : host_(host) {
-  static std::once_flag chosen;
-  std::call_once(chosen, leave_out_passes, host);
 }
 
 ObjectFile Compiler::compile(const loop::Kernel& kernel, const char* name) {

@@ -37,7 +37,7 @@ class Translation {
 
 class Compiler {
  public:
-  explicit Compiler(const Host& host);
+  explicit Compiler(const Host& host) : host_(host) {}
 
   /// Defines the KernelFunction `name`. Several threads may compile at once.
   ObjectFile compile(const loop::Kernel& kernel, const char* name);

@@ -95,6 +95,8 @@ struct Block {
   /// Of a Loop: the jump into its first round, before which invariants go.
   LLVMValueRef entry = nullptr;
   LLVMValueRef counter = nullptr;
+  /// Of a Loop: the phi of each multiple of its counter, and what a round adds to it.
+  std::vector<std::pair<LLVMValueRef, LLVMValueRef>> multiples = {};
   /// By base, element and offset.
   std::map<std::tuple<LLVMValueRef, Element, LLVMValueRef>, Placed> addresses = {};
   bool is_in_else = false;
@@ -165,7 +167,30 @@ class Lowering {
     return {result, target};
   }
 
+  /// In a loop that accumulates, a product with the counter grows by an addition in each round.
+  std::optional<Placed> as_multiple(const Instruction& product) {
+    Block& block = blocks_.back();
+    if (product.op != Op::Mul || product.type != loop::Type{Element::I64, 1} ||
+        block.entry == nullptr || block.changed.empty()) {
+      return std::nullopt;
+    }
+    const auto [a, b, c] = product.operands;
+    const int factor = a == block.opener ? b : b == block.opener ? a : -1;
+    if (factor < 0 || placed_[factor].depth == depth()) return std::nullopt;
+    const auto [begin, end, step] = kernel_.code[block.opener].operands;
+    LLVMBasicBlockRef current = out_.block();
+    LLVMPositionBuilderBefore(out_.builder(), block.entry);
+    LLVMValueRef first = LLVMBuildMul(out_.builder(), value(begin), value(factor), "");
+    LLVMValueRef growth = LLVMBuildMul(out_.builder(), value(step), value(factor), "");
+    LLVMPositionBuilderBefore(out_.builder(), block.counter);
+    block.multiples.emplace_back(out_.phi({{first, LLVMGetInstructionParent(block.entry)}}),
+                                 growth);
+    LLVMPositionBuilderAtEnd(out_.builder(), current);
+    return Placed{block.multiples.back().first, depth()};
+  }
+
   Placed compute(const Instruction& instruction) {
+    if (const std::optional<Placed> multiple = as_multiple(instruction)) return *multiple;
     std::array<LLVMValueRef, 3> operands = {};
     int least = 0;
     for (int i = 0; i < 3 && instruction.operands[i] >= 0; ++i) {
@@ -280,6 +305,10 @@ class Lowering {
     LLVMValueRef counter = block.counter;
     LLVMValueRef next = LLVMBuildNSWAdd(out_.builder(), counter, value(step), "");
     LLVMAddIncoming(counter, &next, &last, 1);
+    for (const auto& [multiple, growth] : block.multiples) {
+      LLVMValueRef grown = LLVMBuildAdd(out_.builder(), multiple, growth, "");
+      LLVMAddIncoming(multiple, &grown, &last, 1);
+    }
     for (Block::Changed& changed : block.changed) {
       LLVMAddIncoming(changed.inside, &placed_[changed.variable].value, &last, 1);
       changed.inside = changed.before.value;

@@ -77,10 +77,11 @@ class Estimate {
       result.cycles += choice.pack_cycles;
       (is_invariant(use.indices) ? invariant : loads) += choice.slots;
     }
-    const auto is_crowded = [&](const Use& use) { return has_crowded_rows(use); };
+    const auto is_crowded = [&](const Use& use) {
+      return tile_.row.copies > 1 && is_crowded_along(use, tile_.row.index);
+    };
     const auto crowded = std::ranges::count_if(work_.reads, is_crowded) + is_crowded(work_.target);
-    if (!work_.stage.is_pack)
-      loads += costs_.crowded_rows * static_cast<double>(crowded * tile_.elements());
+    loads += costs_.crowded_rows * static_cast<double>(crowded * tile_.elements());
     double arithmetic = 0;
     for (const auto& [indices, instructions] : work_.arithmetic) {
       (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
@@ -302,15 +303,14 @@ class Estimate {
     return lines > kWays;
   }
 
-  /// Whether a map goes along rows of a large tensor that all fall into one set of the first cache,
-  /// and so evict each other while their lines are half used.
-  bool has_crowded_rows(const Use& use) const {
-    if (work_.reduced != 0 || tile_.row.copies == 1 || use.is_held || vector_ < 0 ||
-        use.strides[vector_] != 1 ||
+  /// Whether, in a map, neighbours along `index` are rows of a large tensor that all fall into one
+  /// set of the first cache. They then evict each other before their lines are used up.
+  bool is_crowded_along(const Use& use, int index) const {
+    if (work_.reduced != 0 || work_.stage.is_pack || index < 0 || use.is_held ||
         use.tensor_bytes <= 4 * static_cast<double>(target_.l2_bytes)) {
       return false;
     }
-    const double stride = std::abs(use.strides[tile_.row.index]) * use.element_bytes;
+    const double stride = std::abs(use.strides[index]) * use.element_bytes;
     return stride > kLineBytes && std::abs(std::remainder(stride, kWayBytes)) < kLineBytes / 8.0;
   }
 
@@ -373,6 +373,7 @@ class Estimate {
     double slots = varies ? vector_slots(use, use.strides[vector_], turns) : costs_.broadcast;
     if (contains(use.irregular, vector_)) slots = costs_.gather_per_lane * tile_.lanes;
     if (use.irregular != 0) slots += costs_.irregular_address;
+    if (!turns && is_crowded_along(use, vector_)) slots += costs_.crowded_rows * tile_.lanes;
     if (tile_.row.copies > 1 && !varies && is_remote(use, tile_.row.index) &&
         (use.indices & work_.kept) != ir::only(tile_.row.index)) {
       slots += costs_.remote_rows;

@@ -52,7 +52,7 @@ std::vector<std::string> hot_loop(const loop::Kernel& kernel) {
   std::vector<std::string> lines;
   bool is_hot = false;
   for (std::string line; std::getline(text, line);) {
-    lines.push_back(line);
+    if (!line.starts_with("\t#")) lines.push_back(line);
     if (line.ends_with(':')) lines.clear();
     is_hot = is_hot || line.starts_with("\tvfmadd");
     if (is_hot && line.starts_with("\tj")) break;

@@ -76,14 +76,10 @@ struct Allowance {
 Allowance allowance(const Host& host, const std::string& workload) {
   // Its scalars are factors of whole rows.
   if (workload == "layer-norm-f+b") return {.scalar_arithmetic = 4};
-  const std::map<std::string, Allowance> avx512 = {
-      {"gaussian-sum", {0, 5}},
-      {"conv-strided-f+b", {7, 7}},
-      {"logsumexp", {1, 1}},
-  };
+  const std::map<std::string, Allowance> avx512 = {{"gaussian-sum", {0, 4}}};
   const std::map<std::string, Allowance> neon = {
-      {"exp-f64", {0, 1}},       {"gaussian-sum", {0, 5}},     {"log", {1, 3}},
-      {"tanh-sigmoid", {1, 12}}, {"l1-distances-f+b", {0, 3}}, {"logsumexp", {11, 48}},
+      {"exp-f64", {0, 2}},      {"gaussian-sum", {0, 1}},     {"log", {1, 3}},
+      {"tanh-sigmoid", {0, 9}}, {"l1-distances-f+b", {0, 1}}, {"logsumexp", {1, 4}},
   };
   const auto& known = host.is_x86 ? avx512 : neon;
   return known.contains(workload) ? known.at(workload) : Allowance{};
