@@ -1,6 +1,7 @@
 // What the planner promises beyond right values: what is stored, and how much is compiled.
 #include <limits>
 #include <thread>
+#include <tuple>
 
 #include "api/harness.hpp"
 
@@ -188,6 +189,38 @@ TEST_F(Plans, ALargeMatrixMeetsItsTranspose) {
         Formula("A[b,i,j] := f32(b + 3i + j) (b in 0:2, i in 0:n, j in 0:n)")({{"n", size}});
     const Tensor B = Formula("B[b,i,j] := A[b,i,j] - A[b,j,i]")({{"A", A}});
     EXPECT_TRUE(Formula("(&) ok[] := B[b,i,j] == 2(i - j)")({{"B", B}}).item<bool>()) << size;
+  }
+}
+
+TEST_F(Plans, AScreenedMinPlusProductPassesNanOn) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Formula product("(min) D[i,j] := A[i,k] + B[k,j]");
+  const Formula differences("n[] := i64(!(x[i,j] == y[i,j] || isnan(x[i,j]) && isnan(y[i,j])))");
+  for (const auto& [in_a, in_b, nans] : {std::tuple{1.0, kInfinity, 0},
+                                         {-kInfinity, kInfinity, 1},
+                                         {1.0, std::numeric_limits<double>::quiet_NaN(), 130}}) {
+    const Tensor A = noise({130, 300});
+    const Tensor B = noise({300, 70}, 2);
+    A.index({std::int64_t{129}, std::int64_t{7}}).fill(in_a);
+    B.index({std::int64_t{7}, std::int64_t{3}}).fill(in_b);
+    EXPECT_THAT(product.explain({{"A", A}, {"B", B}}), HasSubstr("D.quick"));
+    const Tensor D = product({{"A", A}, {"B", B}});
+    const Tensor expected = product({{"A", A.to("reference")}, {"B", B.to("reference")}}).to("cpu");
+    EXPECT_EQ(differences({{"x", D}, {"y", expected}}).item<std::int64_t>(), 0);
+    EXPECT_EQ(sum(isnan(D)).item<std::int64_t>(), nans);
+  }
+}
+
+TEST_F(Plans, ShortRowsAreStoredWithinTheirView) {
+  for (const std::int64_t width : {3, 5, 7}) {
+    const Tensor A = noise({40, 5, 9});
+    const Tensor B = noise({40, 9, width}, 2);
+    const Tensor whole = full({40, 6, width}, 77.0, DType::F32);
+    const Tensor C = whole.slice(1, {.stop = 5});
+    Formula("C[b,i,j] = A[b,i,k] * B[b,k,j]")({{"A", A}, {"B", B}, {"C", C}});
+    const Tensor expected = matmul(A.to("reference"), B.to("reference")).to("cpu");
+    EXPECT_LE(max(abs(C - expected)).item<double>(), 1e-5);
+    EXPECT_EQ(max(abs(whole.slice(1, {.start = 5}) - 77)).item<double>(), 0);
   }
 }
 
