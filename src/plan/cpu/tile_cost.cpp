@@ -447,7 +447,8 @@ class Estimate {
     const bool varies = contains(use.indices, vector_);
     const double gathered = gathers_edges(use) ? edge_share(use) * points(use.indices) : 0;
     // Where the rows share a vector, its way from the second cache is hidden.
-    const bool is_shared = tile_.lanes_reduce || !contains(use.indices, tile_.row.index);
+    const bool is_shared =
+        tile_.lanes_reduce || (tile_.row.copies > 1 && !contains(use.indices, tile_.row.index));
     const double each = !varies ? costs_.broadcast : is_shared ? 1 : panel_slots(use);
     consider({Packing::ByIndex, each * copies_of(tile_, use.indices),
               cycles_to_pack(use, points(use.indices)) + gathered * costs_.gather_per_lane / 2});
