@@ -211,6 +211,13 @@ TEST_F(Plans, AScreenedMinPlusProductPassesNanOn) {
   }
 }
 
+TEST_F(Plans, AMapGathersARepeatedOperandOnce) {
+  const std::string text = "y[i,j] := x[i,j] * w[j,0] + w[j,6]";
+  const std::vector<Argument> arguments = {{"x", noise({300, 500})}, {"w", noise({500, 7}, 2)}};
+  EXPECT_THAT(Formula(text).explain(arguments), ContainsRegex("w\\.(packed|arranged|dense)"));
+  expect_as_reference(text, arguments);
+}
+
 TEST_F(Plans, ShortRowsAreStoredWithinTheirView) {
   for (const std::int64_t width : {3, 5, 7}) {
     const Tensor A = noise({40, 5, 9});

@@ -426,6 +426,11 @@ void lower(const loop::Kernel& kernel, const Host& host, LLVMModuleRef module, c
     const std::string bits = std::to_string(host.target.vector_bytes * 8);
     LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", bits.c_str());
     LLVMAddTargetDependentFunctionAttr(function, "min-legal-vector-width", bits.c_str());
+    // Otherwise it depends on the caller whether spilled vectors straddle the lines of the cache.
+    constexpr std::string_view kAlign = "alignstack";
+    const unsigned kind = LLVMGetEnumAttributeKindForName(kAlign.data(), kAlign.size());
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(context, kind, host.target.vector_bytes));
   }
   Lowering(kernel, host, function).run();
 }

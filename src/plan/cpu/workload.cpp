@@ -62,12 +62,12 @@ void add_arithmetic(Workload& work, ir::IndexSet indices, double instructions) {
   work.body_instructions += instructions;
 }
 
-/// Whether a plain map may transpose a large operand block by block, and then go along whole rows.
-bool may_turn_ahead(const Nest& nest, const Workload& work, const Use& use) {
+/// Whether a plain map may lay out an operand block by block, so as to go along whole rows of it.
+bool map_may_pack(const Nest& nest, const Workload& work, const Use& use) {
   const ir::Statement& statement = work.stage.statement;
   return work.reduced == 0 && !work.stage.is_pack && !nest.sweep && work.chosen == 0 &&
          !statement.scatters() && !work.target.is_held && !use.is_held && !work.reads_target &&
-         use.indices == work.kept && is_affine(use.access) && !guard_of(statement);
+         is_affine(use.access) && !guard_of(statement);
 }
 
 void add_body(const Nest& nest, Workload& work) {
@@ -106,8 +106,8 @@ void add_body(const Nest& nest, Workload& work) {
     use.read = node;
     use.sizes = nest.tensors[node->access.tensor].layout.shape;
     const bool is_term = (own & work.reduced) != 0;
-    use.may_pack = !is_address && (own & work.stage.sparse) == 0 &&
-                   (is_term || may_turn_ahead(nest, work, use));
+    use.may_pack =
+        !is_address && (own & work.stage.sparse) == 0 && (is_term || map_may_pack(nest, work, use));
     // Only the root's tiles start at multiples of their width.
     use.may_prepare = use.may_pack && is_term && nest.tensors[node->access.tensor].is_steady &&
                       !nest.sweep && &work.stage == &nest.stages.back() && !use.is_narrow &&
