@@ -12,7 +12,7 @@ from ricci import _core, _native, _parts, linalg
 from ricci._calls import public
 from ricci._core import Tensor
 from ricci._dtype import DType
-from ricci._errors import ArgumentValueError
+from ricci._errors import ArgumentValueError, Error
 from ricci._native import Parameter
 from ricci._spellings import arithmetic, arrays, indexing, statistics
 from ricci._targets import targets_of

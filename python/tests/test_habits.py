@@ -133,3 +133,16 @@ def test_a_notebook_shows_the_shape_and_the_elements():
     text = rc.arange(3)._repr_html_()
     assert "shape=(3,)" in text
     assert "[0, 1, 2]" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: x.T.view(6), "use reshape"),
+        (lambda x: x.sum_to_size(4, 2, 3), "does not broadcast"),
+        (lambda x: x.repeat(2), "a count for each of 2 axes"),
+    ],
+)
+def test_methods_refuse_a_wrong_shape(call, message):
+    with pytest.raises(rc.Error, match=message):
+        call(rc.ones((2, 3)))
