@@ -432,12 +432,12 @@ class Estimate {
   Choice best_way_to_read(const Use& use) const {
     Choice best{Packing::None, direct_slots(use)};
     if (!use.may_pack || std::popcount(use.indices) > kMaxRank) return best;
-    // A load is seldom the only limit, so a slot is worth less than half a cycle.
     // A map packs only what it would otherwise gather.
     if (work_.reduced == 0 && (!contains(use.indices, vector_) ||
                                is_shuffled(use.strides[vector_]) || tile_.row.copies > 1)) {
       return best;
     }
+    // A load is seldom the only limit, so a slot is worth less than half a cycle.
     const double cycles_per_slot =
         costs_.slot_saved * visited_ * tiles_ * (rounds_ + leftover_ / tile_.inner.copies);
     const auto consider = [&](const Choice& choice) {
