@@ -50,20 +50,24 @@ std::optional<Cutting> cut_along(const ir::Program& program, int table, int axis
   for (const auto& [position, index] : region->members) {
     for (const ir::Access& access : accesses_of(region->program.statements[position])) {
       if (region->tables.contains(access.tensor)) continue;
-      double& largest = ir::contains(indices_of(access), index) ? own : common;
-      largest = std::max(largest, bytes_of(region->program.tensors[access.tensor]));
+      double& operand = ir::contains(indices_of(access), index) ? own : common;
+      operand = std::max(operand, bytes_of(region->program.tensors[access.tensor]));
     }
   }
   if (!target.is_tiny && bytes < std::max(kTableRatio * own, common)) return std::nullopt;
+  // A strip may store any of its tables, even one that the whole program would have held.
+  double largest = bytes;
+  for (const int each : region->tables)
+    largest = std::max(largest, bytes_of(region->program.tensors[each]));
   const double crowding = std::max(static_cast<double>(region->tables.size()) / kFewTables, 1.0);
   const double wanted =
-      std::max({strip_bytes(target) / crowding, common / kOperandRatio, bytes / kMostStrips});
-  const double rows = wanted / bytes * static_cast<double>(extent);
+      std::max({strip_bytes(target) / crowding, common / kOperandRatio, largest / kMostStrips});
+  const double rows = wanted / largest * static_cast<double>(extent);
   auto length = std::max<std::int64_t>(static_cast<std::int64_t>(rows), 2);
   if (length > kWholeTiles) length -= length % (length > 4 * kWholeTiles ? kWholeTiles : 8);
   if (2 * length > extent) return std::nullopt;
   const double share = static_cast<double>(length) / static_cast<double>(extent);
-  return Cutting{*std::move(region), extent, length, std::max(share * bytes, wanted) + common};
+  return Cutting{*std::move(region), extent, length, std::max(share * largest, wanted) + common};
 }
 
 class StripWriter {
