@@ -23,6 +23,10 @@ RICCI_API Tensor unflatten(const Tensor& x, int axis, const Shape& sizes);
 /// A view in which these axes have new places, and the others keep their order.
 RICCI_API Tensor moveaxis(const Tensor& x, const std::vector<int>& source,
                           const std::vector<int>& destination);
+/// A view of complex numbers, with their two parts along a new last axis.
+RICCI_API Tensor view_as_real(const Tensor& z);
+/// The reverse. It copies unless the pairs lie in memory as complex numbers would.
+RICCI_API Tensor view_as_complex(const Tensor& pairs);
 
 RICCI_API Shape broadcast_shapes(const std::vector<Shape>& shapes);
 /// Views of one shape.

@@ -1183,6 +1183,12 @@ def unflatten(x: TensorLike, axis: SupportsIndex, sizes: Ints) -> Tensor:
 def moveaxis(x: TensorLike, source: Ints, destination: Ints) -> Tensor:
     """A view with some axes in new places."""
 
+def view_as_real(x: TensorLike) -> Tensor:
+    """A view of complex numbers, with their two parts along a new last axis."""
+
+def view_as_complex(x: TensorLike) -> Tensor:
+    """Pairs along the last axis as complex numbers: a view if they lie as those would."""
+
 def split_with_sizes(x: TensorLike, split_sizes: Ints, axis: SupportsIndex = 0) -> list[Tensor]:
     """Views of these sizes."""
 

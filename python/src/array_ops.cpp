@@ -21,6 +21,10 @@ void bind_arrangements(nb::module_& module, nb::module_& native) {
          "A view in which `axis` has become several.");
   define(module, "moveaxis", moveaxis, "x"_a, "source"_a, "destination"_a,
          "A view with some axes in new places.");
+  define(module, "view_as_real", view_as_real, "x"_a,
+         "A view of complex numbers, with their two parts along a new last axis.");
+  define(module, "view_as_complex", view_as_complex, "x"_a,
+         "Pairs along the last axis as complex numbers: a view if they lie as those would.");
   define(module, "split_with_sizes", split_with_sizes, "x"_a, "split_sizes"_a, axis,
          "Views of these sizes.");
   define(module, "chunk", chunk, "x"_a, "chunks"_a, axis,

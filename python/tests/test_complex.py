@@ -91,6 +91,124 @@ def test_items_of_a_part_can_be_assigned(wrap, device):
     assert z.tolist() == edit(start).tolist()
 
 
+def rotate(xp, pairs):
+    z = xp.view_as_complex(pairs)
+    z *= 1j
+    return z
+
+
+def write_pairs(xp, z):
+    pairs = xp.view_as_real(z * z)
+    pairs[1:, :, 0] *= pairs[:-1, :, 1]
+    return xp.view_as_complex(pairs) + pairs.reshape(3, 8)[:, 1:5]
+
+
+def write_parts(xp, z):
+    w = z * (2 - 1j)
+    part = w.imag
+    w.real[0][1] = 5
+    w.T.imag[1:] *= w.real.T[:-1]
+    w += 1j
+    w[2].real.fill(3)
+    return w * part + w.real[::-1]
+
+
+def swap_parts(xp, z):
+    w = z + 1
+    w[...] = w.imag + 1j * w.real
+    w.real = w.imag[:, ::-1]
+    return w
+
+
+class NumPyViews:
+    @staticmethod
+    def view_as_real(z):
+        return z[..., None].view(np.float32)
+
+    @staticmethod
+    def view_as_complex(pairs):
+        return pairs.view(np.complex64)[..., 0]
+
+
+THROUGH_VIEWS = [
+    write_parts,
+    write_pairs,
+    swap_parts,
+    lambda xp, z: rotate(xp, (z.real * z.imag).reshape(3, 2, 2)),
+    lambda xp, z: rotate(xp, xp.view_as_real(z + 1)[1:]).imag,
+]
+
+
+@pytest.mark.parametrize("function", THROUGH_VIEWS)
+@pytest.mark.parametrize("wrap", [lambda f: f, rc.jit, rc.checkpoint])
+def test_parts_and_pairs_are_views(rng, function, wrap, device):
+    z = draw(rng, 2, 3, 4)
+    expected = [function(NumPyViews, each.copy()) for each in z]
+    on = rc.asarray(z).to(device)
+    own = wrap(lambda z: function(rc, z))
+    close(own(on[1]), expected[1])
+    close(rc.vmap(own)(on), np.stack(expected))
+    close(rc.scan(lambda c, z: (c + 1, own(z)), rc.zeros((), device=device), on)[1], expected)
+
+    def loss(xp, z):
+        return (abs(function(xp, z)) ** 2).sum()
+
+    slope = wrap(rc.grad(wrap(lambda z: loss(rc, z))))(on[0]).to("cpu").numpy()
+    step = 1e-2 * z[1]
+    change = (loss(NumPyViews, z[0] + step) - loss(NumPyViews, z[0] - step)) / 2
+    assert (slope.conj() * step).real.sum() == pytest.approx(change, rel=1e-2)
+
+
+def test_a_loop_carries_the_parts_of_its_state(rng, device):
+    def step(z, x):
+        z = z * x
+        z.imag -= z.real / 2
+        return z, z.real
+
+    xs = draw(rng, 5, 3)
+    state, parts = xs[0], []
+    for x in xs:
+        state, part = step(state, x)
+        parts.append(part)
+    on = rc.asarray(xs).to(device)
+    got = rc.scan(step, on[0], on)
+    close(got[0], state)
+    close(got[1], parts)
+
+
+def test_a_traced_function_writes_through_views_of_its_inputs(device):
+    line = rc.arange(8.0, device=device)
+    turn = rc.jit(lambda pairs: rotate(rc, pairs))
+    assert turn(line[2:6].reshape(2, 2)).tolist() == [-3 + 2j, -5 + 4j]
+    assert line.tolist() == [0, 1, -3, 2, -5, 4, 6, 7]
+    assert turn(line[1:5].reshape(2, 2)).tolist() == [3 + 1j, 5 + 2j]
+
+    z = rc.asarray([1 + 2j, 3 + 4j, 5 + 6j], "c64", device)
+    assert rc.jit(lambda z: z.imag)(z[1:]).tolist() == [4, 6]
+    part = z.imag
+    assert rc.jit(lambda x: part.mul_(x) + z)(2).tolist() == [5 + 4j, 11 + 8j, 17 + 12j]
+
+
+def test_a_traced_part_fuses_with_the_ops_around_it():
+    z = rc.ones(100, "c64")
+    padded = rc.Formula("y[i] := x[pad(i+1)] (i in 0:100) pad=7")
+    both = rc.jit(lambda z: padded(x=(z * (1 + 2j)).imag))
+    assert both(z).tolist()[-2:] == [2, 7]
+    rc.reset_stats()
+    rc.jit(lambda z: (z * z).real + 1)(z)
+    assert rc.stats()["launches"] == 1
+
+
+def test_pairs_that_lie_apart_are_copied(device):
+    x = rc.arange(6.0, device=device)
+    assert rc.view_as_complex(x.reshape(2, 3).T).tolist() == [3j, 1 + 4j, 2 + 5j]
+    assert rc.view_as_complex(x.reshape(2, 3)[:, :2]).tolist() == [1j, 3 + 4j]
+    with pytest.raises(rc.Error, match=r"size 2, but the shape is \(6,\)"):
+        rc.view_as_complex(x)
+    with pytest.raises(rc.Error, match="must be complex"):
+        rc.view_as_real(x)
+
+
 def test_the_imaginary_unit(device):
     x = np.float32([1, 2, 0, -1, 3])
     got = run("X[k] := x[n] * exp(-2pi * im * k * n / size(x,0)) (k in axes(x,0))", device, x=x)

@@ -19,7 +19,7 @@ __all__ = [
     "bitwise_right_shift", "cdist", "clamp", "clamp_max", "clamp_min", "conj_physical", "cross",
     "dist", "div", "dot", "eq", "float_power", "ge", "gt", "inner", "le", "logdet", "lt", "mm",
     "mul", "mv", "ne", "neg", "norm", "renorm", "rsub", "sgn", "sub", "tensordot", "trace",
-    "true_divide", "vdot", "view_as_complex", "view_as_real",
+    "true_divide", "vdot",
 ]
 # fmt: on
 
@@ -94,23 +94,6 @@ def addcdiv(
     x: TensorLike, tensor1: TensorLike, tensor2: TensorLike, *, value: complex = 1
 ) -> Tensor:
     return _core.add(x, _scaled(_core.divide(tensor1, tensor2), value))
-
-
-@public
-def view_as_complex(x: TensorLike) -> Tensor:
-    """A new tensor, from real and imaginary parts along the last axis."""
-    pairs = asarray(x)
-    if pairs.shape[-1:] != (2,):
-        raise Error(
-            f"view_as_complex: the last axis must have size 2, but the shape is {pairs.shape}"
-        )
-    return _core.complex(pairs[..., 0], pairs[..., 1])
-
-
-@public
-def view_as_real(x: TensorLike) -> Tensor:
-    """A new tensor, with the real and imaginary parts along a last axis."""
-    return _core.stack([_core.real(x), _core.imag(x)], -1)
 
 
 def _of_ranks(op: str, a: TensorLike, b: TensorLike, ranks: tuple[int, int]) -> list[Tensor]:

@@ -13,6 +13,8 @@
 #include "api/jit/recorder.hpp"
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
+#include "core/pairs.hpp"
+#include "ricci/arrange.hpp"
 
 namespace ricci::capture {
 namespace {
@@ -50,6 +52,22 @@ double scalar_of(const Number& number) {
   if (const auto* real = std::get_if<double>(&number)) return *real;
   return std::bit_cast<double>(
       std::visit([](auto value) { return static_cast<std::int64_t>(value); }, number));
+}
+
+void advance_addresses(const Stage& stage, std::span<backend::Address> addresses) {
+  for (std::size_t n = 0; n < addresses.size(); ++n)
+    addresses[n].byte_offset += stage.arguments[n].advance * (stage.is_reversed ? -1 : 1);
+}
+
+Tensor view_in(const Binding& binding, DType dtype, Value value) {
+  // Real numbers may start in the middle of a pair, wherever they did when they were traced.
+  const bool joins_pairs = is_complex(value.dtype) && !is_complex(dtype);
+  Layout layout = joins_pairs ? parts_of_pairs(std::move(value.layout)) : std::move(value.layout);
+  const DType own = joins_pairs ? dtype : value.dtype;
+  const std::int64_t start = binding.offset * (size_of(dtype) / size_of(own));
+  layout.offset = layout.size() > 0 ? layout.offset + start : 0;
+  const Tensor tensor = make_tensor(binding.storage, own, std::move(layout));
+  return joins_pairs ? view_as_complex(tensor) : tensor;
 }
 
 struct Stretch {
@@ -178,9 +196,7 @@ Operand Compiled::operand_of(const Value& value, Bindings& bindings) const {
   if (slot.is_number) return to_operand(binding.number);
   if (!binding.storage)
     binding = binding_of(empty(slot.layout.shape, slot.dtype, Device(slot.device)));
-  Layout layout = value.layout;
-  layout.offset = layout.size() > 0 ? layout.offset + binding.offset : 0;
-  Tensor tensor = make_tensor(binding.storage, slot.dtype, std::move(layout));
+  Tensor tensor = view_in(binding, slot.dtype, value);
   if (value.is_absent) tape::mark_absent(tensor);
   return tensor;
 }
@@ -193,14 +209,6 @@ void Compiled::run_action(const Step& step, Bindings& bindings) const {
     bindings[step.results[n].slot] = binding_of(outputs[n]);
 }
 
-void Compiled::advance_addresses(const Stage& stage, std::span<backend::Address> addresses) const {
-  for (std::size_t n = 0; n < addresses.size(); ++n) {
-    const auto [slot, advance] = stage.arguments[n];
-    addresses[n].byte_offset +=
-        (stage.is_reversed ? -advance : advance) * size_of(recording_.slots[slot].dtype);
-  }
-}
-
 void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) const {
   const Stage& stage = stages_[number];
   const runtime::Executable& executable = *executables_[number];
@@ -209,12 +217,13 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
   const std::int64_t first_round = stage.is_reversed ? stage.rounds - 1 : 0;
   frame.birth = std::numeric_limits<std::int64_t>::max();
   for (const auto [slot, advance] : stage.arguments) {
-    if (!bindings[slot].storage) operand_of({slot}, bindings);
+    if (!bindings[slot].storage)
+      operand_of({.slot = slot, .dtype = recording_.slots[slot].dtype}, bindings);
     runtime::Storage& storage = *bindings[slot].storage;
     frame.sources.push_back(&storage);
     operands->addresses.push_back(
         {storage.buffer(),
-         (bindings[slot].offset + first_round * advance) * size_of(recording_.slots[slot].dtype)});
+         bindings[slot].offset * size_of(recording_.slots[slot].dtype) + first_round * advance});
     if (!recording_.slots[slot].is_written) continue;
     frame.birth = std::min(frame.birth, storage.birth());
     storage.mark_written();

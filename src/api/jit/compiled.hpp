@@ -38,7 +38,6 @@ class Compiled {
  private:
   Operand operand_of(const Value& value, Bindings& bindings) const;
   void find_last_uses();
-  void advance_addresses(const Stage& stage, std::span<backend::Address> addresses) const;
   void run_action(const Step& step, Bindings& bindings) const;
   void run_program(std::size_t stage, Bindings& bindings, int& step) const;
 

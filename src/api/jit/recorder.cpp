@@ -92,7 +92,10 @@ Value Recorder::value_of(const Operand& operand) {
     recording_.slots.push_back(slot_like(Slot::Source::Captured, *tensor));
     inputs_.emplace_back(storage, *tensor);
   }
-  return {slots_.at(storage.get()).second, tensor->impl().layout, {}, tape::is_absent(*tensor)};
+  return {.slot = slots_.at(storage.get()).second,
+          .layout = tensor->impl().layout,
+          .is_absent = tape::is_absent(*tensor),
+          .dtype = tensor->dtype()};
 }
 
 /// Inputs that share memory see each other's writes, as a gradient that needs old values must.
@@ -228,8 +231,9 @@ void Recorder::note_carried(const Tensors& carried) {
   open.loop.first_closing_call = static_cast<int>(recording_.steps.size());
   for (const Tensor& tensor : carried) {
     const auto axis = std::ranges::find(hidden::axes_of(tensor), open.steps, &HiddenAxis::examples);
-    if (tensor.size() > 0)
-      open.loop.carried.emplace_back(slots_.at(tensor.impl().storage.get()).second, axis->stride);
+    if (tensor.size() == 0) continue;
+    open.loop.carried.emplace_back(slots_.at(tensor.impl().storage.get()).second,
+                                   axis->stride * size_of(tensor.dtype()));
   }
 }
 

@@ -59,6 +59,8 @@ struct Value {
   Layout layout = {};
   Number constant = {};
   bool is_absent = false;
+  /// The slot's own, unless one of the two holds the parts of the other's complex numbers.
+  DType dtype = DType::F32;
 };
 
 /// Work of the host's that each call repeats, such as counting a step or moving a tensor.

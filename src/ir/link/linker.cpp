@@ -1,8 +1,11 @@
 #include "ir/link/linker.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "core/pairs.hpp"
+#include "ir/complex.hpp"
 #include "ir/link/through_views.hpp"
 #include "ir/rewrite/edit.hpp"
 #include "ir/rewrite/rewrite.hpp"
@@ -21,6 +24,31 @@ IndexSet single_valued(const Statement& statement) {
   for (const int index : members(kept_indices(statement)))
     found |= statement.indices[index].extent == 1 ? only(index) : 0;
   return found;
+}
+
+/// Replaces each view that only reads real or imaginary parts by one of the whole numbers, so that
+/// it can fuse with their maker. Gives, by tensor, the op that takes the part.
+std::map<int, Op> widen_parts(const Program& program, std::span<View> views) {
+  std::map<int, Op> parts;
+  for (int n = 0; n < std::ssize(views); ++n) {
+    const auto writes = [&](const Statement& each) { return each.target.tensor == n; };
+    if (!views[n].is_retyped || is_complex(program.tensors[n].dtype) ||
+        std::ranges::any_of(program.statements, writes)) {
+      continue;
+    }
+    if (std::optional<Layout> pairs = pairs_around(views[n].layout)) {
+      parts[n] = views[n].layout.offset % 2 == 0 ? Op::Real : Op::Imag;
+      views[n] = {views[n].memory, *std::move(pairs)};
+    }
+  }
+  return parts;
+}
+
+ExprPtr part_of_whole(const Expr& part, Op op) {
+  const ExprPtr padding =
+      part.operands.empty() ? nullptr : apply(Op::Complex, {part.operands[0], part.operands[0]});
+  const ExprPtr whole = read(part.access, complex_type(part.dtype), padding);
+  return op == Op::Real ? real_part(whole) : imag_part(whole);
 }
 
 }  // namespace
@@ -50,14 +78,17 @@ Access Linker::place(const Statement& statement, const Access& access, const Vie
   // These kinds count on the very subscripts that they have.
   const bool is_rigid = statement.sort() || (statement.recurs() && is_of_loop_[access.tensor]) ||
                         (statement.scatters() && access.tensor == statement.target.tensor);
-  if (!is_rigid || layout == base.layout) {
+  if (!view.is_retyped && (!is_rigid || layout == base.layout)) {
     if (auto subscripts = through_view(statement, access.subscripts, layout, base.layout))
       return {view.memory, *std::move(subscripts)};
   }
-  for (const int known : views_[view.memory]) {
-    if (program_.tensors[known].layout == layout) return {known, access.subscripts};
-  }
   TensorInfo own = base;
+  if (view.is_retyped)
+    own.dtype = is_complex(base.dtype) ? real_type(base.dtype) : complex_type(base.dtype);
+  for (const int known : views_[view.memory]) {
+    const TensorInfo& other = program_.tensors[known];
+    if (other.layout == layout && other.dtype == own.dtype) return {known, access.subscripts};
+  }
   own.name += ".view";
   own.layout = layout;
   own.alias_view = static_cast<int>(program_.tensors.size());
@@ -75,9 +106,11 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
   for (std::size_t n = 0; n < reads_of(statement).size(); ++n) {
     for (std::optional<Statement> cut = statement; cut;) {
       const Access access = reads_of(*cut)[n]->access;
-      const auto& [memory, layout] = views[access.tensor];
+      const auto& [memory, layout, is_retyped] = views[access.tensor];
       const TensorInfo& base = program_.tensors[memory];
-      if (base.argument >= 0 || static_cast<double>(layout.size()) < points || points == 0) break;
+      if (is_retyped || base.argument >= 0 || static_cast<double>(layout.size()) < points ||
+          points == 0)
+        break;
       if (through_view(*cut, access.subscripts, layout, base.layout)) {
         statement = *std::move(cut);
         break;
@@ -110,7 +143,9 @@ void Linker::append(const Program& program, std::span<const View> views,
     if (all[n].memory < 0) continue;
     TensorInfo& base = program_.tensors[all[n].memory];
     if (base.name.empty()) base.name = tensor.name + std::to_string(call + 1);
+    all[n].is_retyped = is_complex(base.dtype) != is_complex(tensor.dtype);
   }
+  const std::map<int, Op> parts = widen_parts(program, all);
   const int first_scalar = static_cast<int>(program_.scalars.size());
   program_.scalars.insert(program_.scalars.end(), scalars.begin(), scalars.end());
 
@@ -129,6 +164,8 @@ void Linker::append(const Program& program, std::span<const View> views,
         follow_target(statement, all[statement.target.tensor]);
     }
     statement = rewrite(std::move(statement), [&](const ExprPtr&, const ExprPtr& node) {
+      if (const auto part = parts.find(node->access.tensor); part != parts.end())
+        return part_of_whole(*node, part->second);
       return node->op == Op::Scalar ? scalar(first_scalar + node->id, node->type) : node;
     });
     Statement placed = rewrite_accesses(statement, [&](const Access& access) {

@@ -14,6 +14,8 @@ namespace ricci::ir {
 struct View {
   int memory = -1;
   Layout layout = {};
+  /// Whether it takes the memory's complex numbers for pairs of real ones, or the reverse.
+  bool is_retyped = false;
 };
 
 class Linker {

@@ -16,14 +16,14 @@ namespace {
 
 enum class Where : std::uint8_t { Before, Inside, After };
 
-/// How far the access moves in memory for a step of `index`.
+/// How many bytes the access moves for a step of `index`.
 std::int64_t advance_of(const Program& program, const Access& access, int index) {
   std::int64_t advance = 0;
   for (std::size_t axis = 0; axis < access.subscripts.size(); ++axis) {
     advance += access.subscripts[axis].affine.coefficient(index) *
                program.tensors[access.tensor].layout.strides[axis];
   }
-  return advance;
+  return advance * size_of(program.tensors[access.tensor].dtype);
 }
 
 /// The first and the last statement that touch each memory. A result counts as used for ever.
@@ -70,7 +70,8 @@ class Sorter {
   int time_axis(const TensorInfo& tensor) const {
     const auto known = advances_.find(tensor.buffer);
     for (int axis = 0; known != advances_.end() && axis < tensor.layout.rank(); ++axis) {
-      if (tensor.layout.strides[axis] == known->second && tensor.layout.shape[axis] == loop_.steps)
+      if (tensor.layout.strides[axis] * size_of(tensor.dtype) == known->second &&
+          tensor.layout.shape[axis] == loop_.steps)
         return axis;
     }
     return -1;
@@ -212,7 +213,7 @@ class Sorter {
   std::vector<Cycle> cycles_;
   int first_;
   int end_;
-  /// By memory that each step has a part of: the distance between those parts.
+  /// By memory that each step has a part of: the bytes between those parts.
   std::map<int, std::int64_t> advances_;
   std::set<int> written_after_;
   std::set<int> read_after_;

@@ -28,7 +28,7 @@ struct Loop {
   int end_call = 0;
   std::int64_t steps = 0;
   bool is_reversed = false;
-  /// The memories that hold what each step starts with, and the distance between their steps.
+  /// The memories that hold what each step starts with, and the bytes between their steps.
   std::vector<std::pair<int, std::int64_t>> carried = {};
 };
 
@@ -37,7 +37,7 @@ struct Segment {
   Program program = {};
   struct Argument {
     int memory = -1;
-    /// How many elements further it lies at each step.
+    /// How many bytes further it lies at each step.
     std::int64_t advance = 0;
   };
   std::vector<Argument> arguments = {};

@@ -13,6 +13,7 @@
 #include <map>
 #include <utility>
 
+#include "core/pairs.hpp"
 #include "ir/complex.hpp"
 #include "ir/rewrite/cycles.hpp"
 #include "ir/rewrite/rewrite.hpp"
@@ -46,12 +47,7 @@ class ComplexLowering {
     for (ir::TensorInfo& tensor : tensors_) {
       if (!is_complex(tensor.dtype)) continue;
       tensor.dtype = real_type(tensor.dtype);
-      Layout& layout = tensor.layout;
-      for (std::int64_t& stride : layout.strides) stride *= 2;
-      layout.offset *= 2;
-      layout.shape.push_back(2);
-      layout.strides.push_back(1);
-      layout.origin.push_back(0);
+      tensor.layout = parts_of_pairs(std::move(tensor.layout));
     }
     return std::move(program_);
   }
