@@ -65,8 +65,10 @@ Value scale(Value x, const Whole& n) {
   loop::Builder& builder = *x.builder;
   if (builder.target().has_scale) return builder.apply(loop::Op::Scale, x, n.value);
   const double reach = std::ldexp(1.0, kReach);
-  const Value last = select(has_sign(n.value), like(x, 1 / reach), reach);
-  return x * from_bits((n.bits << fraction_bits(x)) - to_bits(last)) * last;
+  // The sign bit is set from n = 2 on. Testing `n.value` would keep one more register in use.
+  const Value shifted = n.bits << fraction_bits(x);
+  const Value last = select(has_sign(from_bits(shifted)), like(x, reach), 1 / reach);
+  return x * from_bits(shifted - to_bits(last)) * last;
 }
 
 Value exp_of_minus_size(Value x) {
