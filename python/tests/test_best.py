@@ -21,6 +21,28 @@ def test_nearest_neighbours(device, rng):
     assert_array_equal(run(text.format("kmin"), device, a=a, b=b), np.sort(distances)[:, :10])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i4", "u1"])
+@pytest.mark.parametrize("count", [1, 10, 21])
+def test_long_rows_of_any_order(dtype, count, device, rng):
+    length = 3001
+    noise = rng.integers(200, size=(3, length))
+    rising = np.arange(length) // 16
+    x = np.array([*noise, rising, rising[::-1], rising * 0, noise[0] % 2, noise[0]]).astype(dtype)
+    if x.dtype.kind == "f":
+        x[0] -= 100
+        x[1, ::7], x[1, 1::7], x[1, 2::7] = np.nan, np.inf, -np.inf
+        x[2, :-5] = np.nan
+        x[5, ::2] = -0.0
+        x[7] = -x[7] * np.finfo(dtype).smallest_subnormal
+    ranks = np.array([np.unique(row, return_inverse=True)[1] for row in x])
+    for reducer, keys in ("argkmin", ranks), ("argkmax", -ranks):
+        text = f"({reducer}) y[i,r] := x[i,n] {{}} (r in 0:{count})"
+        order = np.argsort(keys, kind="stable")
+        assert_array_equal(run(text.format(""), device, x=x), order[:, :count])
+        late = order[order > 2000].reshape(len(x), -1)
+        assert_array_equal(run(text.format("if n > 2000"), device, x=x), late[:, :count])
+
+
 def test_any_axis_expression_and_finaliser(device, rng):
     x, names = rng.normal(size=(9, 4)).astype("f4"), np.arange(9) * 11
     found = run("(kmax) y[r,j] := abs(x[i,j]) |> _ + r (r in 0:3)", device, x=x)

@@ -2,7 +2,8 @@
 // into scratch memory, sorts each leaf, and merges ever longer runs of them, a leaf at a time.
 //
 // Where a run keeps only k of many, the scratch holds 2k. Each time that it fills, it is sorted and
-// cut back to k, and from then on only keys below the kth get in.
+// cut back to k, and from then on only keys below the kth get in. A long run first fills it with the
+// least keys of 2k groups, whose kth is a limit that few others will reach.
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -227,39 +228,65 @@ class RunSorter {
     return lanes_before(max(end_ - position, 0), lanes_, stored_element(sorting_.key));
   }
 
+  /// The least key in each lane, of `rounds` vectors from `first` on.
+  Value least_keys(Value first, Value rounds) {
+    const Element key = stored_element(sorting_.key);
+    const Value least = builder_.variable(builder_.integer(greatest_of(key), {key, lanes_}));
+    writer_.repeat(first, first + rounds * lanes_, lanes_, [&](Value position) {
+      const Value keys = load_keys(writer_, sorting_, row_, position, lanes_, {});
+      builder_.set(least, min(builder_.get(least), keys));
+    });
+    return builder_.get(least);
+  }
+
   void sort_the_least() {
+    constexpr int kTogether = 4;
+    constexpr int kSampledShare = 4;
+    constexpr int kLeastGroup = 4;
     const Element key = stored_element(sorting_.key);
     const Value limit = builder_.variable(builder_.integer(greatest_of(key), {key, lanes_}));
     const Value filled = builder_.variable(zero_);
+    // The groups take the positions before the run, so that one copy of the sort serves both.
+    const Value groups = writer_.size(round_up(capacity_, lanes_));
+    const Value group = (end_ - begin_) / (groups * kSampledShare);
+    const Value start = select(group >= kLeastGroup, begin_ - groups, begin_);
     const auto take_vector = [&](Value position) {
       const Value exists = exists_at(position);
-      const Value keys = load_keys(writer_, sorting_, row_, position, lanes_, exists);
+      const Value is_sample = position < begin_;
+      const Value slot = builder_.variable(builder_.get(limit));
+      builder_.branch(
+          is_sample,
+          [&] { builder_.set(slot, least_keys(begin_ + (position - start) * group, group)); },
+          [&] {
+            builder_.set(slot, load_keys(writer_, sorting_, row_, position, lanes_, exists));
+          });
+      const Value keys = builder_.get(slot);
       const Value enters = exists & (keys <= builder_.get(limit));
       builder_.branch(builder_.apply(loop::Op::Any, enters) | (position >= end_), [&] {
-        const Value count = append(builder_.get(filled), position, keys, enters);
+        const Value count = append(builder_.get(filled), max(position, begin_), keys, enters);
         builder_.set(filled, count);
         builder_.branch((count >= writer_.size(capacity_)) | (position >= end_), [&] {
           sort(count);
           const Value kept = writer_.size(runs_.kept);
-          builder_.set(filled, kept);
+          builder_.set(filled, select(is_sample, zero_, kept));
           const Value last = key_in(sorting_, load(builder_.get(side_) + kept - 1, 1));
-          builder_.set(limit, max(last, -greatest_of(key)) - 1);
+          builder_.set(limit, select(is_sample, last, max(last, -greatest_of(key)) - 1));
         });
       });
     };
     // One more vector, from which nothing enters, has what is left sorted.
-    constexpr int kTogether = 4;
     const Value end = end_ + lanes_;
-    writer_.repeat(begin_, end, kTogether * lanes_, [&](Value first) {
+    writer_.repeat(start, end, kTogether * lanes_, [&](Value first) {
       const Value next = first + kTogether * lanes_;
       const Value may_enter = builder_.variable(builder_.boolean(true));
-      builder_.branch(next <= end_, [&] {
-        Value least;
+      builder_.branch((first >= begin_) & (next <= end_), [&] {
+        Value any;
         for (int n = 0; n < kTogether; ++n) {
-          const Value keys = load_keys(writer_, sorting_, row_, first + n * lanes_, lanes_, {});
-          least = least ? min(least, keys) : keys;
+          const Value own =
+              may_reach(writer_, sorting_, row_, first + n * lanes_, builder_.get(limit));
+          any = any ? any | own : own;
         }
-        builder_.set(may_enter, builder_.apply(loop::Op::Any, least <= builder_.get(limit)));
+        builder_.set(may_enter, builder_.apply(loop::Op::Any, any));
       });
       builder_.branch(builder_.get(may_enter),
                       [&] { writer_.repeat(first, min(next, end), lanes_, take_vector); });

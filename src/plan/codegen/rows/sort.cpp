@@ -84,6 +84,22 @@ Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value po
   return select(decode(load(sorting.filter), DType::Bool), keys, last);
 }
 
+Value may_reach(Writer& writer, const Sorting& sorting, const Row& row, Value position,
+                Value limit) {
+  const Operand& source = sorting.source;
+  const int lanes = limit.lanes();
+  if (!is_float(source.dtype) || sorting.gives_values)
+    return load_keys(writer, sorting, row, position, lanes, {}) <= limit;
+  const Value x = decode(
+      writer.load({source.tensor, writer.offset_of(source, row, position), source.step, lanes}),
+      source.dtype);
+  // A limit beyond the infinities becomes NaN, which lets everything pass.
+  const Value key = max(sorting.descending ? ~limit : limit, -ir::values_of(sorting.key).high);
+  const Value bound = scalar::flip_sign(scalar::from_bits(max(key, -key)),
+                                        scalar::sign_bit(scalar::from_bits(key)));
+  return ~(sorting.descending ? x < bound : x > bound);
+}
+
 Value start_of(Writer& writer, const Runs& runs, const Run& run) {
   return (run.row * writer.size(runs.count) + run.number) * writer.size(runs.kept);
 }

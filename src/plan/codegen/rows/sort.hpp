@@ -55,6 +55,10 @@ Value key_of_float(Value x);
 Value load_keys(Writer& writer, const Sorting& sorting, const Row& row, Value position, int lanes,
                 Value mask);
 
+/// Holds at least wherever the key is at most `limit`, and takes fewer instructions than the key.
+Value may_reach(Writer& writer, const Sorting& sorting, const Row& row, Value position,
+                Value limit);
+
 /// Where a run starts in its tensors.
 Value start_of(Writer& writer, const Runs& runs, const Run& run);
 /// How many elements it keeps; 0 for a run past the end of the row.
