@@ -345,6 +345,15 @@ def test_repeated_layers_share_their_kernels():
     assert rc.stats()["kernels_compiled"] == 0
 
 
+def test_kernels_that_differ_only_in_the_places_of_their_numbers_are_one():
+    x = rc.full((1 << 20,), 0.25)
+    for first, total in ("a", 1 << 19), ("b", 1 << 20):
+        rc.reset_stats()
+        y = rc.Formula(f"t := x[i] * {first}; y[i] := x[i] * a / b + t")(x=x, a=2.0, b=4.0)
+        assert y[-1].item() == total + 0.125
+    assert rc.stats()["kernels_compiled"] == 0
+
+
 def test_explain_runs_nothing_and_lists_fates_and_passes():
     x = rc.ones((3, 4))
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "ir/print.hpp"
@@ -194,6 +196,26 @@ Plan make_plan(const ir::Program& program, const Target& target, Describe wanted
   gpu::Partition kernels = gpu::partition(simplify(program, target), target);
   gpu::make_choice(kernels, target, choice);
   return gpu::make_plan(program, std::move(kernels), target, wanted);
+}
+
+void number_scalars(Plan& plan, int count) {
+  for (Step& step : plan.steps) {
+    auto* kernel = std::get_if<loop::Kernel>(&step.code);
+    if (kernel == nullptr) {
+      step.scalars.resize(count);
+      std::iota(step.scalars.begin(), step.scalars.end(), 0);
+      continue;
+    }
+    auto uses = kernel->code | std::views::filter([](const loop::Instruction& each) {
+                  return each.op == loop::Op::Scalar;
+                });
+    for (const loop::Instruction& use : uses) {
+      if (use.immediate < count && std::ranges::count(step.scalars, use.immediate) == 0)
+        step.scalars.push_back(static_cast<int>(use.immediate));
+    }
+    for (loop::Instruction& use : uses)
+      use.immediate = std::ranges::find(step.scalars, use.immediate) - step.scalars.begin();
+  }
 }
 
 std::vector<std::string> list_choices(const ir::Program& program, const Target& target, int most) {

@@ -35,7 +35,7 @@ struct LibraryProduct {
 };
 
 /// Among the buffers of a step on a GPU that writes an argument: one I64, the ticket of the last
-/// check that failed. The step does nothing if that is above the I64 which follows the program's
+/// check that failed. The step does nothing if that is above the I64 which follows its other
 /// scalars. Where that scalar is negative, the buffer is not read.
 constexpr int kLastFailure = -2;
 
@@ -64,6 +64,8 @@ struct Step {
   bool needs_its_sizes = false;
   /// Set if it only packs an argument that `is_steady`, and then the same for equal packs.
   std::string preparation = {};
+  /// Once `number_scalars` has run: for each scalar of the launch, the program's.
+  std::vector<int> scalars = {};
 };
 
 inline std::optional<ir::SubscriptCheck> check_of(const ir::Statement& statement) {
@@ -95,6 +97,10 @@ Division divide(ir::Program program, const Target& target);
 /// `choice` is one that `list_choices` gave, or else the cost model chooses.
 Plan make_plan(const ir::Program& program, const Target& target, Describe describe = Describe::No,
                std::string_view choice = {});
+
+/// Has each kernel count the scalars that it uses, of the program's `count`, in its own order.
+/// Kernels that differ in nothing else are then compiled once.
+void number_scalars(Plan& plan, int count);
 
 /// The few plans that seem best, the cost model's own first. There are none but for a GPU.
 std::vector<std::string> list_choices(const ir::Program& program, const Target& target, int most);

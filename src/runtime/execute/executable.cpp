@@ -77,8 +77,6 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
     places.push_back({static_cast<int>(tensors_.size())});
     tensors_.push_back(own[n]);
   }
-  const int first_scalar = static_cast<int>(scalars_.size());
-  scalars_.insert(scalars_.end(), part.scalars.begin(), part.scalars.end());
   const int call = statements.empty() ? 0 : statements.back().call;
   // The plan may be that of an equal part, whose checks are worded otherwise.
   auto checker = statements.begin();
@@ -101,9 +99,10 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
       step.check = plan::check_of(*checker++);
       writes_early_ = writes_early_ || first_write_.has_value();
     }
+    const int first_scalar = static_cast<int>(scalars_.size());
+    for (const int scalar : step.scalars) scalars_.push_back(part.scalars[scalar]);
     launches_.push_back({std::move(step), built.kernels[n], std::move(facts),
-                         std::move(byte_offsets), first_scalar,
-                         static_cast<int>(part.scalars.size()), call, calls[call].is_uninterrupted,
+                         std::move(byte_offsets), first_scalar, call, calls[call].is_uninterrupted,
                          first_write_.value_or(position)});
     if (!launches_.back().step.preparation.empty()) note_pack(launches_.back());
   }
@@ -199,7 +198,7 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
                         Frame& frame) const {
   const plan::Step& step = launch.step;
   frame.launched.clear();
-  call.scalars = call.scalars.subspan(launch.first_scalar, launch.scalar_count);
+  call.scalars = call.scalars.subspan(launch.first_scalar, step.scalars.size());
   for (std::size_t n = 0; n < step.buffers.size(); ++n) {
     const int buffer = step.buffers[n];
     frame.launched.push_back(buffer >= 0 ? frame.addresses[buffer] : backend::Address{});

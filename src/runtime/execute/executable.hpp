@@ -65,7 +65,6 @@ class Executable {
     std::shared_ptr<const KernelFacts> facts;
     std::vector<std::int64_t> byte_offsets = {};
     int first_scalar = 0;
-    int scalar_count = 0;
     int call = 0;
     bool is_uninterrupted = false;
     /// The launch before which what it needs is allocated. Memory must not run out once a call has

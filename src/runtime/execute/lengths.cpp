@@ -34,7 +34,8 @@ Dims numbers_of(const plan::Plan& plan) {
 
 bool differ_only_in_numbers(const plan::Plan& a, const plan::Plan& b) {
   return std::ranges::equal(a.steps, b.steps, [](const plan::Step& x, const plan::Step& y) {
-    return !x.needs_its_sizes && x.buffers == y.buffers && x.tasks == y.tasks &&
+    return !x.needs_its_sizes && x.buffers == y.buffers && x.scalars == y.scalars &&
+           x.tasks == y.tasks &&
            fingerprint(std::get<loop::Kernel>(x.code)) ==
                fingerprint(std::get<loop::Kernel>(y.code));
   });

@@ -71,10 +71,12 @@ plan::Plan plan_for(const ir::Program& program, backend::Device& device, plan::T
     const auto needs_library = [](const plan::Step& step) {
       return std::holds_alternative<plan::LibraryProduct>(step.code);
     };
-    if (std::ranges::none_of(plan.steps, needs_library) || device.loads_library_products())
-      return plan;
-    target.has_library_products = false;
-    return make_plan(program, target, describe, choice);
+    if (std::ranges::any_of(plan.steps, needs_library) && !device.loads_library_products()) {
+      target.has_library_products = false;
+      plan = make_plan(program, target, describe, choice);
+    }
+    number_scalars(plan, static_cast<int>(program.scalars.size()));
+    return plan;
   } catch (const Error& error) {
     if (!target.is_gpu()) throw;
     fail("{}: {}", device.name(), error.what());

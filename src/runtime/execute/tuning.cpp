@@ -73,18 +73,20 @@ double seconds_of(backend::Device& device, const std::function<void()>& run) {
 }
 
 /// Infinite for a plan that does not run here.
-double time_plan(plan::Plan plan, std::size_t scalar_count, backend::Device& device) {
+double time_plan(plan::Plan plan, backend::Device& device) {
   constexpr double kNever = std::numeric_limits<double>::infinity();
   Workbench bench(device);
   std::vector<backend::Address> addresses(plan.tensors.size());
   std::vector<std::shared_ptr<const backend::Kernel>> kernels;
   std::vector<std::vector<backend::Address>> launched;
+  std::vector<std::vector<double>> scalars;
   for (plan::Step& step : plan.steps) {
     try {
       kernels.push_back(compile(device, step, plan.tensors));
     } catch (const backend::GroupTooLarge&) {
       return kNever;
     }
+    scalars.emplace_back(step.scalars.size(), 1).push_back(std::bit_cast<double>(std::int64_t{-1}));
     launched.emplace_back();
     for (int buffer : step.buffers) {
       if (buffer < 0) buffer = step.written;
@@ -94,12 +96,10 @@ double time_plan(plan::Plan plan, std::size_t scalar_count, backend::Device& dev
       launched.back().push_back(addresses[buffer]);
     }
   }
-  std::vector<double> scalars(scalar_count, 1);
-  scalars.push_back(std::bit_cast<double>(std::int64_t{-1}));
   return seconds_of(device, [&] {
     for (std::size_t n = 0; n < kernels.size(); ++n)
       device.launch(kernels[n],
-                    {launched[n], plan.steps[n].parameters, scalars, plan.steps[n].tasks});
+                    {launched[n], plan.steps[n].parameters, scalars[n], plan.steps[n].tasks});
   });
 }
 
@@ -154,8 +154,8 @@ std::string tuned_choice(const ir::Program& program, backend::Device& device, pl
   std::string best;
   double least = std::numeric_limits<double>::infinity();
   for (const std::string& choice : choices) {
-    const double seconds = time_plan(plan_for(program, device, target, plan::Describe::No, choice),
-                                     program.scalars.size(), device);
+    const double seconds =
+        time_plan(plan_for(program, device, target, plan::Describe::No, choice), device);
     if (records != nullptr && std::isfinite(seconds)) record(records, target, choice, seconds);
     if (seconds >= least) continue;
     least = best.empty() ? kClearGain * seconds : seconds;
