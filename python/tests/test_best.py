@@ -88,3 +88,10 @@ def test_into_a_tensor_that_exists():
 def test_refusals(text, message):
     with pytest.raises(rc.Error, match=message):
         rc.Formula(text)(x=np.arange(4.0))
+
+
+def test_an_extreme_along_an_axis_that_nothing_reads(device):
+    x = np.float32([3, 7, 5])
+    assert run("(max) y := x[i] (j in 0:1000)", device, x=x) == 7
+    assert run("(min) y[i] := x[i] if i > 0 (j in 0:9)", device, x=x).tolist() == [np.inf, 7, 5]
+    assert run("(max) y := x[i] (j in 0:0)", device, x=x) == -np.inf

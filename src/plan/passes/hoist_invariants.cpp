@@ -126,6 +126,18 @@ class Hoister {
   std::unordered_set<const ir::Expr*> chosen_;
 };
 
+/// A maximum gains nothing from meeting its terms again, as it would along a broadcast axis.
+Statement without_repeats(Statement statement) {
+  if (statement.reducer < ir::Reducer::Max || statement.reducer > ir::Reducer::Any ||
+      statement.scatters() || goes_in_order(statement)) {
+    return statement;
+  }
+  const IndexSet unused = reduced_indices(statement) & ~ir::indices_of(statement.body) &
+                          ~ir::indices_of(statement.filter);
+  if (unused == 0 || count_points(statement, unused) == 0) return statement;
+  return with_indices(statement, all_indices(statement) & ~unused);
+}
+
 void add_with_parts(ir::Program& program, Statement statement, int depth) {
   if (!statement.scatters() && depth < kDeepest) {
     std::vector<Statement> parts;
@@ -138,8 +150,9 @@ void add_with_parts(ir::Program& program, Statement statement, int depth) {
 }  // namespace
 
 ir::Program hoist_invariants(ir::Program program) {
-  expand_each(program,
-              [&](Statement statement) { add_with_parts(program, std::move(statement), 0); });
+  expand_each(program, [&](Statement statement) {
+    add_with_parts(program, without_repeats(std::move(statement)), 0);
+  });
   return program;
 }
 
