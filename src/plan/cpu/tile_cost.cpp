@@ -67,11 +67,23 @@ class Estimate {
     count_skipped();
   }
 
-  TileCost cost() const {
+  TileCost cost(double bound) const {
+    double invariant = 0;
+    double arithmetic = 0;
+    for (const auto& [indices, instructions] : work_.arithmetic) {
+      (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
+    }
+    const double last = final_cycles();
+    const auto own_cycles = [&](double loads) {
+      return tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + last);
+    };
+    // Of two tiles that are about as fast, the smaller compiles sooner.
+    const double code = arithmetic + tile_.elements() * tile_.inner.copies;
+    const double weight = 1 + costs_.instruction * code;
     TileCost result;
     double loads = 0;
-    double invariant = 0;
     for (const Use& use : work_.reads) {
+      if (result.cycles + own_cycles(loads) * weight > bound) return {.cycles = bound};
       const Choice choice = best_way_to_read(use);
       result.packing.push_back(choice.packing);
       result.cycles += choice.pack_cycles;
@@ -82,15 +94,8 @@ class Estimate {
     };
     const auto crowded = std::ranges::count_if(work_.reads, is_crowded) + is_crowded(work_.target);
     loads += costs_.crowded_rows * static_cast<double>(crowded * tile_.elements());
-    double arithmetic = 0;
-    for (const auto& [indices, instructions] : work_.arithmetic) {
-      (is_invariant(indices) ? invariant : arithmetic) += instructions * copies_of(tile_, indices);
-    }
-    result.own_cycles =
-        tiles_ * (visited_ * loop_cycles(arithmetic, loads) + invariant / 2 + final_cycles());
-    // Of two tiles that are about as fast, the smaller compiles sooner.
-    const double code = arithmetic + tile_.elements() * tile_.inner.copies;
-    result.cycles += result.own_cycles * (1 + costs_.instruction * code);
+    result.own_cycles = own_cycles(loads);
+    result.cycles += result.own_cycles * weight;
     return result;
   }
 
@@ -606,8 +611,8 @@ int index_across_images(const Workload& work, const Tile& tile, const Target& ta
   return Estimate(work, tile, target).index_across_images();
 }
 
-TileCost cost_of(const Workload& work, const Tile& tile, const Target& target) {
-  return Estimate(work, tile, target).cost();
+TileCost cost_of(const Workload& work, const Tile& tile, const Target& target, double bound) {
+  return Estimate(work, tile, target).cost(bound);
 }
 
 }  // namespace ricci::plan

@@ -31,7 +31,8 @@ struct TileCost {
 };
 
 bool fits_registers(const Workload& work, const Tile& tile, const Target& target);
-TileCost cost_of(const Workload& work, const Tile& tile, const Target& target);
+/// It gives up, with `bound` for the cycles, once it is clear that they would be more.
+TileCost cost_of(const Workload& work, const Tile& tile, const Target& target, double bound);
 
 /// Whether the innermost loop jumps through more memory than the first cache holds.
 bool strides_far(const Workload& work, const Tile& tile, const Use& use, const Target& target);

@@ -79,7 +79,7 @@ class Search {
     if (!fits_registers(work_, tile, target_)) return;
     // Here it competes with tiles whose short inner loops are written out.
     if (is_heavy_) unroll(tile);
-    TileCost cost = cost_of(work_, tile, target_);
+    TileCost cost = cost_of(work_, tile, target_, best_.cost.cycles);
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
   }
 
