@@ -78,8 +78,8 @@ Allowance allowance(const Host& host, const std::string& workload) {
   if (workload == "layer-norm-f+b") return {.scalar_arithmetic = 4};
   const std::map<std::string, Allowance> avx512 = {{"gaussian-sum", {0, 4}}};
   const std::map<std::string, Allowance> neon = {
-      {"exp-f64", {0, 2}},      {"gaussian-sum", {0, 1}},     {"log", {1, 3}},
-      {"tanh-sigmoid", {0, 9}}, {"l1-distances-f+b", {0, 1}}, {"logsumexp", {1, 4}},
+      {"exp-f64", {0, 2}},          {"log", {1, 3}},       {"tanh-sigmoid", {0, 9}},
+      {"l1-distances-f+b", {0, 1}}, {"logsumexp", {1, 4}},
   };
   const auto& known = host.is_x86 ? avx512 : neon;
   return known.contains(workload) ? known.at(workload) : Allowance{};
@@ -114,7 +114,9 @@ TEST_P(HotLoops, KeepWholeVectorsInRegistersAndCallNothing) {
     const std::string assembly = assembly_of(kernel_of(step), host);
     check_kernel(assembly, allowance(host, workload.name));
     for (const Listing& loop : read_innermost_loops(assembly)) {
-      has_vectors |= loop.text.find(vector) != std::string::npos;
+      // A loop on Arm that loads only scalars names its whole registers by their lanes.
+      has_vectors |=
+          loop.text.find(vector) != std::string::npos || loop.text.find(".4s") != std::string::npos;
     }
   }
   EXPECT_TRUE(has_vectors) << "no loop has vectors of the full width";
