@@ -1,6 +1,7 @@
 """Maps in which a short index picks among alternatives, against the reference evaluator."""
 
 import numpy as np
+import pytest
 from arrays import CASES
 from numpy.testing import assert_allclose
 
@@ -36,3 +37,20 @@ def test_all_alternatives_are_written(device, rng):
             rc.Formula(text)(x=rc.asarray(x, device=on)).to("cpu") for on in (device, "reference")
         )
         assert_allclose(got, want, 2e-3, 1e-5, err_msg=f"{text} {x.shape} {x.strides} {dtype}")
+
+
+COSTLY_CHOICES = [
+    "y[b,i] := b % 3 == 1 ? tanh(x[b,i]) : sigmoid(x[b,i])",
+    "y[i,b] := i < 2 ? exp(x[b,i]) : b > 1 ? sin(x[b,0]) : x[b,i]",
+    "y[b,i] := (b == 0 ? log(1 + exp(x[b,i])) : 2) * exp(x[b,i]) + (b == 0 ? 1 : cos(x[0,i]))",
+    "y[b,j] := x[b,i] * x[j,i] / 50 |> b < 2 ? tanh(_) + j : j == 1 ? exp(-abs(_)) : _",
+    "y[b] := x[b,i] / 50 |> b == 1 ? erf(_) : sinh(_)",
+]
+
+
+@pytest.mark.parametrize("text", COSTLY_CHOICES)
+@pytest.mark.parametrize("shape", [(3, 5), (37, 19), (18, 300)])
+def test_costly_alternatives_that_all_lanes_share(text, shape, device, rng):
+    x = rc.asarray(rng.normal(size=shape).astype("f4"))
+    got, want = (rc.Formula(text)(x=x.to(on)).to("cpu") for on in (device, "reference"))
+    assert_allclose(got, want, rtol=1e-5, atol=1e-5)

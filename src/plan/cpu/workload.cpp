@@ -133,9 +133,17 @@ void keep_blocks_short(const Nest& nest, Workload& work) {
 
 }  // namespace
 
+const ir::Expr* sum_for_multipliers(const ir::Statement& statement) {
+  const auto is_sum = [](const ir::ExprPtr& node) {
+    return (node->op == ir::Op::Add || node->op == ir::Op::Sub) && is_float(node->type);
+  };
+  if (statement.drops_nan) return is_sum(statement.body) ? statement.body.get() : nullptr;
+  if (!statement.filter || statement.filter->op != ir::Op::Equal) return nullptr;
+  const auto found = std::ranges::find_if(statement.filter->operands, is_sum);
+  return found != statement.filter->operands.end() ? found->get() : nullptr;
+}
+
 bool adds_on_multipliers(const ir::Statement& statement) {
-  if (statement.drops_nan)
-    return statement.body->op == ir::Op::Add || statement.body->op == ir::Op::Sub;
   if (!reduces(statement) || statement.reducer != ir::Reducer::Sum ||
       !is_float(statement.body->type)) {
     return false;

@@ -71,8 +71,12 @@ struct Workload {
 
 Workload workload_of(const Nest& nest, int stage);
 
-/// Whether a sum, or the term of a minimum, should add as `1 × a + b`. That rounds as an addition
-/// does, and runs on the multipliers, which would be idle beside the adders of a Zen core.
+// `1 × a + b` rounds as an addition does, and runs on the multipliers, which would be idle beside
+// the adders of a Zen core.
+
+/// A sum within each term that should be written so, since a comparison takes it; or null.
+const ir::Expr* sum_for_multipliers(const ir::Statement& statement);
+/// Whether the terms of a sum should be added up so.
 bool adds_on_multipliers(const ir::Statement& statement);
 
 }  // namespace ricci::plan

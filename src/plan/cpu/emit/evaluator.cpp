@@ -72,6 +72,7 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
       stage(stage),
       widths(stage.statement),
       indices(indices_by_node(stage.statement)),
+      branches(find_branches(stage, indices)),
       hasty(hasty_nodes(stage.statement)),
       constraints(stage.unpadded),
       guard(guard_of(stage.statement)),
@@ -154,17 +155,38 @@ Value Evaluator::index_at(int index, Point point, Element type) {
 }
 
 Value Evaluator::compute(const ir::Expr& node, Point point) {
+  if (&node == multiplied_.node) {
+    const Value left = at(node.operands[0], point);
+    const Value sign = node.op == Op::Sub ? -multiplied_.one : multiplied_.one;
+    return fma(at(node.operands[1], point), sign, left);
+  }
   if (node.op == Op::Select && node.operands[0].get() == ruled_out_)
     return at(node.operands[2], point);
   if (node.op == Op::Select && !tile_.choices.empty()) {
     if (const auto holds = at(node.operands[0], point).as_integer())
       return at(node.operands[*holds != 0 ? 1 : 2], point);
   }
+  if (facts_.branches.contains(&node)) return branch(node, point);
   if (node.op == Op::Read) return read(node, point);
   if (node.op == Op::Index) return index_at(node.id, point, facts_.widths.of(node));
   if (node.op == Op::Reduced) return reduced_;
   return emit_node(facts_.frame, facts_.widths, node, site_.hasty,
                    [&](const ir::ExprPtr& operand) { return at(operand, point); });
+}
+
+Value Evaluator::branch(const ir::Expr& choice, Point point) {
+  for (const ir::ExprPtr& shared : facts_.branches.at(&choice)) at(shared, point);
+  const bool has_lanes = ir::contains(facts_.indices.at(&choice), tile_.vector_index());
+  const Value result =
+      builder_.variable(builder_.real(0, {facts_.widths.of(choice), has_lanes ? tile_.lanes : 1}));
+  const auto take = [&](int side) {
+    return [&, side] {
+      Evaluator inside(facts_, site_, this);
+      builder_.set(result, inside.finalise(choice.operands[side], point, reduced_));
+    };
+  };
+  builder_.branch(at(choice.operands[0], point), take(1), take(2));
+  return builder_.get(result);
 }
 
 void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, Point point) {

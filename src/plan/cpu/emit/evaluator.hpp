@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/codegen/nodes.hpp"
+#include "plan/cpu/emit/branches.hpp"
 #include "plan/cpu/emit/frame.hpp"
 #include "plan/cpu/emit/memory.hpp"
 
@@ -22,6 +23,7 @@ struct StageFacts {
   const Stage& stage;
   Widths widths;
   IndicesByNode indices;
+  Branches branches;
   Nodes hasty;
   /// The constraints by which the reducing loops are narrowed, and those among them that may still
   /// fail at some point of a tile.
@@ -61,6 +63,12 @@ struct Site {
   const Nodes* hasty = nullptr;
 };
 
+/// A sum or a difference that is written as a multiply-add, with a 1 that is no constant.
+struct MultipliedSum {
+  const ir::Expr* node = nullptr;
+  Value one = {};
+};
+
 /// The values belong to the block of code in which it is used, so a loop's body needs its own.
 class Evaluator {
  public:
@@ -73,6 +81,7 @@ class Evaluator {
   Value at(const ir::ExprPtr& expr, Point point);
   /// Takes a Bool to be false at every point.
   void rule_out(const ir::ExprPtr& condition) { ruled_out_ = condition.get(); }
+  void multiply(MultipliedSum sum) { multiplied_ = sum; }
   /// A finaliser, with `reduced` for `_`.
   Value finalise(const ir::ExprPtr& finaliser, Point point, Value reduced);
   /// The position of an index in each lane.
@@ -84,6 +93,7 @@ class Evaluator {
 
   std::int64_t shift_of(int index, Point point) const;
   Value compute(const ir::Expr& node, Point point);
+  Value branch(const ir::Expr& choice, Point point);
   Value read(const ir::Expr& node, Point point);
   Value fetch(const ir::Access& access, const Address& address, Point point);
   std::optional<int> field_of(const ir::Access& access, const Address& address) const;
@@ -96,6 +106,7 @@ class Evaluator {
   const Evaluator* outer_;
   Value reduced_;
   const ir::Expr* ruled_out_ = nullptr;
+  MultipliedSum multiplied_;
   std::map<Key, Value> values_;
   std::map<std::array<int, 8>, std::vector<Value>> loads_;
 };

@@ -58,9 +58,12 @@ class ReduceLoops {
       variables_.push_back({builder_.variable(identity.value),
                             identity.extra ? builder_.variable(identity.extra) : Value{}});
     }
-    if (builder_.target().has_fma && adds_on_multipliers(statement_)) {
+    if (builder_.target().has_fma) {
       // An argument, or LLVM would make an addition of it again.
-      one_ = convert(builder_.parameter(1), facts_.widths.accumulator());
+      const auto one = [&](Element type) { return convert(builder_.parameter(1), type); };
+      if (adds_on_multipliers(statement_)) one_ = one(facts_.widths.accumulator());
+      if (const ir::Expr* sum = sum_for_multipliers(statement_))
+        multiplied_ = {sum, one(facts_.widths.of(*sum))};
     }
     hoist(statement_.body);
     hoist(statement_.filter);
@@ -280,10 +283,6 @@ class ReduceLoops {
       term.value = evaluator.at(statement_.body->operands[0], point);
       term.factor = evaluator.at(statement_.body->operands[1], point);
       if (statement_.body->op == ir::Op::Dot) term.words = static_cast<Factor>(statement_.body->id);
-    } else if (one_ && statement_.reducer != ir::Reducer::Sum) {
-      const Value left = evaluator.at(statement_.body->operands[0], point);
-      const Value sign = statement_.body->op == ir::Op::Sub ? -one_ : one_;
-      term.value = fma(evaluator.at(statement_.body->operands[1], point), sign, left);
     } else {
       term.value = evaluator.at(statement_.body, point);
       term.factor = one_;
@@ -303,6 +302,7 @@ class ReduceLoops {
 
   void round(const Site& site, int copies) {
     Evaluator evaluator(facts_, site, &invariants_);
+    evaluator.multiply(multiplied_);
     for (const Step& step : steps_of(copies)) {
       std::vector<Term> terms;
       for (Point point = step.point; point.inner < step.point.inner + step.terms; ++point.inner) {
@@ -322,6 +322,7 @@ class ReduceLoops {
   Accumulator accumulator_;
   Evaluator invariants_;
   Value one_;
+  MultipliedSum multiplied_;
   /// A variable, and an offset into scratch memory. Absent where nothing is set aside.
   Value has_aside_;
   Value aside_;
