@@ -90,8 +90,9 @@ def test_refusals(text, message):
         rc.Formula(text)(x=np.arange(4.0))
 
 
-def test_an_extreme_along_an_axis_that_nothing_reads(device):
-    x = np.float32([3, 7, 5])
-    assert run("(max) y := x[i] (j in 0:1000)", device, x=x) == 7
-    assert run("(min) y[i] := x[i] if i > 0 (j in 0:9)", device, x=x).tolist() == [np.inf, 7, 5]
-    assert run("(max) y := x[i] (j in 0:0)", device, x=x) == -np.inf
+@pytest.mark.parametrize("columns", [0, 1000])
+def test_an_extreme_along_a_broadcast_axis(columns, device):
+    extremes = rc.Formula("(max) a := x[i,j]; (min) b[i] := x[i,j] if i > 0; c[i] := min(a, b[i])")
+    traced = rc.jit(lambda x: extremes(x=x[:, None].broadcast_to(3, columns)))
+    expected = [7, 7, 5] if columns else [-np.inf] * 3
+    assert traced(rc.asarray([3.0, 7.0, 5.0]).to(device)).tolist() == expected
