@@ -85,7 +85,8 @@ Lookahead for_later_rows(const Workload& work, const Target& target) {
         continue;
       }
       const double bytes = std::abs(use.strides[rows.index]) * use.element_bytes * rows.copies;
-      if (bytes == 0 || bytes > kMostAhead) continue;
+      // Rows within one line are a window, which is read in one run.
+      if (bytes < kLineBytes || bytes > kMostAhead) continue;
       lookahead.index = rows.index;
       lookahead.distance = static_cast<std::int64_t>(std::ceil(kLeastAhead / bytes)) * rows.copies;
       lookahead.reads.push_back(use.access);

@@ -134,7 +134,9 @@ Statement without_repeats(Statement statement) {
   }
   const IndexSet unused = reduced_indices(statement) & ~ir::indices_of(statement.body) &
                           ~ir::indices_of(statement.filter);
-  if (unused == 0 || count_points(statement, unused) == 0) return statement;
+  // Its filter and its finaliser need something to be reduced.
+  if (unused == 0 || unused == reduced_indices(statement) || count_points(statement, unused) == 0)
+    return statement;
   return with_indices(statement, all_indices(statement) & ~unused);
 }
 

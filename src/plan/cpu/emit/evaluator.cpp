@@ -61,8 +61,7 @@ bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
   const double beyond =
       std::max(-static_cast<double>(low),
                static_cast<double>(high) - static_cast<double>(layout.shape[axis] - 1));
-  return beyond * std::abs(static_cast<double>(layout.strides[axis])) > kNearElements &&
-         8 * beyond > static_cast<double>(layout.shape[axis]);
+  return beyond * std::abs(static_cast<double>(layout.strides[axis])) > kNearElements;
 }
 
 }  // namespace
