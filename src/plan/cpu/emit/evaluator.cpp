@@ -214,7 +214,10 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
     if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
     if (general) position = position + convert(at(general, point), type);
     if (edge == Edge::Pad) {
-      address.mask = both(address.mask, less_unsigned(position, limit));
+      // To spread one Bool over the lanes takes more instructions than to spread a limit of 0.
+      const bool folds = address.mask && address.mask.lanes() < position.lanes();
+      address.mask = folds ? less_unsigned(position, select(address.mask, limit, 0))
+                           : both(address.mask, less_unsigned(position, limit));
       address.may_stray = address.may_stray || strays_far(facts_, access, axis);
     }
     if (edge != Edge::Pad || general) {
