@@ -83,17 +83,21 @@ class CpuScan {
     const auto get_carry = [&] { return each(carry, [&](Value at) { return builder_.get(at); }); };
     // A total in any order needs the lanes to meet only once.
     const bool lanes_stay_apart = pass_.gives_totals && monoid_.commutes();
-    writer_.repeat(begin_, end_, lanes_, [&](Value position) {
-      const Value exists =
-          lanes_ == 1 ? builder_.boolean(true) : writer_.lanes_from(position, lanes_) < end_;
+    const auto take = [&](Value position, Value exists) {
       const Site site = {row, position, lanes_, exists};
-      State state = load_state(writer_, pass_, site);
-      if (!lanes_stay_apart) state = scan_lanes(state);
-      state = monoid_.combine(get_carry(), state);
-      if (!pass_.gives_totals) store_state(writer_, pass_, site, state);
-      if (!lanes_stay_apart) state = move_lanes(state, {}, [&](int) { return lanes_ - 1; });
-      for (std::size_t n = 0; n < carry.size(); ++n) builder_.set(carry[n], state[n]);
-    });
+      State own = load_state(writer_, pass_, site);
+      if (!lanes_stay_apart) own = scan_lanes(own);
+      if (!pass_.gives_totals) store_state(writer_, pass_, site, monoid_.combine(get_carry(), own));
+      // The shuffle comes first, so that the next vector does not wait for it.
+      if (!lanes_stay_apart) own = move_lanes(own, {}, [&](int) { return lanes_ - 1; });
+      const State next = monoid_.combine(get_carry(), own);
+      for (std::size_t n = 0; n < carry.size(); ++n) builder_.set(carry[n], next[n]);
+    };
+    const Value rest = end_ - (end_ - begin_) % lanes_;
+    writer_.repeat(begin_, rest, lanes_,
+                   [&](Value position) { take(position, builder_.boolean(true)); });
+    if (lanes_ > 1)
+      builder_.branch(rest < end_, [&] { take(rest, writer_.lanes_from(rest, lanes_) < end_); });
     if (!pass_.gives_totals) return;
     const State total = each(lanes_stay_apart ? scan_lanes(get_carry()) : get_carry(),
                              [&](Value part) { return builder_.extract(part, lanes_ - 1); });

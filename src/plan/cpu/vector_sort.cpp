@@ -2,8 +2,8 @@
 // into scratch memory, sorts each leaf, and merges ever longer runs of them, a leaf at a time.
 //
 // Where a run keeps only k of many, the scratch holds 2k. Each time that it fills, it is sorted and
-// cut back to k, and from then on only keys below the kth get in. A long run first fills it with the
-// least keys of 2k groups, whose kth is a limit that few others will reach.
+// cut back to k, and from then on only keys below the kth get in. A long run first fills it with
+// the least keys of 2k groups, whose kth is a limit that few others will reach.
 #include <algorithm>
 #include <bit>
 #include <limits>
