@@ -105,10 +105,13 @@ test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
 	RICCI_TEST_CASES=$(MANY_CASES) $(PYTEST) python/tests
 
+# PoCL and the mocks map a library for each kernel. Together they would near Linux's limit of maps.
 test-devices: export RICCI_MOCK_SYNTAX_EVERY = 1
 test-devices: test-build ## The whole suite on OpenCL and on the CUDA and Metal mocks
 	$(CTEST) $(BUILD) -C devices -L devices
-	RICCI_TEST_DEVICES=opencl,cuda,metal $(PYTEST) python/tests -k 'opencl or cuda or metal'
+	for each in opencl cuda metal; do \
+	  RICCI_TEST_DEVICES=$$each $(PYTEST) python/tests -k $$each || exit 1; \
+	done
 	$(PYTEST) tests -m devices
 
 test-isa: test-build needs-isa ## Formulas as AVX-512 and Arm processors compute them, by emulation

@@ -23,7 +23,8 @@ def test_nearest_neighbours(device, rng):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i4", "u1"])
 @pytest.mark.parametrize("count", [1, 10, 21])
-def test_long_rows_of_any_order(dtype, count, device, rng):
+def test_long_rows_of_any_order(dtype, count, device, real, rng):
+    dtype = real if dtype == "f8" else dtype
     length = 3001
     noise = rng.integers(200, size=(3, length))
     rising = np.arange(length) // 16
