@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <csignal>
+#include <cstdlib>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -74,6 +75,10 @@ Hardware describe(cl_platform_id platform, cl_device_id device) {
       .largest_buffer =
           static_cast<std::int64_t>(info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .divides_exactly = (singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
+  // Its vectoriser crashes or hangs on some valid kernels that load vectors between barriers in a
+  // loop, and no option of a single program turns it off.
+  if (hardware.compiler.find(" PoCL 3.") != std::string::npos)
+    setenv("POCL_WORK_GROUP_METHOD", "loops", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
 
   gpu::Properties& properties = hardware.properties;
   properties.memory_bytes =
