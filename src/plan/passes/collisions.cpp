@@ -100,38 +100,67 @@ void Collisions::add_cells(const Statement& scatter) {
   append(program_, std::move(cells), target_);
 }
 
+Statement Collisions::add_vector(const char* role, std::int64_t length) {
+  return over_whole(program_.tensors,
+                    add_tensor(program_.tensors, name_ + role, DType::I64, {length}));
+}
+
 void Collisions::sort() {
-  if (sorted_ >= 0) return;
-  ir::exact_multiply(cells_ + 2, std::int64_t{1} << point_bits_);
-  const auto add_vector = [&](const char* role) {
-    return over_whole(program_.tensors,
-                      add_tensor(program_.tensors, name_ + role, DType::I64, {points_}));
-  };
-  Statement order = add_vector(".order");
+  Statement order = add_vector(".order", points_);
   order.body = element_at(program_.tensors, {cell_of_, order.target.subscripts});
   order.kind = ir::Sort{};
-  program_.statements.push_back(order);
+  order_ = order.target.tensor;
+  program_.statements.push_back(std::move(order));
+}
 
-  Statement keys = add_vector(".key");
-  const ExprPtr point = element_at(program_.tensors, order.target);
+void Collisions::add_keys() {
+  ir::exact_multiply(cells_ + 2, std::int64_t{1} << point_bits_);
+  Statement keys = add_vector(".key", points_);
+  const ExprPtr point = element_at(program_.tensors, {order_, keys.target.subscripts});
   const ExprPtr cell = element_at(program_.tensors, {cell_of_, {{{}, point}}});
   keys.body = op(Op::BitOr, op(Op::Shl, cell, literal(point_bits_)), point);
-  append(program_, keys, target_);
-  sorted_ = keys.target.tensor;
+  keys_ = keys.target.tensor;
+  append(program_, std::move(keys), target_);
+}
+
+/// A GPU finds each start by bisection. The CPU counts the points of each cell and adds the counts
+/// up, which is quicker both to run and to compile.
+void Collisions::add_starts() {
+  Statement starts = add_vector(".start", cells_ + 1);
+  starts_ = starts.target.tensor;
+  if (target_.is_gpu()) {
+    add_keys();
+    starts.body = first_of(ir::index(0));
+    return append(program_, std::move(starts), target_);
+  }
+  Statement counts = over_whole(program_.tensors, cell_of_);
+  const ExprPtr cell = ir::cast(element_at(program_.tensors, counts.target), DType::I64);
+  counts.target = {add_vector(".count", cells_ + 2).target.tensor, {{{{}, 1}, cell}}};
+  counts.body = literal(1);
+  counts.kind = ir::Scatter{};
+  counts.write = ir::Write::Define;
+  lower_write(program_, counts, target_);
+
+  const ir::Subscript before = {{{{0, 1}}, -1}, nullptr, Edge::Pad};
+  starts.body = op(Op::Add, ir::read({starts_, {before}}, DType::I64, literal(0)),
+                   element_at(program_.tensors, {counts.target.tensor, starts.target.subscripts}));
+  starts.kind = ir::Recurrence{};
+  starts.write = ir::Write::Define;
+  program_.statements.push_back(std::move(starts));
 }
 
 ExprPtr Collisions::key_at(const ExprPtr& rank) const {
-  return ir::read({sorted_, {{{}, rank}}}, DType::I64);
+  return ir::read({keys_, {{{}, rank}}}, DType::I64);
 }
 
 /// The rank of the first point whose cell is not below this one.
 ExprPtr Collisions::first_of(const ExprPtr& cell) const {
-  return count_below(program_.tensors, {sorted_, {{}}}, op(Op::Shl, cell, literal(point_bits_)));
+  return count_below(program_.tensors, {keys_, {{}}}, op(Op::Shl, cell, literal(point_bits_)));
 }
 
 /// What the point of this rank adds.
 ExprPtr Collisions::term_at(const Statement& scatter, const ExprPtr& rank) const {
-  const ExprPtr point = op(Op::BitAnd, key_at(rank), literal((std::int64_t{1} << point_bits_) - 1));
+  const ExprPtr point = ir::read({order_, {{{}, rank}}}, DType::I64);
   std::vector<ExprPtr> values(scatter.indices.size());
   for (const auto& [index, stride] : point_.terms) {
     values[index] = digit(point, stride, scatter.indices[index].extent, points_);
@@ -237,12 +266,9 @@ void Collisions::gather(const Statement& scatter) {
     total.filter = both(op(Op::Equal, own, value_of(cell)), scatter.filter);
     return append(program_, std::move(total), target_);
   }
-  sort();
   if (starts_ < 0) {
-    starts_ = add_tensor(program_.tensors, name_ + ".start", DType::I64, {cells_ + 1});
-    Statement starts = over_whole(program_.tensors, starts_);
-    starts.body = first_of(ir::index(0));
-    append(program_, std::move(starts), target_);
+    sort();
+    add_starts();
   }
   const auto start = [&](std::int64_t later) {
     return ir::read({starts_, {{cell + ir::Affine{{}, later}}}}, DType::I64);
@@ -252,12 +278,12 @@ void Collisions::gather(const Statement& scatter) {
 
 void Collisions::update(const Statement& scatter) {
   sort();
+  add_keys();
   // The first point of each cell stands for it. The others have an empty stretch.
   const auto cell_at = [&](const ExprPtr& rank) {
     return op(Op::Shr, key_at(rank), literal(point_bits_));
   };
-  Statement ends = over_whole(program_.tensors,
-                              add_tensor(program_.tensors, name_ + ".end", DType::I64, {points_}));
+  Statement ends = add_vector(".end", points_);
   const ExprPtr cell = cell_at(ir::index(0));
   const ExprPtr leads =
       both(op(Op::Equal, first_of(cell), ir::index(0)), op(Op::Less, cell, size(cells_)));

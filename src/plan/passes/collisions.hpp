@@ -34,7 +34,10 @@ class Collisions {
 
   void add_cells(const ir::Statement& scatter);
   bool are_cells_few(double carried) const;
+  ir::Statement add_vector(const char* role, std::int64_t length);
   void sort();
+  void add_keys();
+  void add_starts();
   ir::Statement over_carried(const ir::Statement& scatter, const char* role, ir::Index slots);
   ir::ExprPtr key_at(const ir::ExprPtr& rank) const;
   ir::ExprPtr first_of(const ir::ExprPtr& cell) const;
@@ -51,10 +54,12 @@ class Collisions {
   Dims cell_strides_;
   std::int64_t points_ = 1;
   std::int64_t cells_ = 1;
-  /// Tensors: the cell of each point, or `cells_` if it has none; the sorted keys, which have a
-  /// cell above the `point_bits_` of a point; and where each cell's keys start.
+  /// Tensors: the cell of each point, or `cells_` if it has none; the points in order of their
+  /// cells; their keys, which have a cell above the `point_bits_` of a point; and where each cell's
+  /// points start.
   int cell_of_ = -1;
-  int sorted_ = -1;
+  int order_ = -1;
+  int keys_ = -1;
   int starts_ = -1;
   int point_bits_ = 0;
 };
