@@ -64,8 +64,9 @@ class Shares {
     return at_element(tensor);
   }
 
+  /// In integers, since a mask can be taken from one as it is.
   ExprPtr count(const char* role, const ExprPtr& condition) {
-    return reduce(role, Reducer::Sum, like(body_, 1), condition);
+    return reduce(role, Reducer::Sum, ir::constant(true, DType::I64), condition);
   }
 
   /// A value that holds the body many times would otherwise be repeated for each of its reads.

@@ -56,7 +56,9 @@ Tensor softplus(const Tensor& input, double beta, double threshold) {
 }
 
 Tensor relu6(const Tensor& input, bool inplace) {
-  return apply("relu6", "where({x} >= 6, 6, relu({x}))", input, inplace, {}, Result::SameType);
+  // A choice between the two sides of a comparison is one instruction.
+  return apply("relu6", "where(relu({x}) >= 6, 6, relu({x}))", input, inplace, {},
+               Result::SameType);
 }
 
 Tensor leaky_relu(const Tensor& input, double negative_slope, bool inplace) {
