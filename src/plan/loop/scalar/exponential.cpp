@@ -5,6 +5,7 @@
 
 #include "plan/loop/scalar/coefficients.hpp"
 #include "plan/loop/scalar/functions.hpp"
+#include "plan/loop/scalar/signs.hpp"
 
 namespace ricci::plan::scalar {
 namespace {
@@ -77,8 +78,12 @@ Value exp_of_minus_size(Value x) {
 }
 
 Value exp(Value x) {
-  const auto [n, rest] = reduce_exponent(clamp(x, -exponent_limit(x), exponent_limit(x)));
-  return scale(mul_add(evaluate(kExp, rest), rest, 1), n);
+  const double limit = exponent_limit(x);
+  const bool decays = is_never_positive(x);
+  // Where `x` is a negation, that then moves into the multiply-adds.
+  const auto [n, rest] = reduce_exponent(decays ? -at_most(-x, limit) : clamp(x, -limit, limit));
+  const Value unscaled = mul_add(evaluate(kExp, rest), rest, 1);
+  return decays ? scale_down(unscaled, n) : scale(unscaled, n);
 }
 
 Value exp2(Value x) {
