@@ -103,9 +103,11 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
   if (statement.scatters() || goes_in_order(statement) || finds_position(statement.reducer))
     return statement;
   const double points = count_points(statement, all_indices(statement));
-  for (std::size_t n = 0; n < reads_of(statement).size(); ++n) {
+  std::vector<ExprPtr> reads = reads_of(statement);
+  for (std::size_t n = 0; n < reads.size(); ++n) {
+    std::vector<ExprPtr> cut_reads = reads;
     for (std::optional<Statement> cut = statement; cut;) {
-      const Access access = reads_of(*cut)[n]->access;
+      const Access access = cut_reads[n]->access;
       const auto& [memory, layout, is_retyped] = views[access.tensor];
       const TensorInfo& base = program_.tensors[memory];
       if (is_retyped || base.argument >= 0 || static_cast<double>(layout.size()) < points ||
@@ -113,9 +115,11 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
         break;
       if (through_view(*cut, access.subscripts, layout, base.layout)) {
         statement = *std::move(cut);
+        reads = std::move(cut_reads);
         break;
       }
       cut = cut_at_axes(*cut, access.subscripts, layout, base.layout);
+      if (cut) cut_reads = reads_of(*cut);
     }
   }
   return statement;
