@@ -73,16 +73,19 @@ RICCI_UNARY_FUNCTIONS(RICCI_DEFINE)
 RICCI_BINARY_FUNCTIONS(RICCI_DEFINE)
 #undef RICCI_DEFINE
 
-/// These exponents, as literals, compile to products, a quotient or a square root.
-struct FixedPower {
-  double exponent;
-  Function function;
-};
-constinit const std::array<FixedPower, 5> fixed_powers = {{{2, {"pow", "a ^ 2"}},
-                                                           {3, {"pow", "a ^ 3"}},
-                                                           {4, {"pow", "a ^ 4"}},
-                                                           {-1, {"pow", "a ^ -1"}},
-                                                           {0.5, {"pow", "a ^ 0.5"}}}};
+/// As a literal, a small exponent that is a whole number of halves compiles to products, a quotient
+/// and a square root.
+constexpr int kMostHalves = 32;
+
+const Function& fixed_power(int halves) {
+  struct Power {
+    explicit Power(double exponent) : definition(fmt::format("a ^ {}", exponent)) {}
+    std::string definition;
+    Function function{"pow", definition};
+  };
+  static constinit const std::array<Lazy<const Power>, 2 * kMostHalves + 1> kPowers = {};
+  return kPowers.at(halves + kMostHalves).get([&] { return halves / 2.0; }).function;
+}
 
 constinit const Function where("where", "where(bool(condition), a, b)");
 constinit const Function clip("clip", "clip(x, low, high)");
@@ -179,11 +182,10 @@ class BinaryCall {
     if (integer != nullptr && *integer < 0) exponent = as_float(exponent);
     const auto* real = std::get_if<double>(&exponent);
     if (real == nullptr || !is_float_tensor(arguments_[0].value)) return;
-    for (const functions::FixedPower& power : functions::fixed_powers) {
-      if (power.exponent != *real) continue;
-      function_ = &power.function;
-      count_ = 1;
-    }
+    const double halves = 2 * *real;
+    if (halves != std::trunc(halves) || std::abs(halves) > functions::kMostHalves) return;
+    function_ = &functions::fixed_power(static_cast<int>(halves));
+    count_ = 1;
   }
 
   const Function* function_;

@@ -74,10 +74,12 @@ Value general_power(Value x, Value y) {
 /// Absent where the exponent has no short way. Each product adds up to 1 ulp to the error.
 Value constant_power(Value x, double y) {
   if (y == 0) return like(x, 1);
-  if (std::abs(y) == 0.5) {
+  if (std::abs(y) < 3 && y - std::floor(y) == 0.5) {
     // Unlike the square root, the power takes -0 as 0 and -inf as inf.
     const Value root = abs(sqrt(select(equal(x, -kInfinity), kInfinity, x)));
-    return y > 0 ? root : 1 / root;
+    Value result = y > 0 ? root : 1 / root;
+    for (int n = 1; n < std::abs(y); ++n) result = y > 0 ? result * abs(x) : result / abs(x);
+    return result;
   }
   if (y != std::floor(y) || std::abs(y) > 1024) return {};
   const auto multiply = [y](Value base) {

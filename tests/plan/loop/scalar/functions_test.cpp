@@ -187,7 +187,8 @@ TEST(BinaryFunction, HypotIsWithin4Ulp) { expect_binary(Op::Hypot, hypotl); }
 TEST(BinaryFunction, AConstantPowerIsWithin4Ulp) {
   for (const DType dtype : {DType::F32, DType::F64}) {
     const Column bases = arguments(dtype);
-    for (const double y : {-7.0, -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 3.0, 4.0, 21.0}) {
+    for (const double y :
+         {-7.0, -2.5, -2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.5, 3.0, 4.0, 21.0}) {
       SCOPED_TRACE(y);
       expect_within_4_ulp(
           Op::Pow, {bases}, [y](double x, double) { return powl(x, y); },
