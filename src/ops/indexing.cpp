@@ -24,10 +24,11 @@ namespace {
 
 constexpr std::string_view kOp = "index";
 
-/// A position that is too far below 0 stays as it is, for the error to show.
+/// A position that is too far below 0 stays as it is, for the error to show. The `min` tells the
+/// planner that the sum fits the position's own type.
 std::string from_front(const std::string& position, std::string_view tensor, int axis) {
-  return fmt::format("({0} < 0 && {0} >= -size({1}, {2}) ? {0} + size({1}, {2}) : {0})", position,
-                     tensor, axis);
+  return fmt::format("({0} < 0 && {0} >= -size({1}, {2}) ? min({0}, 0) + size({1}, {2}) : {0})",
+                     position, tensor, axis);
 }
 
 int axes_taken_by(const Key& key) {

@@ -71,6 +71,8 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
     const bool is_integer = operand->type == DType::I64;
     operands.push_back(is_integer ? convert(value, widths.of_operands(node)) : value);
   }
+  if (node.op == Op::Shr && widths.is_wrapping(node))
+    return arguments.builder().apply(loop::Op::ShrUnsigned, operands[0], operands[1]);
   if (node.op == Op::Dot) {
     loop::Builder& builder = arguments.builder();
     const Value zero = convert(builder.integer(0), widths.of(node));

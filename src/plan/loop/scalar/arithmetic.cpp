@@ -22,24 +22,52 @@ Division round_down(const Division& cut, Value divisor) {
           select(overshot, cut.remainder + divisor, cut.remainder)};
 }
 
-/// Vectors have no integer division, but F64 gives the same quotient for operands of 32 bits.
-Value truncated_quotient(Value a, Value b) {
-  const bool goes_by_floats =
-      a.element() == Element::I32 && std::max(a.lanes(), b.lanes()) > 1 && !b.as_integer();
-  if (!goes_by_floats) return a / b;
-  return convert(convert(a, Element::F64) / convert(b, Element::F64), Element::I32);
-}
-
-Division divide_integers(Value a, Value b) {
-  if (const auto known = b.as_integer(); known > 0 && std::has_single_bit<std::uint64_t>(*known)) {
-    return {a >> std::countr_zero<std::uint64_t>(*known), a & (*known - 1)};
-  }
+Division divide_in_turn(Value a, Value b) {
   // 0 and -1 could trap. For both, the quotient is the product, and nothing remains.
   const Value is_unsafe = less_unsigned(b + 1, 2);
   const Value divisor = select(is_unsafe, 1, b);
-  const Value quotient = truncated_quotient(a, divisor);
+  const Value quotient = a / divisor;
   const Division exact = round_down({quotient, a - quotient * divisor}, divisor);
   return {select(is_unsafe, a * b, exact.quotient), exact.remainder};
+}
+
+/// Floats of this size are one apart, and so have a modest integer in their low bits. That
+/// converts an I64 where no instruction does.
+constexpr double kIntegerShift = 0x1.8p52;
+constexpr std::int64_t kModest = std::int64_t{1} << 49;
+
+Value modest_to_float(Value x) {
+  if (x.element() == Element::I32) return convert(x, Element::F64);
+  return from_bits(x + std::bit_cast<std::int64_t>(kIntegerShift)) - kIntegerShift;
+}
+
+Value modest_to_integer(Value x, Element element) {
+  return convert(to_bits(x + kIntegerShift) - std::bit_cast<std::int64_t>(kIntegerShift), element);
+}
+
+/// Vectors have no integer division, but F64 is exact for modest operands. Half a unit more keeps
+/// the quotient so far from whole numbers that the rounding of a reciprocal does no harm.
+Value divide_by_floats(Value a, Value b, Value Division::* part) {
+  const Value dividend = modest_to_float(a);
+  const Value divisor = modest_to_float(b);
+  const Value is_zero = equal(divisor, 0);
+  const Value inverse = select(is_zero, 0, 1 / divisor);
+  const Value quotient = floor((dividend + copy_sign(like(divisor, 0.5), divisor)) * inverse);
+  if (part == &Division::quotient) return modest_to_integer(quotient, a.element());
+  return modest_to_integer(mul_add(-quotient, divisor, select(is_zero, 0, dividend)), a.element());
+}
+
+Value divide_integers(Value a, Value b, Value Division::* part) {
+  const auto known = b.as_integer();
+  if (known > 0 && std::has_single_bit<std::uint64_t>(*known))
+    return Division{a >> std::countr_zero<std::uint64_t>(*known), a & (*known - 1)}.*part;
+  const auto in_turn = [&] { return divide_in_turn(a, b).*part; };
+  const bool is_narrow = a.element() == Element::I32;
+  // The compiler turns a narrow division by a constant into products.
+  if (std::max(a.lanes(), b.lanes()) == 1 || (known && is_narrow)) return in_turn();
+  const Value quick = divide_by_floats(a, b, part);
+  if (is_narrow) return quick;
+  return patch(quick, ~less_unsigned((a + kModest) | (b + kModest), 2 * kModest), in_turn);
 }
 
 Division divide_by_library(Value a, Value b) {
@@ -72,6 +100,10 @@ bool is_plain_constant(Value x) {
 Value minimum(Value a, Value b) {
   if (is_plain_constant(b)) std::swap(a, b);
   if (!is_float(a.element()) || is_plain_constant(a)) return min(a, b);
+  if (b.lanes() < a.lanes()) std::swap(a, b);
+  // One limit for all lanes needs the OR only if it is a NaN or -0 itself.
+  if (a.lanes() < b.lanes())
+    return from_bits(to_bits(min(a, b)) | select(abs(a) > 0, 0, to_bits(a)));
   return from_bits(to_bits(min(a, b)) | to_bits(min(b, a)));
 }
 
@@ -79,6 +111,9 @@ Value maximum(Value a, Value b) {
   if (b.as_real()) std::swap(a, b);
   if (!is_float(a.element()) || is_plain_constant(a)) return max(a, b);
   if (a.as_real() == 0 && !std::signbit(*a.as_real())) return select(b <= a, a, b);
+  if (b.lanes() < a.lanes()) std::swap(a, b);
+  // Adding -0 changes nothing.
+  if (a.lanes() < b.lanes()) return max(a, b) + select(abs(a) > 0, -0.0, a);
   const Value first = to_bits(max(a, b));
   const Value second = to_bits(max(b, a));
   return from_bits((first | second) ^ sign_bit(from_bits(first ^ second)));
@@ -93,13 +128,13 @@ Value sign(Value x) {
 }
 
 Value floor_divide(Value a, Value b) {
-  if (!is_float(a.element())) return divide_integers(a, b).quotient;
+  if (!is_float(a.element())) return divide_integers(a, b, &Division::quotient);
   const Value quotient = divide_floats(a, b, &Division::quotient);
   return select(equal(quotient, 0), copy_sign(quotient, a / b), quotient);
 }
 
 Value floor_modulo(Value a, Value b) {
-  if (!is_float(a.element())) return divide_integers(a, b).remainder;
+  if (!is_float(a.element())) return divide_integers(a, b, &Division::remainder);
   return copy_sign(divide_floats(a, b, &Division::remainder), b);
 }
 

@@ -22,6 +22,12 @@ Value truncate_and_saturate(Value x, DType dtype) {
     const Value rest = truncate_and_saturate(select(is_high, x - 0x1p63, max(x, 0)), DType::I64);
     return select(is_high, rest ^ std::numeric_limits<std::int64_t>::min(), rest);
   }
+  if (dtype == DType::U32 && x.lanes() > 1) {
+    // Few processors convert a vector to anything wider than I32.
+    const Value is_high = x >= 0x1p31;
+    const Value rest = truncate_and_saturate(select(is_high, x - 0x1p31, max(x, 0)), DType::I32);
+    return decode(select(is_high, rest ^ std::numeric_limits<std::int32_t>::min(), rest), dtype);
+  }
   const int bits = 8 * size_of(dtype) - (is_unsigned(dtype) ? 0 : 1);
   const auto greatest = static_cast<std::int64_t>((std::uint64_t{1} << bits) - 1);
   const double limit = std::ldexp(1.0, bits);
