@@ -32,6 +32,10 @@ class Fold {
   }
 
   void repeat(bool mirrors) {
+    if (!mirrors && reach_.high - reach_.low + 1 == size_) {
+      map_.body = wide_at(ir::Affine::of(axis_), Edge::Mod);
+      return program_.statements.push_back(std::move(map_));
+    }
     const std::int64_t before = std::max<std::int64_t>(-reach_.low, 0);
     const std::int64_t after = std::max<std::int64_t>(reach_.high - (size_ - 1), 0);
     // Short margins, as a stencil has, need not cost a term at every element.

@@ -144,14 +144,33 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
   const std::vector<int>& listed = *axes.listed();
   if (shifts.size() != 1 && shifts.size() != listed.size())
     fail("roll: there are {} shifts for {} axes", shifts.size(), listed.size());
-  Tensor y = x;
+  Shape moves(x.ndim());
   for (std::size_t n = 0; n < listed.size(); ++n) {
     const int axis = resolve_axis("roll", listed[n], x.shape());
-    const std::int64_t cut =
-        -(shifts[shifts.size() > 1 ? n : 0] % std::max<std::int64_t>(x.size(axis), 1));
-    y = concatenate({y.slice(axis, {.start = cut}), y.slice(axis, {.stop = cut})}, axis);
+    const std::int64_t size = std::max<std::int64_t>(x.size(axis), 1);
+    const std::int64_t move =
+        (moves[axis] + shifts[shifts.size() > 1 ? n : 0] % size + 2 * size) % size;
+    // The shorter way round leaves more elements that do not wrap.
+    moves[axis] = 2 * move > size ? move - size : move;
   }
-  return listed.empty() ? x.copy() : y;
+  if (x.size() == 0) return x.copy();
+  const Subscripts positions = indices_for(x.ndim());
+  Subscripts sources = positions;
+  std::vector<std::string> names(x.ndim());
+  std::vector<Argument> arguments = {{"x", x}};
+  std::string ranges;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (moves[axis] == 0) continue;
+    names[axis] = fmt::format("move{}", axis);
+    arguments.push_back({names[axis], moves[axis]});
+    sources[axis] = fmt::format("mod({} - {})", positions[axis], names[axis]);
+    ranges +=
+        fmt::format("{}{} in 0:size(x, {})", ranges.empty() ? "" : ", ", positions[axis], axis);
+  }
+  if (ranges.empty()) return x.copy();
+  const std::string text =
+      fmt::format("{} := {} ({})", access("y", positions), access("x", sources), ranges);
+  return BuiltFormula("roll", text).run(arguments).front();
 }
 
 Tensor tile(const Tensor& x, const Shape& counts) {

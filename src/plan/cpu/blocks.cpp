@@ -89,9 +89,9 @@ class Descent {
     // Tasks that shared the rows of an update would fight over their lines.
     if (const ir::IndexSet parts = partitioning_indices(stage_.statement)) uncut |= ~parts;
     for (int index = 0; index < count(); ++index) {
-      if (ir::contains(uncut | stage_.sparse, index)) continue;
+      if (ir::contains((uncut | stage_.sparse) & ~stage_.in_turn, index)) continue;
       const bool stays_whole = stage_.statement.scatters() || stage_.statement.has_fixed_order;
-      if (stays_whole && !ir::contains(parallel, index)) continue;
+      if (stays_whole && !ir::contains(parallel | stage_.in_turn, index)) continue;
       most_[index] = std::max<std::int64_t>(stage_.extents[index] / stage_.cuts[index].unit, 1);
     }
     if (split_ >= 0) most_.back() = std::min(most_[split_], most_parts(target));
@@ -142,7 +142,9 @@ class Descent {
   /// Into how many pieces the tasks cut the outer index.
   std::int64_t outer_pieces(const Dims& chosen) const {
     if (outer_ == split_ && split_ >= 0) return chosen.back();
-    return std::ranges::count(stage_.kept, outer_) > 0 ? chosen[outer_] : 1;
+    const bool is_shared =
+        std::ranges::count(stage_.kept, outer_) > 0 && !ir::contains(stage_.in_turn, outer_);
+    return is_shared ? chosen[outer_] : 1;
   }
 
   template <typename Consider>
@@ -174,7 +176,9 @@ class Descent {
   /// The inner loops stay whole for as long as the slice has room for them.
   void limit_slices() {
     double room = stage_.slice_terms;
-    for (auto index = stage_.reduced.rbegin(); index != stage_.reduced.rend(); ++index) {
+    const std::vector<int>& loops = stage_.in_turn != 0 ? stage_.kept : stage_.reduced;
+    for (auto index = loops.rbegin(); index != loops.rend(); ++index) {
+      if (stage_.in_turn != 0 && !ir::contains(stage_.in_turn, *index)) continue;
       const auto extent = static_cast<double>(stage_.extents[*index]);
       // A little too much is better than a second slice.
       if (extent > 1.25 * room) {
@@ -213,7 +217,8 @@ class Descent {
       lengths_[index] =
           static_cast<double>(extent > unit ? round_up(extent, unit) : extent) / pieces_[index];
     }
-    for (const int index : stage_.kept) tasks *= pieces_[index];
+    for (const int index : stage_.kept)
+      tasks *= ir::contains(stage_.in_turn, index) ? 1 : pieces_[index];
     const double work = cost_.cycles(pieces_, lengths_, parts);
     if (!is_root_) return work;
     if (tasks == 1) return costs_.launch + work;

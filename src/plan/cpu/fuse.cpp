@@ -168,8 +168,13 @@ class Fusion {
       stored += groups_[home].nest.cycles;
       held += grown.back().nest.cycles;
     }
-    if (std::isinf(held) || held > rules_.allowance(position, target_.l2_bytes) * stored)
-      return false;
+    const int tensor = program_.statements[position].target.tensor;
+    const auto needs_all = [&](const Group& group) {
+      return least_bytes_needed(group.nest, tensor) >= bytes_of(program_.tensors[tensor]);
+    };
+    if (std::isinf(held)) return false;
+    const bool saves_memory = std::ranges::none_of(grown, needs_all);
+    if (held > rules_.allowance(position, target_.l2_bytes, saves_memory) * stored) return false;
     auto next = grown.begin();
     for (const int home : homes) groups_[home] = std::move(*next++);
     return true;

@@ -44,6 +44,20 @@ bool is_far_away(const Use& use, int index, const Target& target) {
          2 * use.tensor_bytes > static_cast<double>(target.l2_bytes);
 }
 
+bool reads(const Stage& stage, int tensor) {
+  return std::ranges::any_of(reads_of(stage.statement), [&](const ir::ExprPtr& read) {
+    return read->access.tensor == tensor;
+  });
+}
+
+/// Whether an earlier stage has just brought its part of the tensor into the cache.
+bool is_fetched(const Nest& nest, int number, int tensor) {
+  const Stage& stage = nest.stages[number];
+  return std::any_of(nest.stages.begin(), nest.stages.begin() + number, [&](const Stage& earlier) {
+    return earlier.parent == stage.parent && earlier.level == stage.level && reads(earlier, tensor);
+  });
+}
+
 /// Where rows are reduced and then mapped, the reduction alone would wait for memory. So the map
 /// asks for the rows of the next block.
 Lookahead for_next_block(const Nest& nest, const Workload& work, const Target& target) {
@@ -55,10 +69,7 @@ Lookahead for_next_block(const Nest& nest, const Workload& work, const Target& t
   }
   for (const Use& use : work.reads) {
     const auto reduces_it = [&](const Stage& other) {
-      return other.tile.lanes_reduce &&
-             std::ranges::any_of(reads_of(other.statement), [&](const ir::ExprPtr& read) {
-               return read->access.tensor == use.access.tensor;
-             });
+      return other.tile.lanes_reduce && reads(other, use.access.tensor);
     };
     if (lookahead.index >= 0 && is_far_away(use, lookahead.index, target) &&
         std::ranges::any_of(nest.stages, reduces_it)) {
@@ -102,7 +113,13 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   const Stage& stage = work.stage;
   const std::vector<int> loops = running_loops(stage);
   if (Lookahead next = for_next_block(nest, work, target); !next.reads.empty()) return next;
-  if (stage.tile.lanes_reduce) return for_later_rows(work, target);
+  if (stage.tile.lanes_reduce) {
+    Lookahead later = for_later_rows(work, target);
+    std::erase_if(later.reads, [&](const ir::Access& access) {
+      return is_fetched(nest, number, access.tensor);
+    });
+    return later;
+  }
   // A reduction that reads each element many times has no time to lose to a miss.
   if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
 

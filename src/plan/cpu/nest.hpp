@@ -136,11 +136,17 @@ struct Stage {
   std::vector<int> kept = {};
   std::vector<int> reduced = {};
   ir::IndexSet panel = 0;
-  /// The most terms in a slice.
+  /// Of an update that has packs: the kept indices whose blocks one task takes in turn.
+  ir::IndexSet in_turn = 0;
+  /// The most terms in a slice, or points in such a block.
   double slice_terms = 1;
   std::vector<Cut> cuts = {};
   Lookahead lookahead = {};
 
+  /// Into how many pieces the tasks cut a kept index of the root.
+  std::int64_t shares(int index) const {
+    return ir::contains(in_turn, index) ? 1 : cuts[index].pieces;
+  }
   /// Whether it is a sum of which each task stores a part.
   bool rides() const { return !partners.empty() && !is_stored; }
 };

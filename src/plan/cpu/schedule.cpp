@@ -11,8 +11,10 @@
 #include "plan/cpu/link_stages.hpp"
 #include "plan/cpu/lookahead.hpp"
 #include "plan/cpu/packs.hpp"
+#include "plan/cpu/reverse_indices.hpp"
 #include "plan/cpu/riders.hpp"
 #include "plan/cpu/skipping.hpp"
+#include "plan/cpu/stage_updates.hpp"
 #include "plan/cpu/tile_search.hpp"
 #include "plan/fusion/merge_indices.hpp"
 #include "plan/passes/constraints.hpp"
@@ -122,6 +124,7 @@ std::vector<Stage> set_tile(Nest& nest, int number, const Target& target) {
   std::ranges::stable_partition(
       stage.kept, [&](int index) { return stage.statement.indices[index].partitions; });
   std::vector<Stage> packs = make_packs(nest.tensors, stage, work, choice.cost.packing, target);
+  if (packs.empty() && !nest.sweep) packs = stage_update(nest.tensors, stage, target);
   std::ranges::stable_partition(stage.kept,
                                 [&](int index) { return ir::contains(stage.panel, index); });
   return packs;
@@ -207,6 +210,8 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
     const auto is_held = [&](int tensor) { return nest.maker_of(tensor) >= 0; };
     if (!is_paired) merge_indices(nest.tensors, is_held, stage.statement);
   }
+  if (roles.stored.empty() && roles.riders.empty())
+    reverse_indices(nest.tensors, nest.stages.back().statement);
   return schedule(std::move(nest), target);
 }
 

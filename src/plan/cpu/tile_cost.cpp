@@ -352,11 +352,16 @@ class Estimate {
   bool gathers_edges(const Use& use) const {
     const bool has_gaps =
         vector_ >= 0 && is_shuffled(use.strides[vector_]) && std::abs(use.strides[vector_]) > 1;
-    return std::ranges::any_of(use.access.subscripts, [&](const auto& subscript) {
-      return subscript.edge == ir::Edge::Pad
-                 ? has_gaps
-                 : subscript.edge != ir::Edge::None && subscript.affine.coefficient(vector_) != 0;
-    });
+    for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
+      const ir::Subscript& subscript = use.access.subscripts[axis];
+      const bool is_run =
+          subscript.edge == ir::Edge::Pad || goes_round(subscript, use.sizes[axis], tile_);
+      if (is_run ? has_gaps
+                 : subscript.edge != ir::Edge::None && subscript.affine.coefficient(vector_) != 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// Whether the tile's rows and terms read from more places than the prefetcher follows.
@@ -503,6 +508,11 @@ bool can_transpose(const Tile& tile) {
   const auto rows = static_cast<unsigned>(tile.row.copies);
   return !tile.lanes_reduce && rows > 1 && std::has_single_bit(rows) &&
          tile.row.copies <= tile.lanes;
+}
+
+bool goes_round(const ir::Subscript& subscript, std::int64_t size, const Tile& tile) {
+  return subscript.edge == ir::Edge::Mod && !subscript.general && tile.lanes > 1 &&
+         size >= tile.lanes && subscript.affine.coefficient(tile.vector_index()) == 1;
 }
 
 bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis) {

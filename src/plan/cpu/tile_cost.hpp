@@ -60,4 +60,7 @@ constexpr bool is_shuffled(double stride) {
 /// skip their padding, but a block then holds a small piece of each, and much of that is halo.
 int index_across_images(const Workload& work, const Tile& tile, const Target& target);
 
+/// Whether the lanes of a `mod` take neighbouring positions, but for one jump back at most.
+bool goes_round(const ir::Subscript& subscript, std::int64_t size, const Tile& tile);
+
 }  // namespace ricci::plan

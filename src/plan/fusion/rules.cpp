@@ -55,10 +55,10 @@ bool FusionRules::can_fix_order(int position) const {
   return count_points(statement, reduced_indices(statement)) <= kMostTermsInTurn;
 }
 
-double FusionRules::allowance(int position, std::int64_t cache_bytes) const {
+double FusionRules::allowance(int position, std::int64_t cache_bytes, bool saves_memory) const {
   if (is_vast(position)) return std::numeric_limits<double>::infinity();
   const double bytes = bytes_made(position);
-  if (4 * bytes <= static_cast<double>(cache_bytes)) return 1.05;
+  if (!saves_memory || 4 * bytes <= static_cast<double>(cache_bytes)) return 1.05;
   if (bytes > visible_bytes_) return 4;
   // Such as the exponentials of a softmax, which would add half to the memory of the call.
   return !reduces(program_.statements[position]) && 2.5 * bytes > visible_bytes_ ? 2 : 1.25;

@@ -26,8 +26,9 @@ class FusionRules {
   /// Whether it is short enough to take one term after another.
   bool can_fix_order(int position) const;
 
-  /// How much slower holding its target may seem and still be chosen.
-  double allowance(int position, std::int64_t cache_bytes) const;
+  /// How much slower holding its target may seem and still be chosen. It saves no memory where
+  /// every block needs all of it.
+  double allowance(int position, std::int64_t cache_bytes, bool saves_memory = true) const;
 
  private:
   double bytes_made(int position) const;

@@ -34,6 +34,7 @@ class StageWriter {
     box_ = root_box();
     Value task = in_groups(builder_.task());
     for (auto index = stage_.kept.rbegin(); index != stage_.kept.rend(); ++index) {
+      if (ir::contains(stage_.in_turn, *index)) continue;
       const Cut& cut = stage_.cuts[*index];
       const bool is_fixed = cut.pieces == 1 && box_[*index].end.as_integer();
       const Value count = is_fixed ? builder_.integer(1) : builder_.parameter(cut.pieces);
@@ -50,7 +51,8 @@ class StageWriter {
           piece_of(box_[split.reduced], frame_.number(stage_.cuts[split.reduced].unit),
                    frame_.argument(&split.parts, split.parts), box_[split.kept].begin);
     }
-    write_block();
+    const Value yes = builder_.boolean(true);
+    for_each_piece(ir::members(stage_.in_turn), yes, yes, [&](Value, Value) { write_block(); });
   }
 
   void write_box(Box box, const Turn& turn) {
@@ -72,7 +74,7 @@ class StageWriter {
     bool is_inner = false;
     for (const int kept : stage_.kept) {
       is_inner = is_inner || kept == index;
-      (is_inner ? inner : outer) *= stage_.cuts[kept].pieces;
+      (is_inner ? inner : outer) *= stage_.shares(kept);
     }
     if (groups == 1 || outer == 1) return task;
     const Value run = builder_.parameter(inner / groups);
@@ -305,7 +307,7 @@ Step emit(const Nest& nest, const Target& target) {
     for (const SharedIndex& shared : nest.sweep->tasks) step.tasks *= shared.pieces;
     step.needs_its_sizes = true;
   } else {
-    for (const int index : root.kept) step.tasks *= root.cuts[index].pieces;
+    for (const int index : root.kept) step.tasks *= root.shares(index);
   }
   return step;
 }

@@ -211,6 +211,19 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
         is_short(subscript, facts_.stage.statement, size) ? Element::I32 : Element::I64;
     const Value limit = convert(frame.number(size), type);
     Value position = convert(start + shift, type);
+    const auto bounded = [&] {
+      return turns_once(subscript, facts_.stage.statement, size)
+                 ? inside_axis(after_one_turn(position, limit, edge), limit, Edge::None)
+                 : inside_axis(position, limit, edge);
+    };
+    if (goes_round(subscript, size, tile_) && !address.lap) {
+      const Value first = convert(bounded(), Element::I64);
+      address.offset = address.offset + first * stride;
+      address.stride = address.stride + stride;
+      address.lap_lane = frame.number(size) - first;
+      address.lap = frame.number(size) * stride;
+      return;
+    }
     if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
     if (general) position = position + convert(at(general, point), type);
     if (edge == Edge::Pad) {
@@ -222,9 +235,7 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
     }
     if (edge != Edge::Pad || general) {
       // A checked subscript is bounded too: its data may have changed since, or be another lane's.
-      position = turns_once(subscript, facts_.stage.statement, size)
-                     ? inside_axis(after_one_turn(position, limit, edge), limit, Edge::None)
-                     : inside_axis(position, limit, edge);
+      position = bounded();
       if (position.lanes() == 1) {
         address.offset = address.offset + convert(position, Element::I64) * stride;
         return;

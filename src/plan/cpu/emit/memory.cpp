@@ -33,10 +33,40 @@ Value near_tensor(const Address& address, Value offset) {
   return select(mask.lanes() > 1 ? mask.builder->apply(loop::Op::Any, mask) : mask, offset, 0);
 }
 
+Value is_before_lap(const Address& address) {
+  const loop::Type type = {loop::Element::I32, address.lanes};
+  return address.lap.builder->iota(type) < convert(min(address.lap_lane, type.lanes), type.element);
+}
+
+/// Few runs go round, and those are two loads under masks.
+Value load_round(const Address& address) {
+  loop::Builder& builder = *address.lap.builder;
+  const int lanes = address.lanes;
+  const Value first = address.first();
+  const loop::Type type = {address.place->element, lanes};
+  const Value result =
+      builder.variable(is_float(type.element) ? builder.real(0, type) : builder.integer(0, type));
+  builder.branch(
+      address.lap_lane >= lanes,
+      [&] {
+        builder.set(result, load_run(address, near_tensor(address, first), lanes, address.mask));
+      },
+      [&] {
+        const Value is_before = is_before_lap(address);
+        const Value before = load_run(address, first, lanes, both(address.mask, is_before));
+        const Value after =
+            load_run(address, first - address.lap, lanes, both(address.mask, ~is_before));
+        builder.set(result, select(is_before, before, after));
+      });
+  return builder.get(result);
+}
+
 Value lane_offsets(const Address& address) {
   const loop::Element type = address.place->offset_type;
   const Value lanes = address.stride.builder->iota({type, address.lanes});
-  const Value offsets = convert(address.first(), type) + lanes * convert(address.stride, type);
+  Value offsets = convert(address.first(), type) + lanes * convert(address.stride, type);
+  if (address.lap)
+    offsets = select(is_before_lap(address), offsets, offsets - convert(address.lap, type));
   return address.scattered ? offsets + convert(address.scattered, type) : offsets;
 }
 
@@ -121,6 +151,7 @@ bool Address::needs_gather() const {
   if (lanes == 1) return false;
   const auto step = stride.as_integer();
   if (scattered || !step) return true;
+  if (lap) return *step != 1;
   if (*step == 0) return mask && mask.lanes() > 1;
   return mask ? *step != 1 && *step != -1
               : *step < -kLargestShuffledStride || *step > kLargestShuffledStride;
@@ -129,6 +160,7 @@ bool Address::needs_gather() const {
 Value load(const Address& address) {
   const int lanes = address.lanes;
   if (address.needs_gather()) return load_run(address, lane_offsets(address), lanes, address.mask);
+  if (address.lap) return load_round(address);
   const int stride = lanes == 1 ? 0 : static_cast<int>(*address.stride.as_integer());
   if (stride == 0) return load_run(address, address.first(), 1, address.mask);
   if (stride == 1)
@@ -159,7 +191,8 @@ void store(const Address& address, Value value, Caching caching) {
   loop::Builder& builder = *value.builder;
   const int buffer = address.place->buffer;
   value = builder.broadcast(value, address.lanes);
-  const std::int64_t stride = address.scattered ? 0 : address.stride.as_integer().value_or(0);
+  const std::int64_t stride =
+      address.scattered || address.lap ? 0 : address.stride.as_integer().value_or(0);
   if (stride == 1 && !address.mask && caching == Caching::Bypass) {
     builder.stream_store(buffer, address.first(), value);
   } else if (stride == 1 || address.lanes == 1) {

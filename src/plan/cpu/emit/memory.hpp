@@ -20,6 +20,11 @@ struct Address {
   /// The lanes that take part; absent for all.
   Value mask = {};
 
+  /// Where a run goes round the end of an axis: the first lane that has, and how far back that
+  /// lies.
+  Value lap_lane = {};
+  Value lap = {};
+
   /// Whether, with every lane off, it may lie far outside the tensor.
   bool may_stray = false;
 
