@@ -7,6 +7,7 @@
 #include "api/vmap/hidden_axes.hpp"
 #include "core/check.hpp"
 #include "core/pairs.hpp"
+#include "core/views.hpp"
 #include "ricci/arrange.hpp"
 #include "ricci/elementwise.hpp"
 
@@ -28,9 +29,7 @@ std::optional<Layout> complex_layout(const Tensor& pairs) {
       pairs.impl().layout.offset % 2 != 0 || pairs.impl().storage->bytes() % size_of(dtype) != 0) {
     return {};
   }
-  Layout firsts = pairs.impl().layout;
-  for (Dims* dims : {&firsts.shape, &firsts.strides, &firsts.origin}) dims->pop_back();
-  return pairs_around(std::move(firsts));
+  return pairs_around(views::without_axis(pairs.impl().layout, pairs.ndim() - 1));
 }
 
 }  // namespace

@@ -200,6 +200,10 @@ Layout squeeze(const Layout& layout, const Axes& axes) {
   return without_axes(layout, dropped);
 }
 
+Layout without_axis(const Layout& layout, int axis) {
+  return without_axes(layout, AxisSet().set(axis));
+}
+
 Layout unsqueeze(const Layout& layout, int axis) {
   const int place = resolve_new_axis("unsqueeze", axis, layout.shape);
   Layout view = without_axes(layout);

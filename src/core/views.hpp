@@ -19,6 +19,8 @@ Layout transpose(const Layout& layout);
 Layout transpose(const Layout& layout, int first, int second);
 Layout broadcast_to(const Layout& layout, const Dims& shape);
 Layout squeeze(const Layout& layout, const Axes& axes);
+/// The first position of an axis, which may be empty.
+Layout without_axis(const Layout& layout, int axis);
 Layout unsqueeze(const Layout& layout, int axis);
 Layout diagonal(const Layout& layout, std::int64_t offset, int first, int second);
 Layout windows(const Layout& layout, int axis, std::int64_t size, std::int64_t step);

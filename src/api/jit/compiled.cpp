@@ -59,10 +59,10 @@ void advance_addresses(const Stage& stage, std::span<backend::Address> addresses
     addresses[n].byte_offset += stage.arguments[n].advance * (stage.is_reversed ? -1 : 1);
 }
 
-Tensor view_in(const Binding& binding, DType dtype, Value value) {
+Tensor view_in(const Binding& binding, DType dtype, const Value& value) {
   // Real numbers may start in the middle of a pair, wherever they did when they were traced.
   const bool joins_pairs = is_complex(value.dtype) && !is_complex(dtype);
-  Layout layout = joins_pairs ? parts_of_pairs(std::move(value.layout)) : std::move(value.layout);
+  Layout layout = joins_pairs ? parts_of_pairs(value.layout) : value.layout;
   const DType own = joins_pairs ? dtype : value.dtype;
   const std::int64_t start = binding.offset * (size_of(dtype) / size_of(own));
   layout.offset = layout.size() > 0 ? layout.offset + start : 0;
@@ -189,14 +189,19 @@ std::optional<Bindings> Compiled::bind(std::span<const Operand> arguments) const
   return bindings;
 }
 
+const Binding& Compiled::allocated(int number, Bindings& bindings) const {
+  const Slot& slot = recording_.slots[number];
+  Binding& binding = bindings[number];
+  if (!binding.storage)
+    binding = binding_of(empty(slot.layout.shape, slot.dtype, Device(slot.device)));
+  return binding;
+}
+
 Operand Compiled::operand_of(const Value& value, Bindings& bindings) const {
   if (value.slot < 0) return to_operand(value.constant);
   const Slot& slot = recording_.slots[value.slot];
-  Binding& binding = bindings[value.slot];
-  if (slot.is_number) return to_operand(binding.number);
-  if (!binding.storage)
-    binding = binding_of(empty(slot.layout.shape, slot.dtype, Device(slot.device)));
-  Tensor tensor = view_in(binding, slot.dtype, value);
+  if (slot.is_number) return to_operand(bindings[value.slot].number);
+  Tensor tensor = view_in(allocated(value.slot, bindings), slot.dtype, value);
   if (value.is_absent) tape::mark_absent(tensor);
   return tensor;
 }
@@ -217,9 +222,7 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
   const std::int64_t first_round = stage.is_reversed ? stage.rounds - 1 : 0;
   frame.birth = std::numeric_limits<std::int64_t>::max();
   for (const auto [slot, advance] : stage.arguments) {
-    if (!bindings[slot].storage)
-      operand_of({.slot = slot, .dtype = recording_.slots[slot].dtype}, bindings);
-    runtime::Storage& storage = *bindings[slot].storage;
+    runtime::Storage& storage = *allocated(slot, bindings).storage;
     frame.sources.push_back(&storage);
     operands->addresses.push_back(
         {storage.buffer(),

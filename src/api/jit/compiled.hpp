@@ -36,6 +36,7 @@ class Compiled {
   std::vector<Operand> run(Bindings bindings) const;
 
  private:
+  const Binding& allocated(int number, Bindings& bindings) const;
   Operand operand_of(const Value& value, Bindings& bindings) const;
   void find_last_uses();
   void run_action(const Step& step, Bindings& bindings) const;

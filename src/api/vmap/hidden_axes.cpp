@@ -10,6 +10,7 @@
 #include "api/op_formula.hpp"
 #include "api/transfer.hpp"
 #include "core/check.hpp"
+#include "core/views.hpp"
 #include "ir/link/batch.hpp"
 
 namespace ricci::hidden {
@@ -136,10 +137,9 @@ std::optional<Examples> innermost(std::span<const Argument> arguments) {
 
 Tensor hide(const Tensor& tensor, const Examples& examples) {
   axes_of(tensor);
-  Layout layout = tensor.impl().layout;
+  const Layout& layout = tensor.impl().layout;
   const HiddenAxis axis = {examples, layout.strides.front()};
-  for (Dims* dims : {&layout.shape, &layout.strides, &layout.origin}) dims->erase(dims->begin());
-  Tensor one = view_of(tensor, std::move(layout));
+  Tensor one = view_of(tensor, views::without_axis(layout, 0));
   one.impl().hidden.push_back(axis);
   record(tensor, one, [=](const Tensor& g) { return reveal(g, examples); });
   return one;

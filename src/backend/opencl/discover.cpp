@@ -75,10 +75,6 @@ Hardware describe(cl_platform_id platform, cl_device_id device) {
       .largest_buffer =
           static_cast<std::int64_t>(info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .divides_exactly = (singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
-  // Its vectoriser crashes or hangs on some valid kernels that load vectors between barriers in a
-  // loop, and no option of a single program turns it off.
-  if (hardware.compiler.find(" PoCL 3.") != std::string::npos)
-    setenv("POCL_WORK_GROUP_METHOD", "loops", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
 
   gpu::Properties& properties = hardware.properties;
   properties.memory_bytes =
@@ -119,6 +115,14 @@ std::vector<Handle> list(Function* function, const char* call, cl_int nothing, S
   return handles;
 }
 
+/// The vectoriser of PoCL 3 crashes or hangs on some valid kernels that load vectors between
+/// barriers in a loop, and no option of a single program turns it off.
+Hardware with_workarounds(Hardware hardware) {
+  if (hardware.compiler.find(" PoCL 3.") != std::string::npos)
+    setenv("POCL_WORK_GROUP_METHOD", "loops", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
+  return hardware;
+}
+
 void add_devices(cl_platform_id platform, Found& found) {
   for (cl_device_id device :
        list<cl_device_id>(api().clGetDeviceIDs, "clGetDeviceIDs", CL_DEVICE_NOT_FOUND, platform,
@@ -126,7 +130,7 @@ void add_devices(cl_platform_id platform, Found& found) {
     if (const char* lack = obstacle(device)) {
       found.obstacles.push_back(fmt::format("{} {}", text(device, CL_DEVICE_NAME), lack));
     } else {
-      found.devices.push_back(describe(platform, device));
+      found.devices.push_back(with_workarounds(describe(platform, device)));
     }
   }
 }
@@ -156,7 +160,7 @@ class KeptSignalHandlers {
 
 Hardware describe_usable(cl_device_id device) {
   if (const char* lack = obstacle(device)) fail("{} {}", text(device, CL_DEVICE_NAME), lack);
-  return describe(info<cl_platform_id>(device, CL_DEVICE_PLATFORM), device);
+  return with_workarounds(describe(info<cl_platform_id>(device, CL_DEVICE_PLATFORM), device));
 }
 
 Found find_devices() {
