@@ -71,6 +71,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"forward_pieces", for_any_target<forward_pieces>, has_calls},
     {"inline_statements", for_any_target<inline_statements>},
     {"inline_calls", for_any_target<inline_calls>, has_calls},
+    {"join_columns", join_columns},
     {"follow_bands", follow_bands},
     {"split_quotients", for_any_target<split_quotients>},
     {"write_out_groups", write_out_groups},

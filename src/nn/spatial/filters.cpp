@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/check.hpp"
 #include "core/layout.hpp"
@@ -51,12 +52,13 @@ std::string grid_tables(const Tensor& x, int axis, const functional::GridSampleO
                   given, size);
   const std::string at = fmt::format("at{}[n, p]", axis);
   const std::string past = fmt::format("({0} - floor({0}))", at);
+  const DType whole = std::in_range<std::int32_t>(x.size(axis + 2)) ? DType::I32 : DType::I64;
   const auto tables = [&](const std::string& place, const std::string& from,
                           const std::string& weight, int taps) {
     return fmt::format(
-        "{0} := {1}; from{2}[n, p, t] := i64({3}) (t in 0:{5}); weight{2}[n, p, t] := {4} (t in "
+        "{0} := {1}; from{2}[n, p, t] := {3} (t in 0:{5}); weight{2}[n, p, t] := {4} (t in "
         "0:{5}); ",
-        at, place, axis, from, weight, taps);
+        at, place, axis, cast(whole, from), weight, taps);
   };
   if (options.mode == "nearest")
     return tables(inside(position), fmt::format("round({}) + t", at),

@@ -5,7 +5,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "ir/interval.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/share_updates.hpp"
@@ -48,13 +47,6 @@ std::unordered_set<const ir::Expr*> find_independent(const std::vector<ir::Tenso
   return chosen;
 }
 
-DType narrowest_type(const ir::Statement& statement, const ir::Expr& node) {
-  if (node.type != DType::I64) return node.type;
-  std::vector<ir::Interval> indices;
-  for (const ir::Index& index : statement.indices) indices.push_back({0, index.extent - 1});
-  return ir::values_of(DType::I32).contains(bounds_of(node, indices)) ? DType::I32 : DType::I64;
-}
-
 }  // namespace
 
 std::vector<Stage> stage_update(std::vector<ir::TensorInfo>& tensors, Stage& stage,
@@ -71,12 +63,10 @@ std::vector<Stage> stage_update(std::vector<ir::TensorInfo>& tensors, Stage& sta
     const std::string name = tensors[update.target.tensor].name + ".ahead";
     Part part =
         extract_part(tensors, update, {.name = name, .body = node, .kept = indices_of(node)});
-    ir::TensorInfo& held = tensors[part.statement.target.tensor];
-    held.dtype = narrowest_type(update, *original);
     Stage& pack = packs.emplace_back(Stage{std::move(part.statement), true});
     pack.level = Level::Slice;
-    pack.axis_order = ir::members(ir::only(held.layout.rank()) - 1);
-    return ir::read(part.value->access, held.dtype);
+    pack.axis_order = ir::members(all_indices(pack.statement));
+    return part.value;
   });
   if (packs.empty()) return packs;
   stage.in_turn = kept_indices(update) & ~parallel_indices(update);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "ir/interval.hpp"
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/loop/scalar/operations.hpp"
 #include "plan/passes/ragged.hpp"
@@ -35,6 +36,14 @@ std::vector<double> closest_strides(const std::vector<ir::TensorInfo>& tensors,
   return strides;
 }
 
+/// An integer that is stored narrow keeps its readers' lanes narrow too.
+DType narrowest_type(const ir::Statement& statement, const ir::Expr& node) {
+  if (node.type != DType::I64) return node.type;
+  std::vector<ir::Interval> indices;
+  for (const ir::Index& index : statement.indices) indices.push_back({0, index.extent - 1});
+  return ir::values_of(DType::I32).contains(bounds_of(node, indices)) ? DType::I32 : DType::I64;
+}
+
 }  // namespace
 
 Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& whole,
@@ -49,12 +58,14 @@ Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& who
     shape.push_back(whole.indices[index].extent);
     part.target.subscripts.push_back({ir::Affine::of(index)});
   }
-  part.target.tensor = add_tensor(tensors, request.name, request.body->type, std::move(shape));
+  const DType dtype =
+      request.reduced == 0 ? narrowest_type(whole, *request.body) : request.body->type;
+  part.target.tensor = add_tensor(tensors, request.name, dtype, std::move(shape));
   part.indices = whole.indices;
   part.reducer = request.reducer;
   part.body = request.body;
   part.filter = request.filter;
-  ir::ExprPtr value = ir::read(part.target, request.body->type);
+  ir::ExprPtr value = ir::read(part.target, dtype);
   return {with_indices(std::move(part), request.kept | request.reduced), std::move(value)};
 }
 

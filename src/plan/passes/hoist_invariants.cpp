@@ -69,12 +69,16 @@ class Hoister {
  private:
   /// Picks the largest expressions that are worth it.
   void choose(const ExprPtr& node) {
-    if (!visited_.insert(node.get()).second || node->op == ir::Op::Read) return;
-    if (is_worth_it(node)) {
+    if (!visited_.insert(node.get()).second) return;
+    if (node->op != ir::Op::Read && is_worth_it(node)) {
       chosen_.insert(node.get());
       return;
     }
     for (const ExprPtr& operand : node->operands) choose(operand);
+    // A position that follows from indices alone is not worth a place in the kernel.
+    for (const ir::Subscript& subscript : node->access.subscripts) {
+      if (reading_.contains(subscript.general.get())) choose(subscript.general);
+    }
   }
 
   /// A costly expression that several parts hold is a part too, or each would compute it.

@@ -11,6 +11,7 @@
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/rotations.hpp"
 #include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
@@ -100,7 +101,7 @@ class Inliner {
       consumer = share_common(rewrite(consumer, [&](const ExprPtr&, const ExprPtr& node) {
         if (node->access.tensor != tensor) return node;
         if (has_general_part(node->access)) return gathered(producer, value, node->access);
-        if (can_rotate(producer, value, node->access))
+        if (can_rotate(program_.tensors, producer, value, node->access))
           return value_at(producer, rotated(producer, value, node->access), node->access);
         const ExprPtr inner = value_at(producer, value, node->access);
         return is_affine(node->access) ? inner : padded(consumer, inner, *node);
@@ -124,51 +125,6 @@ class Inliner {
       if (!terms.empty()) point[terms[0].index] = access.subscripts[axis].affine;
     }
     return substitute(value, point);
-  }
-
-  /// The producer's indices that `access` takes round their ranges.
-  static ir::IndexSet wrapped_by(const Statement& producer, const ir::Access& access) {
-    ir::IndexSet wrapped = 0;
-    for (int axis = 0; axis < std::ssize(access.subscripts); ++axis) {
-      if (access.subscripts[axis].edge == ir::Edge::Mod)
-        wrapped |= ir::only(index_on(producer.target, axis));
-    }
-    return wrapped;
-  }
-
-  /// Whether the only edges are `mod`s that the reads of `value` can take over, as in a `roll`.
-  bool can_rotate(const Statement& producer, const ExprPtr& value, const ir::Access& access) const {
-    const ir::IndexSet wrapped = wrapped_by(producer, access);
-    const auto has_other_edge = [](const ir::Subscript& subscript) {
-      return subscript.general ||
-             (subscript.edge != ir::Edge::None && subscript.edge != ir::Edge::Mod);
-    };
-    if (wrapped == 0 || std::ranges::any_of(access.subscripts, has_other_edge)) return false;
-    return std::ranges::all_of(ir::nodes_of({value}), [&](const ExprPtr& node) {
-      if (node->op != ir::Op::Read) return (own_indices(*node) & wrapped) == 0;
-      const Dims& shape = program_.tensors[node->access.tensor].layout.shape;
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        const auto& [affine, general, edge] = node->access.subscripts[axis];
-        if ((indices_of(affine) & wrapped) == 0) continue;
-        const bool is_whole_axis = !general && affine.terms.size() == 1 &&
-                                   producer.indices[affine.terms[0].index].extent == shape[axis];
-        if (!is_whole_axis || (edge != ir::Edge::None && edge != ir::Edge::Mod)) return false;
-      }
-      return true;
-    });
-  }
-
-  static ExprPtr rotated(const Statement& producer, const ExprPtr& value,
-                         const ir::Access& access) {
-    const ir::IndexSet wrapped = wrapped_by(producer, access);
-    return rewrite(value, [&](const ExprPtr&, const ExprPtr& node) {
-      if (node->op != ir::Op::Read) return node;
-      ir::Access own = node->access;
-      for (ir::Subscript& subscript : own.subscripts) {
-        if ((indices_of(subscript.affine) & wrapped) != 0) subscript.edge = ir::Edge::Mod;
-      }
-      return with_access(*node, std::move(own));
-    });
   }
 
   /// The indices of the gathered axes get numbers of their own first, and then their positions.
@@ -236,7 +192,7 @@ class Inliner {
       std::size_t grown = nodes.size();
       for (const ExprPtr& node : nodes) {
         if (node->access.tensor != producer.target.tensor) continue;
-        if (!reader.recurs() && can_rotate(producer, element, node->access)) {
+        if (!reader.recurs() && can_rotate(program_.tensors, producer, element, node->access)) {
           rotates = true;
         } else if (!is_affine(node->access) && !only_pads(reader, node->access) &&
                    !gathers_rows(reader, node->access)) {

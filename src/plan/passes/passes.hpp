@@ -28,6 +28,7 @@ ir::Program forward_pieces(ir::Program program);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);
+ir::Program join_columns(ir::Program program, const Target& target);
 ir::Program follow_bands(ir::Program program, const Target& target);
 ir::Program split_quotients(ir::Program program);
 ir::Program write_out_groups(ir::Program program, const Target& target);
@@ -65,8 +66,8 @@ ir::Program round_factors(ir::Program program);
 /// Splits each statement that names more than `most` tensors, which is 4 at least.
 ir::Program limit_tensors(ir::Program program, int most);
 
-/// Another way to run a program that has been through the rest: on row-major copies of those
-/// arguments of over `least_bytes` whose rows are scattered. Absent if it has none.
+/// Another way to run a program that has been through the rest: on dense copies of those
+/// arguments of over `least_bytes` whose rows are scattered or gathered. Absent if it has none.
 std::optional<ir::Program> straighten_views(const ir::Program& program, std::int64_t least_bytes);
 
 /// Another still: on copies of small arguments, laid out so that short indices merge into long

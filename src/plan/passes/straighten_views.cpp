@@ -3,6 +3,9 @@
 // becomes
 //
 // X[i,j] := x[i,j]; y[i] := X[i,j] * w[j]
+//
+// A tensor that is gathered many times, as in x[c, at[p]], gets a copy with c innermost instead, so
+// that each position of the data leads to a row.
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -10,6 +13,7 @@
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/ragged.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -18,6 +22,44 @@ bool has_scattered_rows(const Layout& layout) {
   int last = layout.rank() - 1;
   while (layout.shape[last] == 1) --last;
   return std::abs(layout.strides[last]) > 1 && !overlaps_itself(layout);
+}
+
+/// The axis that would make rows of what a read gathers element by element, or -1.
+int row_axis(const ir::Statement& statement, const ir::Access& access, const Layout& layout) {
+  constexpr std::int64_t kShortRow = 4;
+  ir::IndexSet picking = 0;
+  for (const ir::Subscript& subscript : access.subscripts)
+    picking |= ir::indices_of(subscript.general);
+  int best = -1;
+  for (int axis = 0; picking != 0 && axis < layout.rank(); ++axis) {
+    const auto& [affine, general, edge] = access.subscripts[axis];
+    if (general || affine.terms.size() != 1 || (indices_of(affine) & picking) != 0 ||
+        statement.indices[affine.terms[0].index].extent < kShortRow) {
+      continue;
+    }
+    if (std::abs(layout.strides[axis]) == 1) return -1;
+    if (best < 0 || layout.shape[axis] > layout.shape[best]) best = axis;
+  }
+  return best;
+}
+
+/// The axis that a copy of the tensor should have innermost, or -1 if it needs no copy.
+int innermost_axis(const ir::Program& program, int tensor) {
+  constexpr double kLeastPasses = 2;
+  const Layout& layout = program.tensors[tensor].layout;
+  double points = 0;
+  int axis = -1;
+  for (const ir::Statement& statement : program.statements) {
+    for (const ir::ExprPtr& read : reads_of(statement)) {
+      const int own =
+          read->access.tensor == tensor ? row_axis(statement, read->access, layout) : -1;
+      if (own < 0) continue;
+      axis = own;
+      points += visited_points(statement, all_indices(statement));
+    }
+  }
+  if (points >= kLeastPasses * static_cast<double>(layout.size())) return axis;
+  return has_scattered_rows(layout) ? layout.rank() - 1 : -1;
 }
 
 bool is_only_read(const ir::Program& program, int tensor) {
@@ -31,10 +73,13 @@ bool is_only_read(const ir::Program& program, int tensor) {
   return is_read;
 }
 
-void read_through_copy(ir::Program& program, int tensor) {
+void read_through_copy(ir::Program& program, int tensor, int innermost) {
   const ir::TensorInfo view = program.tensors[tensor];
   const int dense =
       add_tensor(program.tensors, view.name + ".dense", view.dtype, view.layout.shape);
+  Layout& layout = program.tensors[dense].layout;
+  layout.strides[innermost] = 0;
+  layout = dense_like(layout.shape, layout.strides);
   for (ir::Statement& statement : program.statements) {
     statement = rewrite(statement, [&](const ir::ExprPtr&, const ir::ExprPtr& node) {
       if (node->op != ir::Op::Read || node->access.tensor != tensor) return node;
@@ -55,11 +100,13 @@ std::optional<ir::Program> straighten_views(const ir::Program& program, std::int
   for (int tensor = 0; tensor < std::ssize(program.tensors); ++tensor) {
     const ir::TensorInfo& info = program.tensors[tensor];
     if (info.argument < 0 || info.layout.size() <= least_bytes / size_of(info.dtype) ||
-        !has_scattered_rows(info.layout) || !is_only_read(program, tensor)) {
+        !is_only_read(program, tensor)) {
       continue;
     }
+    const int innermost = innermost_axis(program, tensor);
+    if (innermost < 0) continue;
     if (!result) result = program;
-    read_through_copy(*result, tensor);
+    read_through_copy(*result, tensor, innermost);
   }
   return result;
 }

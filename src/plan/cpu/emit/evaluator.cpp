@@ -111,7 +111,9 @@ Evaluator::Evaluator(const StageFacts& facts, Site site, const Evaluator* outer)
       builder_(facts.frame.builder()),
       tile_(facts.stage.tile),
       site_(std::move(site)),
-      outer_(outer) {}
+      outer_(outer),
+      reduced_(outer != nullptr ? outer->reduced_ : Value{}),
+      ruled_out_(outer != nullptr ? outer->ruled_out_ : nullptr) {}
 
 Value Evaluator::at(const ir::ExprPtr& expr, Point point) {
   const ir::IndexSet indices = facts_.indices.at(expr.get());
@@ -181,7 +183,7 @@ Value Evaluator::branch(const ir::Expr& choice, Point point) {
   const auto take = [&](int side) {
     return [&, side] {
       Evaluator inside(facts_, site_, this);
-      builder_.set(result, inside.finalise(choice.operands[side], point, reduced_));
+      builder_.set(result, inside.at(choice.operands[side], point));
     };
   };
   builder_.branch(at(choice.operands[0], point), take(1), take(2));

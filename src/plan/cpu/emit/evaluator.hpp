@@ -105,7 +105,7 @@ class Evaluator {
   Site site_;
   const Evaluator* outer_;
   Value reduced_;
-  const ir::Expr* ruled_out_ = nullptr;
+  const ir::Expr* ruled_out_;
   MultipliedSum multiplied_;
   std::map<Key, Value> values_;
   std::map<std::array<int, 8>, std::vector<Value>> loads_;

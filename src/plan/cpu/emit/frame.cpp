@@ -32,6 +32,7 @@ const Place& Frame::place(int tensor) {
   Place place{static_cast<int>(buffers_.size()), stored_element(info.dtype), builder().integer(0)};
   buffers_.push_back(info.buffer);
   for (const std::int64_t& stride : info.layout.strides) place.strides.push_back(number(stride));
+  place.is_empty = info.layout.size() == 0;
   const Span span = span_of(info.layout);
   if (span.end - span.begin <= std::numeric_limits<std::int32_t>::max()) {
     place.offset_type = Element::I32;
@@ -60,6 +61,7 @@ void Frame::hold(const Stage& stage, const Box& box) {
                 : stage.extents[index];
     if (is_innermost && stage.level == Level::Panel) largest_constant = size;
   }
+  place.is_empty = size == 0;
   place.offset = reserve(size, place.element) - origin;
   places_[target.tensor] = std::move(place);
 }

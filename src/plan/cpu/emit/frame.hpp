@@ -19,6 +19,7 @@ struct Place {
   std::vector<Value> strides = {};
   /// Whether elements are kept as they are computed, not as their type is stored.
   bool is_decoded = false;
+  bool is_empty = false;
   /// What holds any offset into it.
   loop::Element offset_type = loop::Element::I64;
 };

@@ -70,6 +70,16 @@ Value lane_offsets(const Address& address) {
   return address.scattered ? offsets + convert(address.scattered, type) : offsets;
 }
 
+/// Without mask registers, a mask would take a branch for each lane. So the lanes that are off load
+/// the first element instead.
+Value gather(const Address& address) {
+  const Value offsets = lane_offsets(address);
+  const Value mask = address.mask;
+  if (!mask || address.place->is_empty || offsets.builder->target().has_masks)
+    return load_run(address, offsets, address.lanes, mask);
+  return select(mask, load_run(address, select(mask, offsets, 0), address.lanes), 0);
+}
+
 /// Loads the run from the first lane to the last, and no further, and picks from it.
 Value load_strided(const Address& address, int stride) {
   const int lanes = address.lanes;
@@ -159,7 +169,7 @@ bool Address::needs_gather() const {
 
 Value load(const Address& address) {
   const int lanes = address.lanes;
-  if (address.needs_gather()) return load_run(address, lane_offsets(address), lanes, address.mask);
+  if (address.needs_gather()) return gather(address);
   if (address.lap) return load_round(address);
   const int stride = lanes == 1 ? 0 : static_cast<int>(*address.stride.as_integer());
   if (stride == 0) return load_run(address, address.first(), 1, address.mask);
