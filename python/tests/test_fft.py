@@ -85,3 +85,11 @@ def test_no_rows_and_no_length():
     assert rc.fft.rfft(rc.zeros((0, 8))).shape == (0, 5)
     with pytest.raises(rc.Error, match="fft: the length of a transform must be at least 1"):
         rc.fft.fft(rc.zeros((2, 0)))
+
+
+def test_a_real_transform_may_start_at_any_element(device, rng):
+    x = rng.standard_normal(140).astype(np.float32)
+    whole = rc.asarray(x, device=device)
+    for part in (np.s_[:64], np.s_[1:65], np.s_[2:66], np.s_[:128:2], np.s_[64:0:-1]):
+        found = rc.fft.rfft(whole[part]).numpy()
+        np.testing.assert_allclose(found, np.fft.rfft(x[part]), atol=2e-5)

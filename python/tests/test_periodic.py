@@ -12,14 +12,17 @@ def whole_numbers(rng, shape, dtype=np.float32):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64", "complex64"])
-@pytest.mark.parametrize("length", [1, 7, 8, 33, 150])
-def test_a_roll_moves_elements_by_any_distance(device, rng, dtype, length):
+@pytest.mark.parametrize(("length", "traced"), [(1, False), (7, True), (33, False), (150, True)])
+def test_a_roll_moves_elements_by_any_distance(device, rng, dtype, length, traced):
+    def roll(x, *moves):
+        return rc.jit(lambda x: rc.roll(x, *moves))(x) if traced else rc.roll(x, *moves)
+
     x = whole_numbers(rng, (3, length), dtype)
     t = rc.asarray(x, device=device)
     for shift in (0, 1, -5, length // 2, 2**62 + 3):
-        assert_same(rc.roll(t, shift, 1), np.roll(x, shift % length, 1), shift)
-    assert_same(rc.roll(t.T[::-1], (2, 1, 1), (0, 1, 0)), np.roll(x.T[::-1], (3, 1), (0, 1)))
-    assert_same(rc.roll(t, 4), np.roll(x, 4))
+        assert_same(roll(t, shift, 1), np.roll(x, shift % length, 1), shift)
+    assert_same(roll(t.T[::-1], (2, 1, 1), (0, 1, 0)), np.roll(x.T[::-1], (3, 1), (0, 1)))
+    assert_same(roll(t, 4), np.roll(x, 4))
 
 
 @pytest.mark.parametrize("shape", [(5, 9), (40, 70), (16, 256)])

@@ -8,6 +8,7 @@
 #include "fft/tables.hpp"
 #include "ops/built_formula.hpp"
 #include "ops/linear_map.hpp"
+#include "ricci/arrange.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
 #include "runtime/execute/bounded_cache.hpp"
@@ -60,7 +61,8 @@ struct Transform {
       const Tensor whole = run_passes(x.astype(complex_type(x.dtype())), kind.way, scale);
       return run("y[b,k,c] = x[b,k+0,c] * (k == 0 ? 1 : paired)", whole, size);
     }
-    const Tensor pairs = run("y[b,k,c] = complex(x[b,2k,c], x[b,2k+1,c])", x, length / 2);
+    const Tensor pairs =
+        view_as_complex(x.reshape({x.size(0), length / 2, 2, x.size(2)}).transpose(2, 3));
     return run(
         "y[b,k+0,c] = ((x[b,k+0,c] + conj(x[b,$half-k,c])) - (x[b,k+0,c] - conj(x[b,$half-k,c])) * "
         "im"

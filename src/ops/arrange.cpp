@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/jit/recorder.hpp"
 #include "api/tensor_impl.hpp"
 #include "api/transfer.hpp"
 #include "core/axes.hpp"
@@ -44,6 +45,25 @@ Tensor triangle(std::string_view op, std::string_view test, const Tensor& x, std
   require_rank(op, {"x", x}, 2, kMaxRank, "(..., rows, columns)");
   return BuiltFormula(op, fmt::format("y[..., i, j] := j - i {} k ? x[..., i, j] : false", test))(
       {{"x", x}, {"k", std::clamp(k, -x.size(-2), x.size(-1))}});
+}
+
+/// In this form a roll fuses with its neighbours.
+Tensor rolled_by_formula(const Tensor& x, const Shape& moves) {
+  const Subscripts positions = indices_for(x.ndim());
+  Subscripts sources = positions;
+  Subscripts ranges;
+  std::vector<std::string> names(x.ndim());
+  std::vector<Argument> arguments = {{"x", x}};
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (moves[axis] == 0) continue;
+    names[axis] = fmt::format("move{}", axis);
+    arguments.push_back({names[axis], moves[axis]});
+    sources[axis] = fmt::format("mod({} - {})", positions[axis], names[axis]);
+    ranges.push_back(fmt::format("{} in 0:size(x, {})", positions[axis], axis));
+  }
+  const std::string text =
+      fmt::format("{} := {} ({})", access("y", positions), access("x", sources), listed(ranges));
+  return BuiltFormula("roll", text).run(arguments).front();
 }
 
 }  // namespace
@@ -153,24 +173,17 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
     // The shorter way round leaves more elements that do not wrap.
     moves[axis] = 2 * move > size ? move - size : move;
   }
-  if (x.size() == 0) return x.copy();
-  const Subscripts positions = indices_for(x.ndim());
-  Subscripts sources = positions;
-  std::vector<std::string> names(x.ndim());
-  std::vector<Argument> arguments = {{"x", x}};
-  std::string ranges;
+  if (x.size() == 0 || std::ranges::count(moves, 0) == x.ndim()) return x.copy();
+  // On its own, or with rows too short for vectors, two plain copies are quicker.
+  constexpr std::int64_t kShortRow = 16;
+  if (capture::is_tracing() && x.size(-1) >= kShortRow) return rolled_by_formula(x, moves);
+  Tensor y = x;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (moves[axis] == 0) continue;
-    names[axis] = fmt::format("move{}", axis);
-    arguments.push_back({names[axis], moves[axis]});
-    sources[axis] = fmt::format("mod({} - {})", positions[axis], names[axis]);
-    ranges +=
-        fmt::format("{}{} in 0:size(x, {})", ranges.empty() ? "" : ", ", positions[axis], axis);
+    const std::int64_t cut = -moves[axis];
+    if (cut != 0)
+      y = concatenate({y.slice(axis, {.start = cut}), y.slice(axis, {.stop = cut})}, axis);
   }
-  if (ranges.empty()) return x.copy();
-  const std::string text =
-      fmt::format("{} := {} ({})", access("y", positions), access("x", sources), ranges);
-  return BuiltFormula("roll", text).run(arguments).front();
+  return y;
 }
 
 Tensor tile(const Tensor& x, const Shape& counts) {

@@ -87,9 +87,12 @@ class Search {
   /// to overlap several. A vector of several registers interleaves them. It gains a quarter with
   /// AVX2, and nothing with AVX-512, whose functions are shorter.
   void interleave(Tile& tile) const {
-    constexpr int kRegisters = 4;
-    constexpr double kLongChain = 12;
-    const int lanes = kRegisters * tile.lanes;
+    constexpr int kLongChain = 12;
+    const auto is_function = [](const ir::ExprPtr& node) { return node_cost(*node) >= kLongChain; };
+    // The alternatives of a choice are chains of their own, which need registers too.
+    const bool has_chains =
+        !tile.choices.empty() && std::ranges::none_of(nodes_of(work_.stage.statement), is_function);
+    const int lanes = (has_chains ? 2 : 4) * tile.lanes;
     const int index = tile.vector_index();
     if (target_.has_scale || work_.body_instructions < kLongChain || index < 0 ||
         (tile.lanes_reduce && tile.elements() > 1) || tile.row.copies > 1 || tile.batch > 1 ||
