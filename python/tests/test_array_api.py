@@ -125,3 +125,10 @@ def test_scikit_learn_and_scipy(run_script):
             assert isinstance(got, rc.Tensor)
             np.testing.assert_allclose(got, call(x, labels), 1e-7, 1e-9)
     """)
+
+
+def test_array_equal_is_exact():
+    assert not rnp.array_equal([2**53 + 1], [2**53])
+    assert not rnp.array_equal([1.0, np.nan], [1.0, np.nan])
+    assert rnp.array_equal([1.0, np.nan], [1.0, np.nan], equal_nan=True)
+    assert not rnp.array_equal([1, 1], [1])

@@ -72,3 +72,10 @@ def test_constructors_like_a_tensor_keep_its_type_and_device(device: str) -> Non
     }
     assert model.device == device
     assert [t[0, 0].item() for t in made[:3]] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("rows", [(0, 0), (2, 1)])
+def test_an_image_is_padded_by_whole_pixels(rng: np.random.Generator, rows: Any) -> None:
+    image = rng.integers(0, 255, (5, 40, 3), np.uint8)
+    for widths in ([rows, (1, 3), (0, 0)], [rows, (0, 0), (0, 0)]):
+        assert_same(rc.pad(image, widths, value=7), np.pad(image, widths, constant_values=7))

@@ -7,11 +7,13 @@
 #include <deque>
 #include <string>
 
+#include "api/jit/recorder.hpp"
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 #include "core/number.hpp"
 #include "ops/subscripts.hpp"
+#include "ricci/arrange.hpp"
 #include "ricci/ops.hpp"
 
 namespace ricci {
@@ -44,6 +46,14 @@ std::int64_t padded_size(const Tensor& x, int axis, PadWidth width, std::string_
   return size;
 }
 
+/// Whether the last axis is unpadded and too short for a vector, as an image's colours are, and
+/// so should be padded as one with the axis before. That form would fuse with nothing.
+bool has_short_pixels(const Tensor& x, const std::vector<PadWidth>& widths) {
+  constexpr std::int64_t kShort = 16;
+  return !capture::is_tracing() && widths.size() > 1 && widths.back().before == 0 &&
+         widths.back().after == 0 && x.size(-1) < kShort && x.size() > 0 && x.is_contiguous();
+}
+
 }  // namespace
 
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, std::string_view mode,
@@ -52,6 +62,16 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, std::string_vie
   if (widths.size() != 1 && widths.size() != x.shape().size()) {
     fail("pad: {} pairs of widths were given for shape {}\n  give one per axis, or one for all",
          widths.size(), format_dims(x.shape()));
+  }
+  if (mode == "constant" && has_short_pixels(x, widths)) {
+    const std::int64_t channels = x.size(-1);
+    Shape shape = x.shape();
+    for (int axis = 0; axis < x.ndim(); ++axis)
+      shape[axis] = padded_size(x, axis, widths[axis], mode);
+    require_valid_shape("pad", shape);
+    std::vector<PadWidth> merged(widths.begin(), widths.end() - 1);
+    merged.back() = {merged.back().before * channels, merged.back().after * channels};
+    return pad(flatten(x, -2, -1), merged, mode, value).reshape(shape);
   }
   ops::Subscripts target;
   ops::Subscripts source;

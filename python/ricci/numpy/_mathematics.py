@@ -65,7 +65,10 @@ def divmod(x1: TensorLike, x2: TensorLike, /) -> tuple[Tensor, Tensor]:
 @public
 def array_equal(x1: TensorLike, x2: TensorLike, /, equal_nan: bool = False) -> bool:
     a, b = _native.together([x1, x2])
-    return a.shape == b.shape and _core.allclose(a, b, 0, 0, equal_nan)
+    if a.shape != b.shape:
+        return False
+    is_same = a == b
+    return bool((is_same | (_core.isnan(a) & _core.isnan(b)) if equal_nan else is_same).all())
 
 
 @public
