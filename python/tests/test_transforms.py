@@ -344,3 +344,20 @@ def test_the_gradient_of_an_energy_of_pairs_holds_no_table():
     apart = x.numpy()[:5, None].astype("f8") - x.numpy()
     expected = -4 * (apart / ((apart**2).sum(-1, keepdims=True) + 1) ** 2).sum(1)
     np.testing.assert_allclose(forces.numpy()[:5], expected, 1e-3, 1e-3)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_carry_that_ignores_its_past_may_have_an_axis_as_long_as_the_loop(device, reverse):
+    xs = np.arange(27, dtype=np.float32).reshape(3, 3, 3)
+    given = rc.asarray(xs, device=device)
+    last = 0 if reverse else -1
+
+    def final(step):
+        return lambda xs: rc.scan(lambda _, x: (step(x), x), 0 * xs[0], xs, reverse=reverse)[0]
+
+    for transform in (lambda f: f, rc.jit):
+        assert transform(final(lambda x: 2 * x))(given).tolist() == (2 * xs[last]).tolist()
+        assert transform(final(lambda _: given[1].T))(given).tolist() == xs[1].T.tolist()
+    expected = np.zeros_like(xs)
+    expected[last] = 2 * xs[last]
+    assert rc.grad(lambda xs: final(lambda x: x * x)(xs).sum())(given).tolist() == expected.tolist()

@@ -125,7 +125,9 @@ class Sorter {
   /// The index along which every access to memory with steps goes from step to step, or -1.
   int find_time(const Statement& statement) const {
     const std::vector<Access> accesses = accesses_of(statement);
-    for (int index = 0; index < std::ssize(statement.indices); ++index) {
+    // What a step leaves for the next may come from no such memory, but it reduces just the time.
+    for (const int index :
+         members(closes(statement) ? reduced_indices(statement) : all_indices(statement))) {
       const auto follows = [&](const Access& access) {
         const auto known = advances_.find(memory_of(access));
         return known == advances_.end() || advance_of(program_, access, index) == known->second;
