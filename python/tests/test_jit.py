@@ -480,3 +480,16 @@ def test_a_module_under_jit_keeps_its_members():
     model = nn.Linear(2, 2)
     assert not rc.jit(model).eval().training
     assert list(rc.jit(model).state_dict()) == ["weight", "bias"]
+
+
+def test_a_captured_tensor_may_first_be_met_through_an_empty_view(device):
+    total = rc.ones(1, device=device)
+
+    @rc.jit
+    def add(x):
+        total[1:] += x
+        total[0] += x
+        return total * 2
+
+    assert add(rc.asarray(4.0, device=device)).tolist() == [10]
+    assert total.tolist() == [5]

@@ -29,7 +29,7 @@ class World:
 
     def run(self, x, y, key, factor):
         extras = [
-            self.dropout,
+            lambda x: self.dropout(x).copy(),
             lambda x: x + rc.random.normal(rc.random.split(key)[1], x.shape, device=x.device),
             lambda x: x * (1 - factor),
         ]

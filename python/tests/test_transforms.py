@@ -361,3 +361,23 @@ def test_a_carry_that_ignores_its_past_may_have_an_axis_as_long_as_the_loop(devi
     expected = np.zeros_like(xs)
     expected[last] = 2 * xs[last]
     assert rc.grad(lambda xs: final(lambda x: x * x)(xs).sum())(given).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("feeds_back", [False, True])
+def test_a_step_may_overwrite_what_it_has_just_read(device, feeds_back):
+    def step(carry, x):
+        gain, own = weights.copy(), x.copy()
+        carry = carry * gain + own
+        gain *= 10
+        own[1:] = own[:-1]
+        return carry + gain + own if feeds_back else carry, gain + own
+
+    weights = rc.asarray([1.0, 2.0], device=device)
+    xs = rc.asarray([[1.0, 0.0], [0.0, 1.0], [2.0, 3.0]], device=device)
+    carry, rows = weights, []
+    for x in xs:
+        carry, row = step(carry, x)
+        rows.append(row.tolist())
+    for transform in (lambda f: f, rc.jit):
+        last, outputs = transform(lambda xs: rc.scan(step, weights, xs))(xs)
+        assert (last.tolist(), outputs.tolist()) == (carry.tolist(), rows)

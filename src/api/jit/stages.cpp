@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "ir/link/early_writes.hpp"
 #include "ir/link/linker.hpp"
 #include "runtime/execute/kept_packs.hpp"
 
@@ -111,6 +112,7 @@ class StageLinker {
       append(recording_.steps[stage_.steps[call]], call);
     const std::vector<Loop> loops = own_loops();
     ir::Program program = std::move(linker_).finish(std::move(results_));
+    for (const Loop& loop : loops) program = spare_early_writes(std::move(program), loop);
     if (!loops.empty()) return split(program, loops);
     stage_.program = std::move(program);
     return {std::move(stage_)};

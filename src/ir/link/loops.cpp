@@ -155,8 +155,10 @@ class Sorter {
       return written_after_.contains(memory_of(each));
     };
     const auto has_steps = [&](const Access& each) { return advances_.contains(memory_of(each)); };
-    const bool must_wait = std::ranges::any_of(accesses, is_late) || read_after_.contains(target);
     const bool is_dependent = std::ranges::any_of(accesses, has_steps);
+    // Before the loop, a write would change what an earlier statement of the step has yet to read.
+    const bool must_wait = std::ranges::any_of(accesses, is_late) || read_after_.contains(target) ||
+                           (!is_dependent && !closes(statement) && read_inside_.contains(target));
     if (!must_wait && !is_dependent && !closes(statement)) return;
     if (program_.tensors[statement.target.tensor].layout.size() == 0) return;
     const int time = must_wait ? -1 : find_time(statement);
@@ -166,6 +168,7 @@ class Sorter {
       places_[position - first_] = Where::Inside;
       times_[position - first_] = time;
       if (advance != 0) advances_.try_emplace(target, advance);
+      for (const Access& access : accesses) read_inside_.insert(memory_of(access));
       return;
     }
     if (feeds_back) {
@@ -217,6 +220,7 @@ class Sorter {
   int end_;
   /// By memory that each step has a part of: the bytes between those parts.
   std::map<int, std::int64_t> advances_;
+  std::set<int> read_inside_;
   std::set<int> written_after_;
   std::set<int> read_after_;
   std::vector<Where> places_;

@@ -1,1 +1,1 @@
-ricci_sources(batch.cpp linker.cpp loops.cpp through_views.cpp)
+ricci_sources(early_writes.cpp batch.cpp linker.cpp loops.cpp through_views.cpp)

@@ -55,7 +55,9 @@ std::optional<std::vector<Subscript>> through_view(const Statement& statement,
                                                    const Layout& view, const Layout& base) {
   if (view.shape == base.shape && view.strides == base.strides && view.offset == base.offset)
     return subscripts;
-  if (view.size() == 0 || count_points(statement, all_indices(statement)) == 0) return {};
+  // The base of a captured tensor is whichever view came first, which may be empty.
+  if (view.size() == 0 || base.size() == 0 || count_points(statement, all_indices(statement)) == 0)
+    return {};
   std::vector<Subscript> found(base.shape.size());
   std::vector<int> axes = moving_axes(base);
   // An edge or a gather needs an axis that the view has taken over whole.
