@@ -67,3 +67,22 @@ def test_a_padded_gather_from_nothing_gives_the_padding(device):
     f = rc.Formula("y[p] := x[pad(at[p])] pad=4")
     found = f(x=rc.zeros(0, device=device), at=rc.arange(-20, 20, device=device))
     assert found.tolist() == [4] * 40
+
+
+@pytest.mark.parametrize("cores", [2, 16])
+def test_rows_are_scattered_alike_on_few_cores_and_on_many(run_script, cores):
+    printed = run_script(
+        f"""
+import os
+os.environ["RICCI_CORES"] = "{cores}"
+import numpy as np
+import ricci as rc
+rows = np.arange(9000) ** 2 % 701
+x = (np.arange(9000 * 16) % 5).astype(np.float32).reshape(9000, 16)
+expected = np.zeros((701, 16), np.float32)
+np.add.at(expected, rows, x)
+found = rc.grad(lambda table: (table[rows] * x).sum())(rc.zeros((701, 16)))
+print(np.array_equal(found.numpy(), expected))
+"""
+    )
+    assert printed.strip() == "True"

@@ -123,12 +123,13 @@ void Collisions::add_keys() {
   append(program_, std::move(keys), target_);
 }
 
-/// A GPU finds each start by bisection. The CPU counts the points of each cell and adds the counts
-/// up, which is quicker both to run and to compile.
+/// A few cores count the points of each cell and add the counts up, which is quick both to run and
+/// to compile. That divides badly, so many cores find each start by bisection.
 void Collisions::add_starts() {
   Statement starts = add_vector(".start", cells_ + 1);
   starts_ = starts.target.tensor;
-  if (target_.is_gpu()) {
+  constexpr int kFewCores = 8;
+  if (target_.is_gpu() || target_.cores > kFewCores) {
     add_keys();
     starts.body = first_of(ir::index(0));
     return append(program_, std::move(starts), target_);
