@@ -105,7 +105,8 @@ test-properties: test-build ## The property tests, with MANY_CASES cases each
 	RICCI_TEST_CASES=$(MANY_CASES) $(CTEST) $(BUILD)
 	RICCI_TEST_CASES=$(MANY_CASES) $(PYTEST) python/tests
 
-# PoCL and the mocks map a library for each kernel. Together they would near Linux's limit of maps.
+# PoCL and the mocks map a library for each kernel, so one process for all three would pass
+# Linux's limit of maps.
 test-devices: export RICCI_MOCK_SYNTAX_EVERY = 1
 test-devices: test-build ## The whole suite on OpenCL and on the CUDA and Metal mocks
 	$(CTEST) $(BUILD) -C devices -L devices
