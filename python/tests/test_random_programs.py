@@ -29,7 +29,7 @@ class World:
 
     def run(self, x, y, key, factor):
         extras = [
-            lambda x: self.dropout(x).copy(),
+            self.dropout,
             lambda x: x + rc.random.normal(rc.random.split(key)[1], x.shape, device=x.device),
             lambda x: x * (1 - factor),
         ]

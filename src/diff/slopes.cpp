@@ -16,7 +16,7 @@ using std::numbers::sqrt2;
 
 ExprPtr gelu_slope(const ExprPtr& x) {
   const ExprPtr density = (inv_sqrtpi / sqrt2) * call(Op::Exp, -0.5 * (x * x));
-  // In F32 the error of `gelu` itself is absolute, and `erf` takes half the time.
+  // In F32 the error of `gelu` itself is absolute, and `erf` takes fewer instructions.
   const ExprPtr twice =
       x->type == DType::F32 ? call(Op::Erf, (1 / sqrt2) * x) + 1 : call(Op::Erfc, (-1 / sqrt2) * x);
   return 0.5 * twice + x * density;

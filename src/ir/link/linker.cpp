@@ -105,9 +105,9 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
   const double points = count_points(statement, all_indices(statement));
   std::vector<ExprPtr> reads = reads_of(statement);
   for (std::size_t n = 0; n < reads.size(); ++n) {
-    std::vector<ExprPtr> cut_reads = reads;
     for (std::optional<Statement> cut = statement; cut;) {
-      const Access access = cut_reads[n]->access;
+      const bool is_cut = cut->indices.size() > statement.indices.size();
+      const Access access = is_cut ? reads_of(*cut)[n]->access : reads[n]->access;
       const auto& [memory, layout, is_retyped] = views[access.tensor];
       const TensorInfo& base = program_.tensors[memory];
       if (is_retyped || base.argument >= 0 || static_cast<double>(layout.size()) < points ||
@@ -115,11 +115,10 @@ Statement Linker::follow_reshapes(Statement statement, std::span<const View> vie
         break;
       if (through_view(*cut, access.subscripts, layout, base.layout)) {
         statement = *std::move(cut);
-        reads = std::move(cut_reads);
+        if (is_cut) reads = reads_of(statement);
         break;
       }
       cut = cut_at_axes(*cut, access.subscripts, layout, base.layout);
-      if (cut) cut_reads = reads_of(*cut);
     }
   }
   return statement;

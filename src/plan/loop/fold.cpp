@@ -13,12 +13,6 @@ namespace {
 using std::int64_t;
 using std::uint64_t;
 
-Op op_of(Value value) { return value.builder->instruction(value).op; }
-
-Value operand_of(Value value, int position) {
-  return {value.builder, value.builder->instruction(value).operands[position]};
-}
-
 bool is_commutative(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::And ||
          op == Op::Or || op == Op::Xor || op == Op::Equal || op == Op::NotEqual;
@@ -194,6 +188,12 @@ Value convert_constant(Value value, Type type) {
 }
 
 }  // namespace
+
+Op op_of(Value value) { return value.builder->instruction(value).op; }
+
+Value operand_of(Value value, int position) {
+  return {value.builder, value.builder->instruction(value).operands[position]};
+}
 
 Sum split(Value value) {
   if (const auto constant = value.as_integer()) return {{}, *constant};

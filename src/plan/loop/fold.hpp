@@ -12,6 +12,10 @@
 
 namespace ricci::loop {
 
+/// Of the instruction that gives the value.
+Op op_of(Value value);
+Value operand_of(Value value, int position);
+
 /// rest + constant. The rest of a constant is absent.
 struct Sum {
   Value rest;

@@ -1,5 +1,7 @@
 #include "plan/loop/scalar/signs.hpp"
 
+#include "plan/loop/fold.hpp"
+
 namespace ricci::plan::scalar {
 namespace {
 
@@ -11,9 +13,6 @@ using Sign = int;
 
 /// Bounds the walk, which meets a shared value once for each of its uses.
 constexpr int kDeepest = 12;
-
-Op op_of(Value x) { return x.builder->instruction(x).op; }
-Value operand_of(Value x, int n) { return {x.builder, x.builder->instruction(x).operands[n]}; }
 
 Sign sign_of(Value x, int depth);
 
