@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 import ricci as rc
+from bench import turns
 from bench.gpu_rows import GPU_ROWS, GpuRow
 from bench.rows import Array, cotangent, disagreement, random_inputs
 from bench.session import Session, milliseconds, print_table
@@ -117,7 +118,8 @@ def _seconds(call: Call, wait: Callable[[], None], budget: float) -> float:
             call()
         wait()
 
-    return median_seconds(batch, budget) / BATCH
+    with turns.alone():
+        return median_seconds(batch, budget) / BATCH
 
 
 def _require_agreement(name: str, row: GpuRow, peer: Peer, expected: list[Array]) -> None:

@@ -6,7 +6,7 @@ import statistics
 import sys
 from collections.abc import Callable
 
-from bench import formula_table, gradient_table, network_table, other_tables
+from bench import formula_table, gradient_table, network_table, other_tables, turns
 from bench.environment import STATE, torch_name
 from bench.generated import draw
 from bench.generated import table as generated_table
@@ -120,6 +120,7 @@ def _run(session: Session, options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = _parse()
+    turns.join()
     STATE.mkdir(parents=True, exist_ok=True)
     if sys.platform == "linux" and options.device == "cpu":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
@@ -128,7 +129,7 @@ def main() -> None:
         sides=options.sides or (["ricci"] if options.quick else list(SIDES)),
         threads=options.threads,
         rounds=options.rounds,
-        budget=0.06 if options.quick else 0.2,
+        budget=0.02 if options.device != "cpu" else 0.06 if options.quick else 0.2,
         seed=options.seed,
         cases=options.cases,
         device=options.device,

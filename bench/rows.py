@@ -80,7 +80,11 @@ def disagreement(
     """
     if (result.shape, result.dtype) != (expected.shape, expected.dtype):
         return f"{result.dtype} {result.shape}, not {expected.dtype} {expected.shape}"
-    error = np.quantile(np.abs(result - expected), share) / np.abs(expected).max()
+    errors, largest = np.abs(result - expected), np.abs(expected).max()
+    # A quantile of a large array takes seconds.
+    if errors.max() <= tolerance * largest:
+        return None
+    error = np.quantile(errors, share) / largest
     return None if error <= tolerance else f"off by {error:.1e} of the largest value"
 
 

@@ -1,6 +1,7 @@
 """The state of one run: its options, the sides' processes, and what earlier runs left."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,7 +50,10 @@ class Session:
         self._measured[key] = value
         saved = self._saved()
         saved[key] = best(value, saved.get(key, value))
-        (STATE / f"saved-{self.threads}.json").write_text(json.dumps(saved, indent=1))
+        # Other runs may read it meanwhile.
+        draft = STATE / f"saved-{os.getpid()}.draft"
+        draft.write_text(json.dumps(saved, indent=1))
+        draft.replace(STATE / f"saved-{self.threads}.json")
 
     def saved(self, key: str) -> Any:
         return (self._saved() | self._measured).get(key)

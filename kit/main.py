@@ -11,7 +11,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from bench import turns
 from kit import stages
 from kit.runner import Job, Results, run_once, run_stage
 
@@ -22,18 +24,18 @@ MOST_SECONDS = 600
 class Stage:
     jobs: Callable[[list[str], str], list[Job]]
     seconds: int
-    # Whether its jobs must have the card to themselves.
-    is_timed: bool = False
+    # Of the card's memory, for each job that runs at a time.
+    gibibytes: int = 1
 
 
 # Together they take under ten minutes.
 STAGES = {
-    "check": Stage(stages.check, 130),
+    "check": Stage(stages.check, 110),
     "python": Stage(stages.python, 60),
     "torch": Stage(stages.exchange, 40),
-    "bench": Stage(stages.bench, 140, is_timed=True),
-    "programs": Stage(stages.programs, 140, is_timed=True),
-    "plans": Stage(stages.plans, 70, is_timed=True),
+    "bench": Stage(stages.bench, 140, gibibytes=10),
+    "programs": Stage(stages.programs, 160, gibibytes=4),
+    "plans": Stage(stages.plans, 80, gibibytes=3),
 }
 
 
@@ -45,7 +47,7 @@ def _parse() -> argparse.Namespace:
     add("--torch-device", default="cuda", help="where PyTorch runs")
     add("--only", default="", help="a regular expression for the names of the jobs to run")
     add("--seconds", type=float, help=f"for each stage, up to {MOST_SECONDS}")
-    add("--workers", type=int, default=os.cpu_count() or 1, help="for jobs that are not timed")
+    add("--workers", type=int, default=os.cpu_count() or 1, help="the most jobs at a time")
     add("--out", type=Path, default=Path("gpu-results"), help="a second run goes on with it")
     options = parser.parse_args()
     if options.seconds is not None and not 0 < options.seconds <= MOST_SECONDS:
@@ -76,6 +78,11 @@ def _prepare_environment() -> None:
         os.environ.setdefault("OCL_ICD_FILENAMES", "libnvidia-opencl.so.1")
 
 
+def _gibibytes(listing: str) -> int:
+    """Of the smallest card that says how much it has."""
+    return min(map(int, re.findall(r"(\d+) MiB", listing)), default=0) >> 10
+
+
 def _report(results: Results, listing: str) -> str:
     lines = ["# Ricci on a GPU", "", "```", (stages.ROOT / "VERSION").read_text().strip()]
     lines += [f"{platform.platform()}, Python {platform.python_version()}", listing.strip(), "```"]
@@ -94,9 +101,7 @@ def _report(results: Results, listing: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def main() -> None:
-    options = _parse()
-    _prepare_environment()
+def _run(options: argparse.Namespace) -> None:
     results = Results(options.out.resolve())
     _, listing = run_once([stages.COMMAND, "devices"], {}, 60)
     devices = options.devices or re.findall(r"^(cuda|opencl|metal):0 ", listing, re.MULTILINE)
@@ -113,7 +118,7 @@ def main() -> None:
                 for job in stage.jobs(devices, options.torch_device)
                 if re.search(options.only, job.name)
             ]
-            workers = 1 if stage.is_timed else options.workers
+            workers = max(min(options.workers, _gibibytes(listing) // stage.gibibytes), 1)
             run_stage(name, jobs, options.seconds or stage.seconds, workers, results)
         except Exception:
             is_broken = True
@@ -121,3 +126,11 @@ def main() -> None:
         (results.folder / "report.md").write_text(_report(results, listing), encoding="utf-8")
     print(f"\n{_report(results, listing)}\nThe results are in {results.folder}.")
     sys.exit(is_broken or any(job["outcome"] == "failed" for job in results.jobs().values()))
+
+
+def main() -> None:
+    options = _parse()
+    _prepare_environment()
+    with TemporaryDirectory() as folder:
+        os.environ[turns.VARIABLE] = folder
+        _run(options)

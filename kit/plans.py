@@ -1,39 +1,35 @@
-"""Times the candidate plans of one row at a few sizes, and prints a record of each."""
+"""Times the candidate plans of some workloads, and prints a record of each."""
 
 import json
 import os
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile
 
 import ricci as rc
-from bench.gpu_rows import GPU_ROWS
-
-# A size grows by this until the best plan takes so long. The first sizes teach what a launch costs.
-GROWTH = 16
-ENOUGH_SECONDS = 2e-4
-MOST_SIZES = 5
+from bench import turns
+from kit.workloads import WORKLOADS, Workload
 
 
-def main(device: str, name: str) -> None:
-    row = GPU_ROWS[name]
+def _record(device: str, workload: Workload) -> None:
+    shapes, dtype = workload.shapes, workload.dtype
+    tensors = {name: rc.empty(shape, dtype, device) for name, shape in shapes.items()}
+    with NamedTemporaryFile(dir=os.getenv(turns.VARIABLE)) as file:
+        os.environ["RICCI_PLAN_RECORDS"] = file.name
+        rc.Formula(workload.formula).explain(**tensors, **workload.numbers)
+        lines = Path(file.name).read_text().splitlines()
+    facts = {"formula": workload.formula, "dtype": dtype, "shapes": list(shapes.items())}
+    facts |= {"numbers": list(workload.numbers), "card": rc.Device(device).description}
+    if records := [json.loads(line) for line in lines]:
+        seconds = {each["choice"]: float(f"{each['seconds']:.3g}") for each in records}
+        print(json.dumps(facts | {"target": records[0]["target"], "seconds": seconds}), flush=True)
+
+
+def main(device: str, *numbers: str) -> None:
     # A plain product would go to the library, and leave no plans to compare.
     os.environ["RICCI_CUBLAS_LIBRARY"] = "none"
-    for size in range(MOST_SIZES):
-        shapes = row.shapes(GROWTH**size)
-        tensors = {key: rc.empty(shape, row.dtype, device) for key, shape in shapes.items()}
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "records")
-            path.touch()
-            os.environ["RICCI_PLAN_RECORDS"] = str(path)
-            rc.Formula(row.formula).explain(**tensors, **row.numbers)
-            records = [json.loads(line) for line in path.read_text().splitlines()]
-        workload = {"formula": row.formula, "dtype": row.dtype, "shapes": list(shapes.items())}
-        workload |= {"numbers": list(row.numbers), "card": rc.Device(device).description}
-        for record in records:
-            print(json.dumps(workload | record), flush=True)
-        if min((record["seconds"] for record in records), default=0) >= ENOUGH_SECONDS:
-            return
+    for number in numbers:
+        _record(device, WORKLOADS[int(number)])
 
 
 if __name__ == "__main__":

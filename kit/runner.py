@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bench import turns
+
 # Of one run's output, its start and its end are kept.
 KEPT_BYTES = 100_000
 MOST_FAILURE_BYTES = 12 << 20
@@ -101,6 +103,7 @@ def run_stage(stage: str, jobs: list[Job], seconds: float, workers: int, results
             lines = [line for line in output.splitlines(True) if line.startswith(("|", "{"))]
             results.add(job.saves_to, "".join(lines))
         elif outcome in ("failed", "out of time"):
+            turns.resume()
             results.add("failures.log", f"\n==== {stage}: {job.name}: {outcome}\n{output}")
         line = {"stage": stage, "name": job.name, "outcome": outcome}
         results.add(

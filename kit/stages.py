@@ -10,6 +10,7 @@ from bench.programs.everyday import EVERYDAY
 from bench.programs.fourier import FOURIER
 from bench.programs.side import PROGRAMS as WHOLE_PROGRAMS
 from kit.runner import Job
+from kit.workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = str(ROOT / "bin" / "ricci")
@@ -28,6 +29,7 @@ PROGRAMS = {
     "train_test": 1,
 }
 CHECKS_IN_JOB = 16
+PLAN_JOBS = 47
 # Those files of python/tests that run on any device and need only NumPy.
 PYTHON_TESTS = """
     jit transforms random_programs recurrences best ragged strips complex fft linalg indexing
@@ -130,9 +132,9 @@ def programs(devices: list[str], torch_device: str) -> list[Job]:
 
 def plans(devices: list[str], _: str) -> list[Job]:
     command = [sys.executable, "-m", "kit.plans"]
+    numbers = [str(number) for number in range(len(WORKLOADS))]
     return [
-        Job(f"{device} {name}", [*command, device, name], saves_to="plans.jsonl")
+        Job(f"{device} {n}", [*command, device, *numbers[n::PLAN_JOBS]], saves_to="plans.jsonl")
         for device in devices
-        for name, row in GPU_ROWS.items()
-        if not row.has_gradients
+        for n in range(PLAN_JOBS)
     ]

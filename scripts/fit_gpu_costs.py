@@ -93,7 +93,11 @@ def main() -> None:
         for path in options.records
         for line in path.read_text(encoding="utf-8-sig").splitlines()
     ]
-    records = [json.loads(line) for line in lines if line.strip()]
+    records = [
+        workload | {"choice": choice, "seconds": seconds}
+        for workload in map(json.loads, filter(str.strip, lines))
+        for choice, seconds in workload["seconds"].items()
+    ]
     model = Model(options.program, records)
     by_workload: dict[str, list[int]] = {}
     for n, record in enumerate(records):

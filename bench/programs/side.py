@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from bench import turns
 from bench.programs.everyday import EVERYDAY
 from bench.programs.formulas import FORMULAS
 from bench.programs.fourier import FOURIER
@@ -19,6 +20,7 @@ ALL = PROGRAMS | EVERYDAY | FORMULAS | FOURIER
 class ProgramSide(ABC):
     def __init__(self, threads: int) -> None:
         self._calls: dict[tuple[str, str], Call] = {}
+        turns.join()
 
     def names_for(self, program: Program) -> list[str]:
         """The ways in which this side can run it."""
@@ -46,7 +48,8 @@ class ProgramSide(ABC):
         return [self.to_numpy(tensor) for tensor in tensors]
 
     def seconds(self, row: str, name: str, budget: float) -> float:
-        return median_seconds(self._calls[row, name], budget)
+        with turns.alone():
+            return median_seconds(self._calls[row, name], budget)
 
     def first_call(self, row: str, name: str, device: str) -> float:
         self.forget()

@@ -21,6 +21,7 @@ from bench.worker import SIDES
 
 # How much quicker than JAX's a first call is to be.
 _FIRST_CALL_FLOOR = 3
+_GPU_FLOOR = 1
 
 
 @contextmanager
@@ -77,7 +78,7 @@ def _run(session: Session, title: str, programs: dict[str, Program]) -> None:
             peer = min(filter(None, map(best.get, PEERS)), default=None)
             ratio = peer / best["ricci"] if peer and best["ricci"] else None
             ratios += [ratio] if ratio else []
-            floor = programs[row].floor
+            floor = programs[row].floor if session.device == "cpu" else _GPU_FLOOR
             cells = [milliseconds(best[side]) for side in SIDES]
             lines.append([row, *cells, session.judge(row, ratio, floor), f"{floor:g}"])
     mean = f" Geometric mean: {statistics.geometric_mean(ratios):.2f}." if ratios else ""

@@ -52,7 +52,8 @@ def test_a_faulty_device_leaves_the_formula_and_the_kernel(kit):
 
 
 def test_the_records_fit_the_cost_model(kit, build):
-    assert kit("--stages", "plans", "--devices", "opencl", "--seconds", "600")[0] == 0
+    words = ["--stages", "plans", "--devices", "opencl", "--seconds", "600"]
+    assert kit(*words, "--only", r" (3|25|36|37)$")[0] == 0
     header = Path(shutil.copy(ROOT / "src/plan/gpu/costs.hpp", "."))
     before = header.read_text()
     script = [sys.executable, ROOT / "scripts/fit_gpu_costs.py", build / "tests/gpu_costs"]

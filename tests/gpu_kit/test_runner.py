@@ -2,6 +2,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from kit.runner import Job, Results, run_stage
 
 
@@ -48,3 +50,44 @@ def test_a_second_run_goes_on_with_what_is_left(monkeypatch):
     assert outcomes(results) == {"a": "passed", "b": "not started"}
     run_stage("stage", jobs, 60, 1, results)
     assert Path("out/log").read_text() == "| a\n| b\n"
+
+
+TICKING = """
+import time
+from pathlib import Path
+from bench import turns
+turns.join()
+while not Path("{0}/done").exists():
+    with open("{0}/ticks", "a") as ticks:
+        ticks.write(".")
+    time.sleep(0.001)
+"""
+TIMED = """
+import os, time
+from pathlib import Path
+from bench import turns
+ticks = Path("{0}/ticks")
+while not ticks.exists():
+    time.sleep(0.01)
+with turns.alone():
+    time.sleep(0.2)
+    before = ticks.read_text()
+    time.sleep(0.1)
+    print("|", ticks.read_text() == before, flush=True)
+    Path("{0}/done").touch()
+    {1}
+"""
+
+
+@pytest.mark.parametrize("ending", ["pass", "os.abort()"])
+def test_others_stand_still_in_a_turn_and_go_on_however_it_ends(tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("RICCI_BENCH_TURNS", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    results = Results(Path("out"))
+    jobs = [
+        job("ticks", TICKING.format(tmp_path)),
+        job("timed", TIMED.format(tmp_path, ending), saves_to="log"),
+    ]
+    run_stage("stage", jobs, 60, 2, results)
+    assert outcomes(results)["ticks"] == "passed"
+    assert "| True" in Path("out/log" if ending == "pass" else "out/failures.log").read_text()

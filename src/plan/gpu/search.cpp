@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <random>
 #include <utility>
 
 #include "plan/gpu/settle.hpp"
@@ -59,9 +60,10 @@ class Search {
       const bool is_free = is_kept || !stage.statement.has_fixed_order;
       if (is_kept || (is_free && work.running() == nullptr))
         knobs_.push_back({index, Field::Threads});
-      if (is_free && !work.is_ragged && may_gain_from_runs(index))
+      const bool is_regular = is_kept ? !ir::contains(work.owners, index) : !work.is_ragged;
+      if (is_free && is_regular && may_gain_from_runs(index))
         knobs_.push_back({index, Field::Runs});
-      if (is_kept ? !work.is_ragged : is_free || work.reduced >> index == 1)
+      if (is_kept ? is_regular : is_free || work.reduced >> index == 1)
         knobs_.push_back({index, Field::Copies});
       if (is_root && is_kept && std::ranges::any_of(work.children, is_row))
         knobs_.push_back({index, Field::Whole});
@@ -112,25 +114,38 @@ class Search {
 
   double least() const { return found_.empty() ? kInfinity : found_.begin()->first; }
 
-  /// The bottom of each climb, and then the neighbours of the best.
-  std::vector<Schedule> ranked() {
+  /// The bottom of each climb, and then the ends of short walks from those. The nearest neighbours
+  /// alone would differ too little to show where the model errs.
+  std::vector<Schedule> ranked() const {
+    constexpr int kTriesForEach = 4;
+    constexpr int kLongestWalk = 5;
     std::vector<Schedule> all;
-    const auto add_found = [&] {
-      for (auto& [cost, schedule] : std::exchange(found_, {})) {
-        if (std::ssize(all) < wanted_ && std::ranges::count(all, schedule) == 0)
-          all.push_back(std::move(schedule));
-      }
+    const auto add = [&](const Schedule& schedule) {
+      if (std::ssize(all) < wanted_ && std::ranges::count(all, schedule) == 0)
+        all.push_back(schedule);
     };
-    add_found();
-    if (all.empty() || std::ssize(all) == wanted_) return all;
+    for (const auto& [cost, schedule] : found_) add(schedule);
+    const std::size_t bottoms = all.size();
+    std::minstd_rand random;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the choices must repeat.
+    for (int n = 0; bottoms > 0 && std::ssize(all) < wanted_ && n < kTriesForEach * wanted_; ++n) {
+      Schedule schedule = all[n % 2 == 0 ? 0 : random() % bottoms];
+      for (int step = 0; step <= n % kLongestWalk; ++step) wander(schedule, random);
+      add(schedule);
+    }
+    return all;
+  }
+
+  /// To any neighbour that seems not much slower than the best schedule.
+  void wander(Schedule& schedule, std::minstd_rand& random) const {
+    constexpr double kTolerated = 1.4;
+    std::vector<Schedule> near;
     for_each_step(
-        all[0],
+        schedule,
         [&](Schedule& next) {
-          if (const double cost = cost_of(next); cost < kInfinity) found_.emplace(cost, next);
+          if (cost_of(next) < kTolerated * least()) near.push_back(next);
         },
         [] { return false; });
-    add_found();
-    return all;
+    if (!near.empty()) schedule = near[random() % near.size()];
   }
 
   /// In the device's memory, or in shared memory where a tile reads that.

@@ -131,6 +131,14 @@ std::optional<Product> product_of(const Workload& work, const Target& target) {
   return product;
 }
 
+/// Such a range serves the few elements that need a sum at all.
+bool is_all_or_nothing(const RaggedRange& range) {
+  return std::ranges::all_of(std::array{range.begin.limit, range.end.limit}, [](const auto& limit) {
+    return limit->op == ir::Op::Select && limit->operands[1]->op < ir::Op::Scalar &&
+           limit->operands[2]->op < ir::Op::Scalar;
+  });
+}
+
 }  // namespace
 
 Workload::Workload(const Nest& nest, int number, const Machine& machine)
@@ -145,11 +153,13 @@ Workload::Workload(const Nest& nest, int number, const Machine& machine)
   for (const ir::Index& index : statement.indices) lengths.push_back(index.extent);
   for (const RaggedRange& range : sparse_ranges(statement)) {
     is_ragged = true;
+    const bool is_rare = is_all_or_nothing(range);
+    owners |= is_rare ? 0 : range.owners;
     // A few ranges may well be long, and groups had better share the whole index.
     constexpr double kFewRanges = 64;
-    if (count_points(statement, range.owners) <= kFewRanges) continue;
+    if (count_points(statement, range.owners) <= kFewRanges && !is_rare) continue;
     has_short_ranges = true;
-    lengths[range.index] = usual_length(statement, range);
+    lengths[range.index] = is_rare ? 1 : usual_length(statement, range);
   }
   for (Cluster& cluster : clusters_of(nest.tensors, statement)) {
     if (nest.is_in_registers(cluster.access().tensor)) continue;

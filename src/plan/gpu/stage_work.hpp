@@ -61,6 +61,8 @@ struct Workload {
   /// By index: its extent, or the usual length of its ragged range.
   Dims lengths;
   bool is_ragged = false;
+  /// The kept indices along which such ranges differ, so that a thread takes one position.
+  ir::IndexSet owners = 0;
   /// Whether some of `lengths` are such usual ones.
   bool has_short_ranges = false;
   bool rounds_by_order = false;

@@ -1,15 +1,20 @@
 #include "runtime/execute/tuning.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -21,7 +26,7 @@ namespace ricci::runtime {
 namespace {
 
 constexpr int kTunedChoices = 6;
-constexpr int kRecordedChoices = 12;
+constexpr int kRecordedChoices = 20;
 /// Another plan must be so much faster than the model's, or noise would decide.
 constexpr double kClearGain = 0.97;
 
@@ -36,7 +41,15 @@ class Workbench {
   Workbench& operator=(const Workbench&) = delete;
 
   /// Null where memory has run out. Floats of every width read the filling as an ordinary number,
-  /// and integers are 0, which is a subscript of any axis.
+  /// and integers are 0, which is a subscript of any axis. All plans share the arguments.
+  backend::Address place(const ir::TensorInfo& tensor, int buffer) {
+    const Span span = span_of(tensor.layout);
+    backend::Address& address = places_[{buffer, span.end - span.begin, size_of(tensor.dtype)}];
+    if (address.buffer.handle == nullptr) address = add(tensor);
+    return address;
+  }
+
+ private:
   backend::Address add(const ir::TensorInfo& tensor) {
     constexpr std::int64_t kPiece = 1 << 22;
     const Span span = span_of(tensor.layout);
@@ -51,14 +64,14 @@ class Workbench {
     return {buffer, -span.begin * size};
   }
 
- private:
   backend::Device& device_;
+  std::map<std::array<std::int64_t, 3>, backend::Address> places_;
   std::vector<std::pair<backend::Buffer, std::int64_t>> blocks_;
 };
 
 /// The least of a few rounds, each long enough to hide the wait at its end.
 double seconds_of(backend::Device& device, const std::function<void()>& run) {
-  constexpr double kRound = 2e-3;
+  constexpr double kRound = 5e-4;
   constexpr int kMostCalls = 64;
   const auto round = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
@@ -72,28 +85,46 @@ double seconds_of(backend::Device& device, const std::function<void()>& run) {
   return std::min({once, round(calls), round(calls)});
 }
 
+/// Processes that keep their records in one folder compile at once, but take turns on the card.
+class Turn {
+ public:
+  explicit Turn(const char* records)
+      : folder_(records == nullptr
+                    ? -1
+                    : ::open(std::filesystem::absolute(records).parent_path().c_str(),
+                             O_RDONLY | O_CLOEXEC)) {
+    if (folder_ >= 0) ::flock(folder_, LOCK_EX);
+  }
+  ~Turn() {
+    if (folder_ >= 0) ::close(folder_);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+ private:
+  int folder_;
+};
+
 /// Infinite for a plan that does not run here.
-double time_plan(plan::Plan plan, backend::Device& device) {
+double time_plan(plan::Plan plan, backend::Device& device, Workbench& bench, const char* records) {
   constexpr double kNever = std::numeric_limits<double>::infinity();
-  Workbench bench(device);
-  std::vector<backend::Address> addresses(plan.tensors.size());
   std::vector<std::shared_ptr<const backend::Kernel>> kernels;
+  try {
+    for (plan::Step& step : plan.steps) kernels.push_back(compile(device, step, plan.tensors));
+  } catch (const backend::GroupTooLarge&) {
+    return kNever;
+  }
+  const Turn turn(records);
   std::vector<std::vector<backend::Address>> launched;
   std::vector<std::vector<double>> scalars;
-  for (plan::Step& step : plan.steps) {
-    try {
-      kernels.push_back(compile(device, step, plan.tensors));
-    } catch (const backend::GroupTooLarge&) {
-      return kNever;
-    }
+  for (const plan::Step& step : plan.steps) {
     scalars.emplace_back(step.scalars.size(), 1).push_back(std::bit_cast<double>(std::int64_t{-1}));
     launched.emplace_back();
     for (int buffer : step.buffers) {
       if (buffer < 0) buffer = step.written;
-      if (addresses[buffer].buffer.handle == nullptr)
-        addresses[buffer] = bench.add(plan.tensors[buffer]);
-      if (addresses[buffer].buffer.handle == nullptr) return kNever;
-      launched.back().push_back(addresses[buffer]);
+      if (launched.back().emplace_back(bench.place(plan.tensors[buffer], buffer)).buffer.handle ==
+          nullptr)
+        return kNever;
     }
   }
   return seconds_of(device, [&] {
@@ -121,6 +152,7 @@ void record(const char* path, const plan::Target& target, const std::string& cho
     matrices.push_back({static_cast<int>(each.factor), each.depth});
   const plan::GroupLimits& group = target.group;
   line["target"] = {{"cores", target.cores},
+                    {"cache_bytes", target.l3_bytes},
                     {"threads", group.threads},
                     {"memory_bytes", group.memory_bytes},
                     {"core_memory_bytes", group.core_memory_bytes},
@@ -151,11 +183,12 @@ std::string tuned_choice(const ir::Program& program, backend::Device& device, pl
                                    fmt::to_string(fmt::join(choices, "\n"))});
   if (auto known = records == nullptr ? entry.load() : std::nullopt) return std::move(*known);
 
+  Workbench bench(device);
   std::string best;
   double least = std::numeric_limits<double>::infinity();
   for (const std::string& choice : choices) {
-    const double seconds =
-        time_plan(plan_for(program, device, target, plan::Describe::No, choice), device);
+    const double seconds = time_plan(plan_for(program, device, target, plan::Describe::No, choice),
+                                     device, bench, records);
     if (records != nullptr && std::isfinite(seconds)) record(records, target, choice, seconds);
     if (seconds >= least) continue;
     least = best.empty() ? kClearGain * seconds : seconds;

@@ -23,6 +23,7 @@ class Candidate {
     for (const Json& each : limits["matrices"])
       matrices_.push_back(plan::mma_sync(each[0].get<plan::Factor>(), each[1]));
     target_ = {.cores = limits["cores"],
+               .l3_bytes = limits["cache_bytes"],
                .group = {.threads = limits["threads"],
                          .memory_bytes = limits["memory_bytes"],
                          .buffers = limits["buffers"],

@@ -157,9 +157,15 @@ class Reduction {
         select(holds(builder_, guard, box, Where::Somewhere), outermost.end, outermost.begin);
   }
 
+  /// What any of the thread's copies needs.
   Range by_data(const RaggedRange& ragged, Range range) {
-    return narrowed(ragged, range, [&](const ir::ExprPtr& limit, bool) {
-      return invariants_.at(limit, tile_.points[0]);
+    return narrowed(ragged, range, [&](const ir::ExprPtr& limit, bool is_end) {
+      Value hull = invariants_.at(limit, tile_.points[0]);
+      for (const Point& point : tile_.points) {
+        const Value own = invariants_.at(limit, point);
+        if (own.id != hull.id) hull = is_end ? max(hull, own) : min(hull, own);
+      }
+      return hull;
     });
   }
 
