@@ -28,17 +28,17 @@ constexpr std::string_view kForward = R"(
   share[{B}i] := p[{B}i,j] {seen} |> where(_ == 0, 0, 1 / _))";
 
 constexpr std::string_view kDropout = R"(
-  kept[{B}i,j] := where(uniform(random) < rate, 0, p[{B}i,j] * boost) {seen})";
+  kept[{B}i,j] := {factor}(where(uniform(random) < rate, 0, p[{B}i,j] * boost)) {seen})";
 
 constexpr std::string_view kOutputs = R"(
   o[{B}i,e] := {weights}[{B}i,j] * v[{v}] {seen} |> {type}(_ * share[{B}i]))";
 
 constexpr std::string_view kProbabilities = R"(
-  p[{B}i,j] := exp(s[{B}i,j] - top[{B}i]) * share[{B}i] {seen})";
+  p[{B}i,j] := {factor}(exp(s[{B}i,j] - top[{B}i]) * share[{B}i]) {seen})";
 
 constexpr std::string_view kScoreGradient = R"(
   level[{B}i] := times(g[{B}i,e], o[{B}i,e]) |> {wide}(_)
-  ds[{B}i,j] := times(g[{B}i,e], v[{v}]) {seen} |> times({dp} - level[{B}i], p[{B}i,j]))";
+  ds[{B}i,j] := times(g[{B}i,e], v[{v}]) {seen} |> {factor}(times({dp} - level[{B}i], p[{B}i,j])))";
 
 struct Gradient {
   std::string_view name;
@@ -115,7 +115,7 @@ class Passes {
     const std::string text = join({kScores, kForward, drops_ ? kDropout : "", kOutputs});
     std::vector<std::string> outputs = {"o"};
     if (keeps_rows) outputs.insert(outputs.end(), {"top", "share"});
-    return BuiltFormula(kAttention, fill(text), outputs)
+    return BuiltFormula(kAttention, fill(text, false), outputs)
         .run({{"q", in[kQuery]},
               {"k", in[kKey]},
               {"v", in[kValue]},
@@ -136,7 +136,9 @@ class Passes {
       text += kGradients[slot].text;
       outputs.emplace_back(kGradients[slot].name);
     }
-    const Tensors results = BuiltFormula(kAttention, fill(text), outputs)
+    // Tensor cores want both factors in 16 bits. F16 would lose small gradients.
+    const bool rounds = type_ == DType::BF16 && !cotangent.device().has_host_memory();
+    const Tensors results = BuiltFormula(kAttention, fill(text, rounds), outputs)
                                 .run({{"q", saved[kQuery]},
                                       {"k", saved[kKey]},
                                       {"v", saved[kValue]},
@@ -145,7 +147,7 @@ class Passes {
                                       {"o", saved[kOutput]},
                                       {"top", saved[kTop]},
                                       {"share", saved[kShare]},
-                                      {"g", cotangent},
+                                      {"g", rounds ? cotangent.astype(type_) : cotangent},
                                       {"scale", scale_},
                                       {"rate", rate_},
                                       {"boost", dropout_boost(rate_)}});
@@ -172,13 +174,14 @@ class Passes {
     return fmt::format("{} + {}", score, cast(wide, read));
   }
 
-  std::string fill(std::string_view text) const {
+  std::string fill(std::string_view text, bool rounds_factors) const {
     using fmt::arg;
     return fmt::format(fmt::runtime(text), arg("B", batch_), arg("q", subscripts_[kQuery]),
                        arg("k", subscripts_[kKey]), arg("v", subscripts_[kValue]),
                        arg("mask", subscripts_[kMask]),
                        arg("causal", is_causal_ ? "if j <= i" : ""), arg("seen", seen_),
-                       arg("score", score_), arg("weights", drops_ ? "kept" : "p"),
+                       arg("factor", rounds_factors ? to_string(type_) : ""), arg("score", score_),
+                       arg("weights", drops_ ? "kept" : "p"),
                        arg("dp", drops_ ? "where(uniform(random) < rate, 0, _ * boost)" : "_"),
                        arg("type", to_string(type_)), arg("wide", to_string(working_type(type_))));
   }

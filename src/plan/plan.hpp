@@ -23,7 +23,9 @@ struct LibraryProduct {
     std::int64_t leading = 0;
     std::int64_t apart = 0;
   };
-  DType dtype = DType::F32;
+  DType factor_type = DType::F32;
+  /// The same, or F32 for factors of 16 bits.
+  DType result_type = DType::F32;
   bool uses_tf32 = false;
   std::int64_t rows = 0;
   std::int64_t columns = 0;

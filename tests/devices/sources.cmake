@@ -1,5 +1,5 @@
 ricci_test_support(choice.cpp)
-ricci_test(devices_test ../api/harness.cpp corners_test.cpp errors_test.cpp large_test.cpp
+ricci_test(devices_test ../api/harness.cpp corners_test.cpp errors_test.cpp large_test.cpp layers_test.cpp
            one_pass_test.cpp residence_test.cpp tiles_test.cpp)
 
 # The one body of tests on each GPU, under the usual plans and under the tiny ones, which are those
@@ -87,6 +87,9 @@ ricci_gpu_test(devices_test cuda usual 0 5 FILTER Large.*:Corners.*)
 ricci_gpu_test(devices_test metal usual 2 5 FILTER Large.*:Corners.*)
 ricci_gpu_test(devices_test opencl usual 0 17 FILTER Large.*)
 
+ricci_gpu_test(devices_test cuda usual 0 2 FILTER Layers.*)
+ricci_gpu_test(devices_test cuda usual 1 2 FILTER Layers.*)
+
 set(tiled Tiles.*:Factors.*:OnePass.*:Attention.*)
 ricci_gpu_test(devices_test cuda usual 1 4 FILTER ${tiled})
 ricci_gpu_test(devices_test metal usual 3 11 FILTER ${tiled})
@@ -95,4 +98,4 @@ ricci_gpu_test(devices_test cuda turing 0 7 FILTER Tiles.*_f16:OnePass.*_f16)
 ricci_gpu_test(devices_test cuda tf32 0 7 FILTER Tiles.*_f32:OnePass.*_f32)
 ricci_gpu_test(devices_test cuda turing 0 1 IS_EXHAUSTIVE FILTER Tiles.*_f16:OnePass.*_f16)
 ricci_gpu_test(devices_test cuda tf32 0 1 IS_EXHAUSTIVE FILTER Tiles.*_f32:OnePass.*_f32)
-ricci_gpu_test(devices_test cuda tiny 0 1 IS_EXHAUSTIVE FILTER Factors.*:OnePass.*)
+ricci_gpu_test(devices_test cuda tiny 0 1 IS_EXHAUSTIVE FILTER Factors.*:OnePass.*:Layers.*Statistic*)

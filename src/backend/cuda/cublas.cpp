@@ -48,20 +48,21 @@ void Cublas::multiply(const plan::LibraryProduct& product,
                       const std::array<DevicePointer, 3>& matrices) {
   constexpr std::array kSingles = {1.0F, 0.0F};
   constexpr std::array kDoubles = {1.0, 0.0};
-  const auto& [dtype, uses_tf32, rows, columns, depth, batch, left, right, result] = product;
-  const bool is_wide = dtype == DType::F64;
+  const auto& [factor_type, result_type, uses_tf32, rows, columns, depth, batch, left, right,
+               result] = product;
+  const bool is_wide = factor_type == DType::F64;
   const auto number = [&](int n) {
     return is_wide ? static_cast<const void*>(&kDoubles.at(n)) : &kSingles.at(n);
   };
   const auto matrix = [&](int n) { return reinterpret_cast<void*>(matrices.at(n)); };
   const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
-  const int type = type_of(dtype);
+  const int type = type_of(factor_type);
   const std::scoped_lock lock(mutex_);
   check(call_.multiply(handle_, left.is_turned ? 1 : 0, right.is_turned ? 1 : 0, narrow(rows),
                        narrow(columns), narrow(depth), number(0), matrix(0), type,
                        narrow(left.leading), left.apart, matrix(1), type, narrow(right.leading),
-                       right.apart, number(1), matrix(2), type, narrow(result.leading),
-                       result.apart, narrow(batch),
+                       right.apart, number(1), matrix(2), type_of(result_type),
+                       narrow(result.leading), result.apart, narrow(batch),
                        is_wide     ? kInF64
                        : uses_tf32 ? kInTF32
                                    : kInF32,

@@ -14,8 +14,13 @@ namespace {
 
 using ir::Statement;
 
-/// Of each table. A few such strips stay in the last cache, and keep a GPU busy.
-double strip_bytes(const Target& target) { return target.is_tiny ? 64 : 7 << 20; }
+/// Of each table. A few such strips stay in the last cache. A large GPU needs longer ones, or it
+/// would spend its time on launches.
+double strip_bytes(const Target& target) {
+  constexpr double kForEachGpuCore = 1 << 19;
+  if (target.is_tiny) return 64;
+  return std::max<double>(7 << 20, target.is_gpu() ? kForEachGpuCore * target.cores : 0);
+}
 
 bool is_large_intermediate(const ir::Program& program, int tensor, const Target& target) {
   const ir::TensorInfo& info = program.tensors[tensor];

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <sstream>
 #include <utility>
 
@@ -51,9 +50,7 @@ std::optional<Schedule> read_schedule(std::istream& text, const Nest& linked,
 
 std::vector<std::string> list_choices(const Partition& partition, const Target& target, int most) {
   const auto own_cycles = [&](const Kernel& kernel) {
-    return kernel.lone && library_step(partition.tensors, *kernel.lone, target)
-               ? 0
-               : kernel.nest.cycles;
+    return library_route(partition.tensors, kernel, target) ? 0 : kernel.nest.cycles;
   };
   const auto longest = std::ranges::max_element(partition.kernels, {}, own_cycles);
   std::vector<std::string> choices;
@@ -82,12 +79,8 @@ bool make_choice(Partition& partition, const Target& target, std::string_view ch
 
 double estimate_cycles(const Partition& partition, const Target& target) {
   double cycles = 0;
-  for (const Kernel& kernel : partition.kernels) {
-    const std::optional<Nest> nest =
-        schedule(kernel.linked, target, &kernel.nest.stages[0].schedule);
-    if (!nest) return std::numeric_limits<double>::infinity();
-    cycles += nest->cycles;
-  }
+  for (const Kernel& kernel : partition.kernels)
+    cycles += cycles_with(kernel.linked, target, kernel.nest.stages[0].schedule);
   return cycles;
 }
 

@@ -56,6 +56,10 @@ struct GpuCosts {
   /// Factors on the time of a split reduction, and of reading rows again rather than holding them.
   double doubt_of_split = 1.15;
   double doubt_of_rereading = 1.25;
+  /// The share of a generated product's time that a vendor's library takes, without matrix
+  /// instructions and with.
+  double library = 0.75;
+  double library_on_matrices = 0.5;
 };
 
 }  // namespace ricci::plan

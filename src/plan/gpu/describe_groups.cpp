@@ -56,7 +56,8 @@ void describe_stage(std::string& text, const Nest& nest, int number, int indent)
   const std::string when = stage.role == Role::Root
                                ? ""
                                : fmt::format("{} for each {}: ", box_of(stage),
-                                             stage.role == Role::Row    ? "group"
+                                             stage.is_stored            ? "group, and stored"
+                                             : stage.role == Role::Row  ? "group"
                                              : stage.role == Role::Tile ? "tile"
                                                                         : "chunk, in registers");
   text += fmt::format("{0:{1}}{2}{3}\n{0:{1}}  tile: {4}\n", "", indent, when,

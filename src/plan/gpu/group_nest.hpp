@@ -50,6 +50,8 @@ struct Stage {
   bool is_packed = false;
   /// Whether the root loads this stage's windows along with its own.
   bool lifts_windows = false;
+  /// Whether a Row also goes to its tensor, for later kernels or the caller.
+  bool is_stored = false;
 };
 
 /// A sum over `keys` of exp(score - maximum) × value, in one pass: whenever a chunk raises the

@@ -37,19 +37,22 @@ bool is_cheaper_inlined(const ir::Program& program, const ir::Statement& map,
   return uses * once <= once + 1 + uses;
 }
 
-std::optional<Kernel> kernel_of(std::optional<Nest> linked, const Target& target) {
-  std::optional<Nest> nest = linked ? schedule(*linked, target) : std::nullopt;
-  if (!linked || !nest) return {};
+std::optional<Kernel> kernel_of(std::optional<Nest> linked, const Target& target,
+                                const std::vector<int>& stored = {}) {
+  if (!linked || !std::ranges::all_of(stored, [&](int row) { return store_row(*linked, row); }))
+    return {};
+  std::optional<Nest> nest = schedule(*linked, target);
+  if (!nest) return {};
   return Kernel{std::move(*linked), std::move(*nest)};
 }
 
 /// Rows that several stages read are loaded once, unless that seems far slower.
 std::optional<Kernel> best_kernel(const std::vector<ir::TensorInfo>& tensors,
                                   const std::vector<ir::Statement>& statements,
-                                  const Target& target) {
-  std::optional<Kernel> plain = kernel_of(link(tensors, statements), target);
+                                  const std::vector<int>& stored, const Target& target) {
+  std::optional<Kernel> plain = kernel_of(link(tensors, statements), target, stored);
   if (!plain) return {};
-  std::optional<Kernel> holding = kernel_of(link_holding_rows(tensors, statements), target);
+  std::optional<Kernel> holding = kernel_of(link_holding_rows(tensors, statements), target, stored);
   const bool holds = holding && holding->nest.cycles <=
                                     Machine(target).costs.doubt_of_rereading * plain->nest.cycles;
   return holds ? holding : plain;
@@ -59,12 +62,28 @@ struct Home {
   /// Positions in the program, ascending.
   std::vector<int> statements;
   Kernel kernel;
+  /// The tensors that it holds and stores too.
+  std::vector<int> stored = {};
 };
+
+/// The kernels that take in one more statement, by number, and how much longer they then take.
+struct Growth {
+  std::map<int, Home> homes = {};
+  double cycles = 0;
+};
+
+std::vector<bool> find_definitions(ir::Program program) {
+  program.results.clear();
+  return find_intermediates(program);
+}
 
 class Holding {
  public:
   Holding(ir::Program& program, const Target& target)
-      : program_(program), target_(target), rules_(program, kCacheBytes) {}
+      : program_(program),
+        target_(target),
+        rules_(program, kCacheBytes),
+        is_defined_(find_definitions(program)) {}
 
   /// Goes backwards, so that the readers of a statement have their kernels when its turn comes.
   std::vector<Kernel> run() {
@@ -73,8 +92,20 @@ class Holding {
       const ir::Statement& statement = program_.statements[position];
       Kernel alone = schedule_alone(program_.tensors, statement, target_);
       std::set<int> homes = readers[statement.target.tensor];
-      if (!try_holding(position, homes, alone.nest.cycles)) {
-        homes = {static_cast<int>(kernels_.size())};
+      std::optional<Growth> growth = held_by_all(position, homes, alone.nest.cycles);
+      if (!growth || homes.size() > 1) {
+        const double limit = growth ? growth->cycles : alone.nest.cycles;
+        if (auto once = stored_by_first(position, homes); once && once->cycles < limit)
+          growth = std::move(once);
+      }
+      homes.clear();
+      if (growth) {
+        for (auto& [number, home] : growth->homes) {
+          kernels_[number] = std::move(home);
+          homes.insert(number);
+        }
+      } else {
+        homes.insert(static_cast<int>(kernels_.size()));
         kernels_.push_back({{position}, std::move(alone)});
       }
       for (const ir::ExprPtr& read : reads_of(statement))
@@ -87,42 +118,59 @@ class Holding {
   }
 
  private:
-  std::optional<Home> grown(const Home& kernel, int position) const {
+  std::optional<Home> grown(const Home& kernel, int position, bool is_stored) const {
     if (!rules_.can_join(position, kernel.statements)) return {};
     std::vector<int> positions = {position};
     positions.insert(positions.end(), kernel.statements.begin(), kernel.statements.end());
     std::vector<ir::Statement> statements;
     statements.reserve(positions.size());
     for (const int each : positions) statements.push_back(program_.statements[each]);
-    std::optional<Kernel> larger = best_kernel(program_.tensors, statements, target_);
+    std::vector<int> stored = kernel.stored;
+    if (is_stored) stored.push_back(statements.front().target.tensor);
+    std::optional<Kernel> larger = best_kernel(program_.tensors, statements, stored, target_);
     if (!larger) return {};
-    return Home{std::move(positions), std::move(*larger)};
+    return Home{std::move(positions), std::move(*larger), std::move(stored)};
   }
 
-  bool try_holding(int position, const std::set<int>& homes, double own_cycles) {
-    if (!rules_.may_hold(position, homes.size())) return false;
+  std::optional<Growth> held_by_all(int position, const std::set<int>& homes, double own_cycles) {
+    if (!rules_.may_hold(position, homes.size())) return {};
     // Even one kernel may compute it in several places.
     if (rules_.needs_same_bits(position)) {
-      if (!rules_.can_fix_order(position)) return false;
+      if (!rules_.can_fix_order(position)) return {};
       program_.statements[position].has_fixed_order = true;
     }
     // Kernels that are not worth it are given up before the rest are planned.
-    double budget = own_cycles;
-    for (const int home : homes) budget += kernels_[home].kernel.nest.cycles;
-    budget *= rules_.allowance(position, kCacheBytes);
-    std::map<int, Home> changed;
+    double before = 0;
+    for (const int home : homes) before += kernels_[home].kernel.nest.cycles;
+    const double budget = (before + own_cycles) * rules_.allowance(position, kCacheBytes);
+    Growth growth;
     for (const int home : homes) {
-      std::optional<Home> kernel = grown(kernels_[home], position);
-      if (!kernel || (budget -= kernel->kernel.nest.cycles) < 0) return false;
-      changed.emplace(home, std::move(*kernel));
+      std::optional<Home> kernel = grown(kernels_[home], position, false);
+      if (!kernel || (growth.cycles += kernel->kernel.nest.cycles) > budget) return {};
+      growth.homes.emplace(home, std::move(*kernel));
     }
-    for (auto& [home, kernel] : changed) kernels_[home] = std::move(kernel);
-    return true;
+    growth.cycles -= before;
+    return growth;
+  }
+
+  /// As with the mean of each row, which the gradient of a norm needs again.
+  std::optional<Growth> stored_by_first(int position, const std::set<int>& homes) const {
+    const ir::Statement& statement = program_.statements[position];
+    if (homes.empty() || !is_defined_[statement.target.tensor] || !reduces(statement) ||
+        statement.check())
+      return {};
+    const int first = *homes.rbegin();
+    std::optional<Home> home = grown(kernels_[first], position, true);
+    if (!home) return {};
+    const double cycles = home->kernel.nest.cycles - kernels_[first].kernel.nest.cycles;
+    return Growth{{{first, std::move(*home)}}, cycles};
   }
 
   ir::Program& program_;
   const Target& target_;
   FusionRules rules_;
+  /// By tensor, whether it would be an intermediate, were it no result.
+  std::vector<bool> is_defined_;
   std::vector<Home> kernels_;
 };
 

@@ -5,7 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/fusion/merge_indices.hpp"
+#include "plan/gpu/machine.hpp"
 #include "plan/passes/edit.hpp"
 
 namespace ricci::plan::gpu {
@@ -42,20 +44,30 @@ std::optional<LibraryProduct::Matrix> matrix_of(const ir::Statement& statement, 
   return LibraryProduct::Matrix{is_turned, leading, apart};
 }
 
-}  // namespace
+bool is_large_product(const ir::Statement& statement, const Target& target) {
+  const auto is_operand = [&](const ir::ExprPtr& node) {
+    return node->op == ir::Op::Read && node->dtype == statement.body->operands[0]->dtype &&
+           is_float(node->dtype) && node->type == statement.body->type;
+  };
+  return fuses_product(statement) && !statement.filter && !statement.has_fixed_order &&
+         !statement.check() && std::ranges::all_of(statement.body->operands, is_operand) &&
+         (count_points(statement, all_indices(statement)) >= kLeastPoints || target.is_tiny);
+}
+
+/// Whether the library can write the statement's own target.
+bool is_bare(const ir::Statement& statement, const ir::TensorInfo& written) {
+  ir::ExprPtr result = statement.finaliser;
+  while (result && result->op == ir::Op::Cast && result->dtype == written.dtype)
+    result = result->operands[0];
+  return (!result || result->op == ir::Op::Reduced) && written.argument < 0 &&
+         (written.dtype == statement.body->type ||
+          written.dtype == statement.body->operands[0]->dtype);
+}
 
 std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
                                  ir::Statement statement, const Target& target) {
   const ir::TensorInfo& written = tensors[statement.target.tensor];
-  const auto is_operand = [&](const ir::ExprPtr& node) {
-    return node->op == ir::Op::Read && node->dtype == written.dtype;
-  };
-  if (!target.has_library_products || !fuses_product(statement) || statement.filter ||
-      statement.finaliser || statement.has_fixed_order || written.argument >= 0 ||
-      !std::ranges::all_of(statement.body->operands, is_operand) ||
-      (count_points(statement, all_indices(statement)) < kLeastPoints && !target.is_tiny)) {
-    return {};
-  }
+  const DType factors = statement.body->operands[0]->dtype;
   merge_indices(tensors, [](int) { return false; }, statement);
   std::array accesses = {statement.body->operands[0]->access, statement.body->operands[1]->access,
                          statement.target};
@@ -106,7 +118,7 @@ std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
   const auto result =
       matrix_of(statement, strides[2], indices[kRows], indices[kColumns], indices[kBatch]);
   if (!left || !right || !result || result->is_turned) return {};
-  Step step{LibraryProduct{written.dtype, target.allows_tf32 && written.dtype == DType::F32,
+  Step step{LibraryProduct{factors, written.dtype, target.allows_tf32 && factors == DType::F32,
                            extent(kRows), extent(kColumns), extent(kDepth), extent(kBatch), *left,
                            *right, *result}};
   for (const ir::Access& access : accesses) step.buffers.push_back(tensors[access.tensor].buffer);
@@ -114,9 +126,9 @@ std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
   return step;
 }
 
-ir::Statement where_nan(const std::vector<ir::TensorInfo>& tensors, ir::Statement product) {
+/// `old` is the element as the library has left it.
+ir::Statement summed_where_nan(ir::Statement product, const ir::ExprPtr& old) {
   using ir::Op;
-  const ir::ExprPtr old = element_at(tensors, product.target);
   const ir::ExprPtr is_nan = ir::apply(Op::IsNan, {old});
   const ir::ExprPtr zero = ir::constant(std::int64_t{0}, DType::I64);
   // As a ragged range, which is empty for the other elements.
@@ -128,8 +140,48 @@ ir::Statement where_nan(const std::vector<ir::TensorInfo>& tensors, ir::Statemen
         ir::both(product.filter, ir::both(ir::apply(Op::LessEqual, {begin, ir::index(index)}),
                                           ir::apply(Op::Less, {ir::index(index), end})));
   }
-  product.finaliser = ir::apply(Op::Select, {is_nan, ir::reduced(old->type), old});
+  product.finaliser =
+      ir::finalise(product.finaliser, ir::apply(Op::Select, {is_nan, ir::reduced(old->type), old}));
   return product;
+}
+
+}  // namespace
+
+std::optional<LibraryRoute> library_route(const std::vector<ir::TensorInfo>& tensors,
+                                          const Kernel& kernel, const Target& target) {
+  if (!target.has_library_products || !kernel.lone || !is_large_product(*kernel.lone, target))
+    return {};
+  ir::Statement rest = *kernel.lone;
+  const ir::TensorInfo& written = tensors[rest.target.tensor];
+  const bool writes_result = is_bare(rest, written);
+  LibraryRoute route{tensors, rest};
+  route.product.finaliser = nullptr;
+  if (writes_result) {
+    rest.finaliser = nullptr;
+  } else if (makes_whole_target(rest, written)) {
+    route.product.target.tensor =
+        add_tensor(route.tensors, written.name + ".product", rest.body->type, written.layout.shape);
+  } else {
+    return {};
+  }
+  std::optional<Step> step = library_step(route.tensors, route.product, target);
+  if (!step) return {};
+  route.step = std::move(*step);
+
+  const ir::ExprPtr made = element_at(route.tensors, route.product.target);
+  if (rest.body->zero_wins) {
+    route.rest = schedule_alone(route.tensors, summed_where_nan(rest, made), target);
+  } else if (!writes_result) {
+    rest.body = ir::finalise(std::exchange(rest.finaliser, nullptr), made);
+    route.rest = schedule_alone(route.tensors, with_indices(rest, kept_indices(rest)), target);
+  }
+  const GpuCosts costs = Machine(target).costs;
+  const bool has_matrices = kernel.nest.stages[0].schedule.matrix != nullptr;
+  route.cycles = costs.launch + (kernel.nest.cycles - costs.launch) *
+                                    (has_matrices ? costs.library_on_matrices : costs.library);
+  if (route.rest) route.cycles += route.rest->nest.cycles;
+  if (route.cycles > kernel.nest.cycles && !target.is_tiny) return {};
+  return route;
 }
 
 }  // namespace ricci::plan::gpu

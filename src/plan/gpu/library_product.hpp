@@ -1,18 +1,26 @@
-// The statements that a vendor's library of matrix products takes as they are.
+// The products that a vendor's library takes, and what is left for a generated kernel.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "plan/gpu/hold.hpp"
 #include "plan/plan.hpp"
 
 namespace ricci::plan::gpu {
 
-/// Absent unless it is a plain product of strided matrices into a new tensor, and large.
-std::optional<Step> library_step(const std::vector<ir::TensorInfo>& tensors,
-                                 ir::Statement statement, const Target& target);
+struct LibraryRoute {
+  /// The given tensors, and one for the bare product if that is not the result.
+  std::vector<ir::TensorInfo> tensors;
+  ir::Statement product;
+  Step step = {};
+  /// It applies the finaliser, and sums again where the library took 0 times an infinity for NaN.
+  std::optional<Kernel> rest = {};
+  double cycles = 0;
+};
 
-/// A library takes 0 times an infinity for NaN. This sums again where it has left one.
-ir::Statement where_nan(const std::vector<ir::TensorInfo>& tensors, ir::Statement product);
+/// Absent unless the kernel is a large product of strided matrices, which that way is quicker.
+std::optional<LibraryRoute> library_route(const std::vector<ir::TensorInfo>& tensors,
+                                          const Kernel& kernel, const Target& target);
 
 }  // namespace ricci::plan::gpu

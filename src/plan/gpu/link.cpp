@@ -196,6 +196,26 @@ void add_stage(Nest& nest, ir::Statement statement, Role role, int parent,
   nest.stages.push_back(std::move(stage));
 }
 
+bool store_row(Nest& nest, int tensor) {
+  const int holder = nest.holder_of(tensor);
+  const ir::Statement& root = nest.stages[0].statement;
+  if (holder < 0 || nest.stages[holder].role != Role::Row ||
+      count_points(root, all_indices(root)) == 0)
+    return false;
+  Stage& row = nest.stages[holder];
+  ir::IndexSet followed = 0;
+  for (const int index : ir::members(kept_indices(row.statement))) {
+    const auto& [terms, low, high] = row.reach[index];
+    const std::int64_t extent = row.statement.indices[index].extent;
+    if (terms.empty() && low == 0 && high + 1 >= extent) continue;
+    if (terms.size() != 1 || terms[0].coefficient != 1 || low != 0 || high != 0 ||
+        root.indices[terms[0].index].extent != extent || ir::contains(followed, terms[0].index))
+      return false;
+    followed |= ir::only(terms[0].index);
+  }
+  return row.is_stored = true;
+}
+
 ir::Statement redirect(const ir::Statement& statement, const Redirections& to) {
   return rewrite(statement, [&](const ir::ExprPtr& original, const ir::ExprPtr& node) {
     const auto found = to.find(original.get());

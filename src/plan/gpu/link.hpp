@@ -35,6 +35,9 @@ std::optional<Nest> link_holding_rows(std::vector<ir::TensorInfo> tensors,
 std::optional<Nest> link(std::vector<ir::TensorInfo> tensors,
                          const std::vector<ir::Statement>& statements);
 
+/// Has the stage that holds `tensor` store it too. Says whether the groups compute all of it.
+bool store_row(Nest& nest, int tensor);
+
 /// `by_axis` is what the parent needs of the statement's target.
 void add_stage(Nest& nest, ir::Statement statement, Role role, int parent,
                const std::vector<Reach>& by_axis);

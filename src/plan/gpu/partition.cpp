@@ -34,7 +34,7 @@ void add_fused(Partition& whole, ir::Program program, const Target& target) {
 
 Partition partition(ir::Program program, const Target& target) {
   Partition whole;
-  program = flatten_maps(std::move(program));
+  program = pick_labels(flatten_maps(std::move(program)));
   for (int position = 0; position < std::ssize(program.statements); ++position) {
     std::optional<OnePass> pass = find_one_pass(program, position);
     std::optional<Nest> nest = pass ? schedule(pass->nest, target) : std::nullopt;

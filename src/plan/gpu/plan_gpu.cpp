@@ -47,10 +47,10 @@ Plan make_plan(const ir::Program& program, Partition partition, const Target& ta
     for (Kernel& kernel : fuse(std::move(joins), target)) add_nest(std::move(kernel.nest));
   };
   for (Kernel& kernel : partition.kernels) {
-    if (auto step = kernel.lone ? library_step(plan.tensors, *kernel.lone, target) : std::nullopt) {
-      add_step(std::move(*step), kernel.linked);
-      if (kernel.lone->body->zero_wins)
-        add_nest(schedule_alone(plan.tensors, where_nan(plan.tensors, *kernel.lone), target).nest);
+    if (std::optional<LibraryRoute> route = library_route(plan.tensors, kernel, target)) {
+      plan.tensors = std::move(route->tensors);
+      add_step(std::move(route->step), {plan.tensors, {{std::move(route->product)}}});
+      if (route->rest) add_nest(std::move(route->rest->nest));
     } else {
       add_nest(std::move(kernel.nest));
     }

@@ -27,6 +27,7 @@ std::set<int> stored_tensors(const Nest& nest) {
     if (nest.holder_of(tensor) < 0 && !nest.is_in_registers(tensor)) tensors.insert(tensor);
   };
   for (const Stage& stage : nest.stages) {
+    if (stage.is_stored) tensors.insert(stage.statement.target.tensor);
     for (const ir::ExprPtr& read : reads_of(stage.statement)) {
       add(*read);
     }
@@ -78,9 +79,12 @@ class Scheduler {
                                    bytes / (costs_.peak_bytes_per_cycle * machine_.cores));
     nest_.registers = load->registers;
     nest_.finaliser = nest_.stages[0].statement.finaliser;
+    return true;
+  }
+
+  void lay_out() {
     for (const auto& [number, clusters] : staged_) add_windows(nest_, number, clusters);
     lay_out_shared(nest_, machine_);
-    return true;
   }
 
  private:
@@ -263,9 +267,16 @@ std::optional<Nest> schedule(const Nest& linked, const Target& target, const Sch
     const std::vector<Schedule> found =
         root != nullptr ? std::vector{*root} : scheduler.search_root(1);
     if (found.empty() || !scheduler.run(found[0])) return {};
+    scheduler.lay_out();
     if (bound_on_shared_bytes(nest, Machine(target)) <= target.group.memory_bytes) return nest;
   }
   return {};
+}
+
+double cycles_with(Nest linked, const Target& target, const Schedule& root) {
+  const bool fits =
+      Scheduler(linked, target, static_cast<double>(target.group.memory_bytes)).run(root);
+  return fits ? linked.cycles : kInfinity;
 }
 
 std::vector<Schedule> alternatives(Nest linked, const Target& target, int most) {

@@ -17,4 +17,7 @@ std::optional<Nest> schedule(const Nest& linked, const Target& target,
 /// Up to so many schedules for the root, the best first.
 std::vector<Schedule> alternatives(Nest linked, const Target& target, int most);
 
+/// The estimate alone, which is quicker to make. Infinite if that root does not fit.
+double cycles_with(Nest linked, const Target& target, const Schedule& root);
+
 }  // namespace ricci::plan::gpu

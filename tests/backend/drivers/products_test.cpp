@@ -42,14 +42,14 @@ TEST_F(LargeProducts, GiveWhatTheCpuGivesInEveryOrientation) {
   }
 }
 
-TEST_F(LargeProducts, AreGeneratedUnlessTheyArePlain) {
+TEST_F(LargeProducts, AreGeneratedWhereTheLibraryCannotTakeThem) {
   const Tensor x = empty({1024, 1024}, DType::F32, device);
   const auto explained = [&](const char* text, const Tensor& a) {
     return Formula(text).explain({{"A", a}, {"B", x}});
   };
   EXPECT_THAT(explained("C[i,j] := A[i,k] * B[k,j]", x), HasSubstr("by cuBLAS"));
   EXPECT_THAT(explained("C[i,j] := A[i,k] * B[k,j]", x.flip()), Not(HasSubstr("cuBLAS")));
-  EXPECT_THAT(explained("C[i,j] := A[i,k] * B[k,j] |> tanh(_)", x), Not(HasSubstr("cuBLAS")));
+  EXPECT_THAT(explained("C[i,j] := A[i,k] * B[k,j] if k <= i", x), Not(HasSubstr("cuBLAS")));
   EXPECT_THAT(explained("(max) C[i,j] := A[i,k] * B[k,j]", x), Not(HasSubstr("cuBLAS")));
 }
 

@@ -101,7 +101,8 @@ MOCK_API int cublasGemmStridedBatchedEx(Handle handle, int turns_a, int turns_b,
     const Library& library = look_up(libraries(), handle, "cuBLAS handle");
     require(library.context == &current_context(), "the handle is of another context");
     require(library.mode == 16, "sums may be rounded to the type of the result");
-    require(type_a == type_b && type_a == type_c && (computing == kInF64) == (type_a == kF64),
+    require(type_a == type_b && (type_c == type_a || (type_c == kF32 && type_a != kF64)) &&
+                (computing == kInF64) == (type_a == kF64),
             "the types do not go together");
     require(number_at(alpha, computing) == 1 && number_at(beta, computing) == 0,
             "the mock knows only plain products");

@@ -21,7 +21,8 @@ double magnitude(std::int64_t value) { return std::abs(static_cast<double>(value
 
 bool is_short(const Nest& nest, const ir::Statement& statement, const ir::Access& access) {
   const Layout& layout = nest.tensors[access.tensor].layout;
-  const bool is_stored = nest.holder_of(access.tensor) < 0;
+  const int holder = nest.holder_of(access.tensor);
+  const bool is_stored = holder < 0 || nest.stages[holder].is_stored;
   double furthest = 0;
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const ir::Affine& affine = access.subscripts[axis].affine;

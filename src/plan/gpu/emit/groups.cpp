@@ -169,6 +169,7 @@ class StageWriter {
         mask = both(mask, lies_below(local, like(local, stage_.box[index])));
     }
     frame_.store_held(facts_.number, offset, value, mask);
+    if (stage_.is_stored) evaluator.store(stage_.statement.target, point, value, mask);
   }
 
   const StageFacts& facts_;
