@@ -19,8 +19,10 @@ def _of_matrix(formula: str, *sizes: tuple[str, int, int], **numbers: float) -> 
     axes = {"x": slice(2), "z": slice(2), "r": slice(1), "g": slice(1, 2), "b": slice(1, 2)}
     named = {name: part for name, part in axes.items() if f"{name}[" in formula}
     return [
-        Workload(formula, dtype, {name: (m, n)[part] for name, part in named.items()}, numbers)
-        for dtype, m, n in sizes
+        Workload(
+            formula, dtype, {name: tuple(shape[part]) for name, part in named.items()}, numbers
+        )
+        for dtype, shape in ((size[0], [size[1], size[2]]) for size in sizes)
     ]
 
 

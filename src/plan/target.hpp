@@ -24,6 +24,8 @@ struct GroupLimits {
   /// Whether it has `loop::Op::Exchange`, and `loop::Op::CopyAhead`.
   bool has_shuffles = false;
   bool copies_ahead = false;
+  /// Whether it has `loop::Function::Minimum` and `Maximum` for F32.
+  bool has_extremes = false;
   /// Null for those that the library was built with.
   const GpuCosts* costs = nullptr;
 };

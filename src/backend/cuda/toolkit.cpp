@@ -38,7 +38,7 @@ std::vector<std::string> places_of(const std::string& library, const std::string
 
 void add_instructions(plan::Target& target, int architecture) {
   target.group.has_shuffles = true;
-  target.group.copies_ahead = architecture >= 80;
+  target.group.copies_ahead = target.group.has_extremes = architecture >= 80;
   if (architecture >= 75) target.matrices = kTuring;
   if (architecture >= 80) target.matrices = kAmpere;
 }

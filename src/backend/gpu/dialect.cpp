@@ -71,6 +71,16 @@ constexpr std::string_view kCudaWarpFunctions = R"ptx(#ifdef __CUDACC_RTC__
 #define factors_bf16(d, low, high) \
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(d) : "f"(high), "f"(low))
 #define factors_tf32(d, x) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(d) : "f"(x))
+#if __CUDA_ARCH__ >= 800
+static __device__ float minimumf(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+static __device__ float maximumf(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
 static __device__ float quick_exp2f(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;

@@ -165,7 +165,8 @@ std::string bitcast(const Dialect& dialect, Element from, Element to, const std:
 
 std::string expression(const Dialect& dialect, const loop::Instruction& instruction,
                        const Operands& operands, bool may_overflow) {
-  constexpr std::array kLibrary = {"sin", "cos", "tan", "fmod", "pow", "fmax", "quick_exp2"};
+  constexpr std::array kLibrary = {"sin",     "cos",     "tan",  "fmod",      "pow",
+                                   "minimum", "maximum", "fmax", "quick_exp2"};
   const Op op = instruction.op;
   const Element from = operands.element;
   const Element to = instruction.type.element;

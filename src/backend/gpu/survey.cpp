@@ -77,7 +77,11 @@ Survey survey(const loop::Kernel& kernel) {
       note_access(kernel, instruction, found);
     if (op == Op::Parameter) found.parameters = std::max(found.parameters, number + 1);
     if (op == Op::Exchange) found.exchanges = true;
-    if (op == Op::MatrixProduct || op == Op::AwaitCopies) found.calls_warp_functions = true;
+    const auto function = static_cast<loop::Function>(immediate);
+    const bool is_extreme = op == Op::Call && (function == loop::Function::Minimum ||
+                                               function == loop::Function::Maximum);
+    if (op == Op::MatrixProduct || op == Op::Factors || op == Op::AwaitCopies || is_extreme)
+      found.calls_warp_functions = true;
     if (op == Op::Scalar) found.scalars.push_back({number, type.element == Element::F32});
     if (op == Op::Barrier && immediate != 0) found.orders_buffers = true;
     if (type.element == Element::F16) found.has_f16 = true;

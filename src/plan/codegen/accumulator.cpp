@@ -6,6 +6,7 @@
 
 #include "ir/rewrite/walk.hpp"
 #include "plan/loop/operators.hpp"
+#include "plan/loop/scalar/arithmetic.hpp"
 #include "plan/loop/scalar/dot.hpp"
 #include "plan/loop/scalar/floats.hpp"
 #include "plan/loop/scalar/operations.hpp"
@@ -63,6 +64,10 @@ State Accumulator::identity(int lanes) const {
 
 /// The comparisons keep a NaN in `total` and drop one in a term, so one test looks at both terms.
 Value Accumulator::extreme(Value total, Value a, Value b) const {
+  if (scalar::has_extremes(total)) {
+    const auto better = seeks_greatest() ? scalar::maximum : scalar::minimum;
+    return a.id == b.id ? better(total, a) : better(better(total, a), b);
+  }
   const loop::Op op = seeks_greatest() ? loop::Op::Max : loop::Op::Min;
   const Value best = builder_.apply(op, a, total);
   const Value result = a.id == b.id ? best : builder_.apply(op, b, best);

@@ -93,7 +93,8 @@ class Holding {
       Kernel alone = schedule_alone(program_.tensors, statement, target_);
       std::set<int> homes = readers[statement.target.tensor];
       std::optional<Growth> growth = held_by_all(position, homes, alone.nest.cycles);
-      if (!growth || homes.size() > 1) {
+      // A large table is held for the sake of memory, whatever that costs.
+      if (!growth || (homes.size() > 1 && rules_.allowance(position, kCacheBytes) < 2)) {
         const double limit = growth ? growth->cycles : alone.nest.cycles;
         if (auto once = stored_by_first(position, homes); once && once->cycles < limit)
           growth = std::move(once);

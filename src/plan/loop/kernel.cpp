@@ -26,8 +26,8 @@ static_assert(kOpNames.size() == static_cast<std::size_t>(Op::End) + 1);
 
 constexpr auto kElementNames =
     std::to_array<std::string_view>({"bool", "i8", "i16", "i32", "i64", "f16", "f32", "f64"});
-constexpr auto kFunctionNames =
-    std::to_array<std::string_view>({"sin", "cos", "tan", "fmod", "pow", "fmax", "quick_exp2"});
+constexpr auto kFunctionNames = std::to_array<std::string_view>(
+    {"sin", "cos", "tan", "fmod", "pow", "minimum", "maximum", "fmax", "quick_exp2"});
 
 std::string type_text(Type type) {
   const std::string_view name = kElementNames[static_cast<int>(type.element)];

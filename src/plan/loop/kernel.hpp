@@ -84,8 +84,9 @@ enum class Op : std::uint8_t {
 constexpr bool is_global(Op op) { return op <= Op::Iota; }
 
 /// QuickExp2 errs by two units of the last place, flushes subnormal results, and comes with matrix
-/// instructions. Fmax drops a NaN, and is for a GPU.
-enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod, Pow, Fmax, QuickExp2 };
+/// instructions. Fmax drops a NaN, and is for a GPU. Minimum and Maximum keep it, and put -0 below
+/// 0.
+enum class Function : std::uint8_t { Sin, Cos, Tan, Fmod, Pow, Minimum, Maximum, Fmax, QuickExp2 };
 
 /// The buffer of memory that a task has to itself, aligned to 64 bytes.
 constexpr int kScratch = -1;

@@ -39,6 +39,11 @@ static inline unsigned mock_bf16(float x) {
 #define factors_f16(d, low, high) d = (unsigned short)f16_from_f32(low) | (unsigned)f16_from_f32(high) << 16
 #define factors_bf16(d, low, high) d = mock_bf16(low) | mock_bf16(high) << 16
 #define factors_tf32(d, x) d = (x) != (x) ? 0x7fffe000 : (__float_as_int(x) + 0x1000) & ~0x1fff
+static inline float maximumf(float a, float b) {
+  if (a != a || b != b) return __int_as_float(0x7fffffff);
+  return a == b ? __int_as_float(__float_as_int(a) & __float_as_int(b)) : a > b ? a : b;
+}
+#define minimumf(a, b) (-maximumf(-(a), -(b)))
 #define quick_exp2f(x) ((x) < -126 ? 0.0f : exp2f(x))
 
 extern "C" {

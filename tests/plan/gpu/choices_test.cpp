@@ -20,7 +20,10 @@ std::vector<plan::Target> targets() {
 std::int64_t most_elements(const plan::Plan& plan) {
   std::int64_t most = 0;
   for (const plan::Step& step : plan.steps) {
-    most = std::max(most, plan.tensors[step.written].layout.size());
+    for (const int buffer : step.buffers) {
+      if (buffer >= 0 && plan.tensors[buffer].argument < 0)
+        most = std::max(most, plan.tensors[buffer].layout.size());
+    }
   }
   return most;
 }

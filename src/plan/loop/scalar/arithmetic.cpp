@@ -95,9 +95,14 @@ bool is_plain_constant(Value x) {
 
 }  // namespace
 
+bool has_extremes(Value x) {
+  return x.builder->target().group.has_extremes && x.element() == Element::F32;
+}
+
 // Min and Max give their second operand on a tie or a NaN, so the two orders differ only there.
 // An OR of the bits then keeps the NaN, or the sign of -0.
 Value minimum(Value a, Value b) {
+  if (has_extremes(a)) return a.builder->call(loop::Function::Minimum, a, b);
   if (is_plain_constant(b)) std::swap(a, b);
   if (!is_float(a.element()) || is_plain_constant(a)) return min(a, b);
   if (b.lanes() < a.lanes()) std::swap(a, b);
@@ -108,6 +113,7 @@ Value minimum(Value a, Value b) {
 }
 
 Value maximum(Value a, Value b) {
+  if (has_extremes(a)) return a.builder->call(loop::Function::Maximum, a, b);
   if (b.as_real()) std::swap(a, b);
   if (!is_float(a.element()) || is_plain_constant(a)) return max(a, b);
   if (a.as_real() == 0 && !std::signbit(*a.as_real())) return select(b <= a, a, b);

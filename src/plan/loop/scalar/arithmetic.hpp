@@ -7,6 +7,8 @@ namespace ricci::plan::scalar {
 
 using loop::Value;
 
+/// Whether each of the next two is one instruction.
+bool has_extremes(Value x);
 /// Among floats NaN wins, and -0 is less than 0.
 Value minimum(Value a, Value b);
 Value maximum(Value a, Value b);
