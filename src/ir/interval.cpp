@@ -1,6 +1,7 @@
 #include "ir/interval.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "ir/integer.hpp"
@@ -29,6 +30,13 @@ Interval of_remainder(Interval a, Interval b) {
   return {b.low < 0 ? b.low + 1 : 0, b.high > 0 ? b.high - 1 : 0};
 }
 
+/// All the numbers that have no more bits than those of either, and a sign only if some have.
+Interval with_same_bits(Interval a, Interval b) {
+  const auto greatest = static_cast<std::uint64_t>(std::max({a.high, b.high, ~a.low, ~b.low}));
+  const auto ones = static_cast<std::int64_t>((std::uint64_t{1} << std::bit_width(greatest)) - 1);
+  return {std::min(a.low, b.low) < 0 ? ~ones : 0, ones};
+}
+
 Interval of_operation(Op op, Interval a, Interval b) {
   switch (op) {
     case Op::Neg:
@@ -52,7 +60,10 @@ Interval of_operation(Op op, Interval a, Interval b) {
       return Interval{0, 63}.contains(b) ? at_corners(op, a, b) : Interval{};
     case Op::BitAnd:
       if (a.low >= 0) return {0, b.low >= 0 ? std::min(a.high, b.high) : a.high};
-      return b.low >= 0 ? Interval{0, b.high} : Interval{};
+      return b.low >= 0 ? Interval{0, b.high} : with_same_bits(a, b);
+    case Op::BitOr:
+    case Op::BitXor:
+      return with_same_bits(a, b);
     default:
       return {};
   }

@@ -1,6 +1,7 @@
 // Searches, distinct values and counts.
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "api/grad/trace.hpp"
 #include "api/transfer.hpp"
@@ -33,15 +34,18 @@ Unique distinct(std::string_view op, const Tensor& x, std::optional<int> axis, b
   const int along = resolve_axis(op, axis.value_or(0), items.shape());
   const Tensor rows = flatten(moveaxis(tape::detached(items), {along}, {0}).unsqueeze(-1), 1);
   const std::int64_t count = rows.size(0);
-  const Tensor order = sorts ? order_of_rows(rows) : arange(count, DType::I64, x.device());
-  const Tensor sorted = take(rows, order, 0);
+  const std::optional<Tensor> order = sorts ? std::optional(order_of_rows(rows)) : std::nullopt;
+  const Tensor sorted = order ? take(rows, *order, 0) : rows;
   const Tensor is_first = ones({count}, DType::Bool, x.device());
   is_first.slice(0, {.start = 1})
       .copy_from(any(sorted.slice(0, {.start = 1}) != sorted.slice(0, {.stop = -1}), 1));
   const Tensor starts = flatten(nonzero(is_first));
-  const Tensor inverse = zeros({count}, DType::I64, x.device());
-  add_at(inverse, {order}, cumsum(is_first, 0) - std::int64_t{1});
-  const Tensor indices = take(order, starts);
+  Tensor inverse = cumsum(is_first, 0) - std::int64_t{1};
+  if (order) {
+    const Tensor ranks = std::exchange(inverse, zeros({count}, DType::I64, x.device()));
+    add_at(inverse, {*order}, ranks);
+  }
+  const Tensor indices = order ? take(*order, starts) : starts;
   return {take(items, indices, along), indices, axis ? inverse : inverse.reshape(x.shape()),
           differences(pad(starts, {{0, 1}}, "constant", count))};
 }

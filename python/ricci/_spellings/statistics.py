@@ -11,6 +11,7 @@ from ricci._calls import public
 from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import Error
+from ricci._jit import jit
 from ricci._typing import DTypeLike, Ints, TensorLike
 
 # fmt: off
@@ -164,13 +165,33 @@ def nanquantile(
 
 @public
 def msort(x: TensorLike) -> Tensor:
-    return _core.sort(x, 0).values
+    return sorted_values(x, 0)
 
 
-def _distinct(
-    x: TensorLike, axis: int | None, sorts: bool, has_inverse: bool, has_counts: bool
-) -> Any:
-    values, _, inverse, counts = _native.unique(x, axis, sorts)
+def _values_of_sort(x: Tensor, axis: int | None, descending: bool) -> Tensor:
+    return _core.sort(x, axis, descending).values
+
+
+_without_positions = jit(_values_of_sort, static_argnums=(1, 2))
+
+
+def sorted_values(x: TensorLike, axis: int | None = None, descending: bool = False) -> Tensor:
+    """As one program, a sort carries no positions along. A long one repays the trace."""
+    x = asarray(x)
+    is_long = math.prod(x.shape) >= 1 << 16
+    return (_without_positions if is_long else _values_of_sort)(x, axis, descending)
+
+
+def distinct_parts(x: TensorLike, axis: int | None, needs_positions: bool) -> list[Tensor]:
+    """The values, first positions, inverse and counts. The middle two hold only if needed."""
+    x = asarray(x)
+    if needs_positions or axis is not None or x.is_complex():
+        return _native.unique(x, axis, True)
+    return _native.unique(sorted_values(_core.flatten(x)), None, False)
+
+
+def _chosen(parts: list[Tensor], has_inverse: bool, has_counts: bool) -> Any:
+    values, _, inverse, counts = parts
     extras = [inverse] * has_inverse + [counts] * has_counts
     return (values, *extras) if extras else values
 
@@ -184,7 +205,7 @@ def unique(
     axis: int | None = None,
 ) -> Any:
     """The distinct elements, or slices along `axis`, always in order."""
-    return _distinct(x, axis, True, return_inverse, return_counts)
+    return _chosen(distinct_parts(x, axis, return_inverse), return_inverse, return_counts)
 
 
 @public
@@ -194,7 +215,7 @@ def unique_consecutive(
     return_counts: bool = False,
     axis: int | None = None,
 ) -> Any:
-    return _distinct(x, axis, False, return_inverse, return_counts)
+    return _chosen(_native.unique(x, axis, False), return_inverse, return_counts)
 
 
 @public

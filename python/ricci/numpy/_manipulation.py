@@ -11,6 +11,7 @@ from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import ArgumentValueError, Error
 from ricci._spellings import arrays, indexing
+from ricci._spellings.statistics import distinct_parts, sorted_values
 from ricci._typing import Ints, Number, TensorLike
 
 # fmt: off
@@ -222,7 +223,7 @@ def digitize(x: TensorLike, bins: TensorLike, right: bool = False) -> Tensor:
 def sort(
     x: TensorLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
-    return _core.sort(_core.flatten(x) if axis is None else x, axis, descending).values
+    return sorted_values(_core.flatten(x) if axis is None else x, axis, descending)
 
 
 @public
@@ -256,7 +257,7 @@ def unique_all(x: TensorLike, /) -> _UniqueAll:
 
 @public
 def unique_counts(x: TensorLike, /) -> _UniqueCounts:
-    return _UniqueCounts(*unique_all(x)[::3])
+    return _UniqueCounts(*distinct_parts(x, None, False)[::3])
 
 
 @public
@@ -266,7 +267,7 @@ def unique_inverse(x: TensorLike, /) -> _UniqueInverse:
 
 @public
 def unique_values(x: TensorLike, /) -> Tensor:
-    return unique_all(x).values
+    return distinct_parts(x, None, False)[0]
 
 
 @public
@@ -279,7 +280,7 @@ def unique(
     axis: int | None = None,
 ) -> Any:
     """Without an axis, all NaNs count as one value."""
-    values, first, inverse, counts = _native.unique(x, axis, True)
+    values, first, inverse, counts = distinct_parts(x, axis, return_index or return_inverse)
     if axis is None and (nans := int(_core.sum(_core.isnan(values)))) > 1:
         kept = len(values) - nans + 1
         values, first, counts = values[:kept], first[:kept], counts[:kept]

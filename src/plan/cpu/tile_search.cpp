@@ -18,6 +18,8 @@ constexpr int kMostLanes = 16;
 constexpr int kMostCopies = 8;
 /// Independent operations that hide the latency of one.
 constexpr int kInFlight = 8;
+/// So many instructions, each of which waits for the last.
+constexpr int kLongChain = 12;
 /// Bounds the search where a statement has many indices.
 constexpr std::size_t kMostCandidates = 5;
 /// A sum over several indices with so many points repays a wider search.
@@ -43,6 +45,7 @@ class Search {
         if (extent(index) >= 4 * lanes) break;
       }
     }
+    fill_with_narrow(best_.tile);
     interleave(best_.tile);
     unroll(best_.tile);
     return std::move(best_);
@@ -83,11 +86,39 @@ class Search {
     if (cost.cycles < best_.cost.cycles) best_ = {tile, std::move(cost)};
   }
 
+  /// Where all values are stored in bytes or shorts, most operations stay that narrow (see
+  /// narrow.hpp), and a register holds more lanes.
+  void fill_with_narrow(Tile& tile) const {
+    const int index = tile.vector_index();
+    const ir::Statement& statement = work_.stage.statement;
+    const auto stays_wide = [](const ir::ExprPtr& node) {
+      return is_float(node->type) || node_cost(*node) > 4;
+    };
+    const bool is_test = statement.reducer == Reducer::All || statement.reducer == Reducer::Any;
+    const bool suits = work_.reduced == 0 ? tile.elements() == tile.column.copies
+                                          : is_test && tile.lanes_reduce && tile.elements() == 1;
+    if (index < 0 || !suits || work_.lane_bytes(index) > 4 || statement.scatters() ||
+        work_.body_instructions >= kLongChain ||
+        std::ranges::any_of(nodes_of(statement), stays_wide))
+      return;
+    int bytes = 1;
+    const auto is_dense = [&](const Use& use) {
+      if (!contains(use.indices, index)) return true;
+      bytes = std::max(bytes, use.element_bytes);
+      return use.strides[index] == 1 && !contains(use.irregular, index);
+    };
+    if (!is_dense(work_.target) || !std::ranges::all_of(work_.reads, is_dense)) return;
+    const int lanes = std::min(target_.vector_bytes / bytes, 2 * kMostLanes);
+    if (lanes <= tile.lanes || 2 * lanes > work_.widest || extent(index) < 8 * lanes) return;
+    tile.lanes = lanes;
+    (tile.lanes_reduce ? tile.inner : tile.column) = {index, 2, lanes};
+    tile.chains = tile.lanes_reduce ? 2 : 1;
+  }
+
   /// A long function is one chain of dependent instructions, and a core looks too short a way ahead
   /// to overlap several. A vector of several registers interleaves them. It gains a quarter with
   /// AVX2, and nothing with AVX-512, whose functions are shorter.
   void interleave(Tile& tile) const {
-    constexpr int kLongChain = 12;
     const auto is_function = [](const ir::ExprPtr& node) { return node_cost(*node) >= kLongChain; };
     // The alternatives of a choice are chains of their own, which need registers too.
     const bool has_chains =

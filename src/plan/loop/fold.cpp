@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "plan/loop/narrow.hpp"
 #include "plan/loop/typing.hpp"
 
 namespace ricci::loop {
@@ -156,7 +157,8 @@ Value fold_integers(Op op, Value a, Value b, Type type) {
     case Op::All:
       return uniform_lane(a);
     default:
-      if (op < Op::Equal || a.id != b.id) return {};
+      if (op < Op::Equal) return {};
+      if (a.id != b.id) return op <= Op::LessEqual ? compared_narrow(op, a, b) : Value{};
       return a.builder->integer(evaluate(op, 0, 0, a.element()), type);
   }
 }
@@ -246,6 +248,7 @@ Value fold_conversion(Op op, Value value, Element to) {
       return builder.convert(op, narrow, to);
     }
   }
+  if (const Value narrow = narrowed(value, to)) return narrow;
   return convert_constant(value, type);
 }
 

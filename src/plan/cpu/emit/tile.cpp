@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
 
 #include "plan/codegen/bounds.hpp"
@@ -280,6 +281,23 @@ class TileWriter {
   Site site_;
 };
 
+/// Stores into the last cache are twice as quick as those around it, and the next kernel finds
+/// them there. They still gain while the cache holds the greater part of all that is touched.
+bool overflows_cache(const Nest& nest, const ir::TensorInfo& written, const Target& target) {
+  const auto cache = static_cast<double>(target.l3_bytes);
+  if (bytes_of(written) <= cache / 3) return false;
+  std::set<int> sources;
+  double bytes = bytes_of(written);
+  for (const Stage& stage : nest.stages) {
+    for (const ir::ExprPtr& read : reads_of(stage.statement)) {
+      const int tensor = read->access.tensor;
+      if (nest.holder_of(tensor) < 0 && sources.insert(nest.tensors[tensor].buffer).second)
+        bytes += bytes_of(nest.tensors[tensor]);
+    }
+  }
+  return bytes > 1.5 * cache;
+}
+
 }  // namespace
 
 Carry reserve_carry(const StageFacts& facts, const Turn& turn) {
@@ -314,14 +332,13 @@ Streaming streaming_of(const StageFacts& facts) {
   const Stage& stage = facts.stage;
   const ir::Access& target = stage.statement.target;
   const ir::TensorInfo& tensor = facts.frame.nest().tensors[target.tensor];
-  // What the next kernel could find in the cache should stay there.
-  const auto cache = static_cast<double>(facts.frame.builder().target().l3_bytes);
   if (stage.parent >= 0 || stage.box || tensor.argument >= 0 || tensor.is_rewritten ||
-      stage.tile.lanes_reduce || !stage.tile.choices.empty() || bytes_of(tensor) <= cache / 3 ||
+      stage.tile.lanes_reduce || !stage.tile.choices.empty() ||
+      !overflows_cache(facts.frame.nest(), tensor, facts.frame.builder().target()) ||
       reads_target(facts.frame.nest().tensors, facts.stage.statement)) {
     return Streaming::No;
   }
-  // So should a line that is written in parts.
+  // A line that is written in parts had better go through the cache.
   const int column = stage.tile.column.index;
   const Use use = workload_of(facts.frame.nest(), facts.frame.nest().root()).target;
   const auto is_whole_lines = [&](double elements) {
