@@ -55,14 +55,26 @@ class Indexing {
     const DType position = index_.size(axis_) <= INT32_MAX ? DType::I32 : DType::I64;
     const Tensor last = full(input_.shape(), std::int64_t{-1}, position, input_.device());
     run("(max) last[{pointed}] = {along}", {}, last);
-    constexpr std::string_view text = R"(
-      y[{all}] := where(last[{all}] < 0, input[{all}], false)
-      y[{pointed}] += src[{within}] if last[{pointed}] == {along})";
-    return run(text, source, last);
+    const Subscripts all = indices_for(input_.ndim());
+    Subscripts from;
+    for (int axis = 0; axis < input_.ndim(); ++axis) {
+      const bool covers = source.size(axis) >= input_.size(axis);
+      from.push_back(axis == axis_ ? "pad(" + access("last", all) + ")"
+                     : covers      ? all[axis] + "+0"
+                                   : "pad(" + all[axis] + ")");
+    }
+    return run("y[{all}] := where(last[{all}] < 0, input[{all}], " + access("src", from) + ")",
+               source, last);
   }
 
   Tensor scatter_reduce(const Tensor& src, std::string_view reducer, bool include_self) const {
     Tensor source = checked_source(src);
+    // Only a gradient needs the old value among the others, to count it among their ties.
+    const bool is_extreme = reducer == "max" || reducer == "min";
+    if (include_self && is_extreme && !is_traced(input_) && !is_traced(source)) {
+      const Tensor others = scatter_reduce(source, reducer, false);
+      return reducer == "max" ? maximum(input_, others) : minimum(input_, others);
+    }
     if (include_self) {
       // The old values go to their own places, ahead of the others.
       Tensor old = input_;

@@ -205,8 +205,9 @@ class Indexing {
       ranges.push_back(fmt::format("{} in axes(x, {})", cells.back(), axis));
       pointed.push_back(all[axis]);
     }
-    return fmt::format("{} := -1 ({}); (max) {} = n; {} if {} == n", access("places", cells),
-                       listed(ranges), access("places", pointed), write, access("places", pointed));
+    return fmt::format("{} := {}(-1) ({}); (max) {} = n; {} if {} == n", access("places", cells),
+                       picks_[0].key.size() <= INT32_MAX ? "i32" : "i64", listed(ranges),
+                       access("places", pointed), write, access("places", pointed));
   }
 
   Tensor run(const std::string& text, const Tensor& value = {}) const {

@@ -39,12 +39,16 @@ std::vector<double> closest_strides(const std::vector<ir::TensorInfo>& tensors,
 /// An integer that is stored narrow keeps its readers' lanes narrow too.
 DType narrowest_type(const ir::Statement& statement, const ir::Expr& node) {
   if (node.type != DType::I64) return node.type;
-  std::vector<ir::Interval> indices;
-  for (const ir::Index& index : statement.indices) indices.push_back({0, index.extent - 1});
-  return ir::values_of(DType::I32).contains(bounds_of(node, indices)) ? DType::I32 : DType::I64;
+  return ir::values_of(DType::I32).contains(bounds_over(statement, node)) ? DType::I32 : DType::I64;
 }
 
 }  // namespace
+
+ir::Interval bounds_over(const ir::Statement& statement, const ir::Expr& node) {
+  std::vector<ir::Interval> indices;
+  for (const ir::Index& index : statement.indices) indices.push_back({0, index.extent - 1});
+  return bounds_of(node, indices);
+}
 
 Part extract_part(std::vector<ir::TensorInfo>& tensors, const ir::Statement& whole,
                   const PartRequest& request) {

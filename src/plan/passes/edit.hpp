@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/interval.hpp"
 #include "ir/rewrite/edit.hpp"
 
 namespace ricci::plan {
@@ -43,6 +44,9 @@ ir::ExprPtr count_below(const std::vector<ir::TensorInfo>& tensors, ir::Access r
 
 /// Puts expressions in the place of the indices that have one.
 ir::ExprPtr with_values(const ir::ExprPtr& expr, const std::vector<ir::ExprPtr>& values);
+
+/// Of an integer node, over all the points of the statement.
+ir::Interval bounds_over(const ir::Statement& statement, const ir::Expr& node);
 
 /// Has the axes in the order of these strides.
 Layout dense_like(Dims shape, const Dims& strides);

@@ -10,6 +10,7 @@
 // and for sums of whole rows, by way of a sort: see collisions.hpp.
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,7 @@
 #include "plan/passes/collisions.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/ragged.hpp"
+#include "plan/passes/scatter_stores.hpp"
 #include "plan/passes/share_updates.hpp"
 #include "plan/passes/targets.hpp"
 
@@ -54,11 +56,16 @@ bool updates_directly(const ir::Program& program, const ir::Statement& statement
     const double least = machine.is_tiny ? 0 : 1 << 20;
     return !statement.filter && size > least && points * (machine.is_tiny ? 1 : kSparse) < size;
   }
-  if (sorts_points(statement, machine) && !statement.filter && statement.write != Write::Replace)
+  if (sorts_points(program, statement, machine) && !statement.filter &&
+      statement.write != Write::Replace)
     return 2 * points <= size;
   if (!has_general_part(statement.target)) return size > kShortSum && points * kSparse <= size;
   if (target.dtype != DType::F32) return copies_for(program, statement, machine) == 1;
-  return points <= kShortSum || points * kSparse <= size;
+  // Two further passes over the target matter where it has about as many elements as there are
+  // points.
+  constexpr double kMostInTurn = 4096;
+  const double colliding = points / count_points(statement, parallel_indices(statement));
+  return colliding <= (points <= 2 * size ? kMostInTurn : kShortSum) || points * kSparse <= size;
 }
 
 /// Appends the definition as gathers, if it can be solved.
@@ -110,8 +117,9 @@ class Scatter {
     ExprPtr addressed;
     if (statement_.write != Write::Define && (!accumulates(statement_) || is_float(result->type))) {
       // Adding 0 would change the sign of a zero that no point addresses.
-      const ExprPtr sign_of_life = accumulates(statement_) ? result : count();
-      addressed = ir::apply(Op::NotEqual, {sign_of_life, ir::constant(false, sign_of_life->type)});
+      addressed = accumulates(statement_)
+                      ? ir::apply(Op::NotEqual, {result, ir::constant(false, result->type)})
+                      : has_points();
     }
     finish_.body = stored_value(program_.tensors, finish_, result, addressed);
     finish_.finaliser = nullptr;
@@ -126,6 +134,7 @@ class Scatter {
     ir::Statement scatter = statement_;
     const int total = scatter.target.tensor =
         add_tensor(program_.tensors, target.name + '.' + role, value->type, target.layout.shape);
+    program_.tensors[total].layout = dense_like(target.layout.shape, target.layout.strides);
     scatter.reducer = reducer;
     scatter.body = value;
     scatter.finaliser = nullptr;
@@ -133,7 +142,7 @@ class Scatter {
     if (lower_as_gathers(program_, scatter, target_)) return total;
 
     scatter = reduce_first(program_, std::move(scatter), target_);
-    if (sorts_points(scatter, target_)) {
+    if (sorts_points(program_, scatter, target_)) {
       if (!collisions_) collisions_.emplace(program_, scatter, target_);
       collisions_->gather(scatter);
       return total;
@@ -185,6 +194,14 @@ class Scatter {
   ExprPtr count() {
     if (count_ < 0) count_ = gather_into("count", Reducer::Sum, ir::constant(true, DType::I64));
     return at_element(count_);
+  }
+
+  /// Whether any point addresses the element.
+  ExprPtr has_points() {
+    // Affine subscripts are solved for a sum, whatever their edges.
+    if (count_ >= 0 || !has_general_part(statement_.target))
+      return ir::apply(Op::NotEqual, {count(), ir::constant(false, DType::I64)});
+    return at_element(gather_into("seen", Reducer::Any, ir::constant(true, DType::Bool)));
   }
 
   ExprPtr sum_of(const ExprPtr& value) {
@@ -239,15 +256,30 @@ void update_in_order(ir::Program& program, const ir::Statement& statement, const
   program.statements.push_back(partition_target(program, std::move(update), target));
 }
 
+/// The indices of the elements that share each point, and so the cost of sorting it. Where points
+/// jump along the last axis alone, each line of the target is better finished in the cache.
+ir::IndexSet row_of(const ir::Program& program, const ir::Statement& scatter) {
+  const Layout& layout = program.tensors[scatter.target.tensor].layout;
+  ir::IndexSet row = parallel_indices(scatter);
+  bool leaves_lines = false;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const ExprPtr& general = scatter.target.subscripts[axis].general;
+    row &= ~ir::indices_of(general);
+    leaves_lines = leaves_lines || (general && std::abs(layout.strides[axis]) > 1);
+  }
+  return leaves_lines ? row : 0;
+}
+
 }  // namespace
 
-bool sorts_points(const ir::Statement& statement, const Target& target) {
+bool sorts_points(const ir::Program& program, const ir::Statement& statement,
+                  const Target& target) {
   const double least_row = target.is_tiny ? 2 : 16;
   const double least_points = target.is_tiny ? 0 : 1 << 17;
   return target.is_gpu() ||
          (statement.reducer == Reducer::Sum && is_float(statement.body->type) &&
           has_general_part(statement.target) && ragged_ranges(statement).empty() &&
-          count_points(statement, parallel_indices(statement)) >= least_row &&
+          count_points(statement, row_of(program, statement)) >= least_row &&
           count_points(statement, kept_indices(statement)) >= least_points);
 }
 
@@ -256,14 +288,18 @@ void lower_scatter(ir::Program& program, const ir::Statement& statement, const T
                         !statement.finaliser &&
                         statement.body->type == program.tensors[statement.target.tensor].dtype;
   if (is_plain && lower_as_gathers(program, statement, target)) return;
-  if (is_plain && !target.is_gpu() && sorts_points(statement, target)) {
+  if (std::optional<std::vector<ir::Statement>> stores = as_stores(program, statement, target)) {
+    std::ranges::move(*stores, std::back_inserter(program.statements));
+    return;
+  }
+  if (is_plain && !target.is_gpu() && sorts_points(program, statement, target)) {
     const ir::Statement rows = reduce_first(program, statement, target);
     return Collisions(program, rows, target).gather(rows);
   }
   if (!updates_directly(program, statement, target))
     return Scatter(program, statement, target).lower();
   if (target.is_gpu() ||
-      (sorts_points(statement, target) && accumulates(statement) && !statement.filter)) {
+      (sorts_points(program, statement, target) && accumulates(statement) && !statement.filter)) {
     const ir::Statement sparse = reduce_first(program, statement, target);
     return Collisions(program, sparse, target).update(sparse);
   }

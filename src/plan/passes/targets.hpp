@@ -25,6 +25,6 @@ void lower_write(ir::Program& program, ir::Statement statement, const Target& ta
 
 /// Whether a scatter by data is done by way of a sort. On the CPU that pays where each point adds a
 /// row, since the sums then stay in registers.
-bool sorts_points(const ir::Statement& statement, const Target& target);
+bool sorts_points(const ir::Program& program, const ir::Statement& statement, const Target& target);
 
 }  // namespace ricci::plan

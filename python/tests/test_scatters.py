@@ -1,0 +1,80 @@
+"""Scatters at sizes where the planner stores or updates in place, against NumPy."""
+
+import numpy as np
+import pytest
+
+import ricci as rc
+
+
+def on(device, *arrays):
+    return [rc.asarray(each).copy().to(device) for each in arrays]
+
+
+def host(tensor):
+    return tensor.to("cpu").numpy()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2", "i2"])
+@pytest.mark.parametrize(("shape", "points"), [((3000,), 5000), ((40, 24), 90), ((9000,), 7)])
+def test_the_last_of_several_values_is_assigned(device, rng, dtype, shape, points):
+    x = rng.integers(-99, 99, shape).astype(dtype)
+    keys = rng.integers(-shape[0], shape[0], points)
+    values = rng.integers(-99, 99, (points, *shape[1:])).astype(dtype)
+    ours, *given = on(device, x, keys, values)
+    ours[given[0]] = given[1]
+    x[keys] = values
+    np.testing.assert_array_equal(host(ours), x)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_scatter_keeps_every_bit_though_the_source_is_smaller(device, rng, axis):
+    x = rng.normal(size=(30, 50)).astype("f4")
+    keys = rng.integers(0, 30, (20, 35))
+    values = rng.choice([-0.0, np.inf, 1, 2, 3], (21, 36)).astype("f4")
+    ours = on(device, x, keys, values)
+    for place in np.ndindex(keys.shape):
+        x[(keys[place], place[1]) if axis == 0 else (place[0], keys[place])] = values[place]
+    assert host(rc.scatter(ours[0], axis, *ours[1:])).tobytes() == x.tobytes()
+
+
+@pytest.mark.parametrize(("reducer", "ufunc"), [("max", np.maximum), ("min", np.minimum)])
+@pytest.mark.parametrize(("stored", "given"), [("f4", "f4"), ("i4", "i2"), ("i1", "i4")])
+def test_an_extreme_replaces_only_what_it_addresses(device, rng, reducer, ufunc, stored, given):
+    y = rng.integers(-99, 99, (60, 70)).astype(stored)
+    keys = rng.integers(0, 70, (60, 80))
+    values = rng.integers(-300, 300, (60, 80)).astype(given)
+    if given == "f4":
+        values[3, :40], values[5, 9] = -np.inf, np.nan
+    ours = dict(zip("ykv", on(device, y, keys, values), strict=True))
+    rc.Formula(f"({reducer}) y[i,k[i,n]] = v[i,n] if n % 7 != 0")(**ours)
+
+    rows, columns = np.nonzero(np.broadcast_to(np.arange(80) % 7 != 0, keys.shape))
+    places, terms = (rows, keys[rows, columns]), values[rows, columns]
+    best = np.zeros(y.shape, given)
+    best[places] = terms
+    with np.errstate(invalid="ignore"):
+        ufunc.at(best, places, terms)
+    y[places] = best[places].astype(stored)
+    np.testing.assert_array_equal(host(ours["y"]), y)
+
+
+@pytest.mark.parametrize("reduce", ["amax", "amin"])
+def test_the_old_value_takes_part_whether_or_not_a_gradient_is_taken(device, rng, reduce):
+    x, keys, values = on(
+        device,
+        rng.normal(size=(9, 11)).astype("f4"),
+        rng.integers(0, 9, (14, 8)),
+        np.eye(14, dtype="f4"),
+    )
+    traced = rc.vjp(lambda x: rc.scatter_reduce(x, 0, keys, values, reduce), x)[0]
+    np.testing.assert_array_equal(host(rc.scatter_reduce(x, 0, keys, values, reduce)), host(traced))
+
+
+@pytest.mark.parametrize("columns", [300, 5000])
+def test_sums_along_the_rows_of_a_view(device, rng, columns):
+    x = rng.integers(-9, 9, (40, 700)).astype("f4")
+    keys = rng.integers(0, 700, columns)
+    values = rng.integers(-9, 9, (40, columns)).astype("f4")
+    ours = on(device, x, keys, values)
+    np.add.at(x.T, keys, values.T)
+    np.testing.assert_array_equal(host(rc.index_add(ours[0], 1, *ours[1:])), x)
