@@ -91,3 +91,30 @@ def test_a_matrix_without_factors_is_refused():
         linalg.inv(rc.ones((2, 2)))
     with pytest.raises(rc.Error, match="not positive definite"):
         linalg.cholesky(-rc.eye(2))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("shape", [(256, 256), (3, 203, 203), (333, 150), (130, 270), (20, 40)])
+def test_matrices_that_are_taken_in_blocks(rng, dtype, shape):
+    a = rng.normal(size=shape) + (1j * rng.normal(size=shape) if dtype == "c16" else 0)
+
+    def agree(ours, expected):
+        np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-10 * np.abs(expected).max())
+
+    p, lower, upper = (each.numpy() for each in rc.linalg.lu(a))
+    agree(p @ lower @ upper, a)
+    assert np.abs(lower).max() <= np.sqrt(2)
+    for mode in ("reduced", "complete"):
+        for ours, expected in zip(rc.linalg.qr(a, mode), np.linalg.qr(a, mode), strict=True):
+            agree(ours.numpy(), expected)
+    gram = a @ a.conj().swapaxes(-1, -2) + np.eye(shape[-2])
+    agree(rc.linalg.cholesky(np.tril(gram)).numpy(), np.linalg.cholesky(gram))
+    if shape[-1] == shape[-2]:
+        agree(rc.linalg.inv(a).numpy(), np.linalg.inv(a))
+        for ours, expected in zip(rc.linalg.slogdet(a), np.linalg.slogdet(a), strict=True):
+            agree(ours.numpy(), expected)
+    gram[..., -2, :] = gram[..., :, -2] = 0
+    with pytest.raises(rc.Error, match="positive definite"):
+        rc.linalg.cholesky(gram)
+    with pytest.raises(rc.Error, match="singular"):
+        rc.linalg.inv(gram)

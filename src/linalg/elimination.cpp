@@ -1,5 +1,3 @@
-#include <Eigen/Cholesky>
-#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -7,39 +5,33 @@
 #include <numeric>
 #include <vector>
 
-#include "linalg/eigen.hpp"
-
-/// LAPACK's measure of a pivot, so that the factors are those of NumPy and PyTorch.
-template <>
-struct Eigen::internal::scalar_score_coeff_op<std::complex<double>> {
-  using result_type = double;
-  double operator()(const std::complex<double>& z) const { return Eigen::numext::norm1(z); }
-};
+#include "linalg/blocks.hpp"
 
 namespace ricci::linalg {
 namespace {
 
 template <typename T>
 struct Factors {
-  Dense<T> packed;
+  Columns<T> packed;
   std::vector<int> order;
   int exchanges = 0;
 
-  explicit Factors(const Matrix& a) : packed(mapped<T>(a)), order(a.rows) {
+  explicit Factors(const Matrix& a) : packed(a), order(a.rows) {
     std::vector<int> partners(std::min(a.rows, a.columns));
-    // PartialPivLU is this, but only for square matrices.
-    Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int>::blocked_lu(
-        a.rows, a.columns, packed.data(), a.rows, partners.data(), exchanges);
+    Blocks<T>::factor_lu(packed.all(), partners);
     std::iota(order.begin(), order.end(), 0);
-    for (std::size_t n = 0; n < partners.size(); ++n) std::swap(order[n], order[partners[n]]);
+    for (int n = 0; n < std::ssize(partners); ++n) {
+      std::swap(order[n], order[partners[n]]);
+      exchanges += partners[n] != n ? 1 : 0;
+    }
   }
 
-  Dense<T> solve(const Dense<T>& b) const {
-    Dense<T> x(b.rows(), b.cols());
-    for (Eigen::Index row = 0; row < b.rows(); ++row) x.row(row) = b.row(order[row]);
-    packed.template triangularView<Eigen::UnitLower>().solveInPlace(x);
-    packed.template triangularView<Eigen::Upper>().solveInPlace(x);
-    return x;
+  /// Replaces `x`, which starts as the right side.
+  void solve(Eigen::Ref<Dense<T>> x) {
+    Eigen::VectorX<T> old;
+    for (auto column : x.colwise()) column = (old = column)(order);
+    Blocks<T>::solve(Eigen::UnitLower, packed.all(), x);
+    Blocks<T>::solve(Eigen::Upper, packed.all(), x);
   }
 };
 
@@ -50,8 +42,9 @@ struct Determinant {
   double fraction = 1;
   int exponent = 0;
 
-  explicit Determinant(const Factors<T>& factors) : sign(factors.exchanges % 2 == 0 ? 1 : -1) {
-    for (const T& pivot : factors.packed.diagonal()) {
+  explicit Determinant(Factors<T>& factors) : sign(factors.exchanges % 2 == 0 ? 1 : -1) {
+    const Eigen::VectorX<T> pivots = factors.packed.all().diagonal();
+    for (const T& pivot : pivots) {
       const double size = std::abs(pivot);
       int shift = 0;
       fraction = std::frexp(fraction * size, &shift);
@@ -69,31 +62,33 @@ struct Determinant {
 
 template <typename T>
 bool Elimination<T>::lu(Matrices all) {
-  const Factors<T> factors(all[0]);
-  mapped<T>(all[1]) = factors.packed;
+  Factors<T> factors(all[0]);
+  factors.packed.store(all[1]);
   std::ranges::copy(factors.order, static_cast<double*>(all[2].data));
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::solve(Matrices all) {
-  const Factors<T> factors(all[0]);
-  mapped<T>(all[2]) = factors.solve(mapped<T>(all[1]));
-  return (factors.packed.diagonal().array() != T(0)).all();
+  Factors<T> factors(all[0]);
+  Columns<T> x(all[1]);
+  factors.solve(x.all());
+  x.store(all[2]);
+  return (factors.packed.all().diagonal().array() != T(0)).all();
 }
 
 template <typename T>
 bool Elimination<T>::solve_lower(Matrices all) {
-  const Dense<T> a = mapped<T>(all[0]);
-  Dense<T> x = mapped<T>(all[1]);
-  a.template triangularView<Eigen::Lower>().solveInPlace(x);
-  mapped<T>(all[2]) = x;
+  Columns<T> x(all[1]);
+  Blocks<T>::solve(Eigen::Lower, Columns<T>(all[0]).all(), x.all());
+  x.store(all[2]);
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::determinant(Matrices all) {
-  const Determinant<T> parts{Factors<T>(all[0])};
+  Factors<T> factors(all[0]);
+  const Determinant<T> parts(factors);
   mapped<T>(all[1])(0, 0) = parts.value();
   mapped<T>(all[2])(0, 0) = parts.sign;
   mapped<double>(all[3])(0, 0) =
@@ -105,21 +100,25 @@ template <typename T>
 bool Elimination<T>::cofactors(Matrices all) {
   // They are continuous, so a pivot of 0 may give way to one that is too small to matter.
   Factors<T> factors(all[0]);
-  const double size = factors.packed.diagonal().cwiseAbs().maxCoeff();
-  for (T& pivot : factors.packed.diagonal()) {
+  auto packed = factors.packed.all();
+  const double size = packed.diagonal().cwiseAbs().maxCoeff();
+  for (T& pivot : packed.diagonal()) {
     if (pivot == T(0)) pivot = (size > 0 ? size : 1) * std::numeric_limits<double>::epsilon();
   }
   Dense<T> diagonal = Dense<T>::Zero(all[0].rows, all[0].rows);
   diagonal.diagonal().setConstant(Determinant<T>(factors).value());
-  mapped<T>(all[1]) = factors.solve(diagonal).transpose();
+  factors.solve(diagonal);
+  mapped<T>(all[1]) = diagonal.transpose();
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::cholesky(Matrices all) {
-  const Eigen::LLT<Dense<T>> factor(Dense<T>(mapped<T>(all[0])));
-  mapped<T>(all[1]) = factor.matrixL();
-  return factor.info() == Eigen::Success;
+  Columns<T> a(all[0]);
+  const bool is_definite = Blocks<T>::factor_cholesky(a.all());
+  a.store(all[1]);
+  mapped<T>(all[1]).template triangularView<Eigen::StrictlyUpper>().setZero();
+  return is_definite;
 }
 
 template struct Elimination<double>;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <new>
+#include <exception>
+#include <mutex>
 
 #include "api/grad/custom.hpp"
 #include "api/grad/recomputation.hpp"
@@ -44,7 +45,7 @@ class Batch {
     failed_ = count_;
     const int workers = count_ * steps_[0] < kBytesForThreads ? 1 : backend::cpu::thread_count();
     backend::cpu::run_tasks(count_, workers, run_some, this);
-    if (lacks_memory_) throw std::bad_alloc();
+    if (error_) std::rethrow_exception(error_);
     return failed_;
   }
 
@@ -62,8 +63,8 @@ class Batch {
         while (n < known && !self.failed_.compare_exchange_weak(known, n)) {
         }
       }
-    } catch (const std::bad_alloc&) {
-      self.lacks_memory_ = true;
+    } catch (...) {
+      std::call_once(self.first_error_, [&] { self.error_ = std::current_exception(); });
     }
   }
 
@@ -72,7 +73,8 @@ class Batch {
   std::vector<Matrix> firsts_;
   std::vector<std::int64_t> steps_;
   mutable std::atomic<std::int64_t> failed_ = 0;
-  mutable std::atomic<bool> lacks_memory_ = false;
+  mutable std::once_flag first_error_;
+  mutable std::exception_ptr error_;
 };
 
 Tensors results_for_empty(const Job& job, const Tensor& input) {

@@ -1,10 +1,9 @@
 #include <Eigen/Eigenvalues>
-#include <Eigen/QR>
 #include <Eigen/SVD>
 #include <cmath>
 #include <limits>
 
-#include "linalg/eigen.hpp"
+#include "linalg/blocks.hpp"
 
 namespace ricci::linalg {
 namespace {
@@ -25,12 +24,14 @@ bool Spectra<T>::qr(Matrices all) {
   // A reflection sums squares, which must stay in range.
   const double largest = mapped<T>(all[0]).template lpNorm<Eigen::Infinity>();
   const double unit = std::isnormal(largest) ? std::ldexp(1.0, std::ilogb(largest)) : 1;
-  const Eigen::HouseholderQR<Dense<T>> factors(Dense<T>(mapped<T>(all[0]) / unit));
-  Dense<T> q = Dense<T>::Identity(all[1].rows, all[1].columns);
-  factors.householderQ().applyThisOnTheLeft(q);
-  mapped<T>(all[1]) = q;
-  mapped<T>(all[2]) =
-      factors.matrixQR().topRows(all[2].rows).template triangularView<Eigen::Upper>();
+  Columns<T> a(all[0]);
+  a.all() /= unit;
+  Columns<T> q(all[1].rows, all[1].columns);
+  q.all().setIdentity();
+  Blocks<T>::factor_qr(a.all(), q.all());
+  q.store(all[1]);
+  a.store(all[2]);
+  mapped<T>(all[2]).template triangularView<Eigen::StrictlyLower>().setZero();
   mapped<T>(all[2]) *= unit;
   return true;
 }
