@@ -295,7 +295,7 @@ bool overflows_cache(const Nest& nest, const ir::TensorInfo& written, const Targ
         bytes += bytes_of(nest.tensors[tensor]);
     }
   }
-  return bytes > 1.5 * cache;
+  return bytes > 1.25 * cache || bytes_of(written) > 0.75 * cache;
 }
 
 }  // namespace
