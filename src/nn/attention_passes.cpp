@@ -9,6 +9,7 @@
 #include <array>
 
 #include "api/grad/custom.hpp"
+#include "backend/device.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
 #include "ops/built_formula.hpp"
@@ -137,7 +138,8 @@ class Passes {
       outputs.emplace_back(kGradients[slot].name);
     }
     // Tensor cores want both factors in 16 bits. F16 would lose small gradients.
-    const bool rounds = type_ == DType::BF16 && !cotangent.device().has_host_memory();
+    const bool rounds =
+        type_ == DType::BF16 && cotangent.device().backend()->target().has_bf16_tensor_cores();
     const Tensors results = BuiltFormula(kAttention, fill(text, rounds), outputs)
                                 .run({{"q", saved[kQuery]},
                                       {"k", saved[kKey]},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -63,6 +64,9 @@ struct Target {
   bool is_tiny = false;
 
   bool is_gpu() const { return group.threads > 0; }
+  bool has_bf16_tensor_cores() const {
+    return is_gpu() && std::ranges::count(matrices, Factor::BF16, &MatrixInstruction::factor) > 0;
+  }
 };
 
 }  // namespace ricci::plan

@@ -58,8 +58,8 @@ struct GpuCosts {
   double doubt_of_rereading = 1.25;
   /// The share of a generated product's time that a vendor's library takes, without matrix
   /// instructions and with.
-  double library = 0.75;
-  double library_on_matrices = 0.5;
+  double library = 0.8;
+  double library_on_matrices = 0.6;
 };
 
 }  // namespace ricci::plan

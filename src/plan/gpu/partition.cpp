@@ -21,8 +21,7 @@ void expose(ir::Program& program, const ir::Statement& other) {
 
 void add_fused(Partition& whole, ir::Program program, const Target& target) {
   program = recompute_maps(std::move(program), target);
-  if (std::ranges::count(target.matrices, Factor::BF16, &MatrixInstruction::factor) > 0)
-    program = round_factors(std::move(program));
+  if (target.has_bf16_tensor_cores()) program = round_factors(std::move(program));
   // One buffer stays free for the winners of a split ArgMax, or for kLastFailure.
   program = limit_tensors(absorb_maps(std::move(program)), target.group.buffers - 1);
   whole.tensors = program.tensors;

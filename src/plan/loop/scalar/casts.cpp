@@ -72,9 +72,7 @@ Value round_to_odd(Value x) {
 /// The high half of the result is the nearest BF16.
 Value round_high_half(Value x) {
   constexpr int kQuiet = 1 << 22;
-  const Target& target = x.builder->target();
-  if (target.is_gpu() &&
-      std::ranges::count(target.matrices, Factor::BF16, &MatrixInstruction::factor) > 0)
+  if (x.builder->target().has_bf16_tensor_cores())
     return x.builder->factors(Factor::BF16, like(x, 0), x);
   const Value bits = to_bits(x);
   return select(is_nan(x), bits | kQuiet, bits + (shr_unsigned(bits, 16) & 1) + 0x7FFF);
