@@ -78,3 +78,16 @@ def test_sums_along_the_rows_of_a_view(device, rng, columns):
     ours = on(device, x, keys, values)
     np.add.at(x.T, keys, values.T)
     np.testing.assert_array_equal(host(rc.index_add(ours[0], 1, *ours[1:])), x)
+
+
+def test_a_filtered_minimum_of_bytes_into_a_flipped_target(device, rng):
+    """On a GPU its loop holds barriers, and a choice that differs among threads follows."""
+    keys = rng.integers(0, 300, (64, 1)).astype("i4")
+    values = rng.integers(0, 99, (64, 1)).astype("u1")
+    y, last = np.full((64, 300), -1, "i4"), np.zeros((64, 300), "i8")
+    ours = on(device, y, keys, values, last, np.ones(1, "u1"))
+    ours = dict(zip(["y", "k", "v", "last", "u"], [ours[0][::-1], *ours[1:]], strict=True))
+    place = "[i,clamp(k[i,n])]"
+    rc.Formula(f"(min) y{place} = v[i,n] if n == last{place} && u[n] > 0")(**ours)
+    np.put_along_axis(y, keys, values, axis=1)
+    np.testing.assert_array_equal(host(ours["y"]), y)

@@ -32,6 +32,7 @@ i16 f16_from_f32(float x) {
     .thread = "get_local_id(0)",
     .shared_barrier = "barrier(CLK_LOCAL_MEM_FENCE)",
     .full_barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    .waits_after_blocks = true,
     .make_words = "(int{})({})",
     .f32_to_bits = "as_int({})",
     .f32_from_bits = "as_float({})",

@@ -40,6 +40,9 @@ struct Dialect {
   std::string_view thread;
   std::string_view shared_barrier;
   std::string_view full_barrier;
+  /// Whether a block that holds a barrier is followed by one. Otherwise LLVM may lead the path that
+  /// skips the block into a later branch that divides the threads, which PoCL 3 compiles wrongly.
+  bool waits_after_blocks = false;
 
   /// A vector of `{}` integers of 32 bits, which are the `{}`.
   std::string_view make_words;

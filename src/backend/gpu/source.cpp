@@ -201,6 +201,11 @@ class Printer {
       lanes_[id].push_back(fmt::format("{}[{}]", array, lane));
   }
 
+  void write_barrier(bool orders_buffers) {
+    line("{};", orders_buffers ? dialect_.full_barrier : dialect_.shared_barrier);
+    depth_of_barrier_ = depth_;
+  }
+
   void write_vector_load(int id) {
     const Instruction& load = kernel_.code[id];
     const auto& [op, type, operands, buffer] = load;
@@ -335,8 +340,7 @@ class Printer {
       case Op::AwaitCopies:
         return line("await_copies();");
       case Op::Barrier:
-        line("{};", immediate != 0 ? dialect_.full_barrier : dialect_.shared_barrier);
-        break;
+        return write_barrier(immediate != 0);
       case Op::Set:
         line("{} = {};", name(a), name(b));
         break;
@@ -352,6 +356,7 @@ class Printer {
         break;
       case Op::End:
         line("}}");
+        if (dialect_.waits_after_blocks && depth_of_barrier_ > depth_) write_barrier(false);
         break;
       default:
         if (type.lanes > 1) return write_vector_load(id);
@@ -367,6 +372,8 @@ class Printer {
   std::vector<std::vector<std::string>> lanes_;
   Source source_;
   int depth_ = 0;
+  /// Of the last that was written.
+  int depth_of_barrier_ = 0;
   int scalars_read_ = 0;
 };
 

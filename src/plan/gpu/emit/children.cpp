@@ -78,7 +78,8 @@ void Children::write(const Set& set, const Site& site, bool is_repeated) {
   write_windows(set, site);
   if (!set.windows.empty()) await_windows();
   const auto lifts = [&](int number) { return frame_.nest().stages[number].lifts_windows; };
-  if (std::ranges::any_of(set.tiles, lifts)) builder_.barrier();
+  const bool has_just_waited = is_repeated && set.windows.empty();
+  if (!has_just_waited && std::ranges::any_of(set.tiles, lifts)) builder_.barrier();
   write_tiles(set, site, is_repeated);
   builder_.barrier();
 }
