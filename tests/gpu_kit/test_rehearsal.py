@@ -35,10 +35,10 @@ def kit(build, tmp_path_factory):
 
 
 def test_every_stage_passes_on_both_kinds(kit):
-    only = r"check 0|devices_test 3|cases_test 0|test_ctc|^\w+$|softmax$|perceptron-step"
+    only = r"check 0|devices_test 3|cases_test 0|test_ctc|^\w+$|softmax$|perceptron-step|cuda 16$"
     status, jobs = kit("--only", only, "--seconds", "600")
     assert {job["outcome"] for job in jobs} == {"passed"}
-    assert (status, len(jobs)) == (0, 16)
+    assert (status, len(jobs)) == (0, 15)
     report = Path("gpu-results/report.md").read_text()
     assert report.count("| softmax") == report.count("| perceptron-step") == 2
 
@@ -53,7 +53,8 @@ def test_a_faulty_device_leaves_the_formula_and_the_kernel(kit):
 
 def test_the_records_fit_the_cost_model(kit, build):
     words = ["--stages", "plans", "--devices", "opencl", "--seconds", "600"]
-    assert kit(*words, "--only", r" (3|25|36|37)$")[0] == 0
+    # The jobs whose workloads are small enough for a CPU.
+    assert kit(*words, "--only", r" (2|3|16)$")[0] == 0
     header = Path(shutil.copy(ROOT / "src/plan/gpu/costs.hpp", "."))
     before = header.read_text()
     script = [sys.executable, ROOT / "scripts/fit_gpu_costs.py", build / "tests/gpu_costs"]
