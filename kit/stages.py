@@ -29,6 +29,7 @@ PROGRAMS = {
     "train_test": 1,
 }
 CHECKS_IN_JOB = 16
+# Few workloads share a job, so that the jobs compile side by side and a crash loses little.
 PLAN_JOBS = 47
 # Those files of python/tests that run on any device and need only NumPy.
 PYTHON_TESTS = """

@@ -49,14 +49,15 @@ std::optional<Schedule> read_schedule(std::istream& text, const Nest& linked,
 }  // namespace
 
 std::vector<std::string> list_choices(const Partition& partition, const Target& target, int most) {
-  const auto own_cycles = [&](const Kernel& kernel) {
-    return library_route(partition.tensors, kernel, target) ? 0 : kernel.nest.cycles;
-  };
-  const auto longest = std::ranges::max_element(partition.kernels, {}, own_cycles);
-  std::vector<std::string> choices;
-  if (longest == partition.kernels.end() || own_cycles(*longest) == 0) return choices;
-  const auto number = longest - partition.kernels.begin();
-  choices.push_back(text_of(number, longest->nest.stages[0].schedule));
+  const Kernel* longest = nullptr;
+  for (const Kernel& kernel : partition.kernels) {
+    if (kernel.nest.cycles > (longest != nullptr ? longest->nest.cycles : 0) &&
+        !library_route(partition.tensors, kernel, target))
+      longest = &kernel;
+  }
+  if (longest == nullptr) return {};
+  const auto number = longest - partition.kernels.data();
+  std::vector<std::string> choices = {text_of(number, longest->nest.stages[0].schedule)};
   for (const Schedule& other : alternatives(longest->linked, target, 2 * most)) {
     std::string text = text_of(number, other);
     if (std::ssize(choices) < most && std::ranges::count(choices, text) == 0 &&

@@ -72,11 +72,6 @@ struct Growth {
   double cycles = 0;
 };
 
-std::vector<bool> find_definitions(ir::Program program) {
-  program.results.clear();
-  return find_intermediates(program);
-}
-
 class Holding {
  public:
   Holding(ir::Program& program, const Target& target)

@@ -328,7 +328,8 @@ int Builder::shared_array(Element element, int count) {
 }
 
 void Builder::barrier(bool orders_buffers) {
-  state_->append({Op::Barrier, kIndex, {-1, -1, -1}, orders_buffers ? 1 : 0});
+  const Instruction wait = {Op::Barrier, kIndex, {-1, -1, -1}, orders_buffers ? 1 : 0};
+  if (state_->kernel.code.empty() || state_->kernel.code.back() != wait) state_->append(wait);
 }
 
 Value Builder::exchange(Value value, int distance) {

@@ -75,7 +75,7 @@ class Builder {
 
   /// Gives its buffer.
   int shared_array(Element element, int count);
-  /// Every thread of the group must reach it.
+  /// Every thread of the group must reach it. One that only repeats the last is dropped.
   void barrier(bool orders_buffers = false);
 
   /// Of any scalar.

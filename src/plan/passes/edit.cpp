@@ -205,7 +205,7 @@ bool has_only_narrow_floats(const ir::Program& program) {
   return types.size() == 1 && size_of(*types.begin()) == 2;
 }
 
-std::vector<bool> find_intermediates(const ir::Program& program) {
+std::vector<bool> find_definitions(const ir::Program& program) {
   std::vector<bool> found(program.tensors.size());
   std::vector<int> writers(program.tensors.size());
   for (const ir::Statement& statement : program.statements) {
@@ -218,6 +218,11 @@ std::vector<bool> find_intermediates(const ir::Program& program) {
     const int buffer = program.tensors[n].buffer;
     if (buffer != n) found[n] = found[buffer] = false;
   }
+  return found;
+}
+
+std::vector<bool> find_intermediates(const ir::Program& program) {
+  std::vector<bool> found = find_definitions(program);
   for (const int result : program.results) found[result] = false;
   return found;
 }

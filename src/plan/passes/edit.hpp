@@ -70,8 +70,10 @@ int total_cost(const ir::ExprPtr& expr);
 /// Whether the arguments that are tensors of floats have one type between them, of 16 bits.
 bool has_only_narrow_floats(const ir::Program& program);
 
-/// For each tensor, whether it need not exist in memory: a single statement makes all of it, one
-/// axis for each kept index, and neither the caller nor a check sees it.
+/// For each tensor, whether a single statement makes all of it, one axis for each kept index, and
+/// no check sees it.
+std::vector<bool> find_definitions(const ir::Program& program);
+/// Those that the caller does not see either, and so need not exist in memory.
 std::vector<bool> find_intermediates(const ir::Program& program);
 
 /// Whether `writer` may change something that `reads` reads.

@@ -78,8 +78,7 @@ void Children::write(const Set& set, const Site& site, bool is_repeated) {
   write_windows(set, site);
   if (!set.windows.empty()) await_windows();
   const auto lifts = [&](int number) { return frame_.nest().stages[number].lifts_windows; };
-  const bool has_just_waited = is_repeated && set.windows.empty();
-  if (!has_just_waited && std::ranges::any_of(set.tiles, lifts)) builder_.barrier();
+  if (std::ranges::any_of(set.tiles, lifts)) builder_.barrier();
   write_tiles(set, site, is_repeated);
   builder_.barrier();
 }
