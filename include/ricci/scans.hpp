@@ -27,6 +27,8 @@ struct Sorted {
 // PyTorch's: false allows a freedom that is not used.
 
 RICCI_API Sorted sort(const Tensor& x, int axis = -1, bool descending = false, bool stable = false);
+/// The values of `sort` alone, which takes less time.
+RICCI_API Tensor sort_values(const Tensor& x, int axis = -1, bool descending = false);
 RICCI_API Tensor argsort(const Tensor& x, int axis = -1, bool descending = false,
                          bool stable = false);
 /// The `k` greatest elements, from the greatest; or else the `k` least, from the least.

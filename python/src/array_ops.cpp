@@ -98,6 +98,7 @@ void bind_statistics(nb::module_& module, nb::module_& native) {
       +[](const Tensor& x, const Tensor& q, const Axes& axes, bool keeps, std::string_view method,
           bool skips) { return quantile(x, q, axes, keeps, method, nans_by(skips)); },
       "x"_a, "q"_a, "axis"_a, "keepdims"_a, "method"_a, "skips_nans"_a);
+  define(native, "sort_values", sort_values, "x"_a, "axis"_a, "descending"_a);
   define(
       native, "unique",
       +[](const Tensor& x, std::optional<int> axis, bool sorts) {

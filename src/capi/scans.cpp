@@ -17,6 +17,8 @@ ricci_status ricci_cumprod(const ricci_tensor* x, int32_t axis, ricci_tensor** y
 ricci_status ricci_sort(const ricci_tensor* x, int32_t axis, int32_t descending,
                         ricci_tensor** values, ricci_tensor** indices) {
   return guarded(__func__, [&] {
+    if (indices == nullptr)
+      return deliver({{"values", values, sort_values(tensor_from(x, "x"), axis, descending != 0)}});
     const Sorted sorted = sort(tensor_from(x, "x"), axis, descending != 0);
     deliver({{"values", values, sorted.values}, {"indices", indices, sorted.indices}});
   });

@@ -114,7 +114,7 @@ Tensor quantile(const Tensor& x, const Tensor& q, const Axes& axes, bool keepdim
   const DType dtype = ops::inexact_type(x.dtype());
   if (table[1] == 0)
     return full(result, std::numeric_limits<double>::quiet_NaN(), dtype, x.device());
-  const Tensor sorted = sort(x.permute(order).reshape(table)).values.astype(dtype);
+  const Tensor sorted = sort_values(x.permute(order).reshape(table)).astype(dtype);
   const Tensor count = count_numbers(sorted, 1);
   // A rank that is a whole number but for the rounding of q counts as that number.
   const Tensor ranks = for_each_element(

@@ -91,7 +91,7 @@ Tensor isin(const Tensor& x, const Tensor& others) {
   const Tensor all = flatten(others);
   if (all.size() <= kFew || is_complex(promote(x.dtype(), all.dtype())))
     return BuiltFormula("isin", "(|) y[...] := x[...] == all[n]")({{"x", x}, {"all", all}});
-  const Tensor sorted = sort(all).values;
+  const Tensor sorted = sort_values(all);
   return take(sorted, minimum(searchsorted(sorted, x), all.size() - 1)) == x;
 }
 

@@ -39,6 +39,16 @@ Sorted sort(const Tensor& x, int axis, bool descending, bool /*stable*/) {
   return first_in_order("sort", row, descending, row.tensor.size(row.axis));
 }
 
+Tensor sort_values(const Tensor& x, int axis, bool descending) {
+  const ops::RowAxis row("sort", x, axis);
+  if (is_traced(x) || x.size() == 0) return sort(x, axis, descending).values;
+  const std::string text =
+      fmt::format("({}) {} := {} (r in 0:count)", descending ? "kmax" : "kmin",
+                  ops::access("y", row.subscripts("r")), ops::access("x", row.subscripts("n")));
+  return row.restore(
+      run_op("sort", text, {{"x", row.tensor}, {"count", row.tensor.size(row.axis)}}));
+}
+
 Tensor argsort(const Tensor& x, int axis, bool descending, bool /*stable*/) {
   const ops::RowAxis row("argsort", x, axis);
   return row.restore(order_of("argsort", row, descending, row.tensor.size(row.axis)));

@@ -95,6 +95,7 @@ TEST_P(Sorts, RunAlongAnyAxisOfAnyView) {
     EXPECT_THAT(indices, Is(I64, {2, 3}, {1, 2, 0, 0, 2, 1}));
     EXPECT_EQ(values.origin(), (Shape{0, 0}));
     EXPECT_THAT(argsort(x, 0), Is(I64, {2, 3}, {1, 0, 0, 0, 1, 1}));
+    EXPECT_THAT(sort_values(x, 0, true), Is(F32, {2, 3}, {3, 5, 4, 0, 1, 2}));
   }
   EXPECT_REFUSED(argsort(iota({2, 3}), -3), "argsort", "axis -3", "(2, 3)");
 }
@@ -122,6 +123,7 @@ TEST_P(Sorts, OrderTheWholeRangeOfEachType) {
 
 TEST_P(Sorts, TakeEmptyTensorsAndScalars) {
   EXPECT_THAT(sort(iota({3, 0})).values, Is(F32, {3, 0}, {}));
+  EXPECT_THAT(sort_values(iota({3, 0})), Is(F32, {3, 0}, {}));
   EXPECT_THAT(topk(iota({0, 3}), 2).indices, Is(I64, {0, 2}, {}));
   EXPECT_THAT(topk(iota({2, 3}), 0).values, Is(F32, {2, 0}, {}));
   EXPECT_THAT(sort(make(F32, {}, {3})).values, Is(F32, {}, {3}));

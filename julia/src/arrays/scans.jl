@@ -56,15 +56,16 @@ function Base.cumsum!(y::AbstractTensor, x::TensorVector; dims=1)
     return accumulate!(Base.add_sum, y, x; dims)
 end
 
-"The sorted values of `x` along axis `d`, and the position from 0 that each had."
-function sorted(x::AbstractTensor{T,N}, d::Int, rev::Bool) where {T,N}
+"The sorted values of `x` along axis `d` or, with `places`, the position from 0 that each had."
+function sorted(x::AbstractTensor{T,N}, d::Int, rev::Bool; places::Bool) where {T,N}
     d <= N || throw(ArgumentError("an array of size $(size(x)) has no axis $d"))
     return with_scope(device(x); reversed=true) do scope
-        values, places = Ref(C_NULL), Ref(C_NULL)
+        result = Ref(C_NULL)
+        values, indices = places ? (C_NULL, result) : (result, C_NULL)
         @checked ricci_sort(lend(scope, x)::Pointer, (N - d)::Int32, rev::Int32,
-                            values::Ref{Pointer}, places::Ref{Pointer})
-        hold(scope, values[]), hold(scope, places[])
-        take(family(x){T,N}, scope, values[]), take(family(x){Int,N}, scope, places[])
+                            values::Ptr{Pointer}, indices::Ptr{Pointer})
+        hold(scope, result[])
+        take(family(x){places ? Int : T,N}, scope, result[])
     end
 end
 
@@ -76,7 +77,7 @@ end
 
 function Base.sortperm(x::AbstractTensor; dims=nothing, by=identity, options...)
     d = only_axis(x, dims)
-    _, places = sorted(by === identity ? x : by.(x), d, is_descending(; options...))
+    places = sorted(by === identity ? x : by.(x), d, is_descending(; options...); places=true)
     step = column_major(size(x), 1)[d]
     own = reshape(0:size(x, d)-1, ntuple(n -> n == d ? size(x, d) : 1, Val(ndims(x))))
     return reshape(positions(x), size(x)) .+ step .* (places .- own)
@@ -84,7 +85,7 @@ end
 
 function sort_tensor(x::AbstractTensor; dims=nothing, by=identity, options...)
     by === identity || return x[sortperm(x; dims, by, options...)]
-    return sorted(x, only_axis(x, dims), is_descending(; options...))[1]
+    return sorted(x, only_axis(x, dims), is_descending(; options...); places=false)
 end
 
 for A in (AbstractTensor, TensorVector)

@@ -11,7 +11,6 @@ from ricci._calls import public
 from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import Error
-from ricci._jit import jit
 from ricci._typing import DTypeLike, Ints, TensorLike
 
 # fmt: off
@@ -165,21 +164,7 @@ def nanquantile(
 
 @public
 def msort(x: TensorLike) -> Tensor:
-    return sorted_values(x, 0)
-
-
-def _values_of_sort(x: Tensor, axis: int | None, descending: bool) -> Tensor:
-    return _core.sort(x, axis, descending).values
-
-
-_without_positions = jit(_values_of_sort, static_argnums=(1, 2))
-
-
-def sorted_values(x: TensorLike, axis: int | None = None, descending: bool = False) -> Tensor:
-    """As one program, a sort carries no positions along. A long one repays the trace."""
-    x = asarray(x)
-    is_long = math.prod(x.shape) >= 1 << 16
-    return (_without_positions if is_long else _values_of_sort)(x, axis, descending)
+    return _native.sort_values(x, 0, False)
 
 
 def distinct_parts(x: TensorLike, axis: int | None, needs_positions: bool) -> list[Tensor]:
@@ -187,7 +172,7 @@ def distinct_parts(x: TensorLike, axis: int | None, needs_positions: bool) -> li
     x = asarray(x)
     if needs_positions or axis is not None or x.is_complex():
         return _native.unique(x, axis, True)
-    return _native.unique(sorted_values(_core.flatten(x)), None, False)
+    return _native.unique(_native.sort_values(_core.flatten(x), 0, False), None, False)
 
 
 def _chosen(parts: list[Tensor], has_inverse: bool, has_counts: bool) -> Any:

@@ -11,7 +11,7 @@ from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import ArgumentValueError, Error
 from ricci._spellings import arrays, indexing
-from ricci._spellings.statistics import distinct_parts, sorted_values
+from ricci._spellings.statistics import distinct_parts
 from ricci._typing import Ints, Number, TensorLike
 
 # fmt: off
@@ -223,7 +223,7 @@ def digitize(x: TensorLike, bins: TensorLike, right: bool = False) -> Tensor:
 def sort(
     x: TensorLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
-    return sorted_values(_core.flatten(x) if axis is None else x, axis, descending)
+    return _native.sort_values(_core.flatten(x) if axis is None else x, axis or 0, descending)
 
 
 @public
