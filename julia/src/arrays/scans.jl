@@ -57,7 +57,7 @@ function Base.cumsum!(y::AbstractTensor, x::TensorVector; dims=1)
 end
 
 "The sorted values of `x` along axis `d` or, with `places`, the position from 0 that each had."
-function sorted(x::AbstractTensor{T,N}, d::Int, rev::Bool; places::Bool) where {T,N}
+function sorted(x::AbstractTensor{T,N}, d::Int, rev::Bool, ::Val{places}) where {T,N,places}
     d <= N || throw(ArgumentError("an array of size $(size(x)) has no axis $d"))
     return with_scope(device(x); reversed=true) do scope
         result = Ref(C_NULL)
@@ -77,7 +77,7 @@ end
 
 function Base.sortperm(x::AbstractTensor; dims=nothing, by=identity, options...)
     d = only_axis(x, dims)
-    places = sorted(by === identity ? x : by.(x), d, is_descending(; options...); places=true)
+    places = sorted(by === identity ? x : by.(x), d, is_descending(; options...), Val(true))
     step = column_major(size(x), 1)[d]
     own = reshape(0:size(x, d)-1, ntuple(n -> n == d ? size(x, d) : 1, Val(ndims(x))))
     return reshape(positions(x), size(x)) .+ step .* (places .- own)
@@ -85,7 +85,7 @@ end
 
 function sort_tensor(x::AbstractTensor; dims=nothing, by=identity, options...)
     by === identity || return x[sortperm(x; dims, by, options...)]
-    return sorted(x, only_axis(x, dims), is_descending(; options...); places=false)
+    return sorted(x, only_axis(x, dims), is_descending(; options...), Val(false))
 end
 
 for A in (AbstractTensor, TensorVector)
