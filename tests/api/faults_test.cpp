@@ -86,6 +86,26 @@ TEST_P(Faults, AShiftInPlaceWorksInBothDirections) {
   }
 }
 
+TEST_P(Faults, BlocksOfOneMatrixNeedACopyOnlyIfTheyMeet) {
+  const auto block = [](const Tensor& a, std::int64_t at, std::int64_t step) {
+    const std::int64_t column = at % 7;
+    return a.slice(0, {at / 7, at / 7 + 4}).slice(1, {column, column + 3 * step, step});
+  };
+  for (const std::int64_t step : {1, 2}) {
+    for (std::int64_t at = 0; at < 21; ++at) {
+      const Tensor a = iota({6, 12});
+      const Tensor source = block(a, at, step).flip();
+      const Tensor expected = block(a, 10, step) + source;
+      const Tensor target = block(a, 10, step);
+      reset_stats();
+      target += source;
+      const bool are_apart = std::abs(at % 7 - 3) == 3 || (step == 2 && at % 7 % 2 == 0);
+      EXPECT_TRUE(!are_apart || stats().launches == 1) << at << " by " << step;
+      EXPECT_THAT(target, Is(expected));
+    }
+  }
+}
+
 TEST_P(FaultsOfBorrows, TwoBorrowsOfOneMemoryAreSeenToOverlap) {
   const Tensor owner = iota({100});
   auto* memory = static_cast<float*>(owner.data());

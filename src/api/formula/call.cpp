@@ -1,7 +1,9 @@
 #include "api/formula/call.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "api/tensor_impl.hpp"
@@ -18,6 +20,28 @@ std::int64_t first_byte(const Tensor& tensor) {
          (has_address ? std::bit_cast<std::intptr_t>(address.buffer.handle) : 0);
 }
 
+/// Without the axes that step by whole multiples of `period` bytes, if there is one.
+Span bytes_of(const Tensor& tensor, std::int64_t period = 0) {
+  const std::int64_t size = size_of(tensor.dtype());
+  const std::int64_t first = first_byte(tensor);
+  if (tensor.size() == 0) return {first, first};
+  Span span = {first, first + size};
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    const std::int64_t step = tensor.shape()[axis] > 1 ? tensor.strides()[axis] * size : 0;
+    if (period == 0 || step % period != 0)
+      (step < 0 ? span.begin : span.end) += (tensor.shape()[axis] - 1) * step;
+  }
+  return span;
+}
+
+/// Whether each keeps to a part of its own in every `period` bytes.
+bool take_turns(const Tensor& a, const Tensor& b, std::int64_t period) {
+  const Span x = bytes_of(a, period);
+  const Span y = bytes_of(b, period);
+  const std::int64_t distance = ((y.begin - x.begin) % period + period) % period;
+  return x.end - x.begin <= distance && distance + y.end - y.begin <= period;
+}
+
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const runtime::Storage& storage = *a.impl().storage;
   if (storage.is_placeholder() || b.impl().storage->is_placeholder()) {
@@ -26,16 +50,13 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
              storage.native() != b.impl().storage->native()) {
     return false;
   }
-  const auto bytes_of = [](const Tensor& tensor) {
-    const Layout& layout = tensor.impl().layout;
-    const Span span = span_of(layout);
-    const std::int64_t size = size_of(tensor.dtype());
-    const std::int64_t start = first_byte(tensor) - layout.offset * size;
-    return Span{start + span.begin * size, start + span.end * size};
-  };
   const Span x = bytes_of(a);
   const Span y = bytes_of(b);
-  return x.begin < y.end && y.begin < x.end;
+  if (x.end <= y.begin || y.end <= x.begin) return false;
+  // Two blocks of one matrix may take turns in memory and never meet.
+  return std::ranges::none_of(a.strides(), [&](std::int64_t stride) {
+    return stride != 0 && take_turns(a, b, std::abs(stride) * size_of(a.dtype()));
+  });
 }
 
 bool is_same_view(const Tensor& a, const Tensor& b) {
