@@ -29,6 +29,7 @@ ON_ANY_DEVICE: dict[str, Table] = {
 }
 WITH_PEERS: dict[str, Table] = ON_ANY_DEVICE | {
     "notation": program_table.notation,
+    "linalg": program_table.linalg,
     "formula": formula_table.run,
     "gradient": gradient_table.against_peers,
     "network": network_table.run,

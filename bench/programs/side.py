@@ -5,6 +5,7 @@ from typing import Any
 
 from bench import turns
 from bench.programs.everyday import EVERYDAY
+from bench.programs.factorisations import FACTORISATIONS
 from bench.programs.formulas import FORMULAS
 from bench.programs.fourier import FOURIER
 from bench.programs.networks import NETWORKS
@@ -14,7 +15,7 @@ from bench.rows import Array
 from bench.timing import Call, median_seconds, seconds_once
 
 PROGRAMS = NETWORKS | NUMERICS
-ALL = PROGRAMS | EVERYDAY | FORMULAS | FOURIER
+ALL = PROGRAMS | EVERYDAY | FORMULAS | FOURIER | FACTORISATIONS
 
 
 class ProgramSide(ABC):

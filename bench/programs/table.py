@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 from bench.formula_table import PEERS, Times, further_round
 from bench.programs.everyday import EVERYDAY
+from bench.programs.factorisations import FACTORISATIONS
 from bench.programs.formulas import FORMULAS
 from bench.programs.fourier import FOURIER
 from bench.programs.program import Program
@@ -101,6 +102,10 @@ def notation(session: Session) -> None:
 
 def fourier(session: Session) -> None:
     _run(session, "Fourier transforms", FOURIER)
+
+
+def linalg(session: Session) -> None:
+    _run(session, "Factorisations", FACTORISATIONS)
 
 
 def _first_call_from_disk(session: Session, row: str) -> float:

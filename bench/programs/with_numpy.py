@@ -35,6 +35,7 @@ def _warp(a: Array, b: Array) -> Array:
 LIBRARY = SimpleNamespace(
     concatenate=np.concatenate,
     fft=fft,
+    linalg=np.linalg,
     sqrt=np.sqrt,
     permute=np.transpose,
     dense=np.ascontiguousarray,

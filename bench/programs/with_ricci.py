@@ -19,7 +19,17 @@ LIBRARY = SimpleNamespace(
     **vars(functional)
     | {
         name: getattr(rc, name)
-        for name in ["concatenate", "erf", "exp", "fft", "log", "logsumexp", "scan", "sqrt"]
+        for name in [
+            "concatenate",
+            "erf",
+            "exp",
+            "fft",
+            "linalg",
+            "log",
+            "logsumexp",
+            "scan",
+            "sqrt",
+        ]
     },
     permute=rc.Tensor.permute,
     dense=rc.Tensor.contiguous,

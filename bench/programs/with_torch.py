@@ -27,7 +27,7 @@ LIBRARY = SimpleNamespace(
     **vars(functional)
     | {
         name: getattr(torch, name)
-        for name in ["concatenate", "erf", "exp", "fft", "log", "logsumexp", "sqrt"]
+        for name in ["concatenate", "erf", "exp", "fft", "linalg", "log", "logsumexp", "sqrt"]
     },
     scan=_scan,
     sparse_matrix=torch.sparse_csr_tensor,

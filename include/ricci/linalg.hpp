@@ -99,4 +99,15 @@ struct Cutoff {
 RICCI_API Tensor pinv(const Tensor& a, const Cutoff& cutoff = {});
 RICCI_API Tensor matrix_rank(const Tensor& a, const Cutoff& cutoff = {});
 
+struct Lstsq {
+  /// The least `x` among those that bring `a @ x` nearest to `b`.
+  Tensor solution;
+  /// The sum of the squared errors of each column.
+  Tensor residuals;
+  Tensor rank;
+  Tensor singular_values;
+};
+/// `b` is a matrix too.
+RICCI_API Lstsq lstsq(const Tensor& a, const Tensor& b, const Cutoff& cutoff = {});
+
 }  // namespace ricci::linalg

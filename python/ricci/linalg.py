@@ -264,14 +264,8 @@ def lstsq(a: TensorLike, b: TensorLike, rcond: float | None = None) -> LstsqResu
     matrix, given = _native.together([a, b])
     is_vector = given.ndim == 1 or given.shape == matrix.shape[:-1]
     columns = given[..., None] if is_vector else given
-    solution = pinv(matrix, rcond) @ columns
-    residuals = _core.sum(_core.abs2(matrix @ solution - columns), -2)
-    return LstsqResult(
-        solution[..., 0] if is_vector else solution,
-        residuals,
-        matrix_rank(matrix, rtol=rcond),
-        svdvals(matrix),
-    )
+    solution, *rest = _native.lstsq(matrix, columns, None if rcond is None else float(rcond))
+    return LstsqResult(solution[..., 0] if is_vector else solution, *rest)
 
 
 @public

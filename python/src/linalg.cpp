@@ -87,6 +87,13 @@ void bind_linalg(nb::module_& module, nb::module_& native) {
   define(native, "slogdet", pair_of<slogdet>, "a"_a);
   define(native, "pinv", with_cutoff<pinv>, "a"_a, "rtol"_a, "atol"_a);
   define(native, "matrix_rank", with_cutoff<matrix_rank>, "a"_a, "rtol"_a, "atol"_a);
+  define(
+      native, "lstsq",
+      +[](const Tensor& a, const Tensor& b, const MaybeTensor& rtol) {
+        const auto [x, residuals, rank, values] = lstsq(a, b, {rtol});
+        return Tensors{x, residuals, rank, values};
+      },
+      "a"_a, "b"_a, "rtol"_a);
   define(native, "solve", solve, "a"_a, "b"_a);
   define(native, "solve_triangular", solve_triangular, "a"_a, "b"_a, "upper"_a, "unitriangular"_a);
   define(native, "cholesky", cholesky, "a"_a, "upper"_a = false,

@@ -32,27 +32,89 @@ def test_batches_of_squares(name, device, rng):
     close(getattr(linalg, name)(rc.asarray(a, device=device)), getattr(np.linalg, name)(a))
 
 
-def test_singular_values_of_degenerate_matrices(rng):
-    n = 70
-    q = np.linalg.qr(rng.normal(size=(n, n)))[0]
-    few = rng.normal(size=(n, 3))
-    for a in (
-        q,
-        few @ few.T,
-        np.ones((n, n)),
-        np.tri(n),
-        np.eye(n, k=1),
-        np.kron(q[:7, :7], np.eye(10)),
-    ):
-        u, s, vh = linalg.svd(a)
-        close(s, np.linalg.svdvals(a), 1e-12)
-        close(u * s @ vh, a, 1e-12)
-        close(u.T @ u, np.eye(n), 1e-12)
+def hard_matrices(rng, rows, columns, imaginary):
+    """With values that repeat, cluster, vanish or span the whole range."""
+    k = min(rows, columns)
+
+    def normal(*shape):
+        return rng.normal(size=shape) + imaginary * rng.normal(size=shape)
+
+    def padded(square):
+        return np.pad(square, [(0, rows - k), (0, columns - k)])
+
+    def banded(diagonal, beside):
+        return np.diag(diagonal) + np.diag(beside, 1), np.diag(diagonal) + np.diag(beside, -1)
+
+    q = np.linalg.qr(normal(k, k))[0]
+    spectra = np.ones(k), np.logspace(0, -20, k), rng.integers(-1, 2, k) + 1e-14 * rng.random(k)
+    squares = [
+        *(q * values @ q.conj().T for values in spectra),
+        *banded(abs(np.arange(k) % 21 - 10.0), np.where(np.arange(k - 1) % 21 < 20, 1, 1e-12)),
+        *banded(10 ** rng.uniform(-320, 0, k), 10 ** rng.uniform(-320, 0, k - 1)),
+        *banded(rng.integers(-1, 2, k) * 1.0, rng.integers(-1, 2, k - 1)),
+    ]
+    whole = normal(rows, columns)
+    low_rank = normal(rows, 3) @ normal(3, columns)
+    return [
+        *map(padded, squares),
+        low_rank,
+        whole,
+        whole * 0,
+        whole**0,
+        whole * 1e300,
+        whole / 1e300,
+    ]
 
 
-def test_huge_entries_do_not_overflow(rng):
-    x = rng.normal(size=(4, 3))
-    close(linalg.qr(x * 1e200).R / 1e200, linalg.qr(x).R, 1e-13)
+@pytest.mark.parametrize("imaginary", [0, 1j])
+@pytest.mark.parametrize("shape", [(5, 5), (9, 9), (70, 70), (64, 50), (30, 128), (260, 260)])
+def test_spectra_of_hard_matrices(shape, imaginary, rng):
+    def check(left, values, right, a, expected):
+        bound = 1e-13 * abs(expected).max()
+        assert_allclose(values, expected, 0, bound)
+        assert_allclose(left[:, : len(values)] * values @ right[: len(values)], a, 0, bound)
+        for unitary in (left, right):
+            assert_allclose(unitary @ unitary.conj().T, np.eye(len(unitary)), 0, 1e-13)
+
+    for a in hard_matrices(rng, *shape, imaginary):
+        u, s, vh = map(np.asarray, linalg.svd(a))
+        check(u, s, vh, a, np.linalg.svdvals(a))
+        assert_allclose(linalg.svdvals(a), s, 0, 1e-13 * s[0])
+        if shape[0] == shape[1]:
+            whole = np.tril(a, -1) + np.tril(a, -1).conj().T + np.diag(a.diagonal().real)
+            values, vectors = map(np.asarray, linalg.eigh(a))
+            check(vectors, values, vectors.conj().T, whole, np.linalg.eigvalsh(whole))
+            assert_allclose(linalg.eigvalsh(a), values, 0, 1e-13 * abs(values).max())
+
+
+@pytest.mark.parametrize("size", [3, 40])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_what_is_not_finite_has_no_spectrum(size, bad):
+    a = np.eye(size)
+    a[2, 0] = bad
+    assert all(np.isnan(each).all() for each in (*linalg.svd(a), *linalg.eigh(a)))
+    close(linalg.eigvalsh(a, "U"), np.ones(size))
+
+
+def test_columns_of_any_size_have_their_qr(rng):
+    x = rng.normal(size=(6, 4))
+    sizes = np.array([1e200, 1e-250, 1, 1e-170])
+    close(linalg.qr(x * sizes).R / sizes, linalg.qr(x).R, 1e-13)
+
+
+@pytest.mark.parametrize("imaginary", [0, 1j])
+@pytest.mark.parametrize(
+    ("rows", "columns", "rank"), [(900, 40, 40), (50, 8, 3), (6, 5, 5), (4, 9, 4), (7, 0, 0)]
+)
+def test_least_squares(rows, columns, rank, imaginary, rng):
+    a = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, columns)) * (1 + imaginary)
+    b = rng.normal(size=(rows, 3)) + imaginary * rng.normal(size=(rows, 3))
+    x, _, _, values = np.linalg.lstsq(a, b)
+    expected = x, (abs(a @ x - b) ** 2).sum(0), rank, values
+    for ours, theirs in zip(linalg.lstsq(a, b), expected, strict=True):
+        close(ours, theirs, 1e-10)
+    b[0, 0], b[:, 1] = np.nan, b[:, 1] * 1e250
+    close(linalg.lstsq(np.stack([a, a]), np.stack([b, b])).solution[1, :, 2], x[:, 2], 1e-10)
 
 
 def positive(a):
@@ -72,6 +134,8 @@ def positive(a):
         lambda a: linalg.eigh(positive(a))[1] ** 2,
         lambda a: linalg.qr(a[:, :2]).R,
         lambda a: linalg.lu(a).U,
+        lambda a: linalg.lstsq(a[..., :1], a[..., 1:]).solution,
+        lambda a: linalg.svd(a[:, :2]).Vh ** 2,
         lambda a: linalg.svd(a[..., :2], full_matrices=False).U ** 2,
     ],
 )
@@ -113,6 +177,9 @@ def test_matrices_that_are_taken_in_blocks(rng, dtype, shape):
         agree(rc.linalg.inv(a).numpy(), np.linalg.inv(a))
         for ours, expected in zip(rc.linalg.slogdet(a), np.linalg.slogdet(a), strict=True):
             agree(ours.numpy(), expected)
+    for upper in (False, True):
+        triangle = np.linalg.cholesky(gram, upper=upper)
+        agree(triangle @ rc.linalg.solve_triangular(triangle, a, upper=upper).numpy(), a)
     gram[..., -2, :] = gram[..., :, -2] = 0
     with pytest.raises(rc.Error, match="positive definite"):
         rc.linalg.cholesky(gram)

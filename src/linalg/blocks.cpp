@@ -2,12 +2,10 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
-#include <Eigen/QR>
 #include <algorithm>
 #include <utility>
-#include <vector>
 
-#include "api/op_formula.hpp"
+#include "linalg/block_work.hpp"
 
 /// LAPACK's measure of a pivot, so that the factors are those of NumPy and PyTorch.
 template <>
@@ -19,56 +17,48 @@ struct Eigen::internal::scalar_score_coeff_op<std::complex<double>> {
 namespace ricci::linalg {
 namespace {
 
-using Eigen::Index;
-
 constexpr Index kLeaf = 16;
-/// Eigen is through with fewer multiply-adds before a formula would have started.
-constexpr Index kLeastProduct = 1 << 16;
 
 /// At a whole number of leaves, so that few shapes need a plan.
 Index half_of(Index size) { return (size / kLeaf + 1) / 2 * kLeaf; }
 
+/// Subtracts from the lower triangle of `c`, and from some of the other.
 template <typename T>
-Tensor transposed_view(Eigen::Ref<Dense<T>> block) {
-  return borrow(block.data(), Eigen::NumTraits<T>::IsComplex ? DType::C128 : DType::F64,
-                {block.cols(), block.rows()}, {.strides = Shape{block.outerStride(), 1}});
+void subtract_below(Block<T> c, Block<T> a, Block<T> b) {
+  if (c.rows() <= 8 * kLeaf) return subtract_product(c, a, b);
+  const Index half = half_of(c.rows());
+  const Index rest = c.rows() - half;
+  subtract_below<T>(c.topLeftCorner(half, half), a.topRows(half), b.leftCols(half));
+  subtract_product(c.bottomLeftCorner(rest, half), a.bottomRows(rest), b.leftCols(half));
+  subtract_below<T>(c.bottomRightCorner(rest, rest), a.bottomRows(rest), b.rightCols(rest));
 }
 
-template <typename T>
-void subtract_product(Eigen::Ref<Dense<T>> c, Eigen::Ref<Dense<T>> a, Eigen::Ref<Dense<T>> b) {
-  static constinit OpFormula formula("linalg", "c[j, i] -= a[k, i] * b[j, k]");
-  if (c.size() * a.cols() < kLeastProduct || c.cols() < 4) {
-    c.noalias() -= a * b;
-    return;
-  }
-  formula({{"c", transposed_view(c)}, {"a", transposed_view(a)}, {"b", transposed_view(b)}});
-}
-
-template <typename T>
-void exchange_rows(Eigen::Ref<Dense<T>> a, std::span<const int> partners) {
-  for (Index column = 0; column < a.cols(); ++column) {
-    for (Index row = 0; row < std::ssize(partners); ++row)
-      std::swap(a(row, column), a(partners[row], column));
-  }
-}
-
-/// Multiplies `x` by 1 - v t v', which is several reflections at once.
-template <typename T>
-void reflect(Dense<T>& v, Dense<T> t, Eigen::Ref<Dense<T>> x) {
-  Dense<T> turned = v.adjoint();
-  Dense<T> along = Dense<T>::Zero(v.cols(), x.cols());
-  subtract_product<T>(along, turned, x);
-  Dense<T> weights = Dense<T>::Zero(v.cols(), x.cols());
-  subtract_product<T>(weights, t, along);
-  subtract_product<T>(x, v, weights);
+/// Takes the rows in turn, and the columns side by side.
+void substitute(Eigen::UpLoType mode, Tensor triangle, Tensor x) {
+  static constinit OpFormula lower(
+      "linalg", "y[i, c] := a[i, j] * y[j, c] if j < i |> (x[i, c] - _) / a[i, i]");
+  static constinit OpFormula unit_lower("linalg",
+                                        "y[i, c] := a[i, j] * y[j, c] if j < i |> x[i, c] - _");
+  if (mode == Eigen::Upper) std::tie(triangle, x) = std::pair(triangle.flip({0, 1}), x.flip(0));
+  x.copy_from((mode == Eigen::UnitLower ? unit_lower : lower)({{"a", triangle}, {"x", x}}));
 }
 
 }  // namespace
 
 template <typename T>
-void Blocks<T>::solve(Eigen::UpLoType mode, Block triangle, Block x) {
+void Blocks<T>::exchange_rows(Block<T> a, std::span<const int> partners) {
+  for_each_column(a.cols(), 8 * std::ssize(partners), [&](Index column) {
+    for (Index row = 0; row < std::ssize(partners); ++row)
+      std::swap(a(row, column), a(partners[row], column));
+  });
+}
+
+template <typename T>
+void Blocks<T>::solve(Eigen::UpLoType mode, Block<T> triangle, Block<T> x) {
   const Index size = triangle.rows();
-  if (size <= kLeaf || size * x.size() < 4 * kLeastProduct) {
+  if (size <= 4 * kLeaf && size * x.size() >= kLeastProduct)
+    return substitute(mode, tensor_of(triangle), tensor_of(x));
+  if (size * x.size() < kLeastProduct) {
     if (mode == Eigen::Upper)
       return triangle.template triangularView<Eigen::Upper>().solveInPlace(x);
     if (mode == Eigen::Lower)
@@ -83,17 +73,17 @@ void Blocks<T>::solve(Eigen::UpLoType mode, Block triangle, Block x) {
   };
   const auto rows = [&](auto own) { return x.middleRows(own.first, own.second); };
   solve(mode, part(early, early), rows(early));
-  subtract_product<T>(rows(late), part(late, early), rows(early));
+  subtract_product(rows(late), part(late, early), rows(early));
   solve(mode, part(late, late), rows(late));
 }
 
 template <typename T>
-void Blocks<T>::factor_lu(Block a, std::span<int> partners) {
+void Blocks<T>::factor_lu(Block<T> a, std::span<int> partners) {
   const Index size = std::ssize(partners);
   // Eigen leaves the columns beyond the square as they are.
   if (const Index beyond = a.cols() - size; beyond > 0) {
     factor_lu(a.leftCols(size), partners);
-    exchange_rows<T>(a.rightCols(beyond), partners);
+    exchange_rows(a.rightCols(beyond), partners);
     return solve(Eigen::UnitLower, a.leftCols(size), a.rightCols(beyond));
   }
   if (size <= kLeaf || size * a.size() < 4 * kLeastProduct) {
@@ -107,50 +97,28 @@ void Blocks<T>::factor_lu(Block a, std::span<int> partners) {
   const Index below = a.rows() - half;
   const Index beside = a.cols() - half;
   factor_lu(a.leftCols(half), partners.first(half));
-  exchange_rows<T>(a.rightCols(beside), partners.first(half));
+  exchange_rows(a.rightCols(beside), partners.first(half));
   solve(Eigen::UnitLower, a.topLeftCorner(half, half), a.topRightCorner(half, beside));
-  subtract_product<T>(a.bottomRightCorner(below, beside), a.bottomLeftCorner(below, half),
-                      a.topRightCorner(half, beside));
+  subtract_product(a.bottomRightCorner(below, beside), a.bottomLeftCorner(below, half),
+                   a.topRightCorner(half, beside));
   factor_lu(a.bottomRightCorner(below, beside), partners.subspan(half));
-  exchange_rows<T>(a.bottomLeftCorner(below, half), partners.subspan(half));
+  exchange_rows(a.bottomLeftCorner(below, half), partners.subspan(half));
   for (int& partner : partners.subspan(half)) partner += static_cast<int>(half);
 }
 
 template <typename T>
-bool Blocks<T>::factor_cholesky(Block a) {
+bool Blocks<T>::factor_cholesky(Block<T> a) {
   if (a.rows() * a.size() < 8 * kLeastProduct)
     return Eigen::internal::llt_inplace<T, Eigen::Lower>::blocked(a) < 0;
   const Index half = half_of(a.rows());
   const Index rest = a.rows() - half;
   if (!factor_cholesky(a.topLeftCorner(half, half))) return false;
-  a.topRightCorner(half, rest) = a.bottomLeftCorner(rest, half).adjoint();
+  assign(a.topRightCorner(half, rest), a.bottomLeftCorner(rest, half).adjoint());
   solve(Eigen::Lower, a.topLeftCorner(half, half), a.topRightCorner(half, rest));
-  a.bottomLeftCorner(rest, half) = a.topRightCorner(half, rest).adjoint();
-  subtract_product<T>(a.bottomRightCorner(rest, rest), a.bottomLeftCorner(rest, half),
-                      a.topRightCorner(half, rest));
+  assign(a.bottomLeftCorner(rest, half), a.topRightCorner(half, rest).adjoint());
+  subtract_below<T>(a.bottomRightCorner(rest, rest), a.bottomLeftCorner(rest, half),
+                    a.topRightCorner(half, rest));
   return factor_cholesky(a.bottomRightCorner(rest, rest));
-}
-
-template <typename T>
-void Blocks<T>::factor_qr(Block a, Block q) {
-  constexpr Index kPanel = 2 * kLeaf;
-  const Index size = std::min(a.rows(), a.cols());
-  std::vector<std::pair<Dense<T>, Dense<T>>> panels;
-  for (Index first = 0; first < size; first += kPanel) {
-    const Index width = std::min(kPanel, size - first);
-    Block panel = a.block(first, first, a.rows() - first, width);
-    Eigen::VectorX<T> weights(width);
-    Eigen::internal::householder_qr_inplace_unblocked(panel, weights);
-    Dense<T> v = panel.template triangularView<Eigen::UnitLower>();
-    Dense<T> t = Dense<T>::Zero(width, width);
-    Eigen::internal::make_block_householder_triangular_factor(t, v, weights.conjugate());
-    reflect<T>(v, t.adjoint(), a.bottomRightCorner(a.rows() - first, a.cols() - first - width));
-    panels.emplace_back(std::move(v), std::move(t));
-  }
-  for (; !panels.empty(); panels.pop_back()) {
-    auto& [v, t] = panels.back();
-    reflect<T>(v, std::move(t), q.bottomRightCorner(v.rows(), q.cols() - (a.rows() - v.rows())));
-  }
 }
 
 template struct Blocks<double>;

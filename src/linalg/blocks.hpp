@@ -1,9 +1,6 @@
-// Factorisations that halve a matrix until Eigen takes it. Nearly all their work is then in
-// products of blocks, which are formulas, and so use the processor's widest vectors and all its
-// cores.
+// Eliminations that halve a matrix until Eigen takes it. Nearly all their work is then in products.
 #pragma once
 
-#include <complex>
 #include <span>
 
 #include "linalg/eigen.hpp"
@@ -12,18 +9,15 @@ namespace ricci::linalg {
 
 template <typename T>
 struct Blocks {
-  using Block = Eigen::Ref<Dense<T>>;
-
-  /// Each row k has changed places with row `partners[k]`, in turn.
-  static void factor_lu(Block a, std::span<int> partners);
+  /// Each row k changes places with row `partners[k]`, in turn.
+  static void exchange_rows(Block<T> a, std::span<const int> partners);
+  static void factor_lu(Block<T> a, std::span<int> partners);
   /// Reads and writes the lower triangle, and spoils the other. Says whether `a` is positive
   /// definite.
-  static bool factor_cholesky(Block a);
-  /// Leaves r, with the reflections below it. `q` starts as some columns of the identity.
-  static void factor_qr(Block a, Block q);
+  static bool factor_cholesky(Block<T> a);
 
   /// `mode` is Eigen's Lower, UnitLower or Upper.
-  static void solve(Eigen::UpLoType mode, Block triangle, Block x);
+  static void solve(Eigen::UpLoType mode, Block<T> triangle, Block<T> x);
 };
 
 }  // namespace ricci::linalg

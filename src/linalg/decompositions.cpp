@@ -76,10 +76,10 @@ Tensors lu_pullback(const Tensors&, const Tensors& out, const Tensors& cotangent
 
 Tensors qr_pullback(const Tensors& in, const Tensors& out, const Tensors& g) {
   const std::int64_t k = shorter_side(in[0]);
-  const Tensor q = first_columns(out[0], k);
-  const Tensor r = first_rows(out[1], k);
-  const Tensor of_q = onto_first_columns(out[0], g[0], k);
-  const Tensor of_r = first_rows(g[1], k);
+  const Tensor q = first_columns(out[1], k);
+  const Tensor r = first_rows(out[0], k);
+  const Tensor of_q = onto_first_columns(out[1], g[1], k);
+  const Tensor of_r = first_rows(g[0], k);
   const Tensor turn =
       halved_diagonal(tril(skew(matmul(adjoint(q), of_q) - matmul(of_r, adjoint(r)))));
   const Tensor left = over_adjoint(matmul(q, turn) + outside(q, of_q), first_columns(r, k));
@@ -92,34 +92,33 @@ Tensors svd_pullback(const Tensors& in, const Tensors& out, const Tensors& g) {
   const std::int64_t k = shorter_side(in[0]);
   const Tensor& s = out[0];
   const Tensor u = first_columns(out[1], k);
-  const Tensor v = first_columns(adjoint(out[2]), k);
+  const Tensor& v = out[2];
   const Tensor of_u = onto_first_columns(out[1], g[1], k);
-  const Tensor of_v = onto_first_columns(adjoint(out[2]), adjoint(g[2]), k);
   const auto over_values = [&](const Tensor& x) {
     static constinit OpFormula formula("grad",
                                        "y[..., i, j] := times(x[..., i, j], 1 / s[..., j])");
     return formula({{"x", x}, {"s", s}});
   };
   const Tensor left = skew(matmul(adjoint(u), of_u));
-  const Tensor right = skew(matmul(adjoint(v), of_v));
+  const Tensor right = skew(matmul(adjoint(v), g[2]));
   Tensor middle =
       over_gaps(left * s.unsqueeze(-2) + s.unsqueeze(-1) * right, s * s) + diag_embed(g[0]);
   if (is_complex(u.dtype()))
     middle = middle + over_values(diag_embed(left.diagonal(0, -2, -1))) / 2.0;
   Tensor before = matmul(u, middle);
   if (u.size(-2) > k) before = before + over_values(outside(u, of_u));
-  const Tensor slope = matmul(before, adjoint(v));
-  return {v.size(-2) > k ? slope + matmul(u, adjoint(over_values(outside(v, of_v)))) : slope};
+  return {matmul(before, adjoint(v))};
 }
 
 }  // namespace
 
 Lu lu(const Tensor& a) {
   const Tensor x = as_matrices("lu", a);
-  const Tensors out = run({"lu",
-                           RICCI_KERNELS(Elimination, lu),
-                           {{{x.size(-2), x.size(-1)}}, {{x.size(-2)}, Result::Position}}},
-                          {x}, lu_pullback);
+  const Tensors out =
+      run({"lu",
+           RICCI_KERNELS(Elimination, lu),
+           {{{x.size(-2), x.size(-1)}, Result::InPlace}, {{x.size(-2)}, Result::Position}}},
+          {x}, lu_pullback);
   return {permutation_of(out[1], x.dtype()), unit_lower(out[0]),
           triu(first_rows(out[0], shorter_side(x)))};
 }
@@ -129,9 +128,9 @@ Qr qr(const Tensor& a, bool complete) {
   const std::int64_t inner = complete ? x.size(-2) : shorter_side(x);
   const Tensors out = run({"qr",
                            RICCI_KERNELS(Spectra, qr),
-                           {{{x.size(-2), inner}, Result::Same, true}, {{inner, x.size(-1)}}}},
+                           {{{inner, x.size(-1)}}, {{x.size(-2), inner}, Result::Same, true}}},
                           {x}, qr_pullback);
-  return {out[0], out[1]};
+  return {out[1], out[0]};
 }
 
 Tensor cholesky(const Tensor& a, bool upper) {
@@ -145,7 +144,7 @@ Tensor cholesky(const Tensor& a, bool upper) {
   };
   const Tensor lower = run({"cholesky",
                             RICCI_KERNELS(Elimination, cholesky),
-                            {{{x.size(-1), x.size(-1)}}},
+                            {{{x.size(-1), x.size(-1)}, Result::InPlace}},
                             "the matrix is not positive definite"},
                            {upper ? adjoint(x) : x}, pullback)[0];
   return upper ? adjoint(lower) : lower;
@@ -167,14 +166,14 @@ Eigh eigh(const Tensor& a, bool upper) {
 
 Svd svd(const Tensor& a, bool full_matrices) {
   const Tensor x = as_matrices("svd", a);
-  const auto [m, n, k] = std::array{x.size(-2), x.size(-1), shorter_side(x)};
-  const Tensors out = run({"svd",
-                           RICCI_KERNELS(Spectra, svd),
-                           {{{k}, Result::Real},
-                            {{m, full_matrices ? m : k}, Result::Same, true},
-                            {{full_matrices ? n : k, n}, Result::Same, true}}},
-                          {x}, svd_pullback);
-  return {out[1], out[0], out[2]};
+  const bool is_wide = x.size(-2) < x.size(-1);
+  const auto [k, m] = std::minmax({x.size(-2), x.size(-1)});
+  const Tensors out =
+      run({"svd",
+           RICCI_KERNELS(Spectra, svd),
+           {{{k}, Result::Real}, {{m, full_matrices ? m : k}, Result::Same, true}, {{k, k}}}},
+          {is_wide ? adjoint(x) : x}, svd_pullback);
+  return {out[is_wide ? 2 : 1], out[0], adjoint(out[is_wide ? 1 : 2]).contiguous()};
 }
 
 // Only a gradient needs the vectors.
@@ -189,8 +188,8 @@ Tensor eigvalsh(const Tensor& a, bool upper) {
 Tensor svdvals(const Tensor& a) {
   const Tensor x = as_matrices("svdvals", a);
   if (is_traced(x)) return svd(x, false).s;
-  return run({"svdvals", RICCI_KERNELS(Spectra, svd), {{{shorter_side(x)}, Result::Real}}}, {x},
-             nullptr)[0];
+  return run({"svdvals", RICCI_KERNELS(Spectra, svd), {{{shorter_side(x)}, Result::Real}}},
+             {x.size(-2) < x.size(-1) ? x.transpose(-2, -1) : x}, nullptr)[0];
 }
 
 }  // namespace ricci::linalg

@@ -1,54 +1,57 @@
+// Eigen's views of the matrices that the kernels work in. All are column-major.
 #pragma once
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <cmath>
+#include <optional>
 
+#include "api/transfer.hpp"
 #include "linalg/kernels.hpp"
+#include "ricci/tensor.hpp"
 
 namespace ricci::linalg {
 
-template <typename T>
-using Dense = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+using Eigen::Index;
 
 template <typename T>
-auto mapped(const Matrix& matrix) {
-  using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  return Eigen::Map<RowMajor>(static_cast<T*>(matrix.data), matrix.rows, matrix.columns);
+using Dense = Eigen::MatrixX<T>;
+template <typename T>
+using Block = Eigen::Ref<Dense<T>>;
+template <typename T>
+using Mapped = Eigen::Map<Dense<T>, Eigen::Unaligned, Eigen::OuterStride<>>;
+
+template <typename T>
+Mapped<T> mapped(const Matrix& matrix) {
+  return {static_cast<T*>(matrix.data), matrix.rows, matrix.columns, stride_for(matrix.rows)};
 }
 
-/// A column-major copy to work in. Columns a power of two apart would share a few sets of the
-/// cache.
+/// A power of two near `size`, whose inverse is in range too.
+inline double unit_of(double size) { return std::ldexp(1, std::ilogb(std::max(size, 0x1p-1022))); }
+
+/// Much memory comes from the pool, since fresh pages cost more than most steps.
 template <typename T>
-class Columns {
+class Elements {
  public:
-  Columns(Eigen::Index rows, Eigen::Index columns)
-      : padded_(rows % 64 == 0 ? rows + kStrip : rows, columns), rows_(rows) {}
-
-  explicit Columns(const Matrix& source) : Columns(source.rows, source.columns) {
-    in_strips(source, [](auto own, auto other) { own = other; });
+  explicit Elements(Index count) : few_(count <= kFew ? count : 0) {
+    if (count > kFew) many_ = empty({count}, dtype_of<T>());
   }
-
-  Eigen::Ref<Dense<T>> all() { return padded_.topRows(rows_); }
-
-  /// `target` may have fewer rows.
-  void store(const Matrix& target) {
-    in_strips(target, [](auto own, auto other) { other = own; });
-  }
+  T* first() { return many_ ? reinterpret_cast<T*>(host_address(*many_)) : few_.data(); }
 
  private:
-  static constexpr Eigen::Index kStrip = 8;
+  static constexpr Index kFew = 1 << 12;
+  Eigen::VectorX<T> few_;
+  std::optional<Tensor> many_;
+};
 
-  /// A few rows at a time, so that both sides use whole lines of the cache.
-  template <typename Copy>
-  void in_strips(const Matrix& other, const Copy& copy) {
-    for (Eigen::Index row = 0; row < other.rows; row += kStrip) {
-      const Eigen::Index count = std::min<Eigen::Index>(kStrip, other.rows - row);
-      copy(padded_.middleRows(row, count), mapped<T>(other).middleRows(row, count));
-    }
-  }
-
-  Dense<T> padded_;
-  Eigen::Index rows_;
+/// A matrix to work in. Its elements start unset.
+template <typename T>
+class Work : Elements<T>, public Mapped<T> {
+ public:
+  Work(Index rows, Index columns)
+      : Elements<T>(stride_for(rows) * columns),
+        Mapped<T>(mapped<T>({Elements<T>::first(), rows, columns})) {}
+  Work(Work&&) noexcept = default;
 };
 
 }  // namespace ricci::linalg

@@ -12,39 +12,31 @@ namespace {
 
 template <typename T>
 struct Factors {
-  Columns<T> packed;
-  std::vector<int> order;
-  int exchanges = 0;
+  Mapped<T> packed;
+  std::vector<int> partners;
 
-  explicit Factors(const Matrix& a) : packed(a), order(a.rows) {
-    std::vector<int> partners(std::min(a.rows, a.columns));
-    Blocks<T>::factor_lu(packed.all(), partners);
-    std::iota(order.begin(), order.end(), 0);
-    for (int n = 0; n < std::ssize(partners); ++n) {
-      std::swap(order[n], order[partners[n]]);
-      exchanges += partners[n] != n ? 1 : 0;
-    }
+  explicit Factors(const Matrix& a) : packed(mapped<T>(a)), partners(std::min(a.rows, a.columns)) {
+    Blocks<T>::factor_lu(packed, partners);
   }
 
   /// Replaces `x`, which starts as the right side.
-  void solve(Eigen::Ref<Dense<T>> x) {
-    Eigen::VectorX<T> old;
-    for (auto column : x.colwise()) column = (old = column)(order);
-    Blocks<T>::solve(Eigen::UnitLower, packed.all(), x);
-    Blocks<T>::solve(Eigen::Upper, packed.all(), x);
+  void solve(Block<T> x) {
+    Blocks<T>::exchange_rows(x, partners);
+    Blocks<T>::solve(Eigen::UnitLower, packed, x);
+    Blocks<T>::solve(Eigen::Upper, packed, x);
   }
 };
 
 /// In parts, so that no partial product leaves the range of its type.
 template <typename T>
 struct Determinant {
-  T sign;
+  T sign = 1;
   double fraction = 1;
   int exponent = 0;
 
-  explicit Determinant(Factors<T>& factors) : sign(factors.exchanges % 2 == 0 ? 1 : -1) {
-    const Eigen::VectorX<T> pivots = factors.packed.all().diagonal();
-    for (const T& pivot : pivots) {
+  explicit Determinant(const Factors<T>& factors) {
+    for (Index n = 0; n < factors.packed.rows(); ++n) {
+      const T pivot = factors.partners[n] == n ? factors.packed(n, n) : -factors.packed(n, n);
       const double size = std::abs(pivot);
       int shift = 0;
       fraction = std::frexp(fraction * size, &shift);
@@ -62,33 +54,29 @@ struct Determinant {
 
 template <typename T>
 bool Elimination<T>::lu(Matrices all) {
-  Factors<T> factors(all[0]);
-  factors.packed.store(all[1]);
-  std::ranges::copy(factors.order, static_cast<double*>(all[2].data));
+  const Factors<T> factors(all[0]);
+  Mapped<double> order = mapped<double>(all[1]);
+  std::iota(order.data(), order.data() + order.size(), 0);
+  Blocks<double>::exchange_rows(order, factors.partners);
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::solve(Matrices all) {
   Factors<T> factors(all[0]);
-  Columns<T> x(all[1]);
-  factors.solve(x.all());
-  x.store(all[2]);
-  return (factors.packed.all().diagonal().array() != T(0)).all();
+  factors.solve(mapped<T>(all[1]));
+  return (factors.packed.diagonal().array() != T(0)).all();
 }
 
 template <typename T>
 bool Elimination<T>::solve_lower(Matrices all) {
-  Columns<T> x(all[1]);
-  Blocks<T>::solve(Eigen::Lower, Columns<T>(all[0]).all(), x.all());
-  x.store(all[2]);
+  Blocks<T>::solve(Eigen::Lower, mapped<T>(all[0]), mapped<T>(all[1]));
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::determinant(Matrices all) {
-  Factors<T> factors(all[0]);
-  const Determinant<T> parts(factors);
+  const Determinant<T> parts{Factors<T>(all[0])};
   mapped<T>(all[1])(0, 0) = parts.value();
   mapped<T>(all[2])(0, 0) = parts.sign;
   mapped<double>(all[3])(0, 0) =
@@ -100,24 +88,23 @@ template <typename T>
 bool Elimination<T>::cofactors(Matrices all) {
   // They are continuous, so a pivot of 0 may give way to one that is too small to matter.
   Factors<T> factors(all[0]);
-  auto packed = factors.packed.all();
+  Mapped<T>& packed = factors.packed;
   const double size = packed.diagonal().cwiseAbs().maxCoeff();
   for (T& pivot : packed.diagonal()) {
     if (pivot == T(0)) pivot = (size > 0 ? size : 1) * std::numeric_limits<double>::epsilon();
   }
-  Dense<T> diagonal = Dense<T>::Zero(all[0].rows, all[0].rows);
-  diagonal.diagonal().setConstant(Determinant<T>(factors).value());
-  factors.solve(diagonal);
-  mapped<T>(all[1]) = diagonal.transpose();
+  Mapped<T> slopes = mapped<T>(all[1]);
+  slopes.setZero().diagonal().setConstant(Determinant<T>(factors).value());
+  factors.solve(slopes);
+  slopes.transposeInPlace();
   return true;
 }
 
 template <typename T>
 bool Elimination<T>::cholesky(Matrices all) {
-  Columns<T> a(all[0]);
-  const bool is_definite = Blocks<T>::factor_cholesky(a.all());
-  a.store(all[1]);
-  mapped<T>(all[1]).template triangularView<Eigen::StrictlyUpper>().setZero();
+  Mapped<T> a = mapped<T>(all[0]);
+  const bool is_definite = Blocks<T>::factor_cholesky(a);
+  for (Index column = 1; column < a.cols(); ++column) a.col(column).head(column).setZero();
   return is_definite;
 }
 

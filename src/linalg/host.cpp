@@ -23,20 +23,23 @@ namespace {
 capture::Form form_of(const Job::Result& result, const Tensor& input) {
   Shape shape = batch_of(input);
   shape.insert(shape.end(), result.shape.begin(), result.shape.end());
-  const std::array types = {input.dtype(), real_type(input.dtype()), DType::I64};
+  const std::array types = {input.dtype(), input.dtype(), real_type(input.dtype()), DType::I64};
   return {types.at(result.kind), shape, input.device()};
 }
-
-DType wide_type(DType dtype) { return is_complex(dtype) ? DType::C128 : DType::F64; }
 
 class Batch {
  public:
   Batch(bool (*kernel)(Matrices), std::int64_t count) : kernel_(kernel), count_(count) {}
 
-  void add(const Tensor& tensor, std::int64_t columns) {
-    const std::int64_t size = tensor.size() / count_;
-    firsts_.push_back({host_address(tensor), size / columns, columns});
-    steps_.push_back(size * size_of(tensor.dtype()));
+  /// Room in 64 bits for matrices, or for what has only `rank` axes besides the batch.
+  Tensor add(Shape shape, DType dtype, std::size_t rank) {
+    const std::int64_t rows = rank == 0 ? 1 : shape[shape.size() - rank];
+    const std::int64_t columns = rank == 2 ? shape.back() : 1;
+    if (rank == 2) std::ranges::copy(std::array{columns, stride_for(rows)}, shape.end() - 2);
+    const Tensor room = empty(shape, is_complex(dtype) ? DType::C128 : DType::F64);
+    firsts_.push_back({host_address(room), rows, columns});
+    steps_.push_back(room.size() / count_ * size_of(room.dtype()));
+    return rank == 2 ? first_columns(room, rows).transpose(-2, -1) : room;
   }
 
   /// Gives the first matrix that fails, or else the count.
@@ -96,21 +99,25 @@ Tensors compute(const Job& job, const Tensors& inputs) {
   Batch batch(job.kernels.at(is_complex(first.dtype()) ? 1 : 0), count);
   Tensors wide;
   for (const Tensor& input : inputs) {
-    batch.add(wide.emplace_back(input.to(Device()).astype(wide_type(input.dtype())).contiguous()),
-              input.size(-1));
+    wide.push_back(batch.add(input.shape(), input.dtype(), 2));
+    wide.back().copy_from(input.to(Device()));
   }
   Tensors results;
   for (const Job::Result& result : job.results) {
     const capture::Form form = form_of(result, first);
-    batch.add(results.emplace_back(empty(form.shape, wide_type(form.dtype))),
-              result.shape.empty() ? 1 : result.shape.back());
+    results.push_back(result.kind == Job::Result::InPlace
+                          ? wide.back()
+                          : batch.add(form.shape, form.dtype, result.shape.size()));
   }
   if (const std::int64_t failed = batch.run(); failed < count) {
     fail("{}: {}{}", job.op, count > 1 ? fmt::format("at position {} of the batch, ", failed) : "",
          job.failure);
   }
-  for (std::size_t n = 0; n < results.size(); ++n)
-    results[n] = results[n].astype(form_of(job.results[n], first).dtype).to(first.device());
+  for (std::size_t n = 0; n < results.size(); ++n) {
+    const Tensor narrow = empty(results[n].shape(), form_of(job.results[n], first).dtype);
+    narrow.copy_from(narrow.dtype() == DType::I64 ? results[n].astype(DType::I64) : results[n]);
+    results[n] = narrow.to(first.device());
+  }
   return results;
 }
 

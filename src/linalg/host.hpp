@@ -20,8 +20,8 @@ struct Job {
   struct Result {
     /// For one matrix.
     Shape shape;
-    /// Otherwise it has the type of the inputs.
-    enum Kind : std::uint8_t { Same, Real, Position } kind = Same;
+    /// `Same` has the type of the inputs, and `InPlace` is what the kernel makes of the last one.
+    enum Kind : std::uint8_t { Same, InPlace, Real, Position } kind = Same;
     /// Its elements, or those of its diagonal, where the inputs are empty.
     bool is_one_if_empty = false;
   };

@@ -49,7 +49,7 @@ Tensor solve_as(std::string_view op, const Tensor& a, const Tensor& b) {
   return solve_system(op, a, b, [&](const Tensor& left, const Tensor& right) {
     return run({op,
                 RICCI_KERNELS(Elimination, solve),
-                {{{right.size(-2), right.size(-1)}}},
+                {{{right.size(-2), right.size(-1)}, Result::InPlace}},
                 "the matrix is singular"},
                {left, right}, pullback)[0];
   });
@@ -86,6 +86,20 @@ Tensor threshold_for(const Tensor& a, const Tensor& values, const Cutoff& cutoff
   return cutoff.atol ? maximum(relative, cutoff.atol->unsqueeze(-1)) : relative;
 }
 
+/// The right singular vectors, each over its value, or 0 where that does not pass the threshold.
+Tensor over_values(const Tensor& vh, const Tensor& s, const Tensor& threshold) {
+  return adjoint(vh) * where(s <= threshold, 0.0, 1.0 / s).unsqueeze(-2);
+}
+
+/// A square system with the same least squares as a tall one.
+std::pair<Tensor, Tensor> shortened(const Tensor& a, const Tensor& b) {
+  if (a.size(-2) < 2 * a.size(-1) || a.size() == 0 || batch_of(a) != batch_of(b)) return {a, b};
+  const Tensor both = concatenate({a, b}, -1);
+  const Tensor r = run({"lstsq", RICCI_KERNELS(Spectra, qr), {{{a.size(-1), both.size(-1)}}}},
+                       {both}, nullptr)[0];
+  return {first_columns(r, a.size(-1)), r.slice(-1, {.start = a.size(-1)})};
+}
+
 }  // namespace
 
 Tensor solve(const Tensor& a, const Tensor& b) { return solve_as("solve", a, b); }
@@ -100,9 +114,10 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper, bool unitr
   return solve_system(op, a, b, [&](Tensor left, Tensor right) {
     if (upper) std::tie(left, right) = std::pair(left.flip({-2, -1}), right.flip(-2));
     if (unitriangular) left = tril(left, -1) + identity_like(left);
-    const Tensor x =
-        run({op, RICCI_KERNELS(Elimination, solve_lower), {{{right.size(-2), right.size(-1)}}}},
-            {left, right}, pullback)[0];
+    const Tensor x = run({op,
+                          RICCI_KERNELS(Elimination, solve_lower),
+                          {{{right.size(-2), right.size(-1)}, Result::InPlace}}},
+                         {left, right}, pullback)[0];
     return upper ? x.flip(-2).copy() : x;
   });
 }
@@ -145,8 +160,7 @@ Tensor pinv(const Tensor& a, const Cutoff& cutoff) {
   // The slopes of the singular vectors have poles that this has not.
   const auto plain = [cutoff](const Tensors& in) {
     const auto [u, s, vh] = svd(in[0], false);
-    const Tensor inverses = where(s <= threshold_for(in[0], s, cutoff), 0.0, 1.0 / s);
-    return Tensors{matmul(adjoint(vh) * inverses.unsqueeze(-2), adjoint(u))};
+    return Tensors{matmul(over_values(vh, s, threshold_for(in[0], s, cutoff)), adjoint(u))};
   };
   const auto forward = [cutoff](const Tensors& in) {
     const Tensor inverse = pinv(in[0], cutoff);
@@ -164,6 +178,25 @@ Tensor pinv(const Tensor& a, const Cutoff& cutoff) {
   // The rule's products are as wide as the matrix.
   if (matrices.size(-2) < matrices.size(-1)) return adjoint(pinv(adjoint(matrices), cutoff));
   return tape::call_with_rule(plain, forward, rule, {matrices})[0];
+}
+
+Lstsq lstsq(const Tensor& a, const Tensor& b, const Cutoff& cutoff) {
+  constexpr std::string_view op = "lstsq";
+  require_same_device(op, {{"a", a}, {"b", b}});
+  require_rank(op, {"b", b}, 2, kMaxRank, "(..., rows, columns)");
+  const DType dtype = ops::inexact_type(promote(a.dtype(), b.dtype()));
+  const Tensor matrices = as_matrices(op, a.astype(dtype));
+  require_same_size(op, {"a", a, -2}, {"b", b, -2});
+  // Only `pinv` has a gradient at every rank.
+  const bool needs_gradient = is_traced(a) || is_traced(b);
+  const auto [left, right] =
+      needs_gradient ? std::pair(matrices, b.astype(dtype)) : shortened(matrices, b.astype(dtype));
+  const auto [u, s, vh] = svd(left, false);
+  const Tensor threshold = threshold_for(matrices, s, cutoff);
+  const Tensor x = needs_gradient
+                       ? matmul(pinv(left, cutoff), right)
+                       : matmul(over_values(vh, s, threshold), matmul(adjoint(u), right));
+  return {x, sum(abs2(matmul(matrices, x) - b), -2), sum(s > threshold, -1), s};
 }
 
 }  // namespace ricci::linalg

@@ -1,3 +1,3 @@
-ricci_sources(blocks.cpp decompositions.cpp elimination.cpp host.cpp norms.cpp products.cpp
-              solvers.cpp spectra.cpp)
+ricci_sources(bands.cpp blocks.cpp decompositions.cpp elimination.cpp host.cpp norms.cpp products.cpp
+              reflections.cpp secular.cpp solvers.cpp spectra.cpp)
 target_link_libraries(ricci_linalg PRIVATE Eigen3::Eigen)
