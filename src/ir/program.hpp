@@ -71,7 +71,10 @@ struct MapReduce {};
 
 /// Points may collide in the target, or fall outside it. After `lower_writes` it is an update,
 /// which stores its body point by point, in order.
-struct Scatter {};
+struct Scatter {
+  /// Set by the planner: each element gets its last point, in the place of their reduction.
+  bool last_wins = false;
+};
 
 /// The check of a subscript that only running can bound.
 ///

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "api/grad/custom.hpp"
 #include "api/op_formula.hpp"
 #include "api/tensor_impl.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "nn/arguments.hpp"
 #include "ops/built_formula.hpp"
+#include "ricci/arrange.hpp"
 #include "ricci/ops.hpp"
 #include "ricci/transforms.hpp"
 
@@ -45,37 +47,40 @@ class Indexing {
 
   /// Where all values are one, it does not matter which is last.
   Tensor fill_with(const Tensor& value) const {
-    return run("y[{all}] := input[{all}]; (max) y[{pointed}] = src", value);
+    return run(is_complex(value.dtype())
+                   ? "{number}; y[{all}] := input[{all}]; y[{pointed}] = src if {wins}"
+                   : "y[{all}] := input[{all}]; (max) y[{pointed}] = src",
+               value);
   }
 
-  /// Each element finds the last position that points to it, and takes its value from there. That
-  /// is a call of its own, so that the gradient does not search again.
+  /// The gradient is spelt out, since a derived one takes several more passes over the input.
   Tensor scatter(const Tensor& src) const {
-    const Tensor source = checked_source(src);
-    const DType position = index_.size(axis_) <= INT32_MAX ? DType::I32 : DType::I64;
-    const Tensor last = full(input_.shape(), std::int64_t{-1}, position, input_.device());
-    run("(max) last[{pointed}] = {along}", {}, last);
-    const Subscripts all = indices_for(input_.ndim());
-    Subscripts from;
-    for (int axis = 0; axis < input_.ndim(); ++axis) {
-      const bool covers = source.size(axis) >= input_.size(axis);
-      from.push_back(axis == axis_ ? "pad(" + access("last", all) + ")"
-                     : covers      ? all[axis] + "+0"
-                                   : "pad(" + all[axis] + ")");
-    }
-    return run("y[{all}] := where(last[{all}] < 0, input[{all}], " + access("src", from) + ")",
-               source, last);
+    const auto plain = [op = op_, axis = axis_](const Tensors& in) -> Tensors {
+      return {Indexing(op, in[0], axis, in[2])
+                  .run("{number}; y[{all}] := input[{all}]; y[{pointed}] = src[{within}] if {wins}",
+                       in[1])};
+    };
+    const Tensors inputs = {input_, checked_source(src), index_};
+    if (!is_traced(inputs[0]) && !is_traced(inputs[1])) return plain(inputs)[0];
+    std::vector<PadWidth> unused;
+    for (int axis = 0; axis < index_.ndim(); ++axis)
+      unused.push_back({0, inputs[1].size(axis) - index_.size(axis)});
+    const auto forward = [&](const Tensors& in) { return OutputsAndResiduals{plain(in), {in[2]}}; };
+    const auto backward = [op = op_, axis = axis_, unused](const Tensors& saved,
+                                                           const Tensors& cotangents) -> Tensors {
+      const Tensor& dy = cotangents[0];
+      const Indexing back(op, dy, axis, saved[0]);
+      return {back.fill_with(zeros({}, dy.dtype(), dy.device())),
+              pad(back.run("{number}; y[{all}] := where({wins}, input[{pointed}], 0)", {}), unused),
+              {}};
+    };
+    return tape::call_with_rule(plain, forward, backward, inputs)[0];
   }
 
   Tensor scatter_reduce(const Tensor& src, std::string_view reducer, bool include_self) const {
     Tensor source = checked_source(src);
-    // Only a gradient needs the old value among the others, to count it among their ties.
-    const bool is_extreme = reducer == "max" || reducer == "min";
-    if (include_self && is_extreme && !is_traced(input_) && !is_traced(source)) {
-      const Tensor others = scatter_reduce(source, reducer, false);
-      return reducer == "max" ? maximum(input_, others) : minimum(input_, others);
-    }
     if (include_self) {
+      if (const std::optional<Tensor> result = combine_with_old(source, reducer)) return *result;
       // The old values go to their own places, ahead of the others.
       Tensor old = input_;
       for (int axis = 0; axis < old.ndim(); ++axis) {
@@ -86,10 +91,15 @@ class Indexing {
                         {old.size(axis_), "positions along that axis of input"});
       Shape line(old.ndim(), 1);
       line[axis_] = old.size(axis_);
+      const Tensor index = without_repeats(index_);
+      Shape shape = index.shape();
+      shape[axis_] = line[axis_];
       const Tensor own =
-          arange(line[axis_], DType::I64, old.device()).reshape(line).broadcast_to(old.shape());
-      return Indexing(op_, input_, axis_, concatenate({own, index_}, axis_))
-          .scatter_reduce(concatenate({old, source}, axis_), reducer, false);
+          arange(line[axis_], DType::I64, old.device()).reshape(line).broadcast_to(shape);
+      source = concatenate({old, source}, axis_);
+      return Indexing(op_, input_, axis_,
+                      concatenate({own, index}, axis_).broadcast_to(source.shape()))
+          .scatter_reduce(source, reducer, false);
     }
     const bool rounds = reducer == "mean" && !is_inexact(source.dtype());
     return run(fmt::format("y[{{all}}] := input[{{all}}]; ({}) y[{{pointed}}] = src[{{within}}]{}",
@@ -98,6 +108,39 @@ class Indexing {
   }
 
  private:
+  /// Keeps one position of each other axis along which the tensor is broadcast.
+  Tensor without_repeats(Tensor tensor) const {
+    for (int axis = 0; axis < tensor.ndim(); ++axis) {
+      if (axis != axis_ && tensor.strides()[axis] == 0 && tensor.size(axis) == input_.size(axis))
+        tensor = tensor.slice(axis, {.stop = 1});
+    }
+    return tensor;
+  }
+
+  /// Reduces the source alone and then takes in the old values, where that gives the same.
+  std::optional<Tensor> combine_with_old(const Tensor& source, std::string_view reducer) const {
+    if (reducer == "max" || reducer == "min") {
+      // A gradient counts the old value among the ties.
+      if (is_traced(input_) || is_traced(source)) return {};
+      const Tensor others = scatter_reduce(source, reducer, false);
+      return reducer == "max" ? maximum(input_, others) : minimum(input_, others);
+    }
+    if (reducer != "mean" || !is_float(input_.dtype())) return {};
+    const auto add = [&](const Tensor& old, const Tensor& index, const Tensor& terms) {
+      return Indexing(op_, old, axis_, index).scatter_add(terms);
+    };
+    const Tensor index = without_repeats(index_);
+    Shape cells = input_.shape();
+    for (int axis = 0; axis < index.ndim(); ++axis)
+      cells[axis] = index.size(axis) == index_.size(axis) ? cells[axis] : 1;
+    const Tensor one = ones({}, DType::I64, index.device());
+    const DType wide = working_type(input_.dtype());
+    return BuiltFormula(op_, "y[...] := " + cast(input_.dtype(), "total[...] / count[...]"))(
+        {{"total", add(input_.astype(wide), index_, source.astype(wide))},
+         {"count", add(one.broadcast_to(cells), index, one.broadcast_to(index.shape()))
+                       .broadcast_to(input_.shape())}});
+  }
+
   /// Refuses a tensor that is shorter than the index, other than along `free_axis`.
   void require_covers(Named argument, std::optional<int> free_axis) const {
     const Shape& shape = argument.tensor->shape();
@@ -125,23 +168,30 @@ class Indexing {
   }
 
   /// {pointed} is where an element of the index points. In it and in {within}, `+0` lets a tensor
-  /// be longer than the index.
+  /// be longer than the index. After {number}, {wins} holds for the last that points to a place.
   std::string fill(std::string_view text) const {
     const Subscripts all = indices_for(input_.ndim());
     Subscripts within;
-    for (const std::string& index : all) within.push_back(index + "+0");
+    Subscripts ranges;
+    for (const std::string& index : all) {
+      ranges.push_back(fmt::format("{} in axes(input, {})", index, within.size()));
+      within.push_back(index + "+0");
+    }
     Subscripts pointed = within;
     pointed[axis_] = access("index", all);
+    const std::string last = access("last", pointed);
+    const std::string number = fmt::format("{} := {}(-1) ({}); (max) {} = {}", access("last", all),
+                                           index_.size(axis_) <= INT32_MAX ? "i32" : "i64",
+                                           listed(ranges), last, all[axis_]);
     return fmt::format(fmt::runtime(text), fmt::arg("all", listed(all)),
                        fmt::arg("within", listed(within)), fmt::arg("pointed", listed(pointed)),
-                       fmt::arg("along", all[axis_]));
+                       fmt::arg("number", number), fmt::arg("wins", last + " == " + all[axis_]));
   }
 
-  Tensor run(std::string_view text, const Tensor& src, const Tensor& last = {}) const {
+  Tensor run(std::string_view text, const Tensor& src) const {
     const std::string what = fmt::format("positions along axis {} of input", axis_);
     return nn::run_with_subscripts(op_, {"index", index_}, {input_.size(axis_), what}, [&] {
-      return BuiltFormula(
-          op_, fill(text))({{"input", input_}, {"index", index_}, {"src", src}, {"last", last}});
+      return BuiltFormula(op_, fill(text))({{"input", input_}, {"index", index_}, {"src", src}});
     });
   }
 

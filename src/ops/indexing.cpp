@@ -9,7 +9,6 @@
 #include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
 #include "api/tensor_impl.hpp"
-#include "api/transfer.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "ops/built_formula.hpp"
@@ -17,7 +16,6 @@
 #include "ops/pointwise.hpp"
 #include "ricci/arrange.hpp"
 #include "ricci/ops.hpp"
-#include "ricci/scans.hpp"
 
 namespace ricci {
 namespace {
@@ -289,24 +287,6 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
     fail("masked_fill: mask must hold bools, but its type is {}", to_string(mask.dtype()));
   const bool is_exact = is_inexact(x.dtype()) && ops::tensor_in(value) == nullptr;
   return where(mask, is_exact ? value : ops::as_tensor(value, x.dtype(), x), x);
-}
-
-Tensor nonzero(const Tensor& x) {
-  constexpr std::string_view op = "nonzero";
-  require_values(x, "a size that depends on a mask");
-  const Tensor mask = flatten(x.astype(DType::Bool));
-  const Tensor counts = cumsum(mask, 0);
-  const auto count = x.size() > 0 ? counts.index({-1}).item<std::int64_t>() : 0;
-  if (count == 0 || x.ndim() == 0) return zeros({count, x.ndim()}, DType::I64, x.device());
-  const Tensor places =
-      BuiltFormula(op, "y[r] := 0 (r in 0:count); y[clamp(counts[n] - 1)] += mask[n] ? n : 0")(
-          {{"mask", mask}, {"counts", counts}, {"count", count}});
-  Tensors columns(x.ndim(), places);
-  for (int axis = x.ndim() - 1; axis > 0; --axis) {
-    columns[axis - 1] = floor_divide(columns[axis], x.size(axis));
-    columns[axis] = columns[axis] % x.size(axis);
-  }
-  return x.ndim() == 1 ? places.unsqueeze(1) : stack(columns).transpose();
 }
 
 }  // namespace ricci

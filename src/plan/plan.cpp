@@ -55,6 +55,16 @@ ir::Program for_any_target(ir::Program program, const Target& /*target*/) {
 
 bool has_calls(const ir::Program& program) { return program.is_linked; }
 
+bool has_broadcasts(const ir::Program& program) {
+  return std::ranges::any_of(program.tensors, [](const ir::TensorInfo& tensor) {
+    return std::ranges::count(tensor.layout.strides, 0) > 0;
+  });
+}
+
+bool has_scatters(const ir::Program& program) {
+  return std::ranges::any_of(program.statements, &ir::Statement::scatters);
+}
+
 bool has_loops(const ir::Program& program) {
   return std::ranges::any_of(program.statements, &ir::Statement::recurs);
 }
@@ -64,6 +74,8 @@ bool goes_in_order(const ir::Program& program) {
 }
 
 constexpr auto kPasses = std::to_array<Pass>({
+    {"skip_broadcasts", for_any_target<skip_broadcasts>, has_broadcasts},
+    {"let_last_win", let_last_win, has_scatters},
     {"lower_writes", lower_writes},
     {"drop_unused", for_any_target<ir::drop_unused>},
     {"run_checks_first", for_any_target<run_checks_first>},
@@ -102,7 +114,7 @@ bool needs_parts(const ir::Program& program, const Target& target) {
     return each.scatters() || (target.is_gpu() && has_reduced_owner(each));
   };
   return program.is_linked || (std::ranges::any_of(program.statements, may_order) &&
-                               goes_in_order(lower_writes(program, target)));
+                               goes_in_order(simplify(program, target)));
 }
 
 Division as_one_part(ir::Program program) {

@@ -277,8 +277,7 @@ bool sorts_points(const ir::Program& program, const ir::Statement& statement,
   const double least_row = target.is_tiny ? 2 : 16;
   const double least_points = target.is_tiny ? 0 : 1 << 17;
   return target.is_gpu() ||
-         (statement.reducer == Reducer::Sum && is_float(statement.body->type) &&
-          has_general_part(statement.target) && ragged_ranges(statement).empty() &&
+         (has_general_part(statement.target) && ragged_ranges(statement).empty() &&
           count_points(statement, row_of(program, statement)) >= least_row &&
           count_points(statement, kept_indices(statement)) >= least_points);
 }

@@ -171,8 +171,8 @@ void absorb_zeros(ir::Program& program, const Target& target) {
         fill->write == Write::Define && std::holds_alternative<ir::MapReduce>(fill->kind) &&
         !fill->filter && !fill->finaliser && !reduces(*fill) && is_constant(fill->body, 0) &&
         makes_whole_target(*fill, tensor) && next.scatters() && next.write == Write::Add &&
-        !next.finaliser && !target.is_gpu() && sorts_points(program, next, target) &&
-        !reads_target(program.tensors, next)) {
+        next.reducer == Reducer::Sum && !next.finaliser && !target.is_gpu() &&
+        sorts_points(program, next, target) && !reads_target(program.tensors, next)) {
       program.statements.pop_back();
       next.write = Write::Define;
     }

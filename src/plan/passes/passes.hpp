@@ -13,6 +13,9 @@ namespace ricci::plan {
 /// Leaves no complex type. Every target takes it, even one that interprets.
 ir::Program lower_complex(ir::Program program);
 
+ir::Program skip_broadcasts(ir::Program program);
+ir::Program let_last_win(ir::Program program, const Target& target);
+
 /// Apart from loops and sorts, leaves only statements of two plain kinds, and the later passes keep
 /// it so.
 /// - A map-reduce stores to every element that its target ranges over. It has a filter or a

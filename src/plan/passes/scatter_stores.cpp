@@ -14,6 +14,7 @@
 #include "plan/passes/edit.hpp"
 #include "plan/passes/ragged.hpp"
 #include "plan/passes/share_updates.hpp"
+#include "plan/passes/targets.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -37,15 +38,6 @@ bool goes_with_element(const Statement& scatter, const ir::Expr& read) {
     });
   };
   return read.op == Op::Read && std::ranges::all_of(read.access.subscripts, is_of_target);
-}
-
-bool names_one_point(const Statement& scatter) {
-  return std::ranges::any_of(conditions_of(scatter.filter).others, [&](const ExprPtr& condition) {
-    const std::vector<ExprPtr>& sides = condition->operands;
-    return condition->op == Op::Equal &&
-           ((numbers_points(scatter, *sides[0]) && goes_with_element(scatter, *sides[1])) ||
-            (numbers_points(scatter, *sides[1]) && goes_with_element(scatter, *sides[0])));
-  });
 }
 
 /// A GPU's update has no filter, so the points that fail it go outside the tensor.
@@ -78,17 +70,29 @@ bool does_last_win(const Statement& scatter) {
 
 }  // namespace
 
+bool names_one_point(const Statement& scatter) {
+  return std::ranges::any_of(conditions_of(scatter.filter).others, [&](const ExprPtr& condition) {
+    const std::vector<ExprPtr>& sides = condition->operands;
+    return condition->op == Op::Equal &&
+           ((numbers_points(scatter, *sides[0]) && goes_with_element(scatter, *sides[1])) ||
+            (numbers_points(scatter, *sides[1]) && goes_with_element(scatter, *sides[0])));
+  });
+}
+
+bool may_become_stores(const ir::Program& program, const Statement& scatter) {
+  return scatter.scatters() && scatter.write == ir::Write::Replace && !scatter.finaliser &&
+         has_general_part(scatter.target) && ragged_ranges(scatter).empty() &&
+         !reads_target(program.tensors, scatter);
+}
+
 std::optional<std::vector<Statement>> as_stores(const ir::Program& program,
                                                 const Statement& scatter, const Target& target) {
-  if (scatter.write != ir::Write::Replace || scatter.finaliser ||
-      !has_general_part(scatter.target) || !ragged_ranges(scatter).empty() ||
-      reads_target(program.tensors, scatter))
-    return {};
-  if (names_one_point(share_common(scatter))) {
+  if (!may_become_stores(program, scatter)) return {};
+  if (std::get<ir::Scatter>(scatter.kind).last_wins || names_one_point(share_common(scatter))) {
     return {{target.is_gpu() ? without_filter(program, scatter)
                              : partition_target(program, scatter, target)}};
   }
-  if (target.is_gpu() || reduced_indices(scatter) != 0 ||
+  if (sorts_points(program, scatter, target) || reduced_indices(scatter) != 0 ||
       !is_repeatable(scatter, program.tensors[scatter.target.tensor].dtype) ||
       copies_for(program, scatter, target) > 1)
     return {};
