@@ -73,6 +73,25 @@ LLVMValueRef kept_whole(const Emitter& out, LLVMValueRef value) {
   return LLVMBuildFreeze(out.builder(), value, "");
 }
 
+/// LLVM makes one instruction of this where the processor has it.
+LLVMValueRef permute(const Emitter& out, Type type, LLVMValueRef value, LLVMValueRef picks) {
+  const int lanes = type.lanes;
+  if (bits_of(type.element) < 32) {
+    const Type wide = {Element::I32, lanes};
+    value = permute(out, wide, LLVMBuildZExt(out.builder(), value, out.type(wide), ""), picks);
+    // Or LLVM would truncate lane by lane.
+    return LLVMBuildTrunc(out.builder(), LLVMBuildFreeze(out.builder(), value, ""), out.type(type),
+                          "");
+  }
+  picks = LLVMBuildAnd(out.builder(), picks, constant(out, {Element::I32, lanes}, lanes - 1), "");
+  LLVMValueRef result = LLVMGetPoison(LLVMTypeOf(value));
+  for (int lane = 0; lane < lanes; ++lane) {
+    result = out.insert(
+        result, lane, LLVMBuildExtractElement(out.builder(), value, out.extract(picks, lane), ""));
+  }
+  return result;
+}
+
 /// The instruction comes in three widths; other vectors are padded or halved.
 LLVMValueRef scale(const Emitter& out, Element element, LLVMValueRef a, LLVMValueRef b) {
   const int lanes = lanes_of(a);
@@ -263,6 +282,8 @@ LLVMValueRef emit_arithmetic(const Emitter& out, const loop::Kernel& kernel,
       return out.shuffle(kept_whole(out, a), kept_whole(out, b), kernel.patterns[immediate]);
     case Op::Extract:
       return out.extract(a, static_cast<int>(immediate));
+    case Op::Permute:
+      return permute(out, type, kept_whole(out, a), b);
     case Op::Select:
       return LLVMBuildSelect(out.builder(), a, b, c, "");
     case Op::Convert:

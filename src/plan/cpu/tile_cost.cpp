@@ -355,7 +355,8 @@ class Estimate {
     for (std::size_t axis = 0; axis < use.sizes.size(); ++axis) {
       const ir::Subscript& subscript = use.access.subscripts[axis];
       const bool is_run =
-          subscript.edge == ir::Edge::Pad || goes_round(subscript, use.sizes[axis], tile_);
+          subscript.edge == ir::Edge::Pad || goes_round(subscript, use.sizes[axis], tile_) ||
+          (stays_near(subscript, use.sizes[axis], tile_) && std::abs(use.strides[vector_]) == 1);
       if (is_run ? has_gaps
                  : subscript.edge != ir::Edge::None && subscript.affine.coefficient(vector_) != 0) {
         return true;
@@ -397,8 +398,9 @@ class Estimate {
       slots += costs_.far_stride;
     if (!is_read_again && varies && opens_many_streams(use)) slots += costs_.many_streams;
     if (crowds_one_set(use) || window_crowds_one_set(use)) slots += costs_.crowded_set;
-    const double at_edge =
-        costs_.edge_test + (gathers_edges(use) ? costs_.gather_per_lane * tile_.lanes : 0);
+    // The rows of a map share the tests of their lanes.
+    const double at_edge = costs_.edge_test / (work_.reduced == 0 ? tile_.row.copies : 1) +
+                           (gathers_edges(use) ? costs_.gather_per_lane * tile_.lanes : 0);
     return slots * shared_copies(use) + edge_share(use) * at_edge * copies_of(tile_, use.indices);
   }
 
@@ -513,6 +515,12 @@ bool can_transpose(const Tile& tile) {
 bool goes_round(const ir::Subscript& subscript, std::int64_t size, const Tile& tile) {
   return subscript.edge == ir::Edge::Mod && !subscript.general && tile.lanes > 1 &&
          size >= tile.lanes && subscript.affine.coefficient(tile.vector_index()) == 1;
+}
+
+bool stays_near(const ir::Subscript& subscript, std::int64_t size, const Tile& tile) {
+  return (subscript.edge == ir::Edge::Clamp || subscript.edge == ir::Edge::Reflect) &&
+         !subscript.general && tile.lanes > 1 && size >= tile.lanes &&
+         std::abs(subscript.affine.coefficient(tile.vector_index())) == 1;
 }
 
 bool packs_bare(const Workload& work, const Tile& tile, const Use& use, std::size_t axis) {

@@ -63,4 +63,7 @@ int index_across_images(const Workload& work, const Tile& tile, const Target& ta
 /// Whether the lanes of a `mod` take neighbouring positions, but for one jump back at most.
 bool goes_round(const ir::Subscript& subscript, std::int64_t size, const Tile& tile);
 
+/// Whether those of a `clamp` or a `reflect` take positions among as many neighbours.
+bool stays_near(const ir::Subscript& subscript, std::int64_t size, const Tile& tile);
+
 }  // namespace ricci::plan

@@ -248,12 +248,19 @@ class Search {
     return rows;
   }
 
-  /// Whether copies along `row` share a load or a transposition. Others only add code.
+  /// Whether copies along `row` share a load, a transposition or the lanes that an edge picks.
+  /// Others only add code.
   bool rows_share(int vector, int row) const {
     return std::ranges::any_of(work_.reads, [&](const Use& use) {
       if (!contains(use.indices, vector)) return false;
       const bool turns = is_shuffled(use.strides[row]) && !is_shuffled(use.strides[vector]);
-      return turns || work_.reduced != 0;
+      // In longer rows few vectors touch an edge.
+      constexpr std::int64_t kShortRow = 128;
+      const auto picks_lanes = [&](const ir::Subscript& each) {
+        return (each.edge == ir::Edge::Clamp || each.edge == ir::Edge::Reflect) &&
+               each.affine.coefficient(vector) != 0 && extent(vector) <= kShortRow;
+      };
+      return turns || work_.reduced != 0 || std::ranges::any_of(use.access.subscripts, picks_lanes);
     });
   }
 

@@ -284,6 +284,14 @@ Value Builder::extract(Value value, int lane) {
   return state_->share({Op::Extract, {from.element, 1}, {value.id, -1, -1}, lane});
 }
 
+Value Builder::permute(Value value, Value picks) {
+  const Type type = state_->use(value);
+  ensure(state_->use(picks) == Type{Element::I32, type.lanes} && type.lanes > 1 &&
+             std::has_single_bit<unsigned>(type.lanes),
+         "a permutation needs an I32 for each of 2, 4, 8, ... lanes");
+  return state_->share({Op::Permute, type, {value.id, picks.id, -1}});
+}
+
 Value Builder::join(std::span<const Value> scalars) {
   if (scalars.size() == 1) return scalars[0];
   std::vector<int> pattern(scalars.size());

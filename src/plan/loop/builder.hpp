@@ -61,6 +61,8 @@ class Builder {
   /// `b` may be absent. The pattern may have any length.
   Value shuffle(Value a, Value b, std::span<const int> pattern);
   Value extract(Value value, int lane);
+  /// Both have the same number of lanes, which is a power of two.
+  Value permute(Value value, Value picks);
   /// A vector of these scalars, of which there are a power of two.
   Value join(std::span<const Value> scalars);
 

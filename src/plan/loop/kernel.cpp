@@ -12,6 +12,7 @@ namespace {
 // clang-format off
 constexpr auto kOpNames = std::to_array<std::string_view>({
     "constant", "parameter", "scalar", "task", "thread", "iota", "broadcast", "shuffle", "extract",
+    "permute",
     "add", "sub", "mul", "div", "rem", "neg", "abs", "min", "max",
     "fma", "sqrt", "floor", "ceil", "trunc", "round", "copysign", "scale",
     "and", "or", "xor", "not", "shl", "shr_signed", "shr_unsigned",

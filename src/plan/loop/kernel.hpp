@@ -37,6 +37,7 @@ enum class Op : std::uint8_t {
   Broadcast,
   Shuffle,    // the lanes of operands 0 and 1, end to end, that `Kernel::patterns[immediate]` picks
   Extract,    // lane `immediate`
+  Permute,    // the lanes of operand 0 that the I32s of operand 1 name, modulo their count
   // Integers wrap and are signed; floats round once. Div and Rem truncate, and never get an
   // integer divisor of 0 or an overflow. Min is `a < b ? a : b`, and Max is `a > b ? a : b`.
   Add, Sub, Mul, Div, Rem, Neg, Abs, Min, Max,

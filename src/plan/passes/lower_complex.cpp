@@ -33,6 +33,21 @@ ExprPtr part_of(const ExprPtr& z, int part) {
   return part == 0 ? ir::real_part(z) : ir::imag_part(z);
 }
 
+/// Whether a part is a sum or a difference of two terms that each multiply matrices. Alone, each
+/// needs half the registers, and may take matrix instructions.
+bool has_two_products(const Statement& statement, const ExprPtr& part) {
+  constexpr double kLeastReuse = 16;
+  const auto is_reused = [&](const ExprPtr& node) {
+    return node->op != Op::Read || reuse_of(statement, node->access) >= kLeastReuse;
+  };
+  return (part->op == Op::Add || part->op == Op::Sub) && statement.reducer == ir::Reducer::Sum &&
+         !statement.scatters() && !statement.recurs() &&
+         count_points(statement, reduced_indices(statement)) >= kLeastReuse &&
+         std::ranges::all_of(part->operands,
+                             [](const ExprPtr& term) { return term->op == Op::Mul; }) &&
+         std::ranges::all_of(ir::nodes_of({part}), is_reused);
+}
+
 class ComplexLowering {
  public:
   explicit ComplexLowering(ir::Program program)
@@ -134,14 +149,19 @@ class ComplexLowering {
     return element_at(tensors_, {statement.target.tensor, at.subscripts});
   }
 
+  ExprPtr reduce_part(const Statement& statement, const ExprPtr& part, const ir::Access& at) {
+    if (!has_two_products(statement, part)) return reduce(statement, statement.reducer, part, at);
+    return ir::apply(part->op, {reduce(statement, statement.reducer, part->operands[0], at),
+                                reduce(statement, statement.reducer, part->operands[1], at)});
+  }
+
   /// A product multiplies the sizes, and adds up the angles.
   ExprPtr reduce_parts(const Statement& statement, const ir::Access& at) {
     const ExprPtr& z = statement.body;
     if (!is_complex(z->type)) return reduce(statement, statement.reducer, z, at);
     const auto [x, y] = std::pair(ir::real_part(z), ir::imag_part(z));
     if (statement.reducer != ir::Reducer::Product) {
-      return ir::apply(Op::Complex, {reduce(statement, statement.reducer, x, at),
-                                     reduce(statement, statement.reducer, y, at)});
+      return ir::apply(Op::Complex, {reduce_part(statement, x, at), reduce_part(statement, y, at)});
     }
     const ExprPtr size = reduce(statement, ir::Reducer::Product, ir::apply(Op::Abs, {z}), at);
     const ExprPtr angle = reduce(statement, ir::Reducer::Sum, ir::apply(Op::Atan2, {y, x}), at);
@@ -177,7 +197,9 @@ class ComplexLowering {
     const bool is_map = !statement.scatters() && reduced_indices(statement) == 0 &&
                         !statement.finaliser && statement.reducer == ir::Reducer::Sum;
     const bool is_linear = statement.reducer == ir::Reducer::Sum && !statement.finaliser;
-    if (!is_map && (!is_linear || overwrites)) statement = after_reduction(statement);
+    if (!is_map &&
+        (!is_linear || overwrites || has_two_products(statement, ir::real_part(statement.body))))
+      statement = after_reduction(statement);
     if (!has_parts) {
       statement.body = ir::cast(statement.body, ir::compute_type(tensors_[target].dtype));
       return append(statement);

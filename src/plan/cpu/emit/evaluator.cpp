@@ -53,6 +53,13 @@ Value after_one_turn(Value position, Value size, Edge edge) {
   return min(distance, size * 2 - 2 - distance);
 }
 
+/// The start of a run that holds all that an edge makes of the positions from `low` on.
+Value start_of_run(Value low, int lanes, Value size, Edge edge) {
+  if (edge == Edge::Reflect)
+    low = min(max(low, -(low + (lanes - 1))), size * 2 - (lanes + 1) - low);
+  return max(min(low, size - lanes), 0);
+}
+
 /// Whether a padded subscript may lead well beyond the ends of its tensor.
 bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
   constexpr double kNearElements = 256;
@@ -226,6 +233,12 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
       address.lap = frame.number(size) * stride;
       return;
     }
+    Value near;
+    if (stays_near(subscript, size, tile_) && stride.as_integer() == 1 && type == Element::I32 &&
+        (edge == Edge::Clamp || turns_once(subscript, facts_.stage.statement, size))) {
+      near =
+          start_of_run(position - (per_lane < 0 ? tile_.lanes - 1 : 0), tile_.lanes, limit, edge);
+    }
     if (per_lane != 0) position = position + builder_.iota({type, tile_.lanes}) * per_lane;
     if (general) position = position + convert(at(general, point), type);
     if (edge == Edge::Pad) {
@@ -244,6 +257,7 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
       }
       const Element offset_type = address.place->offset_type;
       const Value offsets = convert(position, offset_type) * convert(stride, offset_type);
+      address.near = address.scattered ? Value{} : near;
       address.scattered = address.scattered ? address.scattered + offsets : offsets;
       return;
     }

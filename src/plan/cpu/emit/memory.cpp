@@ -73,8 +73,15 @@ Value lane_offsets(const Address& address) {
 /// Without mask registers, a mask would take a branch for each lane. So the lanes that are off load
 /// the first element instead.
 Value gather(const Address& address) {
-  const Value offsets = lane_offsets(address);
   const Value mask = address.mask;
+  if (address.near && address.stride.as_integer() == 0 && !address.lap &&
+      (!mask || mask.lanes() == 1)) {
+    const Value start = address.first() + convert(address.near, loop::Element::I64);
+    return start.builder->permute(
+        load_run(address, near_tensor(address, start), address.lanes, mask),
+        convert(address.scattered, loop::Element::I32) - address.near);
+  }
+  const Value offsets = lane_offsets(address);
   if (!mask || address.place->is_empty || offsets.builder->target().has_masks)
     return load_run(address, offsets, address.lanes, mask);
   return select(mask, load_run(address, select(mask, offsets, 0), address.lanes), 0);

@@ -25,6 +25,9 @@ struct Address {
   Value lap_lane = {};
   Value lap = {};
 
+  /// Where `scattered` keeps all lanes within one run that lies inside the tensor: its start.
+  Value near = {};
+
   /// Whether, with every lane off, it may lie far outside the tensor.
   bool may_stray = false;
 

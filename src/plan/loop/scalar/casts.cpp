@@ -69,9 +69,23 @@ Value round_to_odd(Value x) {
   return from_bits(cut | convert(not_equal(back, wide), Element::I32));
 }
 
+/// Whether an F32 is sure to be a BF16 already: one that was read or rounded, or picked from such.
+bool fits_high_half(Value x, int depth = 4) {
+  const loop::Instruction made = x.builder->instruction(x);
+  const auto operand = [&](int n) { return Value{x.builder, made.operands[n]}; };
+  const auto fits = [&](int n) { return depth > 0 && fits_high_half(operand(n), depth - 1); };
+  if (const std::optional<double> real = x.as_real()) return *real == 0;
+  using enum loop::Op;
+  if (made.op == Bitcast) return x.builder->zero_bits(operand(0)) >= 16;
+  if (made.op == Select) return fits(1) && fits(2);
+  if (made.op == Min || made.op == Max) return fits(0) && fits(1);
+  return (made.op == Neg || made.op == Abs || made.op == Broadcast) && fits(0);
+}
+
 /// The high half of the result is the nearest BF16.
 Value round_high_half(Value x) {
   constexpr int kQuiet = 1 << 22;
+  if (fits_high_half(x)) return to_bits(x);
   if (x.builder->target().has_bf16_tensor_cores())
     return x.builder->factors(Factor::BF16, like(x, 0), x);
   const Value bits = to_bits(x);
