@@ -87,10 +87,11 @@ class Passes {
     std::string pattern(kSums);
     std::vector<std::string> outputs;
     for (const int slot : {kInput, kWeight, kBias}) {
-      if (!is_wanted_[slot]) continue;
-      pattern += gradients[slot];
-      outputs.emplace_back(kNames[slot]);
+      if (is_wanted_[slot]) outputs.emplace_back(kNames[slot]);
     }
+    // The sums come first, since they can only ride on a later map.
+    for (const int slot : {kWeight, kBias, kInput})
+      pattern += is_wanted_[slot] ? gradients[slot] : "";
     using fmt::arg;
     const std::string text = fmt::format(
         fmt::runtime(pattern), arg("cell", cell), arg("g", cast(wide, "g[{all}]")),
