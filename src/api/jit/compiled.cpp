@@ -229,7 +229,7 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
          bindings[slot].offset * size_of(recording_.slots[slot].dtype) + first_round * advance});
     if (!recording_.slots[slot].is_written) continue;
     frame.birth = std::min(frame.birth, storage.birth());
-    storage.mark_written();
+    if (!bindings[slot].has_counted_writes) storage.mark_written();
   }
   for (const int position : executable.scalars()) {
     const Value& value = stage.scalars[position];

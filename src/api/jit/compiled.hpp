@@ -17,6 +17,8 @@ struct Binding {
   /// In elements.
   std::int64_t offset = 0;
   Number number = {};
+  /// Whether the storage has counted this call's writes already, as they were recorded.
+  bool has_counted_writes = false;
 };
 using Bindings = std::vector<Binding>;
 

@@ -118,7 +118,11 @@ void Deferral::run() {
   pause_.reset();
   const Tensors held = own_->stand_ins_in_use();
   Recording recording = std::move(*own_).finish(std::vector<Operand>(held.begin(), held.end()));
-  const Bindings bindings = bind_inputs(recording, {}).value_or(Bindings());
+  Bindings bindings = bind_inputs(recording, {}).value_or(Bindings());
+  // A tape has seen their versions since, and would take a second count for a write behind its
+  // back.
+  for (std::size_t n = 0; n < bindings.size(); ++n)
+    bindings[n].has_counted_writes = recording.slots[n].source == Slot::Source::Captured;
   const std::vector<Operand> made = compile(std::move(recording), bindings)->compiled.run(bindings);
   for (std::size_t n = 0; n < held.size(); ++n)
     held[n].impl().storage->take_memory(*std::get<Tensor>(made[n]).impl().storage);
