@@ -13,6 +13,8 @@ from ricci._calls import public
 from ricci._core import Tensor
 from ricci._dtype import DType
 from ricci._errors import ArgumentValueError, Error
+from ricci._jit import jit
+from ricci._jit_arguments import Whole
 from ricci._native import Parameter
 from ricci._spellings import arithmetic, arrays, indexing, statistics
 from ricci._targets import targets_of
@@ -25,8 +27,9 @@ _FUNCTIONS = """
     bitwise_not bitwise_or bitwise_xor bmm ceil chunk clamp clamp_max clamp_min clip clone conj
     copysign corrcoef cos cosh count_nonzero cov cross cummax cummin cumprod cumsum deg2rad det diag
     diag_embed diagflat diff digamma dist div dot eq erf erfc erfinv exp exp2 expm1 flatten fliplr
-    flipud floor floor_divide fmax fmin fmod frac gather ge gt hypot index_add index_copy index_fill
-    index_put index_select inner isclose isfinite isinf isnan isneginf isposinf kron kthvalue le
+    flipud floor floor_divide fmax fmin fmod frac gather ge gt hypot index_add index_add_ index_copy
+    index_copy_ index_fill index_fill_ index_put index_put_ index_select
+    inner isclose isfinite isinf isnan isneginf isposinf kron kthvalue le
     lerp lgamma log log10 log1p log2 log_softmax logaddexp logcumsumexp logdet logical_and
     logical_not logical_or logical_xor logit logsumexp lt masked_fill masked_scatter masked_select
     matmul matrix_power max maximum mean median min minimum mm mode moveaxis movedim mul mv
@@ -36,9 +39,9 @@ _FUNCTIONS = """
     split_with_sizes sqrt square squeeze std stddev sub sum swapaxes t take take_along_dim tan tanh
     tensor_split topk trace tril triu trunc unbind unflatten unique unique_consecutive var xlogy
 """
-_IN_PLACE = (
-    "clamp index_add index_copy index_fill index_put masked_fill scatter scatter_add tril triu"
-)
+_IN_PLACE = "clamp masked_fill scatter scatter_add tril triu"
+# From so many elements on, a pass over a tensor takes longer than a call through `jit`.
+_WORTH_FUSING = 1 << 16
 _CASTS = {
     "bool": DType.bool,
     "byte": DType.u8,
@@ -59,6 +62,32 @@ _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
 def _sizes(given: Sequence[Any]) -> Any:
     """`f(2, 3)` and `f((2, 3))` mean the same."""
     return given[0] if len(given) == 1 and isinstance(given[0], Sequence) else given
+
+
+@jit
+def _write_fused(write: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+    write(*args, **kwargs)
+
+
+def _write(write: Callable[..., Any], tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """Runs the ops of a write to a large tensor as one program, which needs no temporary."""
+    kinds = {type(each) for each in (*args, *kwargs.values())}
+    if tensor.size < _WORTH_FUSING or not kinds <= {Tensor, float, int, bool, type(None)}:
+        write(tensor, *args, **kwargs)
+    else:
+        # An integer may be an axis.
+        args = tuple(Whole(each) if type(each) is int else each for each in args)
+        kwargs = {name: Whole(x) if type(x) is int else x for name, x in kwargs.items()}
+        _write_fused(write, tensor, *args, **kwargs)
+    return tensor
+
+
+def _add_scaled(tensor: Tensor, other: Any, alpha: complex) -> None:
+    tensor += _core.multiply(other, alpha)
+
+
+def _subtract_scaled(tensor: Tensor, other: Any, alpha: complex) -> None:
+    tensor -= _core.multiply(other, alpha)
 
 
 class _Methods:
@@ -208,10 +237,10 @@ class _Methods:
         return _Methods.fill_(self, False)
 
     def add_(self: Any, other: Any, *, alpha: complex = 1) -> Any:
-        return self.__iadd__(other if alpha == 1 else _core.multiply(other, alpha))
+        return self.__iadd__(other) if alpha == 1 else _write(_add_scaled, self, other, alpha)
 
     def sub_(self: Any, other: Any, *, alpha: complex = 1) -> Any:
-        return self.__isub__(other if alpha == 1 else _core.multiply(other, alpha))
+        return self.__isub__(other) if alpha == 1 else _write(_subtract_scaled, self, other, alpha)
 
     def mul_(self: Any, other: Any) -> Any:
         return self.__imul__(other)
@@ -238,13 +267,13 @@ def _cast_to(name: str, dtype: DType) -> Callable[[Any], Tensor]:
 
 
 def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def write(self: Any, *args: Any, **kwargs: Any) -> Tensor:
-        tensor = _core.asarray(self)
+    def overwrite(tensor: Tensor, *args: Any, **kwargs: Any) -> None:
         # The gradient may need the old values.
-        tensor.copy_from(
-            function(tensor.copy() if _core.is_traced(tensor) else tensor, *args, **kwargs)
-        )
-        return tensor
+        old = tensor.copy() if _core.is_traced(tensor) else tensor
+        tensor.copy_from(function(old, *args, **kwargs))
+
+    def write(self: Any, *args: Any, **kwargs: Any) -> Tensor:
+        return _write(overwrite, _core.asarray(self), *args, **kwargs)
 
     return write
 

@@ -91,3 +91,88 @@ def test_a_filtered_minimum_of_bytes_into_a_flipped_target(device, rng):
     rc.Formula(f"(min) y{place} = v[i,n] if n == last{place} && u[n] > 0")(**ours)
     np.put_along_axis(y, keys, values, axis=1)
     np.testing.assert_array_equal(host(ours["y"]), y)
+
+
+def reduce_with_numpy(x, keys, values, reduce, include_self):
+    result = x.astype("f8")
+    for row in np.unique(keys):
+        terms = np.concatenate([x[row : row + include_self], values[keys == row]]).astype("f8")
+        result[row] = getattr(np, reduce)(terms, axis=0)
+    return result
+
+
+@pytest.mark.parametrize("include_self", [False, True])
+@pytest.mark.parametrize("reduce", ["sum", "prod", "mean", "amax", "amin"])
+@pytest.mark.parametrize("points", [50, 9000])
+def test_an_index_that_is_broadcast_moves_whole_rows(device, rng, reduce, include_self, points):
+    x = rng.normal(size=(3000, 17)).astype("f4")
+    keys = rng.integers(0, 3000, points)
+    values = rng.normal(size=(points, 17)).astype("f4")
+    values[7, 3], values[9, 4] = np.nan, -np.inf
+    ours, index, source = on(device, x, keys, values)
+    index = index[:, None].broadcast_to(values.shape)
+    result = rc.scatter_reduce(ours, 0, index, source, reduce, include_self=include_self)
+    expected = reduce_with_numpy(x, keys, values, reduce, include_self)
+    np.testing.assert_allclose(host(result), expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("reduce", ["prod", "mean", "amax"])
+@pytest.mark.parametrize("width", [3, 4])
+def test_a_broadcast_index_has_the_gradients_of_its_copy(device, rng, reduce, width):
+    x, keys, values = on(
+        device,
+        rng.normal(size=(5, 4)).astype("f4"),
+        rng.integers(0, 5, (9, 1)),
+        rng.normal(size=(10, 4)).astype("f4"),
+    )
+
+    def gradients(index):
+        def loss(x, values):
+            return rc.sin(rc.scatter_reduce(x, 0, index, values, reduce)).sum()
+
+        return np.concatenate([host(each) for each in rc.grad(loss, (0, 1))(x, values)])
+
+    index = keys.broadcast_to((9, width))
+    np.testing.assert_allclose(gradients(index), gradients(index.copy()), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_only_the_last_value_of_a_scatter_gets_a_gradient(device, dtype):
+    x, keys, values, seed = on(
+        device,
+        np.ones((2, 3), dtype),
+        np.array([[2, 0, 2]]),
+        np.ones((2, 4), dtype),
+        np.arange(1, 7, dtype=dtype).reshape(2, 3),
+    )
+    of_x, of_values = rc.vjp(lambda x, v: rc.scatter(x, 1, keys, v), x, values)[1](seed)
+    assert host(of_x).tolist() == [[0, 2, 0], [4, 5, 6]]
+    assert host(of_values).tolist() == [[0, 1, 3, 0], [0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("numbering", "expected"),
+    [
+        ("(max) last[k[n]] = n", [20, 30, -1]),
+        ("(min) last[k[n]] = n", [10, 30, -1]),
+        ("(max) last[k[n]] = n if v[n] != 20", [10, 30, -1]),
+        ("(max) last[other[n]] = n", [-1, -1, -1]),
+        ("(max) last[k[n]] = n; last[0] = 0", [10, 30, -1]),
+        ("(max) last[k[n]] = n; k[n] = other[n]", [-1, -1, -1]),
+    ],
+)
+def test_a_filter_is_dropped_only_if_it_picks_the_last(device, numbering, expected):
+    given = [-1, -1, -1], [0, 0, 1], [1, 1, 0], [10, 20, 30]
+    ours = dict(zip(["y", "k", "other", "v"], on(device, *map(np.array, given)), strict=True))
+    text = f"last[c] := -1 (c in 0:3); {numbering}; y[k[n]] = v[n] if last[k[n]] == n"
+    rc.Formula(text)(**{name: x for name, x in ours.items() if f"{name}[" in text})
+    assert host(ours["y"]).tolist() == expected
+
+
+@pytest.mark.parametrize("density", [0.002, 0.5, 1])
+@pytest.mark.parametrize("shape", [(1,), (31,), (32,), (33,), (70, 129), (3, 5, 7)])
+def test_nonzero_finds_each_bit_of_each_word(device, rng, shape, density):
+    mask = rng.random(shape) < density
+    [ours] = on(device, mask)
+    np.testing.assert_array_equal(host(rc.nonzero(ours)), np.argwhere(mask))
+    np.testing.assert_array_equal(host(rc.nonzero(ours[::-1] * 2.5)), np.argwhere(mask[::-1]))

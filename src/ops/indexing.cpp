@@ -95,7 +95,10 @@ class Indexing {
     for (Pick& pick : picks_) pick.key = flatten(pick.key);
     const std::string write =
         fmt::format("{} {} {}", access("x", view_at("n")), sign, access("value", result_at("n")));
-    run(adds || !may_collide ? write : for_last_only(write), values);
+    // The CPU takes the last for nothing, and then need not add up. A gradient has to search for
+    // it.
+    const bool picks_last = may_collide || (view_.device() == Device() && !tape::any_records());
+    run(!adds && picks_last ? for_last_only(write) : write, values);
   }
 
  private:

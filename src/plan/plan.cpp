@@ -74,6 +74,7 @@ bool goes_in_order(const ir::Program& program) {
 }
 
 constexpr auto kPasses = std::to_array<Pass>({
+    {"update_in_place", for_any_target<update_in_place>, has_calls},
     {"skip_broadcasts", for_any_target<skip_broadcasts>, has_broadcasts},
     {"let_last_win", let_last_win, has_scatters},
     {"lower_writes", lower_writes},

@@ -1,4 +1,4 @@
-"""Indexing. Those that write give a new tensor."""
+"""Indexing. Those that write give a new tensor, unless their names end in an underscore."""
 
 from __future__ import annotations
 
@@ -60,15 +60,31 @@ def masked_scatter(x: TensorLike, mask: TensorLike, source: TensorLike) -> Tenso
     return _core.where(chosen, _core.pad(_core.flatten(source), (1, 0))[ranks], values)
 
 
+def _with_axis(x: Tensor) -> Tensor:
+    """As in PyTorch, a tensor without axes has one."""
+    return x if x.ndim else x[None]
+
+
 def _along(x: TensorLike, axis: int) -> Tensor:
-    """A view with `axis` first. As in PyTorch, a tensor without axes has one."""
-    tensor = asarray(x)
-    return _core.moveaxis(tensor if tensor.ndim else tensor[None], axis, 0)
+    """A view with `axis` first."""
+    return _core.moveaxis(_with_axis(asarray(x)), axis, 0)
 
 
 def _positions(x: TensorLike, index: TensorLike) -> Tensor:
     positions = _core.flatten(_native.together([index, x])[0])
     return positions.astype(DType.i64) if positions.size == 0 else positions
+
+
+def _key(x: Tensor, axis: int, index: TensorLike) -> tuple[Any, ...]:
+    before = axis % _along(x, axis).ndim
+    return (*[slice(None)] * before, _positions(x, index))
+
+
+def _source_for(x: Tensor, source: TensorLike) -> Tensor:
+    values = _with_axis(_native.together([source, x])[0])
+    if values.ndim != max(x.ndim, 1):
+        raise Error(f"source has shape {values.shape}, but needs as many axes as shape {x.shape}")
+    return values
 
 
 @public
@@ -80,24 +96,40 @@ def index_select(x: TensorLike, axis: int, index: TensorLike) -> Tensor:
 
 
 @public
+def index_fill_(x: Tensor, axis: int, index: TensorLike, value: TensorLike) -> Tensor:
+    _with_axis(x)[_key(x, axis, index)] = value
+    return x
+
+
+@public
 def index_fill(x: TensorLike, axis: int, index: TensorLike, value: TensorLike) -> Tensor:
-    result = asarray(x).copy()
-    _along(result, axis)[_positions(x, index)] = value
-    return result
+    return index_fill_(asarray(x).copy(), axis, index, value)
+
+
+@public
+def index_copy_(x: Tensor, axis: int, index: TensorLike, source: TensorLike) -> Tensor:
+    return index_fill_(x, axis, index, _source_for(x, source))
 
 
 @public
 def index_copy(x: TensorLike, axis: int, index: TensorLike, source: TensorLike) -> Tensor:
-    return index_fill(x, axis, index, _along(_native.together([source, x])[0], axis))
+    return index_copy_(asarray(x).copy(), axis, index, source)
+
+
+@public
+def index_add_(
+    x: Tensor, axis: int, index: TensorLike, source: TensorLike, *, alpha: complex = 1
+) -> Tensor:
+    values = _source_for(x, source)
+    _with_axis(x).add_at(_key(x, axis, index), values if alpha == 1 else values * alpha)
+    return x
 
 
 @public
 def index_add(
     x: TensorLike, axis: int, index: TensorLike, source: TensorLike, *, alpha: complex = 1
 ) -> Tensor:
-    result, values = asarray(x).copy(), _along(_native.together([source, x])[0], axis)
-    _along(result, axis).add_at(_positions(x, index), values if alpha == 1 else values * alpha)
-    return result
+    return index_add_(asarray(x).copy(), axis, index, source, alpha=alpha)
 
 
 @public
@@ -125,12 +157,18 @@ def index_reduce(
 
 
 @public
+def index_put_(
+    x: Tensor, indices: Sequence[TensorLike], values: TensorLike, accumulate: bool = False
+) -> Tensor:
+    (x.add_at if accumulate else x.__setitem__)(tuple(indices), values)
+    return x
+
+
+@public
 def index_put(
     x: TensorLike, indices: Sequence[TensorLike], values: TensorLike, accumulate: bool = False
 ) -> Tensor:
-    result = asarray(x).copy()
-    (result.add_at if accumulate else result.__setitem__)(tuple(indices), values)
-    return result
+    return index_put_(asarray(x).copy(), indices, values, accumulate)
 
 
 @public

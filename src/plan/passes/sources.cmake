@@ -4,4 +4,4 @@ ricci_sources(absorb_maps.cpp arrange_operands.cpp choices.cpp collisions.cpp co
               order_products.cpp ragged.cpp rotations.cpp
               round_factors.cpp run_checks_first.cpp scans.cpp separate_overlaps.cpp share_updates.cpp skip_broadcasts.cpp
               lay_out_channels.cpp pick_labels.cpp pair_factors.cpp scatter_stores.cpp screen_for_nan.cpp sort_values.cpp split_positions.cpp split_quotients.cpp
-              write_out_groups.cpp straighten_views.cpp targets.cpp unroll_steps.cpp weight_panels.cpp)
+              write_out_groups.cpp straighten_views.cpp targets.cpp unroll_steps.cpp update_in_place.cpp weight_panels.cpp)
