@@ -41,7 +41,8 @@ _FUNCTIONS = """
 """
 _IN_PLACE = "clamp masked_fill scatter scatter_add tril triu"
 # From so many elements on, a pass over a tensor takes longer than a call through `jit`.
-_WORTH_FUSING = 1 << 16
+_WORTH_FUSING = 1 << 18
+_PLAIN = {Tensor, float, int, bool, type(None)}
 _CASTS = {
     "bool": DType.bool,
     "byte": DType.u8,
@@ -71,8 +72,7 @@ def _write_fused(write: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
 
 def _write(write: Callable[..., Any], tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     """Runs the ops of a write to a large tensor as one program, which needs no temporary."""
-    kinds = {type(each) for each in (*args, *kwargs.values())}
-    if tensor.size < _WORTH_FUSING or not kinds <= {Tensor, float, int, bool, type(None)}:
+    if tensor.size < _WORTH_FUSING or not {*map(type, (*args, *kwargs.values()))} <= _PLAIN:
         write(tensor, *args, **kwargs)
     else:
         # An integer may be an axis.

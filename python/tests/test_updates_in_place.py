@@ -28,7 +28,7 @@ def host(tensor):
     return tensor.to("cpu").numpy().copy()
 
 
-@pytest.mark.parametrize("size", [8, 300])
+@pytest.mark.parametrize("size", [8, 600])
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_in_place_gives_what_its_twin_does(device, rng, name, size):
     x, rows, terms = inputs(rng, device, size)
@@ -39,7 +39,7 @@ def test_a_method_in_place_gives_what_its_twin_does(device, rng, name, size):
     np.testing.assert_allclose(host(x), expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("size", [8, 300])
+@pytest.mark.parametrize("size", [8, 600])
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_in_place_has_the_gradient_of_its_twin(device, rng, name, size):
     x, rows, terms = inputs(rng, device, size)
@@ -55,7 +55,7 @@ def test_a_method_in_place_has_the_gradient_of_its_twin(device, rng, name, size)
     np.testing.assert_allclose(gradient(name + "_"), gradient(name), rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("size", [8, 300])
+@pytest.mark.parametrize("size", [8, 600])
 def test_a_refused_scatter_writes_nothing(device, rng, size):
     x, rows, terms = inputs(rng, device, size)
     before = host(x)
@@ -187,3 +187,17 @@ def test_a_gradient_follows_a_write_that_a_traced_function_makes(device, is_capt
     y, slopes = np.r_[3 * x[0], 9 * x[1:] ** 2], np.r_[3, 18 * x[1:]]
     gradient = host(rc.grad(loss)(rc.asarray(x).copy().to(device)))
     np.testing.assert_allclose(gradient, (1 + np.cos(y)) * slopes, rtol=1e-5)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, rc.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize("size", [3, 1 << 18])
+def test_gradients_that_add_up_in_place_still_leave_an_unreached_parameter_alone(wrap, size):
+    reached, spare = (rc.nn.Parameter(rc.ones(size)) for _ in range(2))
+    gradients = rc.grad(lambda a, b: a.sum(), (0, 1))
+    totals = gradients(reached.value, spare.value)
+    add = wrap(lambda total, more: total.add_(more, alpha=0.5))
+    for _ in range(2):
+        for total, more in zip(totals, gradients(reached.value, spare.value), strict=True):
+            add(total, more)
+    rc.optim.AdamW([reached, spare], 0.1).step(list(totals))
+    assert (totals[0][0].item(), spare[0].item()) == (2, 1)

@@ -32,6 +32,14 @@ constexpr std::size_t kCachedStates = 8;
 struct Trace {
   Compiled compiled;
   std::shared_ptr<const void> note;
+  /// The arguments that end as gradients which nothing has reached, though they may be written.
+  std::vector<int> absent;
+
+  Programs::Values run(Bindings bindings, std::span<const Operand> inputs) const {
+    Programs::Values values = {compiled.run(std::move(bindings)), note};
+    for (const int number : absent) tape::mark_absent(std::get<Tensor>(inputs[number]));
+    return values;
+  }
 };
 
 /// Those of one set of arguments, the latest first. The list is replaced and never changed.
@@ -90,6 +98,7 @@ struct Traced {
   std::shared_ptr<const void> note = nullptr;
   /// What the function threw, after the steps that it has recorded.
   std::exception_ptr failure = nullptr;
+  std::vector<int> absent = {};
 };
 
 Traced trace(const Programs::Body& body, std::span<const Operand> inputs) {
@@ -101,6 +110,9 @@ Traced trace(const Programs::Body& body, std::span<const Operand> inputs) {
     Tensors stand_ins;
     for (const Operand& input : inputs) stand_ins.push_back(recorder.add_argument(input));
     outputs = body(stand_ins);
+    for (int n = 0; n < std::ssize(stand_ins); ++n) {
+      if (tape::is_absent(stand_ins[n])) traced.absent.push_back(n);
+    }
   } catch (...) {
     if (recorder.has_refused) throw;
     traced.failure = std::current_exception();
@@ -140,7 +152,7 @@ std::optional<Programs::Values> Programs::call(const Body& body,
   const std::shared_ptr<const Traces::List> known = traces->list();
   for (const std::shared_ptr<const Trace>& each : *known) {
     if (std::optional<Bindings> bindings = each->compiled.bind(inputs))
-      return Values{each->compiled.run(*std::move(bindings)), each->note};
+      return each->run(*std::move(bindings), inputs);
   }
   if (impl_->thrift.prefers_eager(inputs, traces->misses++)) return {};
   Traced traced = trace(body, inputs);
@@ -153,10 +165,11 @@ std::optional<Programs::Values> Programs::call(const Body& body,
     std::rethrow_exception(traced.failure);
   }
   impl_->thrift.note_trace(traced.recording, inputs);
-  const auto made = std::make_shared<const Trace>(
-      Trace{Compiled(std::move(traced.recording), traced.bindings), std::move(traced.note)});
+  const auto made =
+      std::make_shared<const Trace>(Trace{Compiled(std::move(traced.recording), traced.bindings),
+                                          std::move(traced.note), std::move(traced.absent)});
   traces->add(made);
-  return Values{made->compiled.run(std::move(traced.bindings)), made->note};
+  return made->run(std::move(traced.bindings), inputs);
 }
 
 std::string Programs::explain(const Body& body, std::span<const Operand> inputs,

@@ -142,7 +142,7 @@ class Scatter {
     if (lower_as_gathers(program_, scatter, target_)) return total;
 
     scatter = reduce_first(program_, std::move(scatter), target_);
-    if (sorts_points(program_, scatter, target_)) {
+    if (collisions_ || sorts_points(program_, scatter, target_)) {
       if (!collisions_) collisions_.emplace(program_, scatter, target_);
       collisions_->gather(scatter);
       return total;
@@ -276,10 +276,16 @@ bool sorts_points(const ir::Program& program, const ir::Statement& statement,
                   const Target& target) {
   const double least_row = target.is_tiny ? 2 : 16;
   const double least_points = target.is_tiny ? 0 : 1 << 17;
-  return target.is_gpu() ||
-         (has_general_part(statement.target) && ragged_ranges(statement).empty() &&
-          count_points(statement, row_of(program, statement)) >= least_row &&
-          count_points(statement, kept_indices(statement)) >= least_points);
+  if (target.is_gpu()) return true;
+  const double points = count_points(statement, kept_indices(statement));
+  if (!has_general_part(statement.target) || !ragged_ranges(statement).empty() ||
+      count_points(statement, row_of(program, statement)) < least_row || points < least_points) {
+    return false;
+  }
+  // The others need no wider totals, and so are quicker in order if the target is small or sparse.
+  return (statement.reducer == Reducer::Sum && is_float(statement.body->type)) ||
+         (copies_for(program, statement, target) == 1 &&
+          points > 2 * static_cast<double>(program.tensors[statement.target.tensor].layout.size()));
 }
 
 void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {

@@ -23,8 +23,8 @@ void lower_scatter(ir::Program& program, const ir::Statement& statement, const T
 /// The same for any statement.
 void lower_write(ir::Program& program, ir::Statement statement, const Target& target);
 
-/// Whether a scatter by data is done by way of a sort. On the CPU that pays where each point adds a
-/// row, since the sums then stay in registers.
+/// Whether a scatter by data is done by way of a sort. On the CPU that pays where each point brings
+/// a row, since the results then stay in registers.
 bool sorts_points(const ir::Program& program, const ir::Statement& statement, const Target& target);
 
 }  // namespace ricci::plan
