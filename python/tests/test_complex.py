@@ -376,3 +376,21 @@ def test_a_complex_number_fills_a_tensor():
 def test_no_part_is_dropped_in_silence(call):
     with pytest.raises(rc.Error, match=r"complex|c64"):
         call(rc.asarray([1j, 2]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "c[i,j] = a[i,k] * conj(b[k,j])",
+        "c[i,j] -= a[i,k] * b[k,j] if k < i - 3",
+        "c[i,j] = c[i,k] * b[k,j] |> _ + a[i,j]",
+    ],
+)
+def test_a_product_of_matrices_runs_as_real_ones(device, rng, text):
+    a, b, c = (rng.normal(size=(33, 33, 2)).astype("f4").view("c8")[..., 0] for _ in range(3))
+    ours = {name: rc.asarray(x).copy().to(device) for name, x in {"a": a, "b": b, "c": c}.items()}
+    rc.Formula(text)(**ours)
+    expected = (
+        a @ b.conj() if "conj" in text else c - np.tril(a, -4) @ b if "-=" in text else c @ b + a
+    )
+    np.testing.assert_allclose(ours["c"].to("cpu").numpy(), expected, atol=1e-4)

@@ -1,4 +1,4 @@
-"""`roll` and the edge `mod`, alone, fused and under gradients."""
+"""`roll` and the edges that turn back, alone, fused and under gradients."""
 
 import numpy as np
 import pytest
@@ -60,3 +60,15 @@ def test_lanes_may_go_round_many_times_and_under_a_padded_row(device, rng, size)
     f = rc.Formula("y[r,i] := x[pad(r - 1), mod(i - 200)] (r in 0:6, i in 0:500)")
     expected = np.pad(x, ((1, 1), (0, 0)))[:, (np.arange(500) - 200) % size]
     assert_same(f(x=rc.asarray(x, device=device)), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.parametrize("size", [8, 19, 70])
+@pytest.mark.parametrize(("edge", "mode"), [("clamp", "edge"), ("reflect", "reflect")])
+def test_lanes_that_turn_at_an_edge_stay_in_one_run(rng, dtype, size, edge, mode):
+    x = rng.integers(0, 99, (9, size)).astype(dtype)
+    far = size - 1
+    padded = np.pad(x, [(0, 0), (far, far)], mode)
+    for position, expected in [("j - far", padded), ("2 * far - j", padded[:, ::-1])]:
+        formula = rc.Formula(f"y[i,j] := x[i, {edge}({position})] (j in 0:3*far+1)")
+        np.testing.assert_array_equal(formula(x=x, far=far), expected)

@@ -201,3 +201,30 @@ def test_gradients_that_add_up_in_place_still_leave_an_unreached_parameter_alone
             add(total, more)
     rc.optim.AdamW([reached, spare], 0.1).step(list(totals))
     assert (totals[0][0].item(), spare[0].item()) == (2, 1)
+
+
+def test_caches_that_share_their_positions_are_checked_once_and_never_copied(rng):
+    @rc.jit
+    def update(caches, rows, terms):
+        changed = [cache.index_copy(0, rows, terms) for cache in caches]
+        for cache, new in zip(caches, changed, strict=True):
+            cache[...] = new
+
+    x, rows, terms = inputs(rng, "cpu", 100)
+    plan = update.explain([x, x.copy()], rows, terms)
+    assert (plan.count("(max) worst"), plan.count("in 0:10000")) == (1, 0)
+
+
+@pytest.mark.parametrize("change", ["positions", "size", "shift"])
+def test_a_check_is_repeated_if_it_could_now_fail(device, rng, change):
+    @rc.jit
+    def update(x, rows, terms):
+        x[rows] = terms
+        if change == "positions":
+            rows += 3
+        (x[:5] if change == "size" else x)[rows + 3 if change == "shift" else rows] = terms
+
+    with pytest.raises(rc.Error, match="outside"):
+        x, rows, terms = inputs(rng, device)
+        update(x, rows, terms)
+        host(x)

@@ -61,6 +61,10 @@ bool has_broadcasts(const ir::Program& program) {
   });
 }
 
+bool has_checks(const ir::Program& program) {
+  return std::ranges::count_if(program.statements, &ir::Statement::check) > 1;
+}
+
 bool has_scatters(const ir::Program& program) {
   return std::ranges::any_of(program.statements, &ir::Statement::scatters);
 }
@@ -74,6 +78,7 @@ bool goes_in_order(const ir::Program& program) {
 }
 
 constexpr auto kPasses = std::to_array<Pass>({
+    {"drop_repeated_checks", for_any_target<drop_repeated_checks>, has_checks},
     {"update_in_place", for_any_target<update_in_place>, has_calls},
     {"skip_broadcasts", for_any_target<skip_broadcasts>, has_broadcasts},
     {"let_last_win", let_last_win, has_scatters},

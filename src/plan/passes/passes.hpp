@@ -13,6 +13,7 @@ namespace ricci::plan {
 /// Leaves no complex type. Every target takes it, even one that interprets.
 ir::Program lower_complex(ir::Program program);
 
+ir::Program drop_repeated_checks(ir::Program program);
 ir::Program update_in_place(ir::Program program);
 ir::Program skip_broadcasts(ir::Program program);
 ir::Program let_last_win(ir::Program program, const Target& target);
