@@ -90,6 +90,29 @@ def _of_one(rng, x):
     )
 
 
+def _changed_copy(rng, x):
+    axis = int(rng.integers(max(x.ndim, 1)))
+    size = x.shape[axis] if x.ndim else 1
+    picks = rng.integers(0, max(size, 1), max(size, 1)).tolist()
+
+    def line(x):
+        return rc.asarray(picks, "i64", x.device)
+
+    def spread(x):
+        return line(x).reshape([size if n == axis else 1 for n in range(x.ndim)]).expand_as(x)
+
+    return _pick(
+        rng,
+        [
+            ("index_fill", lambda x: x.index_fill(axis, line(x)[:1], 0.5)),
+            ("index_copy", lambda x: x.index_copy(axis, line(x), rc.tanh(x))),
+            ("select_scatter", lambda x: rc.select_scatter(x, x.mean(axis), axis, picks[0])),
+            ("scatter last", lambda x: x.scatter(axis, spread(x), 0.5 * x)),
+            ("segment mean", lambda x: x.scatter_reduce(axis, spread(x), rc.tanh(x), "mean")),
+        ],
+    )
+
+
 def _of_two(rng, x):
     axis = int(rng.integers(max(x.ndim, 1)))
     return _pick(
@@ -131,7 +154,18 @@ def _write(rng, x):
         a[1:] = a[:-1]
         return a
 
-    return _pick(rng, [(f.__name__, f) for f in (assign, assign_part, add_to_part, scale, shift)])
+    changes = [_changed_copy(rng, x)[1] for _ in range(rng.integers(1, 3))]
+
+    def write_back(a, b):
+        changed = a
+        for change in changes:
+            changed = change(changed)
+        b = b.mean()
+        a[...] = changed
+        return changed * b
+
+    writes = assign, assign_part, add_to_part, scale, shift, write_back
+    return _pick(rng, [(f.__name__, f) for f in writes])
 
 
 class Program:
@@ -144,10 +178,10 @@ class Program:
         while len(self.steps) < length:
             places = [max(rng.integers(len(values), size=2)), rng.integers(len(values))]
             first = values[places[0]]
-            kinds = [_view, _of_one, _of_two, _of_two, *[_write] * writes]
+            kinds = [_view, _of_one, _changed_copy, _of_two, _of_two, *[_write] * writes]
             kind = _pick(rng, kinds)
             name, op = kind(rng, first)
-            if kind in (_view, _of_one):
+            if kind in (_view, _of_one, _changed_copy):
                 places = places[:1]
                 if sorts and rng.random() < 0.1:
                     name, op = "sort", lambda x: rc.sort(x)[0]

@@ -112,6 +112,27 @@ def test_gradients_are_the_same_under_jit_and_checkpoint(seed, device):
             assert_close(function(*inputs), expected, loss.__self__)
 
 
+def test_gradients_follow_the_writes_of_a_traced_function(seed, device):
+    rng, shapes, inputs, _ = _draw(seed, device)
+
+    def gradient(inner):
+        def loss(*given):
+            own = [x.copy() for x in given]
+            return inner(*own) + sum(rc.sin(x).sum() for x in own)
+
+        return rc.grad(loss, (0, 1, 2))
+
+    while True:
+        program = Program(rng, shapes, writes=2)
+        try:
+            expected = gradient(program.loss)(*inputs)
+            break
+        except rc.Error as error:
+            assert "overwritten" in str(error), program
+    assert_close(gradient(rc.jit(program.loss))(*inputs), expected, program)
+    assert_close(rc.jit(gradient(program.loss))(*inputs), expected, program)
+
+
 def test_gradients_nest_with_vmap_both_ways(seed, device):
     rng, shapes, inputs, axes = _draw(seed, device, (2,))
     loss = Program(rng, shapes, writes=0).loss
