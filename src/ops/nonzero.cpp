@@ -1,5 +1,7 @@
 // The mask is packed into words of 32 bits. Each result then finds its word, and its bit in that,
 // so only the packing takes time for the elements that are not set.
+#include <fmt/format.h>
+
 #include "api/transfer.hpp"
 #include "ops/built_formula.hpp"
 #include "ricci/arrange.hpp"
