@@ -82,6 +82,10 @@ def _write(write: Callable[..., Any], tensor: Tensor, *args: Any, **kwargs: Any)
     return tensor
 
 
+def _convert_into(tensor: Tensor, source: TensorLike) -> None:
+    tensor.copy_from(_core.asarray(source, tensor.dtype, tensor.device))
+
+
 def _add_scaled(tensor: Tensor, other: Any, alpha: complex) -> None:
     tensor += _core.multiply(other, alpha)
 
@@ -226,7 +230,9 @@ class _Methods:
 
     def copy_(self: Any, source: TensorLike) -> Any:
         """Converts as `astype` does."""
-        self.copy_from(_core.asarray(source, self.dtype, self.device))
+        if isinstance(source, Tensor) and source.dtype != self.dtype:
+            return _write(_convert_into, self, source)
+        _convert_into(self, source)
         return self
 
     def fill_(self: Any, value: TensorLike) -> Any:

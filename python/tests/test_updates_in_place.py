@@ -203,6 +203,33 @@ def test_gradients_that_add_up_in_place_still_leave_an_unreached_parameter_alone
     assert (totals[0][0].item(), spare[0].item()) == (2, 1)
 
 
+@pytest.mark.parametrize("wrap", [lambda function: function, rc.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize("halves", [False, True])
+def test_a_captured_gradient_counts_from_when_something_reaches_it(wrap, halves):
+    reached, spare = (rc.nn.Parameter(rc.ones(1)) for _ in range(2))
+    totals = rc.grad(lambda a, b: a.sum(), (0, 1))(reached.value, spare.value)
+    optimizer = rc.optim.SGD([reached, spare], 0.5, weight_decay=1)
+
+    @wrap
+    def step():
+        for total in totals if halves else ():
+            total *= 0.5
+        optimizer.step(list(totals))
+
+    for _ in range(4):
+        step()
+    assert spare.item() == 1
+    totals[1].fill_(2 if halves else 1)
+    step()
+    assert spare.item() == 0
+
+
+@pytest.mark.parametrize("size", [3, 1 << 18])
+def test_a_copy_converts_on_its_way_in(size):
+    source = rc.full((size,), 300.7)
+    assert rc.zeros(size, "u8").copy_(source).tolist() == source.astype("u8").tolist()
+
+
 def test_caches_that_share_their_positions_are_checked_once_and_never_copied(rng):
     @rc.jit
     def update(caches, rows, terms):

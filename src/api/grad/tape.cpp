@@ -244,6 +244,7 @@ bool is_absent(const Tensor& gradient) {
   const Tensor::Impl& impl = gradient.impl();
   if (!impl.absent_at || impl.absent_at != impl.storage->version()) return false;
   static constinit OpFormula is_zero("grad", "(&) zero := x[...] == 0");
+  if (capture::is_tracing()) capture::Recorder::current()->note_absent(gradient);
   return !impl.storage->was_exposed() || capture::is_tracing() ||
          read_verdict(is_zero({{"x", gradient}}));
 }

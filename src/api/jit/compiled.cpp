@@ -272,6 +272,7 @@ std::vector<Operand> Compiled::run(Bindings bindings) const {
     }
     throw;
   }
+  std::ranges::for_each(recording_.absent_captures, tape::mark_absent);
   std::vector<Operand> outputs;
   outputs.reserve(recording_.outputs.size());
   for (const Value& output : recording_.outputs) outputs.push_back(operand_of(output, bindings));

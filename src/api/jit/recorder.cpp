@@ -220,6 +220,14 @@ void Recorder::guard(const void* state, std::function<bool()> holds) {
   if (guarded_.insert(state).second) recording_.guards.push_back(std::move(holds));
 }
 
+void Recorder::note_absent(const Tensor& gradient) {
+  if (!is_lasting() || gradient.impl().storage->is_placeholder() ||
+      guarded_.contains(&gradient.impl()))
+    return;
+  guard(&gradient.impl(), [gradient] { return tape::is_absent(gradient); });
+  recording_.absent_captures.push_back(gradient);
+}
+
 void Recorder::open_loop(const runtime::Examples& steps, bool is_reversed, bool is_pure) {
   require_no_loop("another loop");
   const int first = static_cast<int>(recording_.steps.size());
@@ -271,6 +279,8 @@ Recording Recorder::finish(std::span<const Operand> outputs) && {
     if (is_new || &held.now.impl() != &held.first.impl())
       recording_.replacements.emplace_back(place, value_of(held.now));
   }
+  std::erase_if(recording_.absent_captures,
+                [](const Tensor& each) { return !tape::is_absent(each); });
   return std::move(recording_);
 }
 

@@ -49,6 +49,8 @@ class Recorder {
   void write(const Place& place, Tensor tensor);
   /// Only the first guard on each piece of state counts, since the function may change it.
   void guard(const void* state, std::function<bool()> holds);
+  /// The function has found that nothing reached this gradient, which may be a captured one.
+  void note_absent(const Tensor& gradient);
 
   /// Whether `jit` itself has refused something that eager code may do.
   bool has_refused = false;

@@ -99,6 +99,8 @@ struct Recording {
   std::vector<std::pair<Place, Value>> replacements;
   /// It stands for the function only while all of these hold.
   std::vector<std::function<bool()>> guards;
+  /// Captured gradients that nothing has reached, both before a call and after its writes.
+  Tensors absent_captures;
 };
 
 }  // namespace ricci::capture
