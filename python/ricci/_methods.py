@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import importlib
+import math
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -20,6 +21,7 @@ from ricci._spellings import arithmetic, arrays, indexing, statistics
 from ricci._targets import targets_of
 from ricci._typing import DeviceLike, DTypeLike, Ints, TensorLike
 from ricci.nn import functional
+from ricci.numpy import finfo
 
 _FUNCTIONS = """
     abs acos acosh addbmm addcdiv addcmul addmm addmv addr all allclose amax amin aminmax angle any
@@ -28,21 +30,20 @@ _FUNCTIONS = """
     copysign corrcoef cos cosh count_nonzero cov cross cummax cummin cumprod cumsum deg2rad det diag
     diag_embed diagflat diff digamma dist div dot eq erf erfc erfinv exp exp2 expm1 flatten fliplr
     flipud floor floor_divide fmax fmin fmod frac gather ge gt hypot index_add index_add_ index_copy
-    index_copy_ index_fill index_fill_ index_put index_put_ index_select
-    inner isclose isfinite isinf isnan isneginf isposinf kron kthvalue le
-    lerp lgamma log log10 log1p log2 log_softmax logaddexp logcumsumexp logdet logical_and
-    logical_not logical_or logical_xor logit logsumexp lt masked_fill masked_scatter masked_select
-    matmul matrix_power max maximum mean median min minimum mm mode moveaxis movedim mul mv
-    nan_to_num nanmean nanmedian nanquantile nansum narrow ne neg nonzero norm outer pow prod
-    quantile rad2deg ravel reciprocal relu remainder repeat_interleave roll rot90 round rsqrt
-    scatter scatter_add scatter_reduce select sigmoid sign signbit sin sinc sinh softmax sort split
-    split_with_sizes sqrt square squeeze std stddev sub sum swapaxes t take take_along_dim tan tanh
-    tensor_split topk trace tril triu trunc unbind unflatten unique unique_consecutive var xlogy
+    index_copy_ index_fill index_fill_ index_put index_put_ index_select inner isclose isfinite
+    isinf isnan isneginf isposinf kron kthvalue le lerp lgamma log log10 log1p log2 log_softmax
+    logaddexp logcumsumexp logdet logical_and logical_not logical_or logical_xor logit logsumexp lt
+    masked_fill masked_scatter masked_select matmul matrix_power max maximum mean median min minimum
+    mm mode moveaxis movedim mul mv nan_to_num nanmean nanmedian nanquantile nansum narrow ne neg
+    nonzero norm outer pow prod quantile rad2deg ravel reciprocal relu remainder repeat_interleave
+    roll rot90 round rsqrt scatter scatter_add scatter_reduce select sigmoid sign signbit sin sinc
+    sinh softmax sort split split_with_sizes sqrt square squeeze std stddev sub sum swapaxes t take
+    take_along_dim tan tanh tensor_split topk trace tril triu trunc unbind unflatten unique
+    unique_consecutive var xlogy
 """
 _IN_PLACE = "clamp masked_fill scatter scatter_add tril triu"
 # From so many elements on, a pass over a tensor takes longer than a call through `jit`.
 _WORTH_FUSING = 1 << 18
-_PLAIN = {Tensor, float, int, bool, type(None)}
 _CASTS = {
     "bool": DType.bool,
     "byte": DType.u8,
@@ -70,9 +71,20 @@ def _write_fused(write: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
     write(*args, **kwargs)
 
 
+def _may_fuse(tensor: Tensor, arguments: Sequence[Any]) -> bool:
+    """A traced float is not refused where it overflows. A borrowed queue must not be kept."""
+
+    def is_plain(value: Any) -> bool:
+        if type(value) is float and _core.is_float(tensor.dtype):
+            return not finfo(tensor.dtype).max < abs(value) < math.inf
+        return type(value) in (Tensor, int, bool, type(None))
+
+    return "@" not in tensor.device.name and all(map(is_plain, arguments))
+
+
 def _write(write: Callable[..., Any], tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     """Runs the ops of a write to a large tensor as one program, which needs no temporary."""
-    if tensor.size < _WORTH_FUSING or not {*map(type, (*args, *kwargs.values()))} <= _PLAIN:
+    if tensor.size < _WORTH_FUSING or not _may_fuse(tensor, [*args, *kwargs.values()]):
         write(tensor, *args, **kwargs)
     else:
         # An integer may be an axis.

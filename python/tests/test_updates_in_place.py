@@ -65,6 +65,14 @@ def test_a_refused_scatter_writes_nothing(device, rng, size):
     np.testing.assert_array_equal(host(x), before)
 
 
+@pytest.mark.parametrize("size", [8, 600])
+@pytest.mark.parametrize("dtype", ["f16", "u8"])
+def test_a_number_that_overflows_is_refused_at_any_size(size, dtype):
+    x = rc.ones((size, size), dtype)
+    with pytest.raises(rc.Error, match="cannot hold"):
+        x.masked_fill_(x > 0, -1e9)
+
+
 def written_back(x, rows, terms):
     x[...] = rc.select_scatter(x.index_copy(0, rows, terms), terms[0], 1, 3)
     return x.sum(0)
