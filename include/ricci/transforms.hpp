@@ -46,7 +46,7 @@ RICCI_API void call_untraced(const std::function<void()>& calls);
 /// While `jit` traces: a number that each call computes anew from other such numbers.
 RICCI_API Tensor derive_number(const Tensors& numbers, DType dtype,
                                std::function<Number(std::span<const Number>)> compute);
-/// Such a number as a real tensor. Any other tensor is only converted.
+/// Such a number as a real tensor, which must hold it. Any other tensor is only converted.
 RICCI_API Tensor in_memory(const Tensor& number, DType dtype, const Device& device);
 
 /// A function that runs as one program. Copies share their programs.

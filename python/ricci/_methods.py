@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import importlib
-import math
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -17,11 +16,11 @@ from ricci._errors import ArgumentValueError, Error
 from ricci._jit import jit
 from ricci._jit_arguments import Whole
 from ricci._native import Parameter
+from ricci._numbers import is_one
 from ricci._spellings import arithmetic, arrays, indexing, statistics
 from ricci._targets import targets_of
 from ricci._typing import DeviceLike, DTypeLike, Ints, TensorLike
 from ricci.nn import functional
-from ricci.numpy import finfo
 
 _FUNCTIONS = """
     abs acos acosh addbmm addcdiv addcmul addmm addmv addr all allclose amax amin aminmax angle any
@@ -72,14 +71,9 @@ def _write_fused(write: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
 
 
 def _may_fuse(tensor: Tensor, arguments: Sequence[Any]) -> bool:
-    """A traced float is not refused where it overflows. A borrowed queue must not be kept."""
-
-    def is_plain(value: Any) -> bool:
-        if type(value) is float and _core.is_float(tensor.dtype):
-            return not finfo(tensor.dtype).max < abs(value) < math.inf
-        return type(value) in (Tensor, int, bool, type(None))
-
-    return "@" not in tensor.device.name and all(map(is_plain, arguments))
+    """A trace would keep a borrowed queue alive, and take a list apart."""
+    plain = (Tensor, int, float, bool, str, type(None))
+    return "@" not in tensor.device.name and all(type(each) in plain for each in arguments)
 
 
 def _write(write: Callable[..., Any], tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
@@ -207,7 +201,7 @@ class _Methods:
         return _core.where(condition, self, other)
 
     def add(self: Any, other: TensorLike, *, alpha: complex = 1) -> Tensor:
-        return _core.add(self, other if alpha == 1 else _core.multiply(other, alpha))
+        return _core.add(self, other if is_one(alpha) else _core.multiply(other, alpha))
 
     def polygamma(self: Any, n: int) -> Tensor:
         return _core.polygamma(n, self)
@@ -255,10 +249,12 @@ class _Methods:
         return _Methods.fill_(self, False)
 
     def add_(self: Any, other: Any, *, alpha: complex = 1) -> Any:
-        return self.__iadd__(other) if alpha == 1 else _write(_add_scaled, self, other, alpha)
+        return self.__iadd__(other) if is_one(alpha) else _write(_add_scaled, self, other, alpha)
 
     def sub_(self: Any, other: Any, *, alpha: complex = 1) -> Any:
-        return self.__isub__(other) if alpha == 1 else _write(_subtract_scaled, self, other, alpha)
+        return (
+            self.__isub__(other) if is_one(alpha) else _write(_subtract_scaled, self, other, alpha)
+        )
 
     def mul_(self: Any, other: Any) -> Any:
         return self.__imul__(other)

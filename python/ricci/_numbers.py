@@ -68,6 +68,11 @@ def plain(value: Any) -> Any:
     return float(value) if isinstance(value, numbers.Real) else value
 
 
+def is_one(factor: object) -> bool:
+    """Whether a product with it may be left out, in every call."""
+    return not isinstance(factor, TracedNumber | Tensor) and factor == 1
+
+
 def is_array(value: object) -> bool:
     protocols = ("__dlpack__", "__array_interface__", "__cuda_array_interface__")
     return any(hasattr(type(value), name) for name in protocols)

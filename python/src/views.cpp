@@ -82,7 +82,7 @@ Tensor get_item(const Tensor& self, nb::handle key) {
 }
 
 Operand to_source(const Tensor& self, nb::handle value) {
-  if (try_number(value)) return to_operand(value);
+  if (try_number(value) || traced_number_in(value)) return to_operand(value);
   // The floats of a list must be rounded once, to the target's type.
   const DType real = is_inexact(self.dtype()) ? real_type(self.dtype()) : DType::F32;
   const Tensor source = to_tensor(value, {.default_float = real, .device = self.device()});
@@ -96,7 +96,9 @@ void assign(const Tensor& self, nb::handle value) {
   if (const std::optional<Number> number = try_number(value)) {
     return without_gil([&] { self.fill(*number); });
   }
-  without_gil([&, source = to_source(self, value)] { self.copy_from(std::get<Tensor>(source)); });
+  const Operand source = to_source(self, value);
+  if (traced_number_in(value)) return without_gil([&] { put_at(self, {}, source); });
+  without_gil([&] { self.copy_from(std::get<Tensor>(source)); });
 }
 
 template <auto write>

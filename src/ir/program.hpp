@@ -162,6 +162,9 @@ struct Program {
   bool is_linked = false;
   /// Whether it has been through the passes that every target takes.
   bool is_simple = false;
+  /// Traced integers that a bound formula writes as they stand: each one's position among the
+  /// arguments, and the tensor that must hold it.
+  std::vector<std::pair<int, int>> stored_integers = {};
 };
 
 }  // namespace ricci::ir

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "api/grad/tape.hpp"
+#include "api/jit/numbers.hpp"
+#include "api/jit/recording.hpp"
 #include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
@@ -126,14 +128,27 @@ Tensor apply_unary(const Function& function, const Tensor& a) {
 /// between tensors. A bound of no effect is on the `harmless` side of 0, if that is not 0.
 void require_choosable(std::string_view op, const Operand& other, const Operand& choice,
                        int harmless) {
-  const Tensor* tensor = tensor_in(other);
-  if (tensor == nullptr) return;
-  const auto require = [&](auto number) {
-    if ((number < 0 ? -1 : 1) != harmless) require_holds(op, tensor->dtype(), number);
+  if (is_weak(other) || !is_weak(choice)) return;
+  const DType dtype = tensor_in(other)->dtype();
+  const auto require = [=](Number number) {
+    const bool is_negative = std::visit([](auto value) { return 0.0 + value < 0; }, number);
+    const bool widens = std::holds_alternative<double>(number) && !is_float(dtype);
+    if (!widens && (is_negative ? -1 : 1) != harmless) require_holds(op, dtype, number);
   };
-  if (const auto* integer = std::get_if<std::int64_t>(&choice)) require(*integer);
-  const auto* real = std::get_if<double>(&choice);
-  if (real != nullptr && is_float(tensor->dtype())) require(*real);
+  if (const Tensor* traced = tensor_in(choice))
+    return capture::check_in_each_call(*traced, require);
+  require(capture::number_of(choice));
+}
+
+/// A negative power of an integer is a float, but a trace has one type for all calls.
+void require_whole_power(const Operand& base, const Operand& exponent) {
+  const Tensor* traced = tensor_in(exponent);
+  if (traced == nullptr || !is_weak(exponent) || is_inexact(common_type(base, exponent))) return;
+  capture::check_in_each_call(*traced, [](Number value) {
+    if (std::get<std::int64_t>(value) >= 0) return;
+    fail("jit: integers to the power {} are floats, but were traced as integers\n  pass a float",
+         to_text(value));
+  });
 }
 
 /// A function of two operands, in the form that suits them.
@@ -177,6 +192,7 @@ class BinaryCall {
 
   void inline_exponent() {
     Operand& exponent = arguments_[1].value;
+    require_whole_power(arguments_[0].value, exponent);
     const auto* integer = std::get_if<std::int64_t>(&exponent);
     // As with a literal, an integer to a negative power is a float.
     if (integer != nullptr && *integer < 0) exponent = as_float(exponent);

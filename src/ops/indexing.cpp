@@ -288,7 +288,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
   if (mask.dtype() != DType::Bool)
     fail("masked_fill: mask must hold bools, but its type is {}", to_string(mask.dtype()));
-  const bool is_exact = is_inexact(x.dtype()) && ops::tensor_in(value) == nullptr;
+  const bool is_exact = is_inexact(x.dtype()) && ops::is_weak(value);
   return where(mask, is_exact ? value : ops::as_tensor(value, x.dtype(), x), x);
 }
 

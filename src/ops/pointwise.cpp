@@ -18,10 +18,6 @@
 namespace ricci::ops {
 namespace {
 
-bool is_weak(const Operand& operand) {
-  return tensor_in(operand) == nullptr || tensor_in(operand)->impl().is_number;
-}
-
 DType type_of(const Operand& operand) {
   constexpr std::array kByAlternative = {DType::Bool, DType::I64, DType::F32};
   const Tensor* tensor = tensor_in(operand);
@@ -30,6 +26,10 @@ DType type_of(const Operand& operand) {
 }
 
 }  // namespace
+
+bool is_weak(const Operand& operand) {
+  return tensor_in(operand) == nullptr || tensor_in(operand)->impl().is_number;
+}
 
 bool has_axes(const Operand& operand) {
   const Tensor* tensor = tensor_in(operand);

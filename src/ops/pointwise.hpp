@@ -11,6 +11,8 @@
 namespace ricci::ops {
 
 inline const Tensor* tensor_in(const Operand& operand) { return std::get_if<Tensor>(&operand); }
+/// Whether it is a number, plain or traced, and so takes the type of a tensor beside it.
+bool is_weak(const Operand& operand);
 /// Numbers and tensors of rank 0 stand in a formula without subscripts.
 bool has_axes(const Operand& operand);
 

@@ -115,12 +115,10 @@ ir::Program run_passes(ir::Program program, const Target& target, const Watcher&
 }
 
 /// The points of a scatter may be sorted, and on a GPU the bounds of ranges scanned.
-bool needs_parts(const ir::Program& program, const Target& target) {
-  const auto may_order = [&](const auto& each) {
+bool may_come_to_order(const ir::Program& program, const Target& target) {
+  return std::ranges::any_of(program.statements, [&](const ir::Statement& each) {
     return each.scatters() || (target.is_gpu() && has_reduced_owner(each));
-  };
-  return program.is_linked || (std::ranges::any_of(program.statements, may_order) &&
-                               goes_in_order(simplify(program, target)));
+  });
 }
 
 Division as_one_part(ir::Program program) {
@@ -193,12 +191,12 @@ Division divide(ir::Program program, const Target& target) {
     return program.is_linked ? in_parts(drop_unused(std::move(program)), target)
                              : as_one_part(std::move(program));
   }
-  const bool has_parts = needs_parts(program, target);
-  if (!has_large_intermediate(program, target)) {
-    return has_parts ? in_parts(simplify(std::move(program), target), target)
-                     : as_one_part(std::move(program));
-  }
+  const bool may_cut = has_large_intermediate(program, target);
+  if (!may_cut && program.is_linked) return in_parts(simplify(std::move(program), target), target);
+  if (!may_cut && !may_come_to_order(program, target)) return as_one_part(std::move(program));
   const ir::Program simple = simplify(program, target);
+  const bool has_parts = program.is_linked || goes_in_order(simple);
+  if (!may_cut) return has_parts ? in_parts(simple, target) : as_one_part(std::move(program));
   Division uncut = has_parts ? in_parts(simple, target) : as_one_part(simple);
   std::map<int, Plan> trials;
   const auto is_kept = [&](int tensor) { return is_stored(uncut, tensor, target, trials); };

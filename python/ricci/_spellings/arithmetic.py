@@ -10,6 +10,7 @@ from ricci._calls import public
 from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import Error
+from ricci._numbers import TracedNumber, is_one
 from ricci._typing import DTypeLike, Ints, TensorLike
 
 # fmt: off
@@ -41,7 +42,7 @@ def _scaled(x: Any, factor: Any) -> Any:
 @public
 def sub(a: TensorLike, b: TensorLike, *, alpha: complex = 1) -> Tensor:
     """`a - alpha * b`."""
-    return _core.subtract(a, b if alpha == 1 else _scaled(_native.together([b, a])[0], alpha))
+    return _core.subtract(a, b if is_one(alpha) else _scaled(_native.together([b, a])[0], alpha))
 
 
 @public
@@ -141,7 +142,10 @@ def mv(a: TensorLike, vec: TensorLike) -> Tensor:
 def _added(x: TensorLike, product: Tensor, beta: complex, alpha: complex) -> Tensor:
     """A `beta` of 0 leaves `x` out, NaN and all."""
     scaled: Tensor = _scaled(product, alpha)
-    return scaled if beta == 0 else scaled + _scaled(_native.together([x, product])[0], beta)
+    old = _scaled(_native.together([x, product])[0], beta)
+    if isinstance(beta, TracedNumber):
+        return scaled + _core.where(beta == 0, 0, old)
+    return scaled if beta == 0 else scaled + old
 
 
 @public

@@ -10,6 +10,7 @@ from ricci._calls import public
 from ricci._core import Tensor, asarray
 from ricci._dtype import DType
 from ricci._errors import Error
+from ricci._numbers import is_one
 from ricci._typing import Ints, TensorLike
 
 # fmt: off
@@ -121,7 +122,7 @@ def index_add_(
     x: Tensor, axis: int, index: TensorLike, source: TensorLike, *, alpha: complex = 1
 ) -> Tensor:
     values = _source_for(x, source)
-    _with_axis(x).add_at(_key(x, axis, index), values if alpha == 1 else values * alpha)
+    _with_axis(x).add_at(_key(x, axis, index), values if is_one(alpha) else values * alpha)
     return x
 
 

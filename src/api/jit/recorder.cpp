@@ -5,16 +5,15 @@
 
 #include "api/formula/call.hpp"
 #include "api/grad/trace.hpp"
+#include "api/jit/numbers.hpp"
 #include "api/op_formula.hpp"
 #include "api/vmap/hidden_axes.hpp"
 #include "core/check.hpp"
 #include "core/interrupt.hpp"
 #include "plan/passes/passes.hpp"
-#include "ricci/transforms.hpp"
 #include "runtime/execute/kept_packs.hpp"
 
-namespace ricci {
-namespace capture {
+namespace ricci::capture {
 namespace {
 
 thread_local Recorder* tracing = nullptr;
@@ -149,6 +148,11 @@ Tensors Recorder::add_as_it_is(const Call& call) {
   if (open_ && std::ssize(recording_.steps) > open_->loop.first_call &&
       call.device != std::get<KernelWork>(recording_.steps.back().work).device) {
     require_no_loop("a second device");
+  }
+  for (const auto& [position, tensor] : program.stored_integers) {
+    const ir::TensorInfo& target = program.tensors[tensor];
+    require_holds_in_each_call(target.name, target.dtype,
+                               std::get<Tensor>(call.arguments[position].value));
   }
   Step step = {KernelWork{call.routine, call.device, is_uninterrupted()}, {}};
   for (const Argument& argument : call.arguments)
@@ -299,25 +303,4 @@ void refuse_escaped() {
       "already");
 }
 
-}  // namespace capture
-
-Tensor derive_number(const Tensors& numbers, DType dtype,
-                     std::function<Number(std::span<const Number>)> compute) {
-  if (!capture::is_tracing()) capture::refuse_escaped();
-  const auto run = [compute = std::move(compute)](std::span<const Operand> given) {
-    std::vector<Number> values;
-    for (const Operand& each : given) values.push_back(capture::number_of(each));
-    return std::vector{to_operand(compute(values))};
-  };
-  return capture::Recorder::current()
-      ->add({.run = run, .is_pure = true}, numbers, {{.dtype = dtype, .is_number = true}})
-      .front();
-}
-
-Tensor in_memory(const Tensor& number, DType dtype, const Device& device) {
-  if (!number.impl().is_number) return number.astype(dtype);
-  return run_op("asarray", fmt::format("y = {}(x)", to_string(dtype)),
-                {{"y", empty({}, dtype, device)}, {"x", number}});
-}
-
-}  // namespace ricci
+}  // namespace ricci::capture

@@ -75,6 +75,9 @@ class Scope {
   /// Whether the call returns the tensor that this statement makes.
   bool returns(const notation::Statement& statement) const;
   void note_varying_shift(int tensor) { program_.tensors[tensor].has_varying_shift = true; }
+  void note_stored_integer(int scalar, int tensor) {
+    program_.stored_integers.emplace_back(program_.scalars[scalar], tensor);
+  }
 
   /// Null for a name that is not bound.
   const Binding* find(std::string_view name) const;

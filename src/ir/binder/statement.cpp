@@ -158,13 +158,15 @@ class Lowering {
   void require_value_fits() const {
     ExprPtr value = statement_.body;
     if (value->op == Op::Read && !value->operands.empty()) value = value->operands[0];
-    const bool is_number = value->op == Op::Constant || value->op == Op::Known;
     const bool is_stored = !statement_.finaliser && statement_.write <= Write::Replace &&
                            !reduction_.finds_position() && reduction_.reduced == 0;
-    if (!is_number || !is_stored || !is_integer(target().dtype) ||
-        (value == statement_.body && !result_.weak) || can_hold(target().dtype, value->value)) {
+    if (!is_stored || !is_integer(target().dtype) || (value == statement_.body && !result_.weak))
       return;
-    }
+    if (value->op == Op::Cast) value = value->operands[0];
+    if (value->op == Op::Scalar && value->type == DType::I64)
+      return context_.scope.note_stored_integer(value->id, statement_.target.tensor);
+    const bool is_number = value->op == Op::Constant || value->op == Op::Known;
+    if (!is_number || can_hold(target().dtype, value->value)) return;
     context_.scope.refuse({fmt::format("{} is {}, which cannot hold {}", target().name,
                                        to_string(target().dtype), to_text(value->value)),
                            {context_.text.target.place}});

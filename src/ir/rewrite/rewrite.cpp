@@ -152,4 +152,12 @@ Statement share_common(Statement statement) {
   });
 }
 
+bool are_alike(const ExprPtr& a, const ExprPtr& b) {
+  Statement both;
+  both.body = a;
+  both.finaliser = b;
+  both = share_common(std::move(both));
+  return both.body == both.finaliser;
+}
+
 }  // namespace ricci::ir

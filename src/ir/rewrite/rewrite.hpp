@@ -35,5 +35,7 @@ ExprPtr finalise(const ExprPtr& finaliser, const ExprPtr& value);
 
 /// Makes nodes that are alike one node, so that comparing pointers compares expressions.
 Statement share_common(Statement statement);
+/// Whether `share_common` would make them one node.
+bool are_alike(const ExprPtr& a, const ExprPtr& b);
 
 }  // namespace ricci::ir

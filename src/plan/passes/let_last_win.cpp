@@ -56,13 +56,12 @@ std::optional<ir::Substitution> match_indices(const Statement& numbering,
 
 /// Whether `scatter` tests the very element, and the very number, that `numbering` has written.
 bool tests_own_number(const std::vector<ir::TensorInfo>& tensors, const Statement& numbering,
-                      Statement scatter) {
+                      const Statement& scatter) {
   const std::optional<ir::Substitution> matches = match_indices(numbering, scatter);
   if (!matches) return false;
   const Statement renamed = substitute(numbering, *matches);
-  scatter.body = ir::apply(ir::Op::Equal, {element_at(tensors, renamed.target), renamed.body});
-  scatter = share_common(std::move(scatter));
-  return scatter.body == scatter.filter;
+  return are_alike(scatter.filter,
+                   ir::apply(ir::Op::Equal, {element_at(tensors, renamed.target), renamed.body}));
 }
 
 /// Whether points that share an element of `last` also share one of the target, as far as their

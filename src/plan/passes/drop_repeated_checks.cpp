@@ -1,11 +1,6 @@
-// H[k] = 0; check bin[n]; H[bin[n]] += w[n]
+// check k[n];  x[k[n]] = 0;  check k[n];  y[k[n]] = 1
 //
-// becomes
-//
-// check bin[n]; H[k] = 0; H[bin[n]] += w[n]
-//
-// so that a refusal finds nothing to undo. Checks keep their order, and stay within their call.
-// One that repeats an earlier one cannot fail, and is dropped.
+// loses its second check, which cannot fail.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -18,13 +13,10 @@
 namespace ricci::plan {
 namespace {
 
-bool checks_the_same(const ir::Statement& first, ir::Statement second) {
+bool checks_the_same(const ir::Statement& first, const ir::Statement& second) {
   const auto extent = &ir::Index::extent;
-  if (!std::ranges::equal(first.indices, second.indices, {}, extent, extent)) return false;
-  // Within one statement, expressions that are alike become one node.
-  second.finaliser = first.body;
-  second = share_common(std::move(second));
-  return second.finaliser == second.body;
+  return std::ranges::equal(first.indices, second.indices, {}, extent, extent) &&
+         are_alike(first.body, second.body);
 }
 
 }  // namespace
@@ -56,23 +48,6 @@ ir::Program drop_repeated_checks(ir::Program program) {
     kept.push_back(statement);
   }
   program.statements = std::move(kept);
-  return program;
-}
-
-ir::Program run_checks_first(ir::Program program) {
-  std::vector<ir::Statement>& statements = program.statements;
-  for (std::size_t n = 0; n < statements.size(); ++n) {
-    if (!statements[n].check()) continue;
-    const std::vector<ir::ExprPtr> reads = reads_of(statements[n]);
-    for (std::size_t place = n; place > 0; --place) {
-      const ir::Statement& earlier = statements[place - 1];
-      if (earlier.check() || earlier.recurs() || earlier.call != statements[place].call ||
-          overwrites(program.tensors, earlier, reads)) {
-        break;
-      }
-      std::swap(statements[place - 1], statements[place]);
-    }
-  }
   return program;
 }
 
