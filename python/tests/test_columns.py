@@ -1,8 +1,9 @@
-"""Tensors that are put together column by column, and gathers that become rows."""
+"""Tensors that are put together by columns and blocks, and gathers that become rows."""
 
 import numpy as np
 import pytest
 from arrays import assert_same
+from programs import CASES
 
 import ricci as rc
 
@@ -45,6 +46,100 @@ def test_columns_see_the_writes_and_reads_between_them(device, rng):
 
     arrays = [rng.integers(-9, 9, shape).astype(np.float32) for shape in [(50, 3), 50]]
     traced_beside_numpy(program, arrays, device)
+
+
+def draw_block(rng, shape):
+    """Two keys of one shape, the first of which is often most of an axis, or one position."""
+    pairs = []
+    for size in shape:
+        length = int(rng.choice([size, size, max(size - 1, 1), 1, rng.integers(1, size + 1)]))
+        if size > 8 and rng.random() < 0.6:
+            length = size
+        starts = [int(start) for start in rng.integers(0, size - length + 1, 2)]
+        pairs.append([slice(start, start + length) if length > 1 else start for start in starts])
+    return tuple(zip(*pairs, strict=True))
+
+
+@pytest.mark.parametrize("seed", range(CASES))
+def test_blocks_are_updated_in_order(device, seed):
+    rng = np.random.default_rng(seed)
+    shapes = [
+        (37, 3),
+        (20, 4),
+        (19, 9),
+        (21, 3, 3),
+        (17, 4, 4),
+        (3, 12, 13),
+        (11, 10, 2),
+        (18, 1, 2),
+    ]
+    shape = shapes[rng.integers(len(shapes))]
+    steps = [(rng.integers(7), *draw_block(rng, shape)) for _ in range(rng.integers(2, 10))]
+    starts_empty = rng.random() < 0.5
+
+    def program(xp, x, v):
+        y, seen = xp.zeros_like(x) if starts_empty else x * 2, []
+        for kind, to, source in steps:
+            if kind == 0:
+                y[to] += v[source]
+            elif kind == 1:
+                y[to] -= y[source] * 2
+            elif kind == 2:
+                y[to] = 3
+            elif kind == 3:
+                y = y - x
+            elif kind == 4:
+                seen.append(y.sum(-1) + y[source].sum())
+            else:
+                y[to] = x[source] - v[to]
+        return [y, *seen]
+
+    arrays = [rng.integers(-4, 5, shape).astype(np.float32) for _ in range(2)]
+    traced_beside_numpy(program, arrays, device)
+
+    def total(xp, x, v):
+        return sum(
+            (each * (n + arrays[0].flat[n])).sum() for n, each in enumerate(program(xp, x, v))
+        )
+
+    # The total is linear, so a step of one gives its slope exactly.
+    step = [rng.integers(-2, 3, shape).astype(np.float32) for _ in range(2)]
+    slope = total(np, arrays[0] + step[0], arrays[1] + step[1]) - total(np, *arrays)
+    gradients = rc.jit(rc.grad(lambda x, v: total(rc, x, v) + 0 * x.sum(), argnums=(0, 1)))(
+        *(rc.asarray(x, device=device) for x in arrays)
+    )
+    assert (
+        sum((g.to("cpu").numpy() * s).sum() for g, s in zip(gradients, step, strict=True)) == slope
+    )
+
+
+def test_an_update_of_a_slice_is_one_launch():
+    x, step = rc.zeros(10), rc.ones(8)
+    rc.reset_stats()
+    x[1:-1] += step
+    assert rc.stats()["launches"] == 1
+    assert x.tolist() == [0, *[1] * 8, 0]
+
+
+def test_a_slice_that_is_written_over_with_itself_detached_loses_its_gradient():
+    def cut(x):
+        y = x * 1
+        y[1:] = y.detach()[1:]
+        y[:1] = y[:1]
+        return y.sum()
+
+    assert rc.grad(cut)(rc.ones(3)).tolist() == [1, 0, 0]
+
+
+def test_small_matrices_that_are_filled_by_elements_are_one_kernel():
+    @rc.jit
+    def skew(v):
+        m = rc.zeros((1000, 3, 3))
+        for k in range(3):
+            m[:, k - 1, k - 2], m[:, k - 2, k - 1] = v[:, k], -v[:, k]
+        return m
+
+    assert "1 kernel in 1 part" in skew.explain(rc.ones((1000, 3)))
 
 
 def test_a_stack_of_three_is_one_kernel():

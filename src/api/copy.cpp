@@ -1,7 +1,9 @@
 // Copies, casts and writes in place. Each is a formula.
 #include <string>
 
+#include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
+#include "api/tensor_impl.hpp"
 #include "core/axes.hpp"
 #include "core/check.hpp"
 #include "core/number.hpp"
@@ -20,6 +22,18 @@ Tensor spread_over(const Tensor& target, const Tensor& source) {
          format_dims(source.shape()), format_dims(target.shape()));
   }
   return trimmed.broadcast_to(target.shape());
+}
+
+/// Whether the write would change neither values nor gradients. Python's `x[k] += y` ends in one.
+bool is_written_over_itself(const Tensor& target, const Tensor& source) {
+  const Tensor::Impl& to = target.impl();
+  const Tensor::Impl& from = source.impl();
+  if (to.storage != from.storage || to.dtype != from.dtype || to.layout != from.layout ||
+      to.hidden != from.hidden || target.read_only() || overlaps_itself(to.layout)) {
+    return false;
+  }
+  return !tape::any_records() || (to.derivation && from.derivation &&
+                                  &to.derivation->base.impl() == &from.derivation->base.impl());
 }
 
 }  // namespace
@@ -42,6 +56,7 @@ void Tensor::copy_from(const Tensor& source) const {
     fail("copy_from: writing {} into a tensor of {} needs a cast\n  call astype on the source",
          to_string(source.dtype()), to_string(dtype()));
   }
+  if (is_written_over_itself(*this, source)) return;
   static constinit OpFormula formula("copy_from", "target[...] = source[...]");
   formula({{"target", *this}, {"source", spread_over(*this, source)}});
 }

@@ -37,6 +37,7 @@ struct Derivation {
 struct HiddenAxis {
   runtime::Examples examples;
   std::int64_t stride = 0;
+  bool operator==(const HiddenAxis&) const = default;
 };
 
 struct Tensor::Impl {

@@ -1,6 +1,7 @@
 #include "plan/cpu/tile_cost.hpp"
 #include "plan/cpu/costs.hpp"
 #include "plan/cpu/skipping.hpp"
+#include "plan/passes/sizes.hpp"
 
 #include <algorithm>
 #include <bit>

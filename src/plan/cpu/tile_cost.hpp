@@ -49,9 +49,6 @@ bool turns_stores(const Workload& work, const Tile& tile);
 /// Whether the alternatives of the first choice are neighbours in the target, and stored together.
 bool interleaves_stores(const Workload& work, const Tile& tile);
 
-/// Vectors with a stride up to this are loaded whole and shuffled.
-constexpr int kLargestShuffledStride = 4;
-
 constexpr bool is_shuffled(double stride) {
   return stride != 0 && stride >= -kLargestShuffledStride && stride <= kLargestShuffledStride;
 }

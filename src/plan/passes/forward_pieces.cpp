@@ -16,6 +16,7 @@
 #include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/passes.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -24,7 +25,7 @@ using ir::ExprPtr;
 using ir::Statement;
 
 /// A reader is cut in so many at most, since each cut costs a launch.
-constexpr std::size_t kMostCuts = 8;
+constexpr int kMostCuts = 8;
 
 /// The positions on each axis.
 using Box = std::vector<ir::Interval>;
@@ -41,7 +42,11 @@ Dims shape_of(const Box& box) {
   return shape;
 }
 
-std::int64_t size_of(const Box& box) { return dense_layout(shape_of(box)).size(); }
+std::int64_t size_of(const Box& box) {
+  std::int64_t size = 1;
+  for (const auto [low, high] : box) size *= high - low + 1;
+  return size;
+}
 
 bool holds(const Box& outer, const Box& inner) {
   return std::ranges::equal(outer, inner, [](auto a, auto b) { return a.contains(b); });
@@ -50,6 +55,19 @@ bool holds(const Box& outer, const Box& inner) {
 bool meet(const Box& first, const Box& second) {
   return std::ranges::equal(first, second,
                             [](auto a, auto b) { return a.low <= b.high && b.low <= a.high; });
+}
+
+bool is_most_of(std::int64_t part, std::int64_t whole) { return 4 * part >= 3 * whole; }
+
+/// `box` with the whole of each long axis that it nearly fills.
+Box slab_around(Box box, const Box& all) {
+  if (is_most_of(size_of(box), size_of(all))) return all;
+  const Dims own = shape_of(box);
+  const Dims whole = shape_of(all);
+  for (std::size_t axis = 0; axis < box.size(); ++axis) {
+    if (whole[axis] > kMostCuts && is_most_of(own[axis], whole[axis])) box[axis] = all[axis];
+  }
+  return box;
 }
 
 /// Whether the access visits each element of a box once, with an index of its own for each axis.
@@ -111,7 +129,8 @@ std::vector<Patchwork> find_patchworks(const ir::Program& program) {
 
 class Forwarder {
  public:
-  explicit Forwarder(ir::Program& program) : program_(program), all_(find_patchworks(program)) {}
+  Forwarder(ir::Program& program, const Target& target)
+      : program_(program), target_(target), all_(find_patchworks(program)) {}
 
   void run() {
     for (Statement& statement : std::exchange(program_.statements, {})) {
@@ -159,15 +178,44 @@ class Forwarder {
     program_.statements.push_back(with_indices(statement, looped_indices(statement)));
   }
 
+  /// Those of a short last axis, if pieces overlap but one serves each. `join_columns` then takes
+  /// one pass over memory, where each piece would take its own.
+  std::vector<Box> columns_of(int tensor) const {
+    const std::vector<Piece>& pieces = all_[tensor].pieces;
+    Box column = whole_box(layout_of(tensor));
+    if (target_.is_gpu() || column.size() < 2 ||
+        layout_of(tensor).shape.back() > kLargestShuffledStride || pieces.size() < 2 ||
+        tile(pieces, column))
+      return {};
+    std::vector<Box> columns;
+    for (std::int64_t n = 0; n < layout_of(tensor).shape.back(); ++n) {
+      column.back() = {n, n};
+      if (!piece_with(tensor, column)) return {};
+      columns.push_back(column);
+    }
+    return columns;
+  }
+
   void put_together(int tensor) {
     if (!is_followed(tensor)) return;
-    const std::vector<Piece> pieces = std::exchange(all_[tensor].pieces, {});
-    for (std::size_t n = is_first_hidden(pieces) ? 1 : 0; n < pieces.size(); ++n) {
-      Statement copy = over_whole(program_.tensors, pieces[n].tensor);
+    for (const Piece& piece : std::exchange(all_[tensor].pieces, {})) {
+      Statement copy = over_whole(program_.tensors, piece.tensor);
       copy.body = element_at(program_.tensors, copy.target);
-      copy.target = shifted(copy.target, tensor, pieces[n].box, 1);
+      copy.target = shifted(copy.target, tensor, piece.box, 1);
       emit(std::move(copy));
     }
+  }
+
+  /// The boxes into which a reader of the whole may be cut, or none.
+  std::vector<Box> cuts_of(int tensor) const {
+    const std::vector<Piece>& pieces = all_[tensor].pieces;
+    if (all_[tensor].readers != 1 || pieces.size() < 2 || std::ssize(pieces) > kMostCuts ||
+        !tile(pieces, whole_box(layout_of(tensor)))) {
+      return columns_of(tensor);
+    }
+    std::vector<Box> boxes;
+    for (const Piece& piece : pieces) boxes.push_back(piece.box);
+    return boxes;
   }
 
   /// Whether the pieces lie side by side, and fill `box`.
@@ -198,19 +246,18 @@ class Forwarder {
     return substitute(std::move(statement), shift);
   }
 
-  /// Takes the only reader of a patchwork once for each piece, if it reads each element once.
+  /// Takes a reader of a patchwork once for each piece, if it reads each element once.
   bool try_cutting(const Statement& statement, const ir::Access& access) {
     const int target = statement.target.tensor;
     const Box all = whole_box(layout_of(access.tensor));
-    const std::vector<Piece> pieces = all_[access.tensor].pieces;
-    if (all_[access.tensor].readers != 1 || pieces.size() < 2 || pieces.size() > kMostCuts ||
-        statement.scatters() || statement.check() || !walks_box(access) ||
-        box_of(statement, access) != all || reuse_of(statement, access) > 1 || !tile(pieces, all) ||
+    const std::vector<Box> boxes = cuts_of(access.tensor);
+    if (boxes.empty() || statement.scatters() || statement.check() || !walks_box(access) ||
+        box_of(statement, access) != all || reuse_of(statement, access) > 1 ||
         program_.tensors[target].argument >= 0 || reads_target(program_.tensors, statement)) {
       return false;
     }
     std::vector<Statement> cuts;
-    for (const Piece& piece : pieces) cuts.push_back(restricted(statement, access, piece.box));
+    for (const Box& box : boxes) cuts.push_back(restricted(statement, access, box));
     const auto terms_of = [](const Statement& each) {
       return count_points(each, reduced_indices(each));
     };
@@ -278,30 +325,35 @@ class Forwarder {
     piece.tensor = add_piece(tensor, piece.box);
     statement.target = shifted(statement.target, piece.tensor, piece.box, -1);
     program_.statements.push_back(std::move(statement));
-    const std::optional<Piece> under = piece_with(tensor, all);
-    if (under && piece.box != all && 4 * size_of(piece.box) >= 3 * size_of(all))
-      piece = laid_over(piece, *under, tensor);
-    if (piece.box == all) all_[tensor].pieces.clear();
+    const Box slab = slab_around(piece.box, all);
+    const std::optional<Piece> under = piece_with(tensor, slab);
+    if (under && piece.box != slab && is_most_of(size_of(piece.box), size_of(slab)))
+      piece = laid_over(piece, *under, slab, tensor);
+    std::erase_if(all_[tensor].pieces, [&](const Piece& old) { return holds(piece.box, old.box); });
     all_[tensor].pieces.push_back(std::move(piece));
+    if (is_first_hidden(all_[tensor].pieces))
+      all_[tensor].pieces.erase(all_[tensor].pieces.begin());
   }
 
-  /// One whole piece, so that a border and the interior take one pass over memory and not two.
-  Piece laid_over(const Piece& top, const Piece& under, int tensor) {
-    const Piece both = {under.box, add_piece(tensor, under.box)};
+  /// One piece for the slab, so that a border and the interior take one pass over memory, not two.
+  Piece laid_over(const Piece& top, const Piece& under, const Box& slab, int tensor) {
+    const Piece both = {slab, add_piece(tensor, slab)};
     Statement choice = over_whole(program_.tensors, both.tensor);
-    ir::Access inner = shifted(choice.target, top.tensor, top.box, -1);
+    const ir::Access place = shifted(choice.target, tensor, slab, 1);
+    ir::Access inner = shifted(place, top.tensor, top.box, -1);
     for (std::size_t axis = 0; axis < top.box.size(); ++axis) {
-      if (top.box[axis] != under.box[axis]) inner.subscripts[axis].edge = ir::Edge::Pad;
+      if (top.box[axis] != slab[axis]) inner.subscripts[axis].edge = ir::Edge::Pad;
     }
     choice.body =
         ir::apply(ir::Op::Select,
                   {is_inside(program_.tensors, choice, inner), element_at(program_.tensors, inner),
-                   element_at(program_.tensors, {under.tensor, choice.target.subscripts})});
+                   element_at(program_.tensors, shifted(place, under.tensor, under.box, -1))});
     emit(std::move(choice));
     return both;
   }
 
   ir::Program& program_;
+  const Target& target_;
   std::vector<Patchwork> all_;
   int call_ = 0;
   int pieces_made_ = 0;
@@ -309,8 +361,8 @@ class Forwarder {
 
 }  // namespace
 
-ir::Program forward_pieces(ir::Program program) {
-  Forwarder(program).run();
+ir::Program forward_pieces(ir::Program program, const Target& target) {
+  Forwarder(program, target).run();
   return drop_unused(std::move(program));
 }
 

@@ -29,7 +29,7 @@ ir::Program lower_writes(ir::Program program, const Target& target);
 
 ir::Program run_checks_first(ir::Program program);
 ir::Program sort_values(ir::Program program, const Target& target);
-ir::Program forward_pieces(ir::Program program);
+ir::Program forward_pieces(ir::Program program, const Target& target);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);

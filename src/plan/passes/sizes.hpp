@@ -10,6 +10,9 @@ namespace ricci::plan {
 /// Sizes and strides up to this are constants of a kernel. Larger ones are its arguments.
 constexpr std::int64_t kLargestConstant = 16;
 
+/// On a CPU, vectors with a stride up to this are loaded whole and shuffled.
+constexpr int kLargestShuffledStride = 4;
+
 /// A reduction of so many terms takes far longer than one test of whether it is needed.
 constexpr double kManyTerms = 64;
 

@@ -6,6 +6,7 @@
 
 #include "plan/cpu/tile_cost.hpp"
 #include "plan/loop/operators.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {
