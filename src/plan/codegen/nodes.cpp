@@ -59,6 +59,10 @@ Value emit_node(Arguments& arguments, const Widths& widths, const ir::Expr& node
         arguments.builder().target().is_gpu()) {
       return literal(arguments, *operand, Element::F32);
     }
+    if (operand->op == Op::Cast && operand->dtype == DType::I64 && is_float(node.dtype) &&
+        operand->operands[0]->type == node.dtype) {
+      return through_i64(value_of(operand->operands[0]));
+    }
     return emit_cast(value_of(operand), node.dtype);
   }
   std::vector<Value> operands;

@@ -265,7 +265,7 @@ class Search {
   }
 
   void try_along(int index, int lanes) {
-    const bool is_long = work_.choices.size() > 1;
+    const bool is_long = work_.choices.size() > (work_.picks ? 1 : 0);
     const int most = at_most(work_.reduced != 0 ? kMostCopies
                              : is_long          ? 1
                                                 : 4,

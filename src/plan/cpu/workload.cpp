@@ -10,6 +10,7 @@
 #include "plan/passes/constraints.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/share_updates.hpp"
+#include "plan/passes/sizes.hpp"
 
 namespace ricci::plan {
 namespace {
@@ -36,10 +37,41 @@ Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& a
   return use;
 }
 
+/// A map's innermost index of two or three positions, as of an image's channels, if vectors along
+/// the next index need only shuffles. A tile takes all those positions, as it does a choice's.
+ir::IndexSet interleaved_index(const Nest& nest, const Workload& work) {
+  const ir::Statement& statement = work.stage.statement;
+  const auto with_stride = [&](std::int64_t stride) {
+    for (const int index : ir::members(work.kept)) {
+      if (work.target.strides[index] == static_cast<double>(stride)) return index;
+    }
+    return -1;
+  };
+  const int inner = with_stride(1);
+  if (work.reduced != 0 || statement.scatters() || statement.filter || work.target.is_held ||
+      work.stage.is_pack || inner < 0 || statement.indices[inner].extent > 3) {
+    return 0;
+  }
+  const int outer = with_stride(statement.indices[inner].extent);
+  const auto shuffles = [&](const ir::ExprPtr& read) {
+    const Use use = use_of(nest, statement, read->access);
+    const double stride = std::abs(use.strides[outer]);
+    const bool is_vector_already = use.strides[inner] == 1 && stride * use.element_bytes >= 16;
+    return is_affine(read->access) &&
+           (use.is_held || (stride <= kLargestShuffledStride && !is_vector_already));
+  };
+  return outer >= 0 && work.stage.extents[outer] >= kLargestConstant &&
+                 std::ranges::all_of(reads_of(statement), shuffles)
+             ? ir::only(inner)
+             : 0;
+}
+
 void find_choices(const Nest& nest, Workload& work) {
   const ir::Statement& statement = work.stage.statement;
   if (work.reads_target || nest.sweep) return;
-  for (const int index : ir::members(choice_indices(statement))) {
+  const ir::IndexSet picking = choice_indices(statement);
+  work.picks = picking != 0;
+  for (const int index : ir::members(picking != 0 ? picking : interleaved_index(nest, work))) {
     if (work.stage.extents[index] != statement.indices[index].extent) continue;
     work.choices.push_back({index, static_cast<int>(work.stage.extents[index])});
     work.chosen |= ir::only(index);

@@ -46,6 +46,8 @@ struct Workload {
   /// See `Tile::choices`. The one with the least stride in the target is first.
   std::vector<Unroll> choices = {};
   ir::IndexSet chosen = 0;
+  /// Whether they pick among alternatives, and are not only interleaved.
+  bool picks = false;
   std::vector<Use> reads = {};
   Use target = {};
   /// Whether an element's new value may depend on its old one.

@@ -216,8 +216,11 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
 
   const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
   if (general || (edge != Edge::None && !site_.is_interior && !facts_.keeps_inside(affine, size))) {
-    const Element type =
-        is_short(subscript, facts_.stage.statement, size) ? Element::I32 : Element::I64;
+    const bool is_short_value = general && affine == ir::Affine{} && size < 1 << 29 &&
+                                facts_.widths.of(*general) == Element::I32;
+    const Element type = is_short_value || is_short(subscript, facts_.stage.statement, size)
+                             ? Element::I32
+                             : Element::I64;
     const Value limit = convert(frame.number(size), type);
     Value position = convert(start + shift, type);
     const auto bounded = [&] {

@@ -16,16 +16,16 @@ Element holder_of(DType dtype) {
   return dtype == DType::U32 || size_of(dtype) == 8 ? Element::I64 : Element::I32;
 }
 
-Value truncate_and_saturate(Value x, DType dtype) {
+Value saturate(Value x, DType dtype) {
   if (dtype == DType::U64) {
     const Value is_high = x >= 0x1p63;
-    const Value rest = truncate_and_saturate(select(is_high, x - 0x1p63, max(x, 0)), DType::I64);
+    const Value rest = saturate(select(is_high, x - 0x1p63, max(x, 0)), DType::I64);
     return select(is_high, rest ^ std::numeric_limits<std::int64_t>::min(), rest);
   }
   if (dtype == DType::U32 && x.lanes() > 1) {
     // Few processors convert a vector to anything wider than I32.
     const Value is_high = x >= 0x1p31;
-    const Value rest = truncate_and_saturate(select(is_high, x - 0x1p31, max(x, 0)), DType::I32);
+    const Value rest = saturate(select(is_high, x - 0x1p31, max(x, 0)), DType::I32);
     return decode(select(is_high, rest ^ std::numeric_limits<std::int32_t>::min(), rest), dtype);
   }
   const int bits = 8 * size_of(dtype) - (is_unsigned(dtype) ? 0 : 1);
@@ -37,6 +37,15 @@ Value truncate_and_saturate(Value x, DType dtype) {
   const Value above = is_unsigned(dtype) ? max(x, 0) : max(select(is_nan(x), 0, x), -limit);
   const Value whole = convert(min(above, greatest_float), holder_of(dtype));
   return bits <= digits ? whole : select(x >= limit, greatest, whole);
+}
+
+/// Without AVX-512 a vector becomes I64 lane by lane, but most such numbers are small positions.
+Value truncate_and_saturate(Value x, DType dtype) {
+  const Target& target = x.builder->target();
+  if (dtype != DType::I64 || x.lanes() == 1 || target.is_gpu() || target.has_masks)
+    return saturate(x, dtype);
+  return patch(convert(convert(x, Element::I32), Element::I64), ~(abs(x) < 0x1p31),
+               [&] { return saturate(x, dtype); });
 }
 
 /// An I64 as an F64 whose last bit stands for all the bits that did not fit.
@@ -136,6 +145,12 @@ Value encode(Value value, DType dtype) {
     value = scalar::truncate_and_saturate(value, dtype);
   }
   return convert(value, stored_element(dtype));
+}
+
+Value through_i64(Value x) {
+  // Adding 0 takes the sign off a zero.
+  const Value whole = max(min(x.builder->apply(loop::Op::Trunc, x), 0x1p63), -0x1p63) + 0.0;
+  return select(is_nan(x), 0, whole);
 }
 
 Value emit_cast(Value value, DType dtype) {

@@ -31,4 +31,7 @@ loop::Value encode(loop::Value value, DType dtype);
 /// `decode(encode(value, dtype), dtype)`, by the shortest way.
 loop::Value emit_cast(loop::Value value, DType dtype);
 
+/// A float that is cast to I64 and back, without the conversions.
+loop::Value through_i64(loop::Value x);
+
 }  // namespace ricci::plan
