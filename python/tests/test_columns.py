@@ -48,6 +48,32 @@ def test_columns_see_the_writes_and_reads_between_them(device, rng):
     traced_beside_numpy(program, arrays, device)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(2, 16), (3, 17), (3, 5, 41), (2, 3, 333)])
+def test_short_innermost_axes_are_interleaved_in_order(device, rng, shape, dtype):
+    def program(xp, planes, factors):
+        pixels = xp.moveaxis(planes, 0, -1).copy()
+        across = pixels[..., 1:, ::-1] - pixels[..., :-1, :]
+        return [pixels, across, planes[0][..., None] * factors, pixels * planes[1][..., None]]
+
+    arrays = [rng.integers(0, 9, each).astype(dtype) for each in (shape, shape[0])]
+    traced_beside_numpy(program, arrays, device)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floats_of_any_size_become_integers_among_small_ones(device, rng, dtype):
+    rare = [np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), -(2.0**31) - 256, 2.0**63, -1e30, -0.5]
+    x = rng.uniform(-1e6, 1e6, 40 * len(rare)).astype(dtype)
+    x[::40] = rare
+    whole = [0 if np.isnan(v) else min(int(np.clip(v, -(2.0**63), 2.0**63)), 2**63 - 1) for v in x]
+    there_and_back = rc.jit(lambda x: (x.astype("i64"), x.astype("i64").astype(x.dtype)))
+    integers, floats = there_and_back(rc.asarray(x, device=device))
+    assert integers.tolist() == whole
+    back = rc.Formula(f"y[i] := {floats.dtype}(i64(x[i]))")(x=rc.asarray(x, device=device))
+    for found in (floats, back):
+        assert found.to("cpu").numpy().tobytes() == np.array(whole).astype(dtype).tobytes()
+
+
 def draw_block(rng, shape):
     """Two keys of one shape, the first of which is often most of an axis, or one position."""
     pairs = []

@@ -185,3 +185,37 @@ def test_matrices_that_are_taken_in_blocks(rng, dtype, shape):
         rc.linalg.cholesky(gram)
     with pytest.raises(rc.Error, match="singular"):
         rc.linalg.inv(gram)
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("unit", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 3, 1), (2, 6, 6), (1, 300, 2), (2, 9, 20)])
+def test_a_triangle_is_all_that_a_substitution_reads(shape, unit, upper, device, rng):
+    count, size, columns = shape
+    inside = np.tri(size, k=-unit, dtype=bool)
+    inside = inside.T if upper else inside
+    full = (rng.normal(size=(count, size, size)) / size + 2 * np.eye(size)).astype("f4")
+    b = rng.normal(size=(count, size, columns)).astype("f4")
+    expected = np.linalg.solve(np.where(inside, full, unit * np.eye(size)), b)
+
+    def solve(a, b):
+        return linalg.solve_triangular(a, b, upper=upper, unitriangular=unit)
+
+    a = rc.asarray(np.where(inside, full, np.nan), device=device)
+    for form in (solve, rc.jit(solve), rc.vmap(solve)):
+        for matrices in (a, a.mT.copy().mT):
+            close(form(matrices, rc.asarray(b, device=device)), expected, 1e-6)
+
+
+@pytest.mark.parametrize("size", range(1, 9))
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_tiny_systems_exchange_their_rows(size, imaginary, rng):
+    a = rng.integers(-2, 3, (200, size, size)) + imaginary * rng.integers(-1, 2, (200, size, size))
+    a = a + 0.0
+    close(linalg.det(a), np.linalg.det(a), 1e-9)
+    a = a[abs(np.linalg.det(a)) > 0.5]
+    close(linalg.inv(a), np.linalg.inv(a), 1e-9)
+    gram, b = a @ a.conj().mT + np.eye(size), a[..., :2]
+    for upper in (False, True):
+        factor = np.linalg.cholesky(gram, upper=upper)
+        close(rc.cholesky_solve(b, factor, upper), np.linalg.solve(gram, b), 1e-9)

@@ -18,6 +18,36 @@ namespace ricci::linalg {
 namespace {
 
 constexpr Index kLeaf = 16;
+/// Plain loops are through with a matrix of this size before Eigen has set up its own.
+constexpr Index kTiny = 6;
+
+template <typename T>
+void factor_tiny(Block<T>& a, std::span<int> partners) {
+  for (int k = 0; k < a.cols(); ++k) {
+    int best = k;
+    for (int i = k + 1; i < a.rows(); ++i)
+      best = Eigen::numext::norm1(a(i, k)) > Eigen::numext::norm1(a(best, k)) ? i : best;
+    partners[k] = best;
+    for (int j = 0; j < a.cols(); ++j) std::swap(a(k, j), a(best, j));
+    for (int i = k + 1; i < a.rows(); ++i) {
+      if (a(k, k) != T(0)) a(i, k) /= a(k, k);
+      for (int j = k + 1; j < a.cols(); ++j) a(i, j) -= a(i, k) * a(k, j);
+    }
+  }
+}
+
+template <typename T>
+void solve_tiny(Eigen::UpLoType mode, const Block<T>& triangle, Block<T>& x) {
+  const Index size = triangle.rows();
+  const auto row = [&](Index turn) { return mode == Eigen::Upper ? size - 1 - turn : turn; };
+  for (Index i = 0; i < size; ++i) {
+    for (Index column = 0; column < x.cols(); ++column) {
+      T rest = x(row(i), column);
+      for (Index j = 0; j < i; ++j) rest -= triangle(row(i), row(j)) * x(row(j), column);
+      x(row(i), column) = mode == Eigen::UnitLower ? rest : rest / triangle(row(i), row(i));
+    }
+  }
+}
 
 /// At a whole number of leaves, so that few shapes need a plan.
 Index half_of(Index size) { return (size / kLeaf + 1) / 2 * kLeaf; }
@@ -56,6 +86,7 @@ void Blocks<T>::exchange_rows(Block<T> a, std::span<const int> partners) {
 template <typename T>
 void Blocks<T>::solve(Eigen::UpLoType mode, Block<T> triangle, Block<T> x) {
   const Index size = triangle.rows();
+  if (size <= kTiny && x.cols() <= kTiny) return solve_tiny(mode, triangle, x);
   if (size <= 4 * kLeaf && size * x.size() >= kLeastProduct)
     return substitute(mode, tensor_of(triangle), tensor_of(x));
   if (size * x.size() < kLeastProduct) {
@@ -86,6 +117,7 @@ void Blocks<T>::factor_lu(Block<T> a, std::span<int> partners) {
     exchange_rows(a.rightCols(beyond), partners);
     return solve(Eigen::UnitLower, a.leftCols(size), a.rightCols(beyond));
   }
+  if (a.rows() <= kTiny) return factor_tiny(a, partners);
   if (size <= kLeaf || size * a.size() < 4 * kLeastProduct) {
     int exchanges = 0;
     // PartialPivLU is this, but only for square matrices.

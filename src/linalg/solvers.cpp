@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "api/grad/custom.hpp"
+#include "api/op_formula.hpp"
 #include "core/check.hpp"
 #include "core/layout.hpp"
 #include "linalg/host.hpp"
@@ -100,6 +101,23 @@ std::pair<Tensor, Tensor> shortened(const Tensor& a, const Tensor& b) {
   return {first_columns(r, a.size(-1)), r.slice(-1, {.start = a.size(-1)})};
 }
 
+/// With few columns, a copy of the triangle in 64 bits would take longer than the substitution.
+bool substitutes_as_it_lies(const Tensor& a, const Tensor& b) {
+  constexpr std::int64_t kFewColumns = 16;
+  constexpr std::int64_t kCachedRows = 256;
+  return a.device() == Device() && is_float(a.dtype()) && !is_traced(a) && !is_traced(b) &&
+         b.size() > 0 && b.size(-1) <= kFewColumns &&
+         (a.size(-1) <= kCachedRows || std::abs(a.strides().back()) == 1);
+}
+
+Tensor substitute(std::string_view op, const Tensor& a, const Tensor& b, bool unitriangular) {
+  return run_op(op,
+                fmt::format("y[..., i, c] := f64(a[..., i, j]) * y[..., j, c] if j < i |> "
+                            "(b[..., i, c] - _){}; x[..., i, c] := {}(y[..., i, c])",
+                            unitriangular ? "" : " / a[..., i, i]", to_string(a.dtype())),
+                {{"a", a}, {"b", b}});
+}
+
 }  // namespace
 
 Tensor solve(const Tensor& a, const Tensor& b) { return solve_as("solve", a, b); }
@@ -113,6 +131,10 @@ Tensor solve_triangular(const Tensor& a, const Tensor& b, bool upper, bool unitr
   };
   return solve_system(op, a, b, [&](Tensor left, Tensor right) {
     if (upper) std::tie(left, right) = std::pair(left.flip({-2, -1}), right.flip(-2));
+    if (substitutes_as_it_lies(left, right)) {
+      const Tensor x = substitute(op, left, right, unitriangular);
+      return upper ? x.flip(-2).copy() : x;
+    }
     if (unitriangular) left = tril(left, -1) + identity_like(left);
     const Tensor x = run({op,
                           RICCI_KERNELS(Elimination, solve_lower),

@@ -17,10 +17,10 @@ from ricci._typing import DTypeLike, Ints, TensorLike
 __all__ = [
     "addbmm", "addcdiv", "addcmul", "addmm", "addmv", "addr", "arccos", "arccosh", "arcsin",
     "arcsinh", "arctan", "arctan2", "arctanh", "baddbmm", "bitwise_left_shift",
-    "bitwise_right_shift", "cdist", "clamp", "clamp_max", "clamp_min", "conj_physical", "cross",
-    "dist", "div", "dot", "eq", "float_power", "ge", "gt", "inner", "le", "logdet", "lt", "mm",
-    "mul", "mv", "ne", "neg", "norm", "renorm", "rsub", "sgn", "sub", "tensordot", "trace",
-    "true_divide", "vdot",
+    "bitwise_right_shift", "cdist", "cholesky_solve", "clamp", "clamp_max", "clamp_min",
+    "conj_physical", "cross", "dist", "div", "dot", "eq", "float_power", "ge", "gt", "inner", "le",
+    "logdet", "lt", "mm", "mul", "mv", "ne", "neg", "norm", "renorm", "rsub", "sgn", "sub",
+    "tensordot", "trace", "true_divide", "vdot",
 ]
 # fmt: on
 
@@ -231,6 +231,15 @@ def renorm(x: TensorLike, p: float, axis: int, maxnorm: float) -> Tensor:
 @public
 def trace(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     return _core.sum(asarray(x).diagonal(offset, axis1, axis2), -1)
+
+
+@public
+def cholesky_solve(b: TensorLike, factor: TensorLike, upper: bool = False) -> Tensor:
+    """The `x` of `a @ x == b`, from the factor that `linalg.cholesky` gives of `a`."""
+    given, triangle = _native.together([b, factor])
+    lower = triangle.mH if upper else triangle
+    half = linalg.solve_triangular(lower, given, upper=False)
+    return linalg.solve_triangular(lower.mH, half, upper=True)
 
 
 @public
