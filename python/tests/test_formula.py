@@ -75,3 +75,15 @@ def test_formula_prints_and_pickles_with_its_options() -> None:
     f = pickle.loads(pickle.dumps(rc.Formula(CENTRE, base=1, outputs=["m"])))
     assert repr(f) == f"Formula({CENTRE!r}, base=1, outputs=('m',))"
     assert f(x=[1.0, 2.0])[0].item() == 1.5
+
+
+def test_a_check_that_follows_a_repeated_one_has_its_own_axis(device):
+    f = rc.Formula("y[i] := a[k[i]]; z[i] := y[i] * a[k[i]] * c[m[i]]")
+
+    def call(size, last):
+        given = {"a": [1.0, 2, 3, 4], "k": [0, 3], "c": [5.0] * size, "m": [0, last]}
+        return f(**{name: rc.asarray(x, device=device) for name, x in given.items()}).tolist()
+
+    assert call(10, 9) == [5, 80]
+    with pytest.raises(rc.Error, match="subscript 3 is outside axis 0 of c"):
+        call(2, 3)

@@ -78,8 +78,6 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
     tensors_.push_back(own[n]);
   }
   const int call = statements.empty() ? 0 : statements.back().call;
-  // The plan may be that of an equal part, whose checks are worded otherwise.
-  auto checker = statements.begin();
   if (!launches_.empty() && launches_.back().call != call) first_write_.reset();
   for (int n = 0; n < std::ssize(built.plan.steps); ++n) {
     plan::Step step = built.plan.steps[n];
@@ -95,8 +93,10 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
     step.written = places[step.written].buffer;
     if (!first_write_ && tensors_[step.written].argument >= 0) first_write_ = position;
     if (step.check) {
-      checker = std::find_if(checker, statements.end(), [](auto& each) { return each.check(); });
-      step.check = plan::check_of(*checker++);
+      // The plan may be that of an equal part, whose checks are worded otherwise.
+      step.check = plan::check_of(*std::ranges::find_if(statements, [&](const ir::Statement& each) {
+        return each.check() && each.target.tensor == built.plan.steps[n].written;
+      }));
       writes_early_ = writes_early_ || first_write_.has_value();
     }
     const int first_scalar = static_cast<int>(scalars_.size());
