@@ -123,3 +123,41 @@ def test_a_write_has_the_same_gradient_within_transforms(function, device, rng):
     expected = rc.stack([slope(each) for each in x]).to("cpu")
     assert_allclose(rc.jit(slope)(x[0]).to("cpu"), expected[0], 1e-4, 1e-6)
     assert_allclose(rc.vmap(slope)(x).to("cpu"), expected, 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64", "float32"])
+@pytest.mark.parametrize("size", [100, 256, 300])
+def test_computed_keys_count_from_the_end(device, rng, size, dtype):
+    table = rng.normal(size=(70, size)).astype("f4")
+    keys = rng.integers(0 if dtype == "uint8" else -99, 99, (70, 9)).astype(dtype)
+
+    def look_up(xp, table, keys):
+        keys, rows = keys.astype("int64"), xp.arange(70)[:, None]
+        if xp is rc:
+            rows = rows.to(device)
+        return table[rows, keys + 1] - table[rows - 35, keys] * table[69 - rows, rows]
+
+    traced = rc.jit(lambda *arrays: look_up(rc, *arrays))
+    found = traced(*(rc.asarray(x, device=device) for x in (table, keys)))
+    np.testing.assert_allclose(found.to("cpu"), look_up(np, table, keys), 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("key", [50, -51, 2**32, 2**32 - 1, -(2**32), 2**63 - 1, -(2**63)])
+def test_a_key_is_checked_in_all_its_bits(key):
+    keys = np.arange(-50, 50)
+    keys[77] = key
+    for look_up in (lambda x, k: x[k], rc.jit(lambda x, k: x[k] * 2)):
+        with pytest.raises(rc.Error, match=f"subscript {key} is outside"):
+            look_up(rc.ones(50), rc.asarray(keys))
+
+
+def test_keys_with_known_bounds_are_refused_once_they_pass_the_table():
+    table = rc.arange(40.0)
+    first = rc.jit(lambda x: table[rc.arange(len(x))] + x)
+    for length in range(20, 41):
+        assert first(rc.zeros(length)).tolist() == list(range(length))
+    assert "checks" not in first.explain(rc.zeros(40))
+    with pytest.raises(rc.Error, match="subscript 40 is outside"):
+        first(rc.zeros(41))
+    with pytest.raises(rc.Error, match="subscript 200 is outside"):
+        rc.jit(lambda k: table[k.astype("i64")])(rc.asarray([3, 200], "u8"))

@@ -89,6 +89,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"forward_pieces", forward_pieces, has_calls},
     {"inline_statements", for_any_target<inline_statements>},
     {"inline_calls", for_any_target<inline_calls>, has_calls},
+    {"settle_positions", for_any_target<settle_positions>, has_calls},
+    {"narrow_positions", narrow_positions},
     {"join_columns", join_columns},
     {"follow_bands", follow_bands},
     {"split_quotients", for_any_target<split_quotients>},

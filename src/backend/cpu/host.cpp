@@ -64,6 +64,8 @@ void describe_x86(Host& host) {
   } else if (has(host, "avx")) {
     host.instruction_set = has(host, "avx2") ? "AVX2" : "AVX";
     host.masked_access_bits = 32;
+    // LLVM would take the offsets apart lane by lane, which is no quicker and slow to compile.
+    if (has(host, "avx2") && host.processor == "znver3") host.features += ",+fast-gather";
     target.vector_bytes = 32;
   } else {
     host.instruction_set = "SSE";

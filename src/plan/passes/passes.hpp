@@ -33,6 +33,8 @@ ir::Program forward_pieces(ir::Program program, const Target& target);
 /// Within each call, and then from one call into another.
 ir::Program inline_statements(ir::Program program);
 ir::Program inline_calls(ir::Program program);
+ir::Program settle_positions(ir::Program program);
+ir::Program narrow_positions(ir::Program program, const Target& target);
 ir::Program join_columns(ir::Program program, const Target& target);
 ir::Program follow_bands(ir::Program program, const Target& target);
 ir::Program split_quotients(ir::Program program);
