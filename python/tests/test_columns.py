@@ -207,3 +207,15 @@ print(np.array_equal(found.numpy(), expected))
 """
     )
     assert printed.strip() == "True"
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "uint64", "float16", "float32", "complex64"])
+@pytest.mark.parametrize("shape", [(), (3,), (2, 50)])
+def test_eager_columns_are_joined_in_one_launch(device, rng, shape, dtype):
+    columns = [rng.integers(-9, 9, shape).astype(dtype) for _ in range(5)]
+    tensors = [rc.asarray(np.array(each), device=device) for each in columns]
+    rc.reset_stats()
+    stacked = rc.stack(tensors, -1)
+    assert rc.stats()["launches"] == 1 or dtype == "complex64"
+    assert_same(stacked, np.stack(columns, -1))
+    assert_same(rc.cat([each[..., None] for each in tensors[:2]], -1), np.stack(columns[:2], -1))

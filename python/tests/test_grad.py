@@ -231,3 +231,12 @@ def test_explain_gives_a_gradient_that_runs():
     text = rc.Formula("y[i] := u[i+a] * v[a]").explain(u=rc.ones(4), v=rc.ones(2), grad=["u", "v"])
     du, dv = rc.Formula(text, outputs=["du", "dv"])(u=rc.ones(4), v=[1.0, 2.0], dy=rc.ones(3))
     assert (du.tolist(), dv.tolist()) == ([1, 3, 3, 2], [3, 3])
+
+
+def test_a_view_of_all_elements_passes_their_gradients_back_in_order():
+    weights = rc.arange(6.0).reshape(2, 3)
+
+    def total(x):
+        return (x[:, None, ...][:, 0] * weights).sum() + (x[::-1, ::-1] * weights * 10).sum()
+
+    assert rc.grad(total)(rc.ones((2, 3))).tolist() == [[50, 41, 32], [23, 14, 5]]

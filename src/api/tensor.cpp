@@ -61,6 +61,14 @@ Tensor Tensor::index(std::initializer_list<Selector> selectors) const {
 Tensor Tensor::index(std::span<const Selector> selectors) const {
   Tensor view = viewed(*this, views::index(impl().layout, selectors));
   if (!tape::any_records()) return view;
+  const auto reverses = [](const Selector& selector) {
+    return std::holds_alternative<Slice>(selector) && std::get<Slice>(selector).step < 0;
+  };
+  // Its gradient then needs no zeros to be added to.
+  if (view.size() == size() && std::ranges::none_of(selectors, reverses)) {
+    tape::record_reshape(*this, view);
+    return view;
+  }
   tape::record_selection(*this, view,
                          [kept = std::vector(selectors.begin(), selectors.end())](const Tensor& x) {
                            return x.index(kept);

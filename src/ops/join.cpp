@@ -1,6 +1,10 @@
+#include <algorithm>
+#include <string>
 #include <utility>
 
 #include "api/grad/trace.hpp"
+#include "api/jit/recorder.hpp"
+#include "api/op_formula.hpp"
 #include "api/transfer.hpp"
 #include "api/vmap/hidden_axes.hpp"
 #include "core/axes.hpp"
@@ -34,6 +38,30 @@ void require_same_shapes(std::string_view op, const std::vector<Tensor>& tensors
   }
 }
 
+/// Copies of single columns would each pass over all of the result. `jit` joins them by itself.
+bool try_interleaving(std::string_view op, const Tensors& tensors, const Tensor& result) {
+  constexpr std::size_t kMostColumns = 8;
+  const auto is_column = [&](const Tensor& tensor) {
+    return tensor.dtype() == result.dtype() && tensor.size() * std::ssize(tensors) == result.size();
+  };
+  if (tensors.size() < 2 || tensors.size() > kMostColumns || result.size() == 0 ||
+      result.size(-1) != std::ssize(tensors) || capture::is_tracing() ||
+      !std::ranges::all_of(tensors, is_column)) {
+    return false;
+  }
+  constexpr std::string_view kNames = "abcdefgh";
+  const Shape rows(result.shape().begin(), result.shape().end() - 1);
+  std::vector<Argument> arguments = {{"y", result}};
+  std::string text = "y[..., k] = ";
+  for (std::size_t n = 0; n < tensors.size(); ++n) {
+    arguments.push_back({kNames.substr(n, 1), tape::detached(tensors[n]).reshape(rows)});
+    text += n + 1 < tensors.size() ? fmt::format("k == {} ? {}[...] : ", n, kNames[n])
+                                   : fmt::format("{}[...]", kNames[n]);
+  }
+  run_op(op, text, arguments);
+  return true;
+}
+
 /// Each tensor goes to its place along `axis`.
 Tensor join(std::string_view op, const std::vector<Tensor>& tensors, const Shape& shape, int axis,
             const std::vector<Selector>& places) {
@@ -46,8 +74,9 @@ Tensor join(std::string_view op, const std::vector<Tensor>& tensors, const Shape
     return whole.index(selectors);
   };
   Tensor result = hidden::new_tensor_for(tensors, op, shape, dtype);
-  for (int n = 0; n < std::ssize(tensors); ++n) {
-    part_of(result, n).copy_from(tape::detached(tensors[n]));
+  if (axis + 1 < std::ssize(shape) || !try_interleaving(op, tensors, result)) {
+    for (int n = 0; n < std::ssize(tensors); ++n)
+      part_of(result, n).copy_from(tape::detached(tensors[n]));
   }
   if (tape::any_records()) {
     tape::record(tensors, result, {"a tensor to join", [=](const Tensor& g, int n) {

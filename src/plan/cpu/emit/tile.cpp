@@ -223,12 +223,17 @@ class TileWriter {
          });
   }
 
-  /// Which lanes of a point no earlier tile has written; absent for all.
-  Value is_fresh(const Evaluator& evaluator, const Unroll& unroll, int copy) const {
-    if (unroll.index < 0 || fresh_[unroll.index].id == box_[unroll.index].begin.id) return {};
-    const Value position = evaluator.site().positions[unroll.index] + copy * unroll.spacing;
-    const Value written = convert(fresh_[unroll.index] - position, Element::I32);
-    return builder_.iota({Element::I32, unroll.spacing}) >= written;
+  /// How many lanes of a point an earlier tile has written; absent if none ever has.
+  Value stale_lanes(const Evaluator& evaluator, const Unroll& unroll, int copy) const {
+    if (!writes_once_ || unroll.index < 0 || fresh_[unroll.index].id == box_[unroll.index].begin.id)
+      return {};
+    return fresh_[unroll.index] -
+           (evaluator.site().positions[unroll.index] + copy * unroll.spacing);
+  }
+
+  Value is_fresh(Value stale, const Unroll& unroll) const {
+    if (!stale) return {};
+    return builder_.iota({Element::I32, unroll.spacing}) >= convert(stale, Element::I32);
   }
 
   Value as_stored(Value value, const Place& place) const {
@@ -240,11 +245,18 @@ class TileWriter {
   void write(Evaluator& evaluator, Point point, Value value, Value passes = {}) const {
     Address to = evaluator.address(statement_.target, point);
     to.mask = both(both(to.mask, site_.mask), passes);
-    if (writes_once_) {
-      to.mask = both(to.mask, is_fresh(evaluator, tile_.row, point.row));
-      to.mask = both(to.mask, is_fresh(evaluator, tile_.column, point.column));
-    }
+    to.mask = both(to.mask, is_fresh(stale_lanes(evaluator, tile_.row, point.row), tile_.row));
     value = as_stored(value, *to.place);
+    const Value stale = stale_lanes(evaluator, tile_.column, point.column);
+    const auto store_fresh = [&] {
+      to.mask = both(to.mask, is_fresh(stale, tile_.column));
+      store(to, value, caching_);
+    };
+    if (stale) {
+      // Only the last tile of a row has any, and a mask costs more than most maps do.
+      if (to.mask || builder_.target().has_masks) return store_fresh();
+      return builder_.branch(stale <= 0, [&] { store(to, value, caching_); }, store_fresh);
+    }
     // Without mask registers, a masked store takes many cycles.
     if (short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered && to.lanes > 1 &&
         to.stride.as_integer() == 1 && !builder_.target().has_masks) {
