@@ -71,6 +71,18 @@ bool strays_far(const StageFacts& facts, const ir::Access& access, int axis) {
   return beyond * std::abs(static_cast<double>(layout.strides[axis])) > kNearElements;
 }
 
+/// The constraint of a comparison such as `i + 1 < n`, which an inlined read of padding leaves.
+std::optional<ir::Affine> border_constraint(const ir::Statement& statement,
+                                            const ir::ExprPtr& node) {
+  constexpr std::int64_t kThin = 8;
+  if (node->op != Op::Less && node->op != Op::LessEqual) return {};
+  const std::vector<ir::Affine> constraints = conditions_of(node).constraints;
+  if (constraints.size() != 1 || constraints[0].terms.size() != 1) return {};
+  const auto [low, high] = bounds_in(statement, constraints[0]);
+  return low >= -kThin && high >= 4 * std::max(-low, kThin) ? std::optional(constraints[0])
+                                                            : std::nullopt;
+}
+
 }  // namespace
 
 StageFacts::StageFacts(Frame& frame, const Stage& stage)
@@ -90,7 +102,16 @@ StageFacts::StageFacts(Frame& frame, const Stage& stage)
     if (std::none_of(std::ranges::find(loops, range.index), loops.end(), is_owner))
       ragged.push_back(range);
   }
-  if (stage.reduced.empty()) return;
+  if (stage.reduced.empty()) {
+    if (std::ranges::all_of(accesses_of(stage.statement), ir::is_affine)) return;
+    for (const ir::ExprPtr& node : ir::nodes_of({stage.statement.body})) {
+      if (const std::optional<ir::Affine> constraint = border_constraint(stage.statement, node)) {
+        border_tests.insert(node.get());
+        border_constraints.push_back(*constraint);
+      }
+    }
+    return;
+  }
   if (has_costly_terms(stage.statement)) guard_conditions = conditions_of(guard).others;
   Conditions filter = conditions_of(stage.statement.filter);
   conditions = std::move(filter.others);
@@ -168,6 +189,7 @@ Value Evaluator::compute(const ir::Expr& node, Point point) {
     const Value sign = node.op == Op::Sub ? -multiplied_.one : multiplied_.one;
     return fma(at(node.operands[1], point), sign, left);
   }
+  if (site_.is_interior && facts_.border_tests.contains(&node)) return builder_.boolean(true);
   if (node.op == Op::Select && node.operands[0].get() == ruled_out_)
     return at(node.operands[2], point);
   if (node.op == Op::Select && !tile_.choices.empty()) {
@@ -354,7 +376,8 @@ Value is_interior(const StageFacts& facts, const Box& box) {
     if (node->op == Op::Read) require_inside(node->access);
   }
   if (!inside) return inside;
-  return inside & holds(frame.builder(), facts.inexact, box, Where::Throughout);
+  return inside & holds(frame.builder(), facts.inexact, box, Where::Throughout) &
+         holds(frame.builder(), facts.border_constraints, box, Where::Throughout);
 }
 
 }  // namespace ricci::plan

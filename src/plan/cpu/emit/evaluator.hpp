@@ -37,6 +37,9 @@ struct StageFacts {
   ir::ExprPtr guard;
   std::vector<ir::Affine> guard_constraints;
   std::vector<ir::ExprPtr> guard_conditions;
+  /// A map's comparisons that fail only in a thin border, and so hold in its interior tiles.
+  Nodes border_tests;
+  std::vector<ir::Affine> border_constraints;
 };
 
 /// Which copy of a tile's column, row and inner index.
