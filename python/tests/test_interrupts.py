@@ -26,6 +26,7 @@ except KeyboardInterrupt:
         "rc.Formula('y := tanh(x[i] - x[j])')(x=x)",
         "rc.Formula('(argmax) y := sin(i) (i in 0:10^13)')()",
         "rc.grad(lambda x: rc.Formula('y := tanh(x[i] - x[j])')(x=x))(x)",
+        "rc.scan(lambda level, _: (rc.cos(level), None), x[0], None, 10**12)",
     ],
 )
 def test_a_long_call_ends(run_script, call):

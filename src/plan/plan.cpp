@@ -55,6 +55,11 @@ ir::Program for_any_target(ir::Program program, const Target& /*target*/) {
 
 bool has_calls(const ir::Program& program) { return program.is_linked; }
 
+bool has_copies(const ir::Program& program) {
+  const auto copies = [](const ir::Statement& each) { return each.body->op == ir::Op::Read; };
+  return program.is_linked && std::ranges::any_of(program.statements, copies);
+}
+
 bool has_broadcasts(const ir::Program& program) {
   return std::ranges::any_of(program.tensors, [](const ir::TensorInfo& tensor) {
     return std::ranges::count(tensor.layout.strides, 0) > 0;
@@ -79,7 +84,7 @@ bool goes_in_order(const ir::Program& program) {
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"drop_repeated_checks", for_any_target<drop_repeated_checks>, has_checks},
-    {"update_in_place", for_any_target<update_in_place>, has_calls},
+    {"update_in_place", for_any_target<update_in_place>, has_copies},
     {"skip_broadcasts", for_any_target<skip_broadcasts>, has_broadcasts},
     {"let_last_win", let_last_win, has_scatters},
     {"lower_writes", lower_writes},

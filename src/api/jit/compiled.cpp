@@ -54,9 +54,13 @@ double scalar_of(const Number& number) {
       std::visit([](auto value) { return static_cast<std::int64_t>(value); }, number));
 }
 
-void advance_addresses(const Stage& stage, std::span<backend::Address> addresses) {
-  for (std::size_t n = 0; n < addresses.size(); ++n)
-    addresses[n].byte_offset += stage.arguments[n].advance * (stage.is_reversed ? -1 : 1);
+void run_rounds(const Stage& stage, const runtime::Executable& executable, Operands& operands) {
+  auto& [addresses, scalars, frame] = operands;
+  if (stage.rounds == 1) return void(executable.run(stage.device, addresses, scalars, frame));
+  std::vector<std::int64_t> advances;
+  for (const auto [slot, advance] : stage.arguments)
+    advances.push_back(stage.is_reversed ? -advance : advance);
+  executable.repeat(stage.device, addresses, advances, stage.rounds, scalars, frame);
 }
 
 Tensor view_in(const Binding& binding, DType dtype, const Value& value) {
@@ -237,10 +241,7 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
         scalar_of(value.slot >= 0 ? bindings[value.slot].number : value.constant));
   }
   try {
-    for (std::int64_t round = 0; round < stage.rounds; ++round) {
-      if (round > 0) advance_addresses(stage, operands->addresses);
-      executable.run(stage.device, operands->addresses, operands->scalars, frame);
-    }
+    run_rounds(stage, executable, *operands);
   } catch (...) {
     step = stage.steps[frame.call];
     throw;

@@ -181,6 +181,7 @@ class Sorter {
   }
 
   /// A map that only the steps use is computed there too, and so needs no memory for all of them.
+  /// The scatters into its target come along.
   void try_drawing_in(int position) {
     const Statement& map = program_.statements[position];
     const int target = memory_of(map.target);
@@ -189,12 +190,19 @@ class Sorter {
         !makes_whole_target(map, program_.tensors[map.target.tensor])) {
       return;
     }
+    std::vector<int> drawn = {position};
     std::set<int> inputs;
     for (const ExprPtr& read : reads_of(map)) inputs.insert(memory_of(read->access));
     std::set<std::int64_t> advances;
     for (int later = position + 1; later < end_; ++later) {
       const Statement& other = program_.statements[later];
       if (inputs.contains(memory_of(other.target))) return;
+      if (other.scatters() && memory_of(other.target) == target &&
+          place_of(later) == Where::Before) {
+        drawn.push_back(later);
+        for (const ExprPtr& read : reads_of(other)) inputs.insert(memory_of(read->access));
+        continue;
+      }
       for (const Access& access : accesses_of(other)) {
         if (memory_of(access) != target) continue;
         if (place_of(later) != Where::Inside) return;
@@ -203,13 +211,14 @@ class Sorter {
     }
     if (advances.size() != 1 || *advances.begin() == 0) return;
     const bool is_new = advances_.try_emplace(target, *advances.begin()).second;
-    const int time = find_time(map);
-    if (time < 0) {
+    if (std::ranges::any_of(drawn, [&](int n) { return find_time(program_.statements[n]) < 0; })) {
       if (is_new) advances_.erase(target);
       return;
     }
-    places_[position - first_] = Where::Inside;
-    times_[position - first_] = time;
+    for (const int n : drawn) {
+      places_[n - first_] = Where::Inside;
+      times_[n - first_] = find_time(program_.statements[n]);
+    }
   }
 
   const Program& program_;
@@ -270,6 +279,14 @@ class SegmentMaker {
            (base.layout.rank() == 0 || axis == 0 || (axis > 0 && !viewed_.contains(memory)));
   }
 
+  /// The axis of the steps, if a step has the tensor to itself and so need not keep that, or -1.
+  int dropped_axis(int tensor) const {
+    const TensorInfo& own = whole_.tensors[tensor];
+    return stretch_.sorter && own.buffer == tensor && owns(tensor) && !viewed_.contains(tensor)
+               ? stretch_.sorter->time_axis(own)
+               : -1;
+  }
+
   int tensor_for(int original, std::int64_t advance) {
     const int memory = whole_.tensors[original].buffer;
     if (owns(memory)) advance = 0;
@@ -279,6 +296,8 @@ class SegmentMaker {
     TensorInfo own = whole_.tensors[original];
     if (const int axis = stretch_.sorter ? stretch_.sorter->time_axis(own) : -1; axis >= 0)
       own.layout.shape[axis] = 1;
+    if (const int axis = dropped_axis(original); axis >= 0)
+      own.layout.shape.erase(own.layout.shape.begin() + axis);
     if (original != memory) {
       own.buffer = tensor_for(memory, advance);
       own.argument = tensors[own.buffer].argument;
@@ -300,7 +319,9 @@ class SegmentMaker {
   void add(int position) {
     const int time = stretch_.sorter ? stretch_.sorter->time_of(position) : -1;
     Statement statement = rewrite_accesses(whole_.statements[position], [&](Access access) {
+      const int axis = dropped_axis(access.tensor);
       access.tensor = tensor_for(access.tensor, time < 0 ? 0 : advance_of(whole_, access, time));
+      if (axis >= 0) access.subscripts.erase(access.subscripts.begin() + axis);
       return access;
     });
     if (time >= 0) {

@@ -66,6 +66,27 @@ class Copies {
     return finish();
   }
 
+  /// A copy of an argument that is only read, and copied again for a change, would hide a round
+  /// trip. Each step of a `scan` starts with one.
+  ir::Program drop_idle_copies() && {
+    for (int n = 0; n < std::ssize(program_.statements); ++n) {
+      const int from = source_of(n);
+      const int to = program_.statements[n].target.tensor;
+      const auto starts_change = [&](int use) {
+        return source_of(use) == to && writes(program_.statements[use].target.tensor).size() > 1;
+      };
+      if (from < 0 || info(from).argument < 0 || !is_hidden(to) || writes(to).size() > 1 ||
+          info(from).layout.strides != info(to).layout.strides ||
+          std::ranges::none_of(uses(to), starts_change) ||
+          has_any(writes(from), n, uses(to).back() + 1)) {
+        continue;
+      }
+      move(to, from);
+      is_dropped_[n] = true;
+    }
+    return finish();
+  }
+
   ir::Program drop_round_trips() && {
     for (int back = 0; back < std::ssize(program_.statements); ++back) {
       const int copy = source_of(back);
@@ -106,7 +127,8 @@ class Copies {
   int source_of(int position) const {
     const Statement& copy = program_.statements[position];
     if (!std::holds_alternative<ir::MapReduce>(copy.kind) || copy.body->op != ir::Op::Read ||
-        copy.filter || copy.finaliser || copy.reducer != ir::Reducer::Sum || reduces(copy) ||
+        copy.filter || copy.finaliser ||
+        (copy.reducer != ir::Reducer::Sum && copy.reducer != ir::Reducer::Max) || reduces(copy) ||
         (copy.write != ir::Write::Define && copy.write != ir::Write::Replace)) {
       return -1;
     }
@@ -144,7 +166,9 @@ class Copies {
 }  // namespace
 
 ir::Program update_in_place(ir::Program program) {
-  return Copies(Copies(std::move(program)).drop_last_copies()).drop_round_trips();
+  program = Copies(std::move(program)).drop_last_copies();
+  program = Copies(std::move(program)).drop_idle_copies();
+  return Copies(std::move(program)).drop_round_trips();
 }
 
 }  // namespace ricci::plan

@@ -49,6 +49,11 @@ class Executable {
                                   std::span<const backend::Address> arguments,
                                   std::span<const double> scalars, Frame& frame) const;
 
+  /// As `run` does `rounds` times, with each argument further by its `advances` in bytes each time.
+  void repeat(const std::shared_ptr<backend::Device>& device,
+              std::span<const backend::Address> arguments, std::span<const std::int64_t> advances,
+              std::int64_t rounds, std::span<const double> scalars, Frame& frame) const;
+
   /// The buffer of each of the program's results.
   const std::vector<int>& results() const { return results_; }
   /// For each of the scalars that `run` takes, its position in the call.
@@ -89,6 +94,10 @@ class Executable {
   void add_part(const plan::ProgramPart& part, const BuiltPlan& built, std::span<const Call> calls);
   void note_pack(Launch& launch);
   void place_allocations();
+  bool is_brief(const backend::Device& device) const;
+  void replay(const std::shared_ptr<backend::Device>& device,
+              std::span<const backend::Address> arguments, std::span<const std::int64_t> advances,
+              std::int64_t rounds, std::span<const double> scalars, Frame& frame) const;
   std::optional<std::int64_t> check(backend::Device& device, const ir::SubscriptCheck& check,
                                     backend::Address worst) const;
   void launch(backend::Device& device, const Launch& launch, backend::Launch call,
