@@ -176,3 +176,26 @@ def test_nonzero_finds_each_bit_of_each_word(device, rng, shape, density):
     [ours] = on(device, mask)
     np.testing.assert_array_equal(host(rc.nonzero(ours)), np.argwhere(mask))
     np.testing.assert_array_equal(host(rc.nonzero(ours[::-1] * 2.5)), np.argwhere(mask[::-1]))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize(("rows", "points"), [(5, 40), (3000, 7), (50, 9000)])
+def test_the_gradients_of_many_lookups_add_up(device, rng, rows, points, dtype):
+    keys = rng.integers(-rows, rows, (4, points))
+    weights = rng.integers(-1, 2, (4, points, 16)).astype("f4")
+    expected = np.full((rows, 16), 2.0)
+    np.add.at(expected, keys, weights)
+
+    def total(table, keys, weights):
+        found = [(table[k] * w).sum() for k, w in zip(keys, weights, strict=True)]
+        return found[0] + found[1] + (table * table).sum() + found[2] + found[3]
+
+    given = [rc.ones((rows, 16), dtype), rc.asarray(keys), rc.asarray(weights, dtype)]
+    found = rc.jit(rc.grad(total))(*(x.to(device) for x in given))
+    np.testing.assert_array_equal(found.to("cpu").astype("f32"), expected)
+
+
+def test_many_lookups_share_one_gradient():
+    slope = rc.jit(rc.grad(lambda table, keys: sum(table[k].sum() for k in keys)))
+    plan = slope.explain(rc.ones((7001, 4)), rc.zeros((6, 10), "i64"))
+    assert plan.count("in 0:28004") == 1

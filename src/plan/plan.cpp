@@ -74,6 +74,10 @@ bool has_scatters(const ir::Program& program) {
   return std::ranges::any_of(program.statements, &ir::Statement::scatters);
 }
 
+bool has_calls_that_scatter(const ir::Program& program) {
+  return has_calls(program) && has_scatters(program);
+}
+
 bool has_loops(const ir::Program& program) {
   return std::ranges::any_of(program.statements, &ir::Statement::recurs);
 }
@@ -84,6 +88,7 @@ bool goes_in_order(const ir::Program& program) {
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"drop_repeated_checks", for_any_target<drop_repeated_checks>, has_checks},
+    {"chain_scatters", for_any_target<chain_scatters>, has_calls_that_scatter},
     {"update_in_place", for_any_target<update_in_place>, has_copies},
     {"skip_broadcasts", for_any_target<skip_broadcasts>, has_broadcasts},
     {"let_last_win", let_last_win, has_scatters},

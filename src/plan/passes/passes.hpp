@@ -14,6 +14,7 @@ namespace ricci::plan {
 ir::Program lower_complex(ir::Program program);
 
 ir::Program drop_repeated_checks(ir::Program program);
+ir::Program chain_scatters(ir::Program program);
 ir::Program update_in_place(ir::Program program);
 ir::Program skip_broadcasts(ir::Program program);
 ir::Program let_last_win(ir::Program program, const Target& target);

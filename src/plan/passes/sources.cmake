@@ -1,4 +1,4 @@
-ricci_sources(absorb_maps.cpp arrange_operands.cpp choices.cpp collisions.cpp constraints.cpp drop_repeated_checks.cpp edit.cpp
+ricci_sources(absorb_maps.cpp arrange_operands.cpp chain_scatters.cpp choices.cpp collisions.cpp constraints.cpp drop_repeated_checks.cpp edit.cpp
               flatten_maps.cpp follow_bands.cpp forward_pieces.cpp hoist_invariants.cpp inline_statements.cpp
               join_columns.cpp let_last_win.cpp limit_tensors.cpp lower_complex.cpp lower_ragged.cpp lower_scatter.cpp lower_steps.cpp lower_writes.cpp
               narrow_positions.cpp order_products.cpp ragged.cpp rotations.cpp
