@@ -1,5 +1,7 @@
 #include "api/jit/numbers.hpp"
 
+#include <fmt/format.h>
+
 #include <string>
 #include <utility>
 

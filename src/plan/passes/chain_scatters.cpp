@@ -21,12 +21,6 @@ namespace {
 using ir::ExprPtr;
 using ir::Statement;
 
-bool defines_all(const ir::Program& program, const Statement& map) {
-  return std::holds_alternative<ir::MapReduce>(map.kind) && map.write == ir::Write::Define &&
-         map.reducer == ir::Reducer::Sum && !reduces(map) && !map.filter && !map.finaliser &&
-         makes_whole_target(map, program.tensors[map.target.tensor]);
-}
-
 class Chains {
  public:
   explicit Chains(const ir::Program& program)

@@ -205,6 +205,21 @@ bool has_only_narrow_floats(const ir::Program& program) {
   return types.size() == 1 && size_of(*types.begin()) == 2;
 }
 
+bool defines_all(const ir::Program& program, const ir::Statement& map) {
+  return std::holds_alternative<ir::MapReduce>(map.kind) && map.write == ir::Write::Define &&
+         map.reducer == ir::Reducer::Sum && !reduces(map) && !map.filter && !map.finaliser &&
+         makes_whole_target(map, program.tensors[map.target.tensor]);
+}
+
+ir::Substitution nth_point(const ir::Statement& statement, ir::IndexSet indices, std::int64_t n) {
+  ir::Substitution point = ir::keep_indices(statement.indices.size());
+  for (const int index : ir::members(indices)) {
+    point[index] = {{}, n % statement.indices[index].extent};
+    n /= statement.indices[index].extent;
+  }
+  return point;
+}
+
 std::vector<bool> find_definitions(const ir::Program& program) {
   std::vector<bool> found(program.tensors.size());
   std::vector<int> writers(program.tensors.size());

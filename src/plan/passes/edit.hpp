@@ -70,6 +70,13 @@ int total_cost(const ir::ExprPtr& expr);
 /// Whether the arguments that are tensors of floats have one type between them, of 16 bits.
 bool has_only_narrow_floats(const ir::Program& program);
 
+/// Whether it is a plain map that makes all of a new tensor.
+bool defines_all(const ir::Program& program, const ir::Statement& map);
+
+/// Fixes `indices` at their nth point, counting with the first of them fastest.
+std::vector<ir::Affine> nth_point(const ir::Statement& statement, ir::IndexSet indices,
+                                  std::int64_t n);
+
 /// For each tensor, whether a single statement makes all of it, one axis for each kept index, and
 /// no check sees it.
 std::vector<bool> find_definitions(const ir::Program& program);

@@ -41,13 +41,8 @@ ExprPtr unrolled(const Statement& statement) {
     return nullptr;
   ExprPtr total;
   for (int term = 0; term < static_cast<int>(terms); ++term) {
-    ir::Substitution point = ir::keep_indices(statement.indices.size());
-    std::int64_t rest = term;
-    for (const int index : ir::members(reduced_indices(statement))) {
-      point[index] = {{}, rest % statement.indices[index].extent};
-      rest /= statement.indices[index].extent;
-    }
-    const ExprPtr value = substitute(statement.body, point);
+    const ExprPtr value =
+        substitute(statement.body, nth_point(statement, reduced_indices(statement), term));
     total = total ? combine(statement.reducer, total, value) : value;
   }
   return ir::finalise(statement.finaliser, total);

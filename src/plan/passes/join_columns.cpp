@@ -70,13 +70,7 @@ std::optional<Columns> take_apart(const ir::TensorInfo& tensor, const Statement&
   }
   Columns columns;
   for (std::int64_t n = 0; n < count; ++n) {
-    ir::Substitution point = ir::keep_indices(map.indices.size());
-    std::int64_t rest = n;
-    for (const int index : ir::members(own)) {
-      point[index] = {{}, rest % map.indices[index].extent};
-      rest /= map.indices[index].extent;
-    }
-    Statement one = with_indices(substitute(map, point), all_indices(map) & ~own);
+    Statement one = with_indices(substitute(map, nth_point(map, own, n)), all_indices(map) & ~own);
     Dims place;
     for (int axis = first; axis < tensor.layout.rank(); ++axis) {
       if (!one.target.subscripts[axis].affine.terms.empty()) return {};

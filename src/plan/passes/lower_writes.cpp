@@ -166,13 +166,11 @@ bool covers(const ir::Program& program, const Statement& next, const Statement& 
 void absorb_zeros(ir::Program& program, const Target& target) {
   for (Statement& next : std::exchange(program.statements, {})) {
     const Statement* fill = program.statements.empty() ? nullptr : &program.statements.back();
-    const ir::TensorInfo& tensor = program.tensors[next.target.tensor];
     if (fill != nullptr && fill->target.tensor == next.target.tensor &&
-        fill->write == Write::Define && std::holds_alternative<ir::MapReduce>(fill->kind) &&
-        !fill->filter && !fill->finaliser && !reduces(*fill) && is_constant(fill->body, 0) &&
-        makes_whole_target(*fill, tensor) && next.scatters() && next.write == Write::Add &&
-        next.reducer == Reducer::Sum && !next.finaliser && !target.is_gpu() &&
-        sorts_points(program, next, target) && !reads_target(program.tensors, next)) {
+        defines_all(program, *fill) && is_constant(fill->body, 0) && next.scatters() &&
+        next.write == Write::Add && next.reducer == Reducer::Sum && !next.finaliser &&
+        !target.is_gpu() && sorts_points(program, next, target) &&
+        !reads_target(program.tensors, next)) {
       program.statements.pop_back();
       next.write = Write::Define;
     }
