@@ -74,6 +74,21 @@ def test_floats_of_any_size_become_integers_among_small_ones(device, rng, dtype)
         assert found.to("cpu").numpy().tobytes() == np.array(whole).astype(dtype).tobytes()
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(256, 2), (5, 301, 3), (2, 3, 263, 1)])
+def test_rows_of_short_pixels_have_edges(device, rng, shape, dtype):
+    def program(xp, x):
+        widths = [(2, 3)] * (x.ndim - 1) + [(0, 0)]
+        padded = [xp.pad(x, widths, mode) for mode in ("constant", "edge", "reflect", "wrap")]
+        rolled = xp.roll(x, 1, -2) + xp.roll(x, (-1, -9), (0, -2)) * x[..., :1]
+        return [rolled, *(each[..., 1:, :] + each[..., :-1, :] for each in padded)]
+
+    x = rng.integers(0, 9, shape).astype(dtype)
+    found = rc.jit(lambda x: program(rc.numpy, x))(rc.asarray(x, device=device))
+    for ours, expected in zip(found, program(np, x), strict=True):
+        assert_same(ours, expected)
+
+
 def draw_block(rng, shape):
     """Two keys of one shape, the first of which is often most of an axis, or one position."""
     pairs = []

@@ -176,7 +176,10 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
   if (x.size() == 0 || std::ranges::count(moves, 0) == x.ndim()) return x.copy();
   // On its own, or with rows too short for vectors, two plain copies are quicker.
   constexpr std::int64_t kShortRow = 16;
-  if (capture::is_tracing() && x.size(-1) >= kShortRow) return rolled_by_formula(x, moves);
+  constexpr std::int64_t kLongRow = 256;
+  const bool interleaves = x.ndim() > 1 && x.size(-1) <= 3 && x.size(-2) >= kLongRow;
+  if (capture::is_tracing() && (x.size(-1) >= kShortRow || (interleaves && moves.back() == 0)))
+    return rolled_by_formula(x, moves);
   Tensor y = x;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const std::int64_t cut = -moves[axis];

@@ -57,7 +57,10 @@ ir::IndexSet interleaved_index(const Nest& nest, const Workload& work) {
     const Use use = use_of(nest, statement, read->access);
     const double stride = std::abs(use.strides[outer]);
     const bool is_vector_already = use.strides[inner] == 1 && stride * use.element_bytes >= 16;
-    return is_affine(read->access) &&
+    // The vectors at an edge are gathered.
+    constexpr std::int64_t kLongRow = 256;
+    return !has_general_part(read->access) &&
+           (is_affine(read->access) || work.stage.extents[outer] >= kLongRow) &&
            (use.is_held || (stride <= kLargestShuffledStride && !is_vector_already));
   };
   return outer >= 0 && work.stage.extents[outer] >= kLargestConstant &&
