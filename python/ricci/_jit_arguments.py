@@ -88,7 +88,8 @@ def _take_apart(result: Any) -> tuple[list[Any], _Result]:
 
 def _as_input(leaf: Any) -> Any:
     if type(number := plain(leaf)) in (int, float, TracedNumber):
-        return number
+        # No traced number holds a larger integer, which is therefore static.
+        return number if type(number) is not int or -(2**63) <= number < 2**63 else None
     return _core.asarray(leaf) if is_array(leaf) else None
 
 

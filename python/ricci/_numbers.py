@@ -69,8 +69,8 @@ def plain(value: Any) -> Any:
 
 
 def is_one(factor: object) -> bool:
-    """Whether a product with it may be left out, in every call."""
-    return not isinstance(factor, TracedNumber | Tensor) and factor == 1
+    """Whether a product with it may be left out. One with 1.0 makes floats of integers."""
+    return type(factor) is int and factor == 1
 
 
 def is_array(value: object) -> bool:

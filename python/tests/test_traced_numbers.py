@@ -35,6 +35,8 @@ USES = {
     "formula": lambda x, number: WRITE(x=x, number=number),
     "add_": lambda x, number: x.copy().add_(x, alpha=number),
     "sub": lambda x, number: rc.sub(x, x + 1, alpha=number),
+    "addr": lambda x, number: rc.addr(x, x, x, beta=number),
+    "comparison": lambda x, number: rc.where(number > 0, x, 0),
     "index_add": lambda x, number: x.index_add(0, [2, 1, 1], x, alpha=number),
 }
 
@@ -52,7 +54,23 @@ def outcome(function, *args):
 def test_each_call_gives_or_refuses_what_eager_code_does(use, dtype):
     x = rc.asarray([0, 1, 2], dtype)
     traced = rc.jit(USES[use])
-    for number in (3, 300, -1, 2**40, 1, 2.5, -1e9, 1e300, np.inf, np.nan, 0.5):
+    for number in (
+        3,
+        300,
+        -1,
+        2**40,
+        2**63 + 5,
+        1,
+        0,
+        1.0,
+        0.0,
+        2.5,
+        -1e9,
+        1e300,
+        np.inf,
+        np.nan,
+        0.5,
+    ):
         assert outcome(traced, x, number) == outcome(USES[use], x, number), number
 
 

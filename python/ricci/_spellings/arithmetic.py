@@ -36,7 +36,7 @@ cross = linalg.cross
 
 
 def _scaled(x: Any, factor: Any) -> Any:
-    return x if type(factor) is int and factor == 1 else x * factor
+    return x if is_one(factor) else x * factor
 
 
 @public
@@ -142,10 +142,11 @@ def mv(a: TensorLike, vec: TensorLike) -> Tensor:
 def _added(x: TensorLike, product: Tensor, beta: complex, alpha: complex) -> Tensor:
     """A `beta` of 0 leaves `x` out, NaN and all."""
     scaled: Tensor = _scaled(product, alpha)
+    if type(beta) is int and beta == 0:
+        return scaled
     old = _scaled(_native.together([x, product])[0], beta)
-    if isinstance(beta, TracedNumber):
-        return scaled + _core.where(beta == 0, 0, old)
-    return scaled if beta == 0 else scaled + old
+    may_vanish = isinstance(beta, TracedNumber) or beta == 0
+    return scaled + (_core.where(beta == 0, 0, old) if may_vanish else old)
 
 
 @public
