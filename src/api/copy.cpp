@@ -1,6 +1,7 @@
 // Copies, casts and writes in place. Each is a formula.
 #include <string>
 
+#include "api/grad/saved.hpp"
 #include "api/grad/tape.hpp"
 #include "api/op_formula.hpp"
 #include "api/tensor_impl.hpp"
@@ -56,7 +57,11 @@ void Tensor::copy_from(const Tensor& source) const {
     fail("copy_from: writing {} into a tensor of {} needs a cast\n  call astype on the source",
          to_string(source.dtype()), to_string(dtype()));
   }
-  if (is_written_over_itself(*this, source)) return;
+  if (is_written_over_itself(*this, source)) {
+    // As any write through a view does, which lets later writes pass too.
+    if (tape::any_records()) tape::keep_old_values(*this);
+    return;
+  }
   static constinit OpFormula formula("copy_from", "target[...] = source[...]");
   formula({{"target", *this}, {"source", spread_over(*this, source)}});
 }
