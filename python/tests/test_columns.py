@@ -50,7 +50,9 @@ def test_columns_see_the_writes_and_reads_between_them(device, rng):
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32", "float64"])
 @pytest.mark.parametrize("shape", [(2, 16), (3, 17), (3, 5, 41), (2, 3, 333)])
-def test_short_innermost_axes_are_interleaved_in_order(device, rng, shape, dtype):
+def test_short_innermost_axes_are_interleaved_in_order(device, real, rng, shape, dtype):
+    dtype = real if dtype == "float64" else dtype
+
     def program(xp, planes, factors):
         pixels = xp.moveaxis(planes, 0, -1).copy()
         across = pixels[..., 1:, ::-1] - pixels[..., :-1, :]
@@ -61,7 +63,8 @@ def test_short_innermost_axes_are_interleaved_in_order(device, rng, shape, dtype
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_floats_of_any_size_become_integers_among_small_ones(device, rng, dtype):
+def test_floats_of_any_size_become_integers_among_small_ones(device, real, rng, dtype):
+    dtype = real if dtype == "float64" else dtype
     rare = [np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), -(2.0**31) - 256, 2.0**63, -1e30, -0.5]
     x = rng.uniform(-1e6, 1e6, 40 * len(rare)).astype(dtype)
     x[::40] = rare
@@ -76,7 +79,9 @@ def test_floats_of_any_size_become_integers_among_small_ones(device, rng, dtype)
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
 @pytest.mark.parametrize("shape", [(256, 2), (5, 301, 3), (2, 3, 263, 1)])
-def test_rows_of_short_pixels_have_edges(device, rng, shape, dtype):
+def test_rows_of_short_pixels_have_edges(device, real, rng, shape, dtype):
+    dtype = real if dtype == "float64" else dtype
+
     def program(xp, x):
         widths = [(2, 3)] * (x.ndim - 1) + [(0, 0)]
         padded = [xp.pad(x, widths, mode) for mode in ("constant", "edge", "reflect", "wrap")]

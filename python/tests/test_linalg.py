@@ -131,6 +131,7 @@ def positive(a):
         lambda a: linalg.solve(a, a.mT),
         lambda a: linalg.slogdet(a)[1],
         lambda a: linalg.cholesky(positive(a)),
+        lambda a: rc.cholesky_solve(a, positive(a)),
         lambda a: linalg.eigh(positive(a))[1] ** 2,
         lambda a: linalg.qr(a[:, :2]).R,
         lambda a: linalg.lu(a).U,

@@ -26,8 +26,8 @@ OTHER_MEANING = {
     "var": lambda sample: not sample.kwargs.keys() & {"correction", "unbiased"},
     "std": lambda sample: not sample.kwargs.keys() & {"correction", "unbiased"},
 }
-# PyTorch's slope assumes that a log_softmax comes before.
-OTHER_GRADIENT = {"nn.functional.ctc_loss"}
+# PyTorch's slope assumes that a log_softmax comes before, or reaches the triangle that is not read.
+OTHER_GRADIENT = {"nn.functional.ctc_loss", "cholesky_solve"}
 # The table passes these two the other way round.
 SWAPPED = {"polygamma", "special.polygamma", "nn.functional.embedding"}
 WITHOUT_VALUES = {"empty", "empty_like", "new_empty", "nn.functional.dropout"}
