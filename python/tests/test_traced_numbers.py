@@ -100,3 +100,9 @@ def test_a_beta_of_zero_leaves_nan_out():
     x, a = rc.asarray([[np.nan, 1.0]]), rc.eye(2)
     np.testing.assert_array_equal(add(x, a, 2.0), [[np.nan, 2], [np.nan, 3]])
     np.testing.assert_array_equal(add(x, a, 0.0), np.eye(2))
+
+
+def test_a_plain_seed_may_also_be_stored():
+    f = rc.Formula("m[i] := u8(i) (i in 0:3); m[1] = seed; y[i] := x[i] * m[i] + uniform(seed)")
+    x = rc.asarray([1.0, 2, 3])
+    assert rc.jit(lambda x: f(x=x, seed=5))(x).tolist() == f(x=x, seed=5).tolist()

@@ -151,8 +151,9 @@ Tensors Recorder::add_as_it_is(const Call& call) {
   }
   for (const auto& [position, tensor] : program.stored_integers) {
     const ir::TensorInfo& target = program.tensors[tensor];
-    require_holds_in_each_call(target.name, target.dtype,
-                               std::get<Tensor>(call.arguments[position].value));
+    // A seed is a scalar of the launch even where it is a plain number.
+    if (const auto* traced = std::get_if<Tensor>(&call.arguments[position].value))
+      require_holds_in_each_call(target.name, target.dtype, *traced);
   }
   Step step = {KernelWork{call.routine, call.device, is_uninterrupted()}, {}};
   for (const Argument& argument : call.arguments)
