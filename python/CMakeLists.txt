@@ -47,6 +47,7 @@ nanobind_add_module(
   src/train/rbm.cpp
   src/train/train.cpp
   src/transforms.cpp
+  src/trees.cpp
   src/type_facts.cpp
   src/views.cpp)
 target_link_libraries(ricci_python PRIVATE ricci)

@@ -100,7 +100,7 @@ class Captures:
             if mapping.get(key, _MISSING) is not value and not _is_same(mapping.get(key), value):
                 return False
         for cell, value in self._cells:
-            if not _is_same(_content(cell), value):
+            if (now := _content(cell)) is not value and not _is_same(now, value):
                 return False
         return not self._lists or all(_is_same_list(*pair) for pair in self._lists)
 

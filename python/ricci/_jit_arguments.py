@@ -104,17 +104,10 @@ class Arguments:
         self._statics: list[Any] = []
         # Set if the call is traced.
         self.captures: Captures | None = None
-        self.key = self._gather(args), self._gather(kwargs) if kwargs else None
+        self.key = _core._outline(self._tree if kwargs else [args], self.inputs, self._describe)
 
-    def _gather(self, node: Any) -> Hashable:
-        """Adds the leaves that may change freely to `inputs`, and gives a key of all else."""
-        if type(node) is Tensor:
-            self.inputs.append(node)
-            return None
-        if isinstance(node, tuple | list):
-            return type(node), *[self._gather(child) for child in node]
-        if isinstance(node, dict):
-            return type(node), tuple(node), *[self._gather(child) for child in node.values()]
+    def _describe(self, node: Any) -> Hashable:
+        """Adds a leaf that may change freely to `inputs`, and gives a key of any other."""
         if (leaf := _as_input(node)) is not None:
             self._is_as_given &= leaf is node
             self.inputs.append(leaf)

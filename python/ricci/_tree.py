@@ -1,10 +1,10 @@
 """Nested lists, tuples and dicts, taken apart into their leaves and put together again."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ricci._core import Tensor
+from ricci import _core
 from ricci._errors import Error
 
 
@@ -17,8 +17,8 @@ _LEAF = _Leaf()
 _BRANCHES = (list, tuple, dict)
 
 
-def _like(model: Any, items: list[Any]) -> Any:
-    """A container of the type of `model`, with `items` in the place of its values."""
+def subclass_like(model: Any, items: list[Any]) -> Any:
+    """A container like `model`, with `items` in the place of its values. The extension calls it."""
     if isinstance(model, dict):
         pairs = zip(model, items, strict=True)
         if isinstance(model, defaultdict):
@@ -39,21 +39,6 @@ def _is_branch(node: Any) -> bool:
 
 
 # None of these is a closure: one that calls itself would keep tensors until the collector runs.
-
-
-def _strip(node: Any, leaves: list[Any]) -> Any:
-    if _is_branch(node):
-        return _like(node, [_strip(child, leaves) for child in _values(node)])
-    if node is None:
-        return None
-    leaves.append(node)
-    return _LEAF
-
-
-def _build(node: Any, leaves: Iterator[Any]) -> Any:
-    if _is_branch(node):
-        return _like(node, [_build(child, leaves) for child in _values(node)])
-    return None if node is None else next(leaves)
 
 
 def _match(node: Any, given: Any, leaves: list[Any]) -> bool:
@@ -84,15 +69,9 @@ class Structure(NamedTuple):
     """A tree without its leaves. `None` is a branch that has none."""
 
     skeleton: Any
-    # A plain tuple of leaves, as most arguments are. It spares a small gradient the walk.
-    is_flat: bool = False
 
     def fill(self, leaves: Iterable[Any]) -> Any:
-        if self.is_flat:
-            return tuple(leaves)
-        if self.skeleton is _LEAF:
-            return next(iter(leaves))
-        return _build(self.skeleton, iter(leaves))
+        return _core._refill(self.skeleton, leaves)
 
     def spread(self, prefix: Any, what: str) -> list[Any]:
         """A value for each leaf, from a tree in which one value may stand for a whole branch."""
@@ -107,11 +86,9 @@ class Structure(NamedTuple):
             return [tree]
         leaves: list[Any] = []
         if not _match(self.skeleton, tree, leaves):
-            raise Error(f"{what} must have the structure {self.skeleton}, not {_strip(tree, [])}")
+            given = flatten(tree)[1].skeleton
+            raise Error(f"{what} must have the structure {self.skeleton}, not {given}")
         return leaves
-
-
-_SINGLE = Structure(_LEAF)
 
 
 def containers_in(tree: Any) -> list[list[Any] | dict[Any, Any]]:
@@ -123,9 +100,5 @@ def containers_in(tree: Any) -> list[list[Any] | dict[Any, Any]]:
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
-    if type(tree) is Tensor:
-        return [tree], _SINGLE
-    if type(tree) is tuple and set(map(type, tree)) == {Tensor}:
-        return list(tree), Structure((_LEAF,) * len(tree), True)
-    leaves: list[Any] = []
-    return leaves, Structure(_strip(tree, leaves))
+    leaves, skeleton = _core._strip(tree, _LEAF)
+    return leaves, Structure(skeleton)

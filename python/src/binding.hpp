@@ -100,6 +100,7 @@ void bind_profiler(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_training(nb::module_& native);
 void bind_transforms(nb::module_& module);
+void bind_trees(nb::module_& module);
 void bind_constructors(nb::module_& module);
 nb::class_<Tensor> bind_tensor(nb::module_& module);
 void bind_views(nb::class_<Tensor>& tensor);

@@ -51,5 +51,6 @@ NB_MODULE(_core, module) {
   bind_random(module);
   bind_training(native);
   bind_transforms(module);
+  bind_trees(module);
   wrap_functions(module);
 }
