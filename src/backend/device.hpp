@@ -1,7 +1,6 @@
 // What a back end supplies. It knows no op by name: it compiles kernels and launches them.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -88,22 +87,6 @@ struct Launch {
   Polls polls = Polls::Never;
 };
 
-/// Runs one task on the host. Only a kernel that stops on request reads `is_stopped`.
-using KernelFunction = void (*)(const Address* buffers, const std::int64_t* parameters,
-                                const double* scalars, void* scratch, std::int64_t task,
-                                const std::atomic<bool>* is_stopped);
-
-// Clang's check of indirect calls reads the bytes before a function, which generated code lacks.
-#if defined(__clang__)
-__attribute__((no_sanitize("function")))
-#endif
-inline void
-run_task(KernelFunction function, const Launch& launch, void* scratch, std::int64_t task,
-         const std::atomic<bool>& is_stopped) {
-  function(launch.buffers.data(), launch.parameters.data(), launch.scalars.data(), scratch, task,
-           &is_stopped);
-}
-
 /// A context and an in-order queue. Every function may be called from any thread.
 class Device {
  public:
@@ -145,8 +128,6 @@ class Device {
 
   virtual std::shared_ptr<const Kernel> compile(const KernelSource& source) = 0;
   virtual void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) = 0;
-  /// Null unless any thread may run the kernel's tasks itself, in place of a launch.
-  virtual KernelFunction function_of(const Kernel& /*kernel*/) const { return nullptr; }
   /// Returns once all that was queued has run.
   virtual void wait() = 0;
 };

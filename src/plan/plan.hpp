@@ -41,6 +41,9 @@ struct LibraryProduct {
 /// scalars. Where that scalar is negative, the buffer is not read.
 constexpr int kLastFailure = -2;
 
+/// A task of more operations than this must stop on request.
+constexpr double kLongTask = 1 << 30;
+
 /// One launch.
 struct Step {
   /// A target that interprets gets a statement, or those of a loop.

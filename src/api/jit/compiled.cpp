@@ -54,13 +54,11 @@ double scalar_of(const Number& number) {
       std::visit([](auto value) { return static_cast<std::int64_t>(value); }, number));
 }
 
-void run_rounds(const Stage& stage, const runtime::Executable& executable, Operands& operands) {
-  auto& [addresses, scalars, frame] = operands;
-  if (stage.rounds == 1) return void(executable.run(stage.device, addresses, scalars, frame));
-  std::vector<std::int64_t> advances;
+runtime::Repetition repetition_of(const Stage& stage) {
+  runtime::Repetition repetition = {stage.rounds};
   for (const auto [slot, advance] : stage.arguments)
-    advances.push_back(stage.is_reversed ? -advance : advance);
-  executable.repeat(stage.device, addresses, advances, stage.rounds, scalars, frame);
+    repetition.advances.push_back(stage.is_reversed ? -advance : advance);
+  return repetition;
 }
 
 Tensor view_in(const Binding& binding, DType dtype, const Value& value) {
@@ -160,8 +158,8 @@ Compiled::Compiled(Recording recording, const Bindings& bindings)
       const auto& work = std::get<KernelWork>(recording_.steps[number].work);
       calls.push_back({work.routine->label(), work.is_uninterrupted});
     }
-    executables_[n] = std::make_unique<const runtime::Executable>(std::exchange(stage.program, {}),
-                                                                  *stage.device, calls);
+    executables_[n] = std::make_unique<const runtime::Executable>(
+        std::exchange(stage.program, {}), *stage.device, calls, repetition_of(stage));
   }
   for (Step& step : recording_.steps) {
     if (std::holds_alternative<KernelWork>(step.work)) step = {};
@@ -227,7 +225,8 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
   frame.birth = std::numeric_limits<std::int64_t>::max();
   for (const auto [slot, advance] : stage.arguments) {
     runtime::Storage& storage = *allocated(slot, bindings).storage;
-    frame.sources.push_back(&storage);
+    const bool may_change = recording_.slots[slot].is_written || groups_[slot] >= 0;
+    frame.sources.push_back(may_change ? nullptr : &storage);
     operands->addresses.push_back(
         {storage.buffer(),
          bindings[slot].offset * size_of(recording_.slots[slot].dtype) + first_round * advance});
@@ -241,7 +240,7 @@ void Compiled::run_program(std::size_t number, Bindings& bindings, int& step) co
         scalar_of(value.slot >= 0 ? bindings[value.slot].number : value.constant));
   }
   try {
-    run_rounds(stage, executable, *operands);
+    executable.run(stage.device, operands->addresses, operands->scalars, frame);
   } catch (...) {
     step = stage.steps[frame.call];
     throw;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <iterator>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "core/check.hpp"
@@ -213,14 +214,20 @@ class StageLinker {
   std::vector<int> results_;
 };
 
-void mark_steady_arguments(Stage& stage, const Recording& recording, std::span<const int> groups) {
-  std::int64_t room = stage.rounds == 1 ? runtime::kMostKeptBytes : 0;
+/// Those that are the same from call to call, or from step to step of a loop.
+void mark_steady_arguments(Stage& stage, const Recording& recording) {
+  constexpr std::int64_t kRoundsToRepay = 4;
+  std::set<int> written;
+  for (const ir::Statement& statement : stage.program.statements)
+    written.insert(stage.program.tensors[statement.target.tensor].buffer);
+  std::int64_t room = runtime::kMostKeptBytes;
   for (ir::TensorInfo& tensor : stage.program.tensors) {
-    const int position = stage.program.tensors[tensor.buffer].argument;
-    if (position < 0) continue;
-    const int number = stage.arguments[position].memory;
+    const ir::TensorInfo& base = stage.program.tensors[tensor.buffer];
+    if (base.argument < 0 || base.alias_group >= 0 || written.contains(tensor.buffer)) continue;
+    const auto [number, advance] = stage.arguments[base.argument];
     const Slot& slot = recording.slots[number];
-    if (!slot.may_keep_packs || slot.is_written || groups[number] >= 0) continue;
+    const bool lasts = slot.may_keep_packs && !slot.is_written;
+    if (advance != 0 || (!lasts && stage.rounds < kRoundsToRepay)) continue;
     const std::int64_t elements = room / size_of(tensor.dtype);
     tensor.is_steady = tensor.layout.size() <= elements;
     if (tensor.is_steady) room -= tensor.layout.size() * size_of(tensor.dtype);
@@ -239,7 +246,7 @@ std::vector<Stage> link_stages(Recording& recording, std::span<const int> groups
       continue;
     }
     for (Stage& stage : StageLinker(recording, groups, lives, shares[n], n).run()) {
-      mark_steady_arguments(stage, recording, groups);
+      mark_steady_arguments(stage, recording);
       stages.push_back(std::move(stage));
     }
   }

@@ -64,11 +64,7 @@ class CpuDevice final : public HostDevice {
   }
 
   void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) override {
-    run_kernel(function_of(*kernel), launch);
-  }
-
-  KernelFunction function_of(const Kernel& kernel) const override {
-    return static_cast<const LoadedKernel&>(kernel).function();
+    run_kernel(static_cast<const LoadedKernel&>(*kernel).function(), launch);
   }
 
  private:

@@ -26,6 +26,10 @@ struct Call {
   }
 };
 
+// Clang's check of indirect calls reads the bytes before a function, which generated code lacks.
+#if defined(__clang__)
+__attribute__((no_sanitize("function")))
+#endif
 void run_call(const void* context, std::int64_t begin, std::int64_t end, int worker) noexcept {
   const Call& call = *static_cast<const Call*>(context);
   const Launch& launch = call.launch;
@@ -33,7 +37,8 @@ void run_call(const void* context, std::int64_t begin, std::int64_t end, int wor
   if (scratch != nullptr) scratch += launch.scratch.byte_offset + worker * launch.scratch_bytes;
   const bool polls = worker == 0 && launch.polls == Launch::Polls::BetweenTasks;
   for (std::int64_t task = begin; task < end && !call.is_stopped; ++task) {
-    run_task(call.function, launch, scratch, task, call.is_stopped);
+    call.function(launch.buffers.data(), launch.parameters.data(), launch.scalars.data(), scratch,
+                  task, &call.is_stopped);
     if (polls) call.poll();
   }
 }

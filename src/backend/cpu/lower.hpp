@@ -6,11 +6,19 @@
 // Variables turn into phis, and whatever a loop does not change is computed before it.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+
 #include "backend/cpu/host.hpp"
 #include "backend/cpu/llvm.hpp"
 #include "backend/device.hpp"
 
 namespace ricci::backend::cpu {
+
+/// Runs one task. Only a kernel that stops on request reads `is_stopped`.
+using KernelFunction = void (*)(const Address* buffers, const std::int64_t* parameters,
+                                const double* scalars, void* scratch, std::int64_t task,
+                                const std::atomic<bool>* is_stopped);
 
 /// Adds `kernel` to `module` as a KernelFunction.
 void lower(const loop::Kernel& kernel, const Host& host, LLVMModuleRef module, const char* name);

@@ -48,7 +48,7 @@ void describe_stage(std::string& text, const Nest& nest, int number, int indent)
   constexpr std::array kWhen = {"for each block: ", "for each slice: ", "for each panel: "};
   const Stage& stage = nest.stages[number];
   const char* when = stage.parent < 0    ? ""
-                     : stage.is_prepared ? "kept from call to call: "
+                     : stage.is_prepared ? "made ahead, and kept: "
                                          : kWhen[static_cast<int>(stage.level)];
   text += fmt::format("{0:{1}}{2}{3}\n{0:{1}}  loops: {4}\n{0:{1}}  tile: {5}\n", "", indent, when,
                       to_string(stage.statement, nest.tensors), loops_of(stage), tile_of(stage));

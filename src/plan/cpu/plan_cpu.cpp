@@ -107,7 +107,6 @@ Step step_of(const Nest& nest, const Target& target) {
     }
   }
   // The points alone count too, since an index that nothing reads takes time all the same.
-  constexpr double kLongTask = 1 << 30;
   const ir::Statement& root = nest.stages[0].statement;
   step.has_long_tasks = std::max(step.operations, visited_points(root, all_indices(root))) >
                         kLongTask * static_cast<double>(step.tasks);

@@ -26,7 +26,7 @@ struct Use {
   bool is_narrow = false;
   /// Whether a pack may take its place.
   bool may_pack = false;
-  /// Whether its panels may be made ahead, and kept from call to call.
+  /// Whether its panels may be made ahead, and kept for later steps or calls.
   bool may_prepare = false;
 };
 

@@ -21,8 +21,6 @@
 namespace ricci::runtime {
 namespace {
 
-using Built = std::shared_ptr<const BuiltPlan>;
-
 constexpr std::size_t kCachedParts = 2048;
 
 /// The pool's threads would spin meanwhile, and have no way to pass on an error.
@@ -101,10 +99,11 @@ void take_kernels(Job& job, backend::Device& device) {
   }
 }
 
-void build_all(std::span<Job> jobs, backend::Device& device) {
+void build_all(std::span<Job> jobs, backend::Device& device, Parts kind) {
   const bool takes_turns = is_tuning(device.target()) || logs(Debug::Plans);
   const int threads = takes_turns ? 1 : backend::cpu_device()->workers();
   share_out(static_cast<int>(jobs.size()), threads, [&](int n) { make_plan(jobs[n], device); });
+  if (kind == Parts::Pieces) return;
   if (threads > 1 && (jobs.size() > 1 || (!jobs.empty() && jobs[0].built->kernels.size() > 1)))
     compile_distinct(jobs, device, threads);
   for (Job& job : jobs) take_kernels(job, device);
@@ -112,15 +111,15 @@ void build_all(std::span<Job> jobs, backend::Device& device) {
 
 }  // namespace
 
-std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Device& device,
-                         bool is_linked) {
+BuiltPlans build(std::span<const plan::ProgramPart> parts, backend::Device& device, Parts kind) {
+  const bool is_linked = kind != Parts::OfFormula;
   using Cache = BoundedCache<BuiltPlan>;
   static constinit Lazy<Cache> lazy;
   Cache& cache = lazy.get([] { return Cache(kCachedParts); });
-  const std::string prefix =
-      device.context_key() + (allows_tf32() ? '\t' : '\n') + std::string(trial_costs());
+  const std::string prefix = device.context_key() + (allows_tf32() ? '\t' : '\n') +
+                             (kind == Parts::Pieces ? 'p' : 'k') + std::string(trial_costs());
 
-  std::vector<Built> built(parts.size());
+  BuiltPlans built(parts.size());
   std::vector<Job> jobs;
   std::map<std::string, std::size_t> job_of;
   std::vector<std::pair<std::size_t, std::size_t>> waiting;
@@ -133,7 +132,7 @@ std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Devi
     };
     std::string key = is_linked ? key_of() : "";
     if (is_linked) built[n] = cache.find(key);
-    if (!built[n] && !job_of.contains(key)) {
+    if (!built[n] && !job_of.contains(key) && kind != Parts::Pieces) {
       built[n] = plan_of_any_length(parts[n].program, form, sizes, device);
       if (built[n] && is_linked) cache.get(key, [&] { return built[n]; });
     }
@@ -142,7 +141,7 @@ std::vector<Built> build(std::span<const plan::ProgramPart> parts, backend::Devi
     if (is_new) jobs.push_back({&parts[n].program, target_of(device)});
     waiting.emplace_back(n, entry->second);
   }
-  build_all(jobs, device);
+  build_all(jobs, device, kind);
   for (const auto& entry : job_of) {
     if (is_linked) cache.get(entry.first, [&] { return jobs[entry.second].built; });
   }

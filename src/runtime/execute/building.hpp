@@ -17,9 +17,13 @@ struct BuiltPlan {
   std::vector<std::shared_ptr<const backend::Kernel>> kernels;
 };
 
-/// One for each part. Those of a linked program are kept, and shared among equal parts.
-std::vector<std::shared_ptr<const BuiltPlan>> build(std::span<const plan::ProgramPart> parts,
-                                                    backend::Device& device, bool is_linked);
+using BuiltPlans = std::vector<std::shared_ptr<const BuiltPlan>>;
+
+/// The plans of pieces keep their code, and get no kernels.
+enum class Parts : std::uint8_t { OfFormula, OfLinkedProgram, Pieces };
+
+/// One for each part. Apart from those of a formula they are kept, and shared among equal parts.
+BuiltPlans build(std::span<const plan::ProgramPart> parts, backend::Device& device, Parts kind);
 
 /// The plans that an Executable starts from.
 std::string describe_plan(const ir::Program& program, backend::Device& device);

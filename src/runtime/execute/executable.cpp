@@ -58,13 +58,18 @@ int workers_for(const plan::Step& step, int available) {
 
 }  // namespace
 
-Executable::Executable(ir::Program program, backend::Device& device, std::span<const Call> calls)
-    : is_complete_(program.complete) {
+Executable::Executable(ir::Program program, backend::Device& device, std::span<const Call> calls,
+                       Repetition repetition)
+    : repetition_(std::move(repetition)), is_complete_(program.complete) {
   plan::Division division = divide(std::move(program), target_of(device));
-  const auto built = build(division.parts, device, !division.is_whole);
+  BuiltPlans built = repetition_.count > 1 ? plan_if_brief(division.parts, device) : BuiltPlans();
+  const bool is_brief = !built.empty();
+  const Parts kind = division.is_whole ? Parts::OfFormula : Parts::OfLinkedProgram;
+  if (!is_brief) built = build(division.parts, device, kind);
   tensors_ = std::move(division.tensors);
   results_ = std::move(division.results);
   for (std::size_t n = 0; n < built.size(); ++n) add_part(division.parts[n], *built[n], calls);
+  if (is_brief && !launches_.empty()) join_rounds(device);
   place_allocations();
 }
 
@@ -111,13 +116,22 @@ void Executable::add_part(const plan::ProgramPart& part, const BuiltPlan& built,
 void Executable::note_pack(Launch& launch) {
   const plan::Step& step = launch.step;
   const std::size_t source = step.buffers[0] == step.written ? 1 : 0;
-  if (packs_.empty() || packs_.back().buffer != step.written)
-    packs_.push_back({step.written, tensors_[step.buffers[source]].argument, 0, step.preparation});
+  if (packs_.empty() || packs_.back().buffer != step.written) {
+    packs_.push_back({step.written, tensors_[step.buffers[source]].argument, step.preparation});
+  } else {
+    launches_.end()[-2].completes_pack = false;
+  }
   Pack& pack = packs_.back();
-  pack.last = static_cast<int>(launches_.size()) - 1;
+  launch.completes_pack = true;
   // A plan may have been made for another length.
   pack.key += fmt::format(";{} {}", launch.byte_offsets[source], fmt::join(step.parameters, " "));
   launch.pack = static_cast<int>(packs_.size()) - 1;
+}
+
+ir::Interval Executable::passing_words(const ir::SubscriptCheck& check) {
+  if (check.describe) return {0, 0};
+  const std::int64_t size = check.size.value_or(~kSign);
+  return size > 0 ? ir::Interval{kSign, kSign + (size - 1)} : ir::Interval{1, 0};
 }
 
 /// Refuses a position outside the axis, now or at the next wait. If it waits, it gives the size of
@@ -129,21 +143,19 @@ std::optional<std::int64_t> Executable::check(backend::Device& device,
     require_zero(device, {worst, 2, 0, 0, check.before, check.describe});
     return {};
   }
+  const auto [least, most] = passing_words(check);
   if (check.size && *check.size > 0 && is_complete_ && !writes_early_ && defers_checks(device)) {
-    defer_check(device, {worst, 1, kSign, kSign + (*check.size - 1),
-                         check.before + check.after + std::to_string(check.first),
-                         [check](std::array<std::int64_t, 2> words) {
-                           return describe_failure(check, words[0]);
-                         }});
+    defer_check(
+        device,
+        {worst, 1, least, most, check.before + check.after + std::to_string(check.first),
+         [check](std::array<std::int64_t, 2> words) { return describe_failure(check, words[0]); }});
     return {};
   }
   settle_checks(device);
   std::int64_t word = 0;
   device.copy_out(&word, worst, sizeof(word));
-  const std::int64_t position = word ^ kSign;
-  if (position < 0 || position >= check.size.value_or(~kSign))
-    fail("{}", describe_failure(check, word));
-  return position + 1;
+  if (word < least || word > most) fail("{}", describe_failure(check, word));
+  return (word ^ kSign) + 1;
 }
 
 void Executable::place_allocations() {
@@ -174,7 +186,7 @@ void Executable::place_allocations() {
     bytes_[buffer] = bytes_of(tensors_[buffer]);
     if (packs.contains(buffer)) {
       launches_[launches_[first].allocates_at].allocated_before.push_back(buffer);
-      launches_[last_use[buffer]].freed_after.push_back(buffer);
+      if (repetition_.count == 1) launches_[last_use[buffer]].freed_after.push_back(buffer);
       continue;
     }
     const int start = first < 0 ? first : launches_[first].allocates_at;
@@ -242,37 +254,66 @@ void Executable::launch(backend::Device& device, const Launch& launch, backend::
              step.tasks, std::chrono::duration<double, std::micro>(time).count());
 }
 
+std::vector<Executable::PackState> Executable::find_packs(
+    std::span<const backend::Address> arguments, Frame& frame) const {
+  std::vector<PackState> states;
+  for (const Pack& pack : packs_) {
+    PackState& state = states.emplace_back();
+    Storage* const source = frame.sources[pack.argument];
+    if (source == nullptr) continue;
+    state = {pack.key + ';' + std::to_string(arguments[pack.argument].byte_offset),
+             source->version()};
+    frame.storages[pack.buffer] = find_pack(*source, state.key);
+    state.is_ready = frame.storages[pack.buffer] != nullptr;
+    if (state.is_ready) frame.addresses[pack.buffer] = {frame.storages[pack.buffer]->buffer()};
+  }
+  return states;
+}
+
+void Executable::allocate(const std::shared_ptr<backend::Device>& device,
+                          std::span<const int> buffers, Frame& frame) const {
+  for (const int buffer : buffers) {
+    if (frame.storages[buffer] && std::ranges::count(packs_, buffer, &Pack::buffer) > 0) continue;
+    frame.storages[buffer] = std::make_shared<Storage>(device, bytes_[buffer]);
+    frame.addresses[buffer] = {frame.storages[buffer]->buffer()};
+  }
+}
+
+std::optional<std::int64_t> Executable::run_round(const std::shared_ptr<backend::Device>& device,
+                                                  const backend::Launch& call,
+                                                  std::span<PackState> packs, Frame& frame) const {
+  std::optional<std::int64_t> measured;
+  for (const Launch& next : launches_) {
+    frame.call = next.call;
+    allocate(device, next.allocated_before, frame);
+    for (const auto& [heir, spent] : next.inherited_before) {
+      frame.storages[heir] = std::move(frame.storages[spent]);
+      frame.addresses[heir] = frame.addresses[spent];
+    }
+    if (next.pack >= 0 && packs[next.pack].is_ready) continue;
+    if (next.kernel) launch(*device, next, call, frame);
+    if (next.completes_pack) {
+      const Pack& pack = packs_[next.pack];
+      auto& [key, version, is_ready] = packs[next.pack];
+      is_ready = true;
+      if (Storage* const source = frame.sources[pack.argument])
+        offer_pack(*source, version, key, frame.storages[pack.buffer]);
+    }
+    if (next.step.check)
+      measured = check(*device, *next.step.check, frame.addresses[next.step.written]);
+    for (const int buffer : next.freed_after) frame.storages[buffer].reset();
+  }
+  return measured;
+}
+
 std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Device>& device,
                                             std::span<const backend::Address> arguments,
                                             std::span<const double> scalars, Frame& frame) const {
   frame.call = 0;
   frame.addresses.resize(tensors_.size());
   frame.storages.resize(tensors_.size());
-  for (std::size_t n = 0; n < tensors_.size(); ++n) {
-    if (tensors_[n].argument >= 0) frame.addresses[n] = arguments[tensors_[n].argument];
-  }
-  struct Found {
-    std::string key;
-    std::uint64_t version = 0;
-    bool is_ready = false;
-  };
-  std::vector<Found> found;
-  for (const Pack& pack : packs_) {
-    Storage& source = *frame.sources[pack.argument];
-    Found& own = found.emplace_back(Found{
-        pack.key + ';' + std::to_string(arguments[pack.argument].byte_offset), source.version()});
-    frame.storages[pack.buffer] = find_pack(source, own.key);
-    own.is_ready = frame.storages[pack.buffer] != nullptr;
-    if (own.is_ready) frame.addresses[pack.buffer] = {frame.storages[pack.buffer]->buffer()};
-  }
-  const auto allocate = [&](const std::vector<int>& buffers) {
-    for (const int buffer : buffers) {
-      if (frame.storages[buffer] && std::ranges::count(packs_, buffer, &Pack::buffer) > 0) continue;
-      frame.storages[buffer] = std::make_shared<Storage>(device, bytes_[buffer]);
-      frame.addresses[buffer] = {frame.storages[buffer]->buffer()};
-    }
-  };
-  allocate(untouched_);
+  std::vector<PackState> packs = find_packs(arguments, frame);
+  allocate(device, untouched_, frame);
 
   backend::Launch call = {.buffers = {}, .parameters = {}, .scalars = scalars};
   call.workers = device->workers();
@@ -285,23 +326,14 @@ std::optional<std::int64_t> Executable::run(const std::shared_ptr<backend::Devic
   if (scratch_bytes > 0) call.scratch = {scratch.emplace(device, scratch_bytes).buffer()};
 
   std::optional<std::int64_t> measured;
-  for (const Launch& next : launches_) {
-    frame.call = next.call;
-    allocate(next.allocated_before);
-    for (const auto& [heir, spent] : next.inherited_before) {
-      frame.storages[heir] = std::move(frame.storages[spent]);
-      frame.addresses[heir] = frame.addresses[spent];
+  for (std::int64_t round = 0; round < repetition_.count; ++round) {
+    for (std::size_t n = 0; n < tensors_.size(); ++n) {
+      const int argument = tensors_[n].argument;
+      if (argument < 0) continue;
+      frame.addresses[n] = arguments[argument];
+      if (round > 0) frame.addresses[n].byte_offset += round * repetition_.advances[argument];
     }
-    if (next.pack >= 0 && found[next.pack].is_ready) continue;
-    launch(*device, next, call, frame);
-    if (next.pack >= 0 && &next == &launches_[packs_[next.pack].last]) {
-      const Pack& pack = packs_[next.pack];
-      offer_pack(*frame.sources[pack.argument], found[next.pack].version, found[next.pack].key,
-                 frame.storages[pack.buffer]);
-    }
-    if (next.step.check)
-      measured = check(*device, *next.step.check, frame.addresses[next.step.written]);
-    for (const int buffer : next.freed_after) frame.storages[buffer].reset();
+    measured = run_round(device, call, packs, frame);
   }
   return is_complete_ ? std::nullopt : measured;
 }

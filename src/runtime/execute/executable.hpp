@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "backend/device.hpp"
+#include "ir/interval.hpp"
 #include "ir/program.hpp"
+#include "plan/loop/rounds.hpp"
 #include "plan/plan.hpp"
 #include "runtime/execute/building.hpp"
 #include "runtime/launch_log.hpp"
@@ -24,9 +26,17 @@ struct Call {
   bool is_uninterrupted = false;
 };
 
+/// How often a program runs, if it is the step of a loop.
+struct Repetition {
+  std::int64_t count = 1;
+  /// By argument, how many bytes further it lies each time.
+  std::vector<std::int64_t> advances = {};
+};
+
 class Executable {
  public:
-  Executable(ir::Program program, backend::Device& device, std::span<const Call> calls);
+  Executable(ir::Program program, backend::Device& device, std::span<const Call> calls,
+             Repetition repetition = {});
 
   /// What one run holds, by buffer. It may be used again, which saves allocating its lists.
   struct Frame {
@@ -34,7 +44,8 @@ class Executable {
     std::vector<std::shared_ptr<Storage>> storages;
     std::vector<backend::Address> launched;
     std::vector<double> scalars;
-    /// The caller sets them, by position, if some argument `is_steady`.
+    /// The caller sets them, by position, if some argument `is_steady`. Where one is null, its
+    /// packs are not kept for another run.
     std::vector<Storage*> sources;
     /// The caller sets it: the least `Storage::birth` among the arguments that are written.
     std::int64_t birth = 0;
@@ -49,11 +60,6 @@ class Executable {
                                   std::span<const backend::Address> arguments,
                                   std::span<const double> scalars, Frame& frame) const;
 
-  /// As `run` does `rounds` times, with each argument further by its `advances` in bytes each time.
-  void repeat(const std::shared_ptr<backend::Device>& device,
-              std::span<const backend::Address> arguments, std::span<const std::int64_t> advances,
-              std::int64_t rounds, std::span<const double> scalars, Frame& frame) const;
-
   /// The buffer of each of the program's results.
   const std::vector<int>& results() const { return results_; }
   /// For each of the scalars that `run` takes, its position in the call.
@@ -66,8 +72,9 @@ class Executable {
   struct Launch {
     /// Its buffers are the executable's.
     plan::Step step;
-    std::shared_ptr<const backend::Kernel> kernel;
-    std::shared_ptr<const KernelFacts> facts;
+    /// Null if it only checks what an earlier launch has left.
+    std::shared_ptr<const backend::Kernel> kernel = nullptr;
+    std::shared_ptr<const KernelFacts> facts = nullptr;
     std::vector<std::int64_t> byte_offsets = {};
     int first_scalar = 0;
     int call = 0;
@@ -81,28 +88,46 @@ class Executable {
     std::vector<int> freed_after = {};
     /// The pack that it helps to prepare, or -1.
     int pack = -1;
+    bool completes_pack = false;
   };
 
-  /// A buffer that the launches up to `last` compute from one argument alone.
+  /// A buffer that some launches compute from one argument alone.
   struct Pack {
     int buffer = -1;
     int argument = -1;
-    int last = 0;
     std::string key;
+  };
+
+  /// What a run knows of a pack.
+  struct PackState {
+    std::string key = {};
+    std::uint64_t version = 0;
+    bool is_ready = false;
   };
 
   void add_part(const plan::ProgramPart& part, const BuiltPlan& built, std::span<const Call> calls);
   void note_pack(Launch& launch);
   void place_allocations();
-  bool is_brief(const backend::Device& device) const;
-  void replay(const std::shared_ptr<backend::Device>& device,
-              std::span<const backend::Address> arguments, std::span<const std::int64_t> advances,
-              std::int64_t rounds, std::span<const double> scalars, Frame& frame) const;
+  /// Gives none unless all their steps are single short tasks of the CPU.
+  static BuiltPlans plan_if_brief(std::span<const plan::ProgramPart> parts,
+                                  backend::Device& device);
+  loop::Rounds describe_rounds() const;
+  void join_rounds(backend::Device& device);
+  /// The range of the first word of a check that passes.
+  static ir::Interval passing_words(const ir::SubscriptCheck& check);
+  std::vector<PackState> find_packs(std::span<const backend::Address> arguments,
+                                    Frame& frame) const;
+  void allocate(const std::shared_ptr<backend::Device>& device, std::span<const int> buffers,
+                Frame& frame) const;
+  std::optional<std::int64_t> run_round(const std::shared_ptr<backend::Device>& device,
+                                        const backend::Launch& call, std::span<PackState> packs,
+                                        Frame& frame) const;
   std::optional<std::int64_t> check(backend::Device& device, const ir::SubscriptCheck& check,
                                     backend::Address worst) const;
   void launch(backend::Device& device, const Launch& launch, backend::Launch call,
               Frame& frame) const;
 
+  Repetition repetition_;
   std::vector<ir::TensorInfo> tensors_;
   std::vector<int> results_;
   std::vector<int> scalars_;

@@ -168,6 +168,24 @@ Value Evaluator::finalise(const ir::ExprPtr& finaliser, Point point, Value reduc
   return finaliser ? at(finaliser, point) : reduced;
 }
 
+Value Evaluator::finalise_together(const ir::ExprPtr& finaliser, std::span<const Point> points,
+                                   Value reduced) {
+  std::map<const ir::Expr*, Value> known;
+  const std::function<Value(const ir::ExprPtr&)> together = [&](const ir::ExprPtr& node) {
+    if (const auto found = known.find(node.get()); found != known.end()) return found->second;
+    Value value = reduced;
+    if (node->op == Op::Read || node->op == Op::Index) {
+      std::vector<Value> lanes;
+      for (const Point point : points) lanes.push_back(at(node, point));
+      value = builder_.join(lanes);
+    } else if (node->op != Op::Reduced) {
+      value = emit_node(facts_.frame, facts_.widths, *node, site_.hasty, together);
+    }
+    return known[node.get()] = convert(value, facts_.widths.of(*node));
+  };
+  return builder_.broadcast(together(finaliser), reduced.lanes());
+}
+
 std::int64_t Evaluator::shift_of(int index, Point point) const {
   if (index == tile_.column.index) return std::int64_t{point.column} * tile_.column.spacing;
   if (index == tile_.row.index) return point.row;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "plan/codegen/nodes.hpp"
@@ -87,6 +88,9 @@ class Evaluator {
   void multiply(MultipliedSum sum) { multiplied_ = sum; }
   /// A finaliser, with `reduced` for `_`.
   Value finalise(const ir::ExprPtr& finaliser, Point point, Value reduced);
+  /// The same for 2, 4, 8, ... points of a tile whose lanes reduce, with one in each lane.
+  Value finalise_together(const ir::ExprPtr& finaliser, std::span<const Point> points,
+                          Value reduced);
   /// The position of an index in each lane.
   Value index_at(int index, Point point, loop::Element type);
   Address address(const ir::Access& access, Point point);

@@ -1,6 +1,7 @@
 #include "plan/cpu/emit/tile.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 #include <span>
@@ -21,6 +22,20 @@ using loop::Element;
 Element in_memory(Element element) { return element == Element::Bool ? Element::I8 : element; }
 
 int lanes_per_element(const Tile& tile) { return tile.lanes_reduce ? 1 : tile.lanes; }
+
+/// Whether the results are single numbers that had better share vectors for their finaliser.
+bool finalises_together(const ir::Statement& statement, const Tile& tile) {
+  constexpr int kRepaysShuffles = 8;
+  const auto reads_result = [](const ir::ExprPtr& read) {
+    return std::ranges::any_of(ir::nodes_of({read}),
+                               [](const ir::ExprPtr& node) { return node->op == ir::Op::Reduced; });
+  };
+  return tile.lanes_reduce && tile.elements() > 1 && statement.finaliser &&
+         total_cost(statement.finaliser) >= kRepaysShuffles &&
+         std::ranges::none_of(ir::nodes_of({statement.finaliser}), [&](const ir::ExprPtr& node) {
+           return node->op == ir::Op::Read && reads_result(node);
+         });
+}
 
 void save(Value offset, Value value) {
   offset.builder->store(loop::kScratch, offset, convert(value, in_memory(value.element())));
@@ -158,6 +173,7 @@ class TileWriter {
     for (const State& state : states) results.push_back(accumulator_of(facts_).result(state));
     Evaluator evaluator(facts_, site_);
     if (facts_.stage.turns_stores) return finish_transposed(evaluator, results);
+    if (finalises_together(statement_, tile_)) return finish_together(evaluator, results);
     const int stores =
         evaluator.address(statement_.target, {}).needs_gather() ? 2 * tile_.lanes : 1;
     const int each = stores + (statement_.finaliser ? total_cost(statement_.finaliser) : 0);
@@ -166,6 +182,18 @@ class TileWriter {
     for (std::size_t n = 0; n < results.size(); ++n) {
       write(evaluator, elements_[n],
             evaluator.finalise(statement_.finaliser, elements_[n], results[n]));
+    }
+  }
+
+  void finish_together(Evaluator& evaluator, std::span<const Value> results) {
+    for (std::span<const Point> points = elements_; !points.empty();) {
+      const std::size_t count = std::bit_floor(std::min<std::size_t>(points.size(), tile_.lanes));
+      const Value values = evaluator.finalise_together(statement_.finaliser, points.first(count),
+                                                       builder_.join(results.first(count)));
+      for (std::size_t n = 0; n < count; ++n)
+        write(evaluator, points[n], builder_.extract(values, static_cast<int>(n)));
+      points = points.subspan(count);
+      results = results.subspan(count);
     }
   }
 
