@@ -54,6 +54,9 @@ void describe_x86(Host& host) {
   host.is_x86 = true;
   host.converts_f16 = has(host, "f16c");
   target.has_fma = has(host, "fma");
+  // These shuffles of AMD have no AVX encoding, and among wide vectors take a hundred cycles or
+  // more.
+  host.features += ",-sse4a";
   if (has(host, "avx512vl") && has(host, "avx512bw") && has(host, "avx512dq")) {
     host.instruction_set = "AVX-512";
     host.masked_access_bits = 8;

@@ -24,6 +24,8 @@ using ir::Statement;
 constexpr std::size_t kMostNodes = 400;
 /// An expression of so few instructions is quicker to compute again than to load.
 constexpr int kCheap = 4;
+/// In bytes, beyond the caches.
+constexpr double kLargeTable = 16 << 20;
 
 /// Whether every read lacks some kept index, as in a table of pairs.
 bool expands(const Statement& statement) {
@@ -232,8 +234,7 @@ class Inliner {
     // What a round trip through the last cache costs, in instructions.
     constexpr double kBeyondCache = 1 << 20;
     constexpr int kCheapBeyondCache = 32;
-    // Beyond the caches, a table of pairs is slower to load than this many instructions are.
-    constexpr double kLargeTable = 16 << 20;
+    // A large table of pairs is slower to load than this many instructions are.
     constexpr int kCheapForLargeTable = 16;
     const ir::TensorInfo& target = program_.tensors[producer.target.tensor];
     const std::vector<ExprPtr> reads = reads_of(producer);
@@ -289,7 +290,16 @@ ir::Program inline_statements(ir::Program program) {
 
 ir::Program inline_calls(ir::Program program) {
   const std::vector<bool> is_intermediate = find_intermediates(program);
-  return inline_chosen(std::move(program), is_intermediate, Reach::AcrossCalls);
+  program = inline_chosen(std::move(program), is_intermediate, Reach::AcrossCalls);
+  // A table shows how little it reads only once the tables that it is made of have been inlined.
+  std::vector<bool> is_table(program.tensors.size());
+  for (const Statement& statement : program.statements) {
+    const int tensor = statement.target.tensor;
+    is_table[tensor] = is_intermediate[tensor] && bytes_of(program.tensors[tensor]) > kLargeTable &&
+                       expands(statement);
+  }
+  if (std::ranges::count(is_table, true) == 0) return program;
+  return inline_chosen(std::move(program), is_table, Reach::AcrossCalls);
 }
 
 ir::Program inline_maps(ir::Program program, const std::vector<int>& tensors) {

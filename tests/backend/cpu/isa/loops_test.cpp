@@ -130,6 +130,14 @@ INSTANTIATE_TEST_SUITE_P(
       return as_test_name(std::get<0>(test.param) + "_" + std::get<1>(test.param).name);
     });
 
+TEST(Shuffles, OfBytesAllHaveTheEncodingOfAvx) {
+  const Host host = backend::cpu::describe_host("x86_64-linux-gnu", "znver3", "+avx,+avx2,+sse4a");
+  const Workload interleaving = {
+      "interleaving", "y[i,c] := x[c,i] != 0", {input("x", {3, 100000}, DType::F64)}};
+  for (const plan::Step& step : plan_of(interleaving, host.target).steps)
+    EXPECT_THAT(assembly_of(kernel_of(step), host), Not(ContainsRegex("\t(insertq|extrq)")));
+}
+
 /// Squares `count` vectors over and over.
 loop::Kernel squares(const Host& host, int count, int lanes) {
   loop::Builder builder(host.target);
