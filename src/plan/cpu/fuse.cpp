@@ -123,7 +123,7 @@ class Fusion {
     Group grown = joined(position, group);
     // The intermediate then need not be computed twice, which neither estimate counts yet.
     const double most_slower = shares_intermediate && stored_.contains(position) ? 1.25 : 1;
-    if (can_share_pieces(statement, grown.nest) &&
+    if (can_share_pieces(statement, grown.nest, static_cast<double>(target_.l2_bytes)) &&
         grown.nest.cycles < most_slower * (group.nest.cycles + own_cycles)) {
       group = std::move(grown);
       return true;
@@ -134,11 +134,10 @@ class Fusion {
   }
 
   /// With the sums of a table's rows and those of its columns, each block would need all of it.
-  bool can_share_pieces(const ir::Statement& statement, const Nest& nest) const {
+  bool can_share_pieces(const ir::Statement& statement, const Nest& nest, double most_bytes) const {
     return std::ranges::none_of(reads_of(statement), [&](const ir::ExprPtr& read) {
       const int tensor = read->access.tensor;
-      return rules_.is_intermediate(tensor) &&
-             least_bytes_needed(nest, tensor) > static_cast<double>(target_.l2_bytes);
+      return rules_.is_intermediate(tensor) && least_bytes_needed(nest, tensor) > most_bytes;
     });
   }
 
@@ -165,6 +164,9 @@ class Fusion {
     for (const int home : homes) {
       if (!rules_.can_join(position, groups_[home].statements)) return false;
       grown.push_back(joined(position, groups_[home]));
+      // A vast table is held whatever that costs, and so must come in pieces.
+      if (!can_share_pieces(program_.statements[position], grown.back().nest, rules_.vast_bytes()))
+        return false;
       stored += groups_[home].nest.cycles;
       held += grown.back().nest.cycles;
     }

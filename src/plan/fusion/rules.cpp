@@ -68,9 +68,6 @@ double FusionRules::bytes_made(int position) const {
   return bytes_of(program_.tensors[program_.statements[position].target.tensor]);
 }
 
-/// Whether the target may well not fit in memory, though the arguments and results do.
-bool FusionRules::is_vast(int position) const {
-  return bytes_made(position) > std::max(8 * visible_bytes_, harmless_bytes_);
-}
+double FusionRules::vast_bytes() const { return std::max(8 * visible_bytes_, harmless_bytes_); }
 
 }  // namespace ricci::plan

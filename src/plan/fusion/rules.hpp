@@ -29,10 +29,12 @@ class FusionRules {
   /// How much slower holding its target may seem and still be chosen. It saves no memory where
   /// every block needs all of it.
   double allowance(int position, std::int64_t cache_bytes, bool saves_memory = true) const;
+  /// A tensor of more may well not fit in memory, though the arguments and results do.
+  double vast_bytes() const;
 
  private:
   double bytes_made(int position) const;
-  bool is_vast(int position) const;
+  bool is_vast(int position) const { return bytes_made(position) > vast_bytes(); }
 
   const ir::Program& program_;
   std::vector<bool> is_intermediate_;

@@ -5,7 +5,8 @@
 // X[i,j] := x[i,j]; y[i] := X[i,j] * w[j]
 //
 // A tensor that is gathered many times, as in x[c, at[p]], gets a copy with c innermost instead, so
-// that each position of the data leads to a row.
+// that each position of the data leads to a row. Points that are read coordinate by coordinate, as
+// in x[j,0] and x[j,1], get one with j innermost.
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -43,21 +44,40 @@ int row_axis(const ir::Statement& statement, const ir::Access& access, const Lay
   return best;
 }
 
+/// For a read that goes down one column of a table very often, the axis of that column. Else -1.
+int column_axis(const ir::Statement& statement, const ir::Access& access, const Layout& layout) {
+  constexpr double kLeastReuse = 64;
+  constexpr std::int64_t kLongColumn = 64;
+  if (!is_affine(access) || overlaps_itself(layout)) return -1;
+  int best = -1;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (access.subscripts[axis].affine.terms.empty()) continue;
+    if (best < 0 || std::abs(layout.strides[axis]) < std::abs(layout.strides[best])) best = axis;
+  }
+  return best >= 0 && std::abs(layout.strides[best]) > 1 && layout.shape[best] >= kLongColumn &&
+                 reuse_of(statement, access) >= kLeastReuse
+             ? best
+             : -1;
+}
+
 /// The axis that a copy of the tensor should have innermost, or -1 if it needs no copy.
-int innermost_axis(const ir::Program& program, int tensor) {
+int innermost_axis(const ir::Program& program, int tensor, std::int64_t least_bytes) {
   constexpr double kLeastPasses = 2;
   const Layout& layout = program.tensors[tensor].layout;
   double points = 0;
   int axis = -1;
   for (const ir::Statement& statement : program.statements) {
     for (const ir::ExprPtr& read : reads_of(statement)) {
-      const int own =
-          read->access.tensor == tensor ? row_axis(statement, read->access, layout) : -1;
+      if (read->access.tensor != tensor) continue;
+      if (const int column = column_axis(statement, read->access, layout); column >= 0)
+        return column;
+      const int own = row_axis(statement, read->access, layout);
       if (own < 0) continue;
       axis = own;
       points += visited_points(statement, all_indices(statement));
     }
   }
+  if (layout.size() <= least_bytes / size_of(program.tensors[tensor].dtype)) return -1;
   if (points >= kLeastPasses * static_cast<double>(layout.size())) return axis;
   return has_scattered_rows(layout) ? layout.rank() - 1 : -1;
 }
@@ -98,12 +118,8 @@ void read_through_copy(ir::Program& program, int tensor, int innermost) {
 std::optional<ir::Program> straighten_views(const ir::Program& program, std::int64_t least_bytes) {
   std::optional<ir::Program> result;
   for (int tensor = 0; tensor < std::ssize(program.tensors); ++tensor) {
-    const ir::TensorInfo& info = program.tensors[tensor];
-    if (info.argument < 0 || info.layout.size() <= least_bytes / size_of(info.dtype) ||
-        !is_only_read(program, tensor)) {
-      continue;
-    }
-    const int innermost = innermost_axis(program, tensor);
+    if (program.tensors[tensor].argument < 0 || !is_only_read(program, tensor)) continue;
+    const int innermost = innermost_axis(program, tensor, least_bytes);
     if (innermost < 0) continue;
     if (!result) result = program;
     read_through_copy(*result, tensor, innermost);
