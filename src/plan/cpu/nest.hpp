@@ -194,10 +194,17 @@ struct SharedIndex {
 struct Sweep {
   std::vector<SharedIndex> tasks = {};
   std::vector<SharedIndex> blocks = {};
+  /// So many tasks share out the pieces of the first of `blocks`. A member that reduces that index
+  /// then stores a part for each, under one more kept index.
+  std::int64_t parts = 1;
   /// Outside these constraints on the indices of the first member, no result needs what is held.
   std::vector<ir::Affine> needed = {};
   std::vector<ir::Dimension> times = {};
   std::int64_t skew = 1;
+
+  bool stores_parts(int member, const ir::Statement& statement) const {
+    return parts > 1 && ir::contains(reduced_indices(statement), blocks[0].indices[member]);
+  }
 };
 
 struct Nest {

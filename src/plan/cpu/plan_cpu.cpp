@@ -69,11 +69,13 @@ std::optional<ir::Program> inline_held_maps(const ir::Program& program,
   return held.empty() ? std::nullopt : std::optional(inline_maps(program, held));
 }
 
-/// The first intermediate whose reduction several of the kernels repeat, or -1.
+/// The first intermediate whose reduction, or costly map, several of the kernels repeat, or -1.
 int find_repeated(const ir::Program& program, const std::vector<Nest>& nests) {
+  constexpr int kCostly = 16;
   for (const ir::Statement& statement : program.statements) {
     const int tensor = statement.target.tensor;
-    if (reduces(statement) && is_held_by_several(tensor, nests) &&
+    if ((reduces(statement) || total_cost(statement.body) >= kCostly) &&
+        is_held_by_several(tensor, nests) &&
         count_points(statement, kept_indices(statement)) >
             count_points(statement, reduced_indices(statement))) {
       return tensor;
@@ -82,18 +84,25 @@ int find_repeated(const ir::Program& program, const std::vector<Nest>& nests) {
   return -1;
 }
 
+/// The kernels of a program, which may have gained tensors.
+struct Fused {
+  std::vector<ir::TensorInfo> tensors;
+  std::vector<Nest> nests;
+};
+
 /// Computes a table once for all the kernels that would each compute it, if that is quicker.
-std::vector<Nest> with_shared_tables(const ir::Program& program, std::vector<Nest> nests,
-                                     const Target& target) {
+Fused with_shared_tables(const ir::Program& program, std::vector<Nest> nests,
+                         const Target& target) {
   const int table = find_repeated(program, nests);
   std::optional<SharedTable> shared =
       table < 0 ? std::nullopt : share_table(program, table, target);
-  if (!shared) return nests;
-  std::vector<Nest> others = fuse(shared->before, target);
-  others.push_back(std::move(shared->nest));
-  std::ranges::move(with_shared_tables(shared->after, fuse(shared->after, target), target),
-                    std::back_inserter(others));
-  return cost_of(others, target) < cost_of(nests, target) ? others : nests;
+  if (!shared) return {program.tensors, std::move(nests)};
+  Fused others = with_shared_tables(shared->after, fuse(shared->after, target), target);
+  std::vector<Nest> first = fuse(shared->before, target);
+  first.push_back(std::move(shared->nest));
+  others.nests.insert(others.nests.begin(), first.begin(), first.end());
+  if (cost_of(others.nests, target) < cost_of(nests, target)) return others;
+  return {program.tensors, std::move(nests)};
 }
 
 Step step_of(const Nest& nest, const Target& target) {
@@ -144,14 +153,18 @@ Plan plan_for_cpu(const ir::Program& program, ir::Program simple, const Target& 
     fused = std::move(other);
   };
   const CpuCosts& costs = costs_of(target);
-  take_if_quicker(1, inline_held_maps(simple, fused));
   take_if_quicker(costs.doubt_of_straightening, straighten_views(simple, target.l1_bytes));
   take_if_quicker(costs.doubt_of_arranging, arrange_operands(simple, target.l1_bytes));
   take_if_quicker(costs.doubt_of_lane_layouts, lay_out_for_lanes(simple, fused));
-  fused = with_shared_tables(simple, std::move(fused), target);
-  Plan plan{simple.tensors};
+  Fused best = with_shared_tables(simple, fused, target);
+  if (std::optional<ir::Program> inlined = inline_held_maps(simple, fused)) {
+    std::vector<Nest> nests = fuse_or_recompute(*inlined, target);
+    Fused other = with_shared_tables(*inlined, std::move(nests), target);
+    if (cost_of(other.nests, target) < cost_of(best.nests, target)) best = std::move(other);
+  }
+  Plan plan{std::move(best.tensors)};
   std::vector<Nest> nests;
-  for (Nest& nest : fused) add_launches(std::move(nest), plan, nests, target);
+  for (Nest& nest : best.nests) add_launches(std::move(nest), plan, nests, target);
   if (wanted == Describe::Yes) plan.description = describe(program, plan, nests);
   return plan;
 }

@@ -248,6 +248,14 @@ std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& 
     stage.extents.push_back(1);
     stage.cuts.emplace_back();
   }
+  const std::vector<int> members = nest.members();
+  for (int n = 0; nest.sweep && n < std::ssize(members); ++n) {
+    Stage& stage = nest.stages[members[n]];
+    if (!nest.sweep->stores_parts(n, stage.statement)) continue;
+    totals.push_back(store_parts(nest, stage, nest.sweep->parts, tensors));
+    stage.extents.push_back(1);
+    stage.cuts.emplace_back();
+  }
   return totals;
 }
 

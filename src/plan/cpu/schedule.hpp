@@ -22,8 +22,8 @@ Nest schedule(std::vector<ir::TensorInfo> tensors, std::vector<ir::Statement> st
 /// The same for stages that have their roles.
 Nest schedule(Nest nest, const Target& target);
 
-/// Makes a root that is split, and each rider, store parts in a tensor that it adds to `tensors`.
-/// Gives the statements that join them.
+/// Makes a root that is split, each rider, and some members of a sweep store parts in a tensor that
+/// it adds to `tensors`. Gives the statements that join them.
 std::vector<ir::Statement> store_parts(Nest& nest, std::vector<ir::TensorInfo>& tensors);
 
 }  // namespace ricci::plan

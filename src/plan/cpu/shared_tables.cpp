@@ -23,6 +23,46 @@ constexpr std::int64_t kLeastSide = 96;
 /// By axis of the table: the index of a member that runs along it, or -1.
 using Along = std::vector<int>;
 
+/// Into how many parts each task must be divided to keep all cores busy.
+std::int64_t parts_for(const Sweep& sweep, const Target& target) {
+  constexpr int kTasksForCore = 4;
+  std::int64_t tasks = 1;
+  for (const SharedIndex& shared : sweep.tasks) tasks *= shared.pieces;
+  return tasks % target.cores == 0 ? 1 : divide_up(kTasksForCore * target.cores, tasks);
+}
+
+/// The gradient of a sum over pairs of one set of points adds the sums of a table's rows to those
+/// of its columns. A finaliser that does so would have to wait for the whole sweep.
+ir::Program with_finalisers_apart(ir::Program program, int table) {
+  std::vector<bool> follows(program.tensors.size());
+  std::vector<bool> is_total(program.tensors.size());
+  follows[table] = true;
+  expand_each(program, [&](Statement statement) {
+    const auto reads_any = [](const ir::ExprPtr& expr, const std::vector<bool>& tensors) {
+      return std::ranges::any_of(ir::nodes_of({expr}), [&](const ir::ExprPtr& node) {
+        return node->op == ir::Op::Read && tensors[node->access.tensor];
+      });
+    };
+    const int target = statement.target.tensor;
+    follows[target] = follows[target] || reads_any(statement.body, follows);
+    const bool waits = reads_any(statement.finaliser, is_total);
+    is_total[target] = follows[target] && reduces(statement);
+    const ir::IndexSet kept = kept_indices(statement);
+    if (waits && is_total[target] && statement.reducer == ir::Reducer::Sum &&
+        std::holds_alternative<ir::MapReduce>(statement.kind)) {
+      Part sum = extract_part(program.tensors, statement,
+                              {program.tensors[target].name + ".sum", statement.body,
+                               statement.filter, kept, reduced_indices(statement)});
+      program.statements.push_back(std::move(sum.statement));
+      statement.body = ir::finalise(std::exchange(statement.finaliser, nullptr), sum.value);
+      statement.filter = nullptr;
+      statement = with_indices(std::move(statement), kept);
+    }
+    program.statements.push_back(std::move(statement));
+  });
+  return program;
+}
+
 /// Finds the statements that must run together if a table is only ever held block by block.
 class Company {
  public:
@@ -214,6 +254,14 @@ class Company {
     return shared;
   }
 
+  /// Whether tasks may share out an axis that some members reduce.
+  bool can_divide(int axis) const {
+    return std::ranges::all_of(members_, [&](const auto& member) {
+      const Statement& statement = statements_[member.first];
+      return member.second[axis] >= 0 && std::ssize(statement.indices) < kMaxRank;
+    });
+  }
+
   /// Tasks share out the axes that every member keeps. Blocks cut the others until the tables fit
   /// the cache, but not an axis whose whole reduction a member needs.
   std::optional<Sweep> cut(const Target& target) const {
@@ -240,7 +288,11 @@ class Company {
       SharedIndex& shared = sweep.blocks.emplace_back(shared_index(rest[n]));
       const double pieces =
           std::round(std::pow(bytes / room, 1.0 / static_cast<double>(rest.size() - n)));
-      cut_into(shared, std::min(static_cast<std::int64_t>(pieces), shared.extent / least));
+      const std::int64_t most = std::max<std::int64_t>(shared.extent / least, 1);
+      if (n == 0 && can_divide(rest[0])) sweep.parts = std::min(parts_for(sweep, target), most);
+      const std::int64_t parts = n == 0 ? sweep.parts : 1;
+      const std::int64_t turns = divide_up(static_cast<std::int64_t>(pieces), parts);
+      cut_into(shared, std::clamp<std::int64_t>(turns, 1, most / parts) * parts);
       bytes /= static_cast<double>(shared.pieces);
     }
     if (bytes * target.cores > static_cast<double>(target.l3_bytes) / 2) return {};
@@ -264,7 +316,9 @@ class Company {
 
 std::optional<SharedTable> share_table(const ir::Program& program, int table,
                                        const Target& target) {
-  Company company(program, table);
+  if (Company company(program, table); company.gather()) return company.schedule(target);
+  const ir::Program apart = with_finalisers_apart(program, table);
+  Company company(apart, table);
   return company.gather() ? company.schedule(target) : std::nullopt;
 }
 

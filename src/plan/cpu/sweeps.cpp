@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "plan/cpu/costs.hpp"
 #include "plan/cpu/schedule.hpp"
 
 namespace ricci::plan {
@@ -42,14 +43,20 @@ std::optional<Nest> schedule_sweep(const std::vector<ir::TensorInfo>& tensors,
       if (const int index = index_on(statement.target, time.axes[n]); index >= 0) box[index] = 1;
     }
   }
-  double turns = 1;
-  double tasks = 1;
+  auto tasks = static_cast<double>(sweep.parts);
+  double turns = 1 / tasks;
+  double joining = 0;
+  for (int n = 0; n < std::ssize(members); ++n) {
+    const ir::Statement& statement = members[n].statement;
+    if (!sweep.stores_parts(n, statement)) continue;
+    joining += tasks * bytes_of(tensors[statement.target.tensor]) * costs_of(target).memory_byte;
+  }
   for (const SharedIndex& shared : sweep.tasks) tasks *= static_cast<double>(shared.pieces);
   for (const SharedIndex& shared : sweep.blocks) turns *= static_cast<double>(shared.pieces);
   for (const ir::Dimension& time : sweep.times) turns *= static_cast<double>(time.steps);
   Nest nest = schedule(
       {.tensors = tensors, .stages = std::move(members), .sweep = std::move(sweep)}, target);
-  nest.cycles *= turns * std::ceil(tasks / target.cores);
+  nest.cycles = nest.cycles * turns * std::ceil(tasks / target.cores) + joining;
   if (!std::ranges::all_of(all, [&](const SharedIndex& shared) { return fits(nest, shared); }))
     return {};
   return nest;

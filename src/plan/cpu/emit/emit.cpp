@@ -305,6 +305,7 @@ Step emit(const Nest& nest, const Target& target) {
             .check = check_of(root.statement)};
   if (nest.sweep) {
     for (const SharedIndex& shared : nest.sweep->tasks) step.tasks *= shared.pieces;
+    step.tasks *= nest.sweep->parts;
     step.needs_its_sizes = true;
   } else {
     for (const int index : root.kept) step.tasks *= root.shares(index);

@@ -27,6 +27,11 @@ class SweepWriter {
 
   void write() {
     Value task = builder_.task();
+    part_ = task % parts();
+    task = task / parts();
+    for (int n = 0; n < std::ssize(members_); ++n) {
+      if (sweep_.stores_parts(n, stage(n).statement)) boxes_[n].back() = {part_, part_ + 1};
+    }
     for (const SharedIndex& shared : sweep_.tasks | std::views::reverse) {
       take_piece(shared, task % pieces_of(shared));
       task = task / pieces_of(shared);
@@ -40,6 +45,16 @@ class SweepWriter {
   Value pieces_of(const SharedIndex& shared) {
     return shared.pieces == 1 ? builder_.integer(1)
                               : frame_.argument(&shared.pieces, shared.pieces);
+  }
+
+  Value parts() {
+    return sweep_.parts == 1 ? builder_.integer(1) : frame_.argument(&sweep_.parts, sweep_.parts);
+  }
+
+  /// How many pieces of one of the `blocks` a task takes.
+  Value turns_of(std::size_t depth) {
+    const Value pieces = pieces_of(sweep_.blocks[depth]);
+    return depth == 0 ? pieces / parts() : pieces;
   }
 
   void repeat(Value begin, Value end, const std::function<void(Value)>& body) {
@@ -58,8 +73,9 @@ class SweepWriter {
 
   void write_blocks(std::size_t depth) {
     if (depth == blocks_.size()) return write_steps(0);
-    repeat(builder_.integer(0), pieces_of(sweep_.blocks[depth]), [&](Value number) {
-      take_piece(sweep_.blocks[depth], blocks_[depth] = number);
+    repeat(builder_.integer(0), turns_of(depth), [&](Value number) {
+      blocks_[depth] = number;
+      take_piece(sweep_.blocks[depth], depth == 0 ? part_ * turns_of(0) + number : number);
       write_blocks(depth + 1);
     });
   }
@@ -95,9 +111,9 @@ class SweepWriter {
     for (std::size_t n = 0; n < blocks_.size(); ++n) {
       const SharedIndex& shared = sweep_.blocks[n];
       if (ir::contains(reduced, shared.indices[member])) {
-        turn.slices *= shared.pieces;
+        turn.slices *= shared.pieces / (n == 0 ? sweep_.parts : 1);
         turn.is_first = both(turn.is_first, equal(blocks_[n], 0));
-        turn.is_last = both(turn.is_last, equal(blocks_[n] + 1, pieces_of(shared)));
+        turn.is_last = both(turn.is_last, equal(blocks_[n] + 1, turns_of(n)));
       } else if (turn.slices > 1) {
         turn.blocks *= shared.pieces;
         turn.block = turn.block ? turn.block * pieces_of(shared) + blocks_[n] : blocks_[n];
@@ -130,6 +146,7 @@ class SweepWriter {
   /// The counters of the open loops.
   std::vector<Value> blocks_;
   std::vector<Value> now_;
+  Value part_;
 };
 
 }  // namespace
