@@ -60,3 +60,40 @@ def test_the_gradients_of_attention(shape, kind, rng):
     mask = 1 if kind == "plain" else np.tri(queries, keys)
     for given, expected in zip(found, attention_gradients(q, k, v, g, mask), strict=True):
         assert_allclose(given.numpy(), expected, atol=2e-5 * abs(expected).max())
+
+
+@pytest.mark.parametrize("seen", ["", "if j <= i"])
+@pytest.mark.parametrize("shape", [(1, 1500, 1203, 24), (3, 1001, 900, 40)])
+def test_tasks_share_out_the_rows_where_there_is_too_little_batch(shape, seen, rng):
+    test_readers_along_both_axes(shape, seen, rng)
+    batch, queries, keys, width = shape
+    formula = rc.Formula((TABLE + READERS).format(seen=seen), outputs=["rows", "columns", "tops"])
+    q, k = rc.zeros((batch, queries, width)), rc.zeros((batch, keys, width))
+    assert "recomputed" not in formula.explain(q=q, k=k)
+
+
+def squared_distances(x, y):
+    return ((x[:, None] - y[None]) ** 2).sum(-1)
+
+
+@pytest.mark.parametrize("width", [3, 8, 20])
+def test_forces_by_a_gradient_never_hold_all_pairs(width, rng):
+    x = rng.normal(size=(4200, width)) / width**0.5
+    forces = rc.jit(rc.grad(lambda x: rc.exp(-rc.sqrt(squared_distances(x, x) + 1)).sum()))
+    given = rc.asarray(x, "f32")
+    rc.reset_stats()
+    before = rc.stats()["peak_bytes"]
+    found = forces(given).numpy()
+    assert rc.stats()["peak_bytes"] - before < len(x) ** 2
+    rows = np.r_[0:20, 2090:2110, -20:0]
+    r = np.sqrt(squared_distances(x[rows], x) + 1)
+    expected = -2 * ((np.exp(-r) / r)[..., None] * (x[rows, None] - x)).sum(1)
+    assert_allclose(found[rows], expected, atol=1e-5 * abs(expected).max())
+
+
+@pytest.mark.parametrize("width", [2, 3, 7, 12])
+def test_the_coordinates_of_many_pairs_are_read_along_rows(width, rng):
+    x, y = (rng.normal(size=(count, width)) / width**0.5 for count in (2300, 2101))
+    smooth = rc.jit(lambda x, y: rc.exp(-squared_distances(x, y)) @ y)
+    found = smooth(rc.asarray(x, "f32"), rc.asarray(y, "f32")).numpy()
+    assert_allclose(found[-50:], np.exp(-squared_distances(x[-50:], y)) @ y, atol=1e-3)

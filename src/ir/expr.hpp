@@ -74,7 +74,8 @@ enum class Op : std::uint8_t {
   // gives 64 random bits for a key and a position.
   BitAnd, BitOr, BitXor, Philox, Shl, Shr,
   // Floats only.
-  Div, Fma, Floor, Ceil, Round, Trunc, Sqrt, Rsqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p,
+  Div, Fma, Floor, Ceil, Round, Binade, Trunc, Sqrt, Rsqrt, Cbrt,
+  Exp, Exp2, Expm1, Log, Log2, Log10, Log1p,
   Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
   Erf, Erfc, Erfcx, Erfinv, Hypot, CopySign, Sigmoid, Softplus, Gelu, Silu,
   // From two floats to a complex number, and back. See complex.hpp for all else on those.

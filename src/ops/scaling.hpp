@@ -15,8 +15,9 @@ namespace ricci::ops {
 
 /// The factor that brings `size` near 1, and leaves `first` well within its type.
 inline std::string unit_for(std::string_view size, std::string_view first, DType dtype) {
-  return fmt::format("exp2(-clip(floor(log2(max({0}, abs({1}) * 1e-30))), -{2}, {2}))", size, first,
-                     dtype == DType::F64 ? 1022 : 126);
+  const double most = dtype == DType::F64 ? 0x1p1022 : 0x1p126;
+  return fmt::format("(1 / clip(binade(max({0}, abs({1}) * 1e-30)), {2}, {3}))", size, first,
+                     1 / most, most);
 }
 
 }  // namespace ricci::ops

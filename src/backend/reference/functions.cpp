@@ -130,6 +130,12 @@ double evaluate_function(Op op, double a, double b) {
 }
 
 template <typename T>
+T binade(T a) {
+  if (!std::isfinite(a)) return std::abs(a);
+  return std::isnormal(a) ? std::ldexp(T{1}, std::ilogb(a)) : 0;
+}
+
+template <typename T>
 T evaluate(Op op, T a, T b, T c) {
   // clang-format off
   switch (op) {
@@ -151,6 +157,7 @@ T evaluate(Op op, T a, T b, T c) {
     case Op::Ceil: return std::ceil(a);
     case Op::Round: return std::nearbyint(a);
     case Op::Trunc: return std::trunc(a);
+    case Op::Binade: return binade(a);
     case Op::Sqrt: return std::sqrt(a);
     case Op::CopySign: return std::copysign(a, b);
     default: return static_cast<T>(evaluate_function(op, a, b));

@@ -42,6 +42,7 @@ constexpr Function kFunctions[] = {
     {"ceil", 1, Rounding, Op::Ceil},
     {"round", 1, Rounding, Op::Round},
     {"trunc", 1, Rounding, Op::Trunc},
+    {"binade", 1, Real, Op::Binade},
     {"sqrt", 1, Real, Op::Sqrt},
     {"rsqrt", 1, Real, Op::Rsqrt},
     {"cbrt", 1, Real, Op::Cbrt},

@@ -20,6 +20,7 @@ Value silu(Value x);
 // logarithm.cpp
 Value log(Value x);
 Value log2(Value x);
+Value binade(Value x);
 Value log10(Value x);
 Value log1p(Value x);
 Value asinh(Value x);

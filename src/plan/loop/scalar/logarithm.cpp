@@ -75,6 +75,11 @@ Value log2(Value x) {
   return with_special_logarithms(x, mul_add(log_of_rest(rest), std::numbers::log2e, exponent));
 }
 
+Value binade(Value x) {
+  const std::int64_t exponents = std::int64_t{2 * exponent_bias(x) + 1} << fraction_bits(x);
+  return select(is_nan(x), x, from_bits(to_bits(x) & exponents));
+}
+
 Value log10(Value x) {
   constexpr double kLog10Of2 = 0.30102999566398119521;
   constexpr double kFactor = std::numbers::log10e;

@@ -82,6 +82,7 @@ constexpr auto kOperations = std::to_array<Operation>({
     {Op::Floor, instruction<loop::Op::Floor>},
     {Op::Ceil, instruction<loop::Op::Ceil>},
     {Op::Round, instruction<loop::Op::Round>},
+    {Op::Binade, unary<binade>, 3},
     {Op::Trunc, instruction<loop::Op::Trunc>},
     {Op::Sqrt, instruction<loop::Op::Sqrt>, 8},
     {Op::Rsqrt, unary<rsqrt>, 16},

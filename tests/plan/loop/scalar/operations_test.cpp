@@ -68,7 +68,7 @@ TEST(Operations, IntegersWrapAndNeverTrap) {
 TEST(Operations, FloatsKeepNansAndTheSignsOfZeros) {
   for (const DType dtype : {DType::F32, DType::F64}) {
     expect_operations({Op::Neg, Op::Abs, Op::Sign, Op::Relu, Op::StopGradient, Op::Floor, Op::Ceil,
-                       Op::Round, Op::Trunc, Op::Sqrt},
+                       Op::Round, Op::Trunc, Op::Sqrt, Op::Binade},
                       {special_values(dtype)});
     expect_operations({Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Min, Op::Max, Op::FloorDiv, Op::Mod},
                       all_pairs(special_values(dtype)));
