@@ -199,3 +199,17 @@ def test_many_lookups_share_one_gradient():
     slope = rc.jit(rc.grad(lambda table, keys: sum(table[k].sum() for k in keys)))
     plan = slope.explain(rc.ones((7001, 4)), rc.zeros((6, 10), "i64"))
     assert plan.count("in 0:28004") == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize("width", [5, 7, 9, 15, 21, 31, 33, 45])
+def test_rows_that_fill_no_whole_vectors_are_added_once(width, dtype, rng):
+    rows, terms = rng.integers(0, 700, 9000), rng.integers(-3, 4, (9000, width)).astype(dtype)
+    expected = np.ones((700, width + 2), dtype)
+    table = rc.asarray(expected).copy()
+    np.add.at(expected[:, 1:-1], rows, terms)
+    table[:, 1:-1].index_add_(0, rc.asarray(rows), rc.asarray(terms))
+    np.testing.assert_array_equal(table, expected)
+    expected[:, 1:-1] += terms[:700]
+    table[:, 1:-1] += rc.asarray(terms[:700])
+    np.testing.assert_array_equal(table, expected)

@@ -46,6 +46,8 @@ struct CpuCosts {
   double scatter_per_lane = 2;
   double far_scatter_per_lane = 5;
   double turned_run = 4;
+  /// For a load that overlaps a store just made, and must wait for it.
+  double overlapping_load = 25;
 
   /// In cycles: for a pack, and for each of its vectors that is copied, transposed or kept.
   double pack = 300;

@@ -207,11 +207,21 @@ class Estimate {
     return (fills_lines ? costs_.scatter_per_lane : costs_.far_scatter_per_lane) * tile_.lanes;
   }
 
+  /// The last tile of a row moves back, and in an update reads what the one before has stored.
+  double stall_cycles() const {
+    if (!work_.reads_target || tile_.column.index < 0) return 0;
+    const std::int64_t extent = work_.stage.extents[tile_.column.index];
+    const std::int64_t span = tile_.column.span();
+    if (extent < span || extent % tile_.column.spacing == 0) return 0;
+    return costs_.overlapping_load / static_cast<double>(divide_up(extent, span));
+  }
+
   double final_cycles() const {
     const double merges =
         tile_.chains - 1 + (tile_.lanes_reduce ? costs_.lane_merge * std::log2(tile_.lanes) : 0);
-    return costs_.tile + tile_.elements() * (merges * reducing_cost(work_, 1) / 2 +
-                                             work_.final_instructions / 2 + store_cycles());
+    return costs_.tile + stall_cycles() +
+           tile_.elements() * (merges * reducing_cost(work_, 1) / 2 + work_.final_instructions / 2 +
+                               store_cycles());
   }
 
   /// The subscript in which `index` meets a reduced index, if any.

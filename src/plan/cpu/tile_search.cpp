@@ -39,6 +39,13 @@ class Search {
     for (const int index : nearest(work_.parallel | work_.reduced)) {
       const int widest =
           std::min({kMostLanes, target_.vector_bytes / work_.lane_bytes(index), work_.widest});
+      // One vector of several registers may hold a short row of an update, so that none moves back.
+      const auto whole = std::bit_ceil(static_cast<std::uint64_t>(extent(index)));
+      if (work_.reads_target && contains(work_.parallel, index) &&
+          std::cmp_greater(whole, widest) &&
+          std::cmp_less_equal(whole, std::min(2 * kMostLanes, work_.widest))) {
+        try_along(index, static_cast<int>(whole));
+      }
       for (int lanes = widest; lanes > 1; lanes /= 2) {
         if (lanes >= 2 * extent(index)) continue;
         contains(work_.reduced, index) ? try_across(index, lanes) : try_along(index, lanes);

@@ -1,6 +1,7 @@
 // A scan on the CPU. Along a row, each vector is scanned by shuffles and added to a carry. Across
 // rows, a strip of them moves forward together, with their states in scratch memory.
 #include <algorithm>
+#include <numeric>
 
 #include "plan/cpu/vector_rows.hpp"
 #include "plan/passes/sizes.hpp"
@@ -17,10 +18,17 @@ int lanes_for(const Target& target, const ScanPass& pass) {
   return is_sequential && !pass.runs_across ? 1 : lanes_of(target);
 }
 
-/// How many rows move together. It is 256 with the usual caches, so that 1 KiB is read at a time.
+/// How many rows move together. Memory is read fastest in long runs, so a strip is as wide as the
+/// first cache has room for its states, if that leaves one for each core. It is 256 to 2,048 with
+/// the usual caches.
 std::int64_t strip_of(const Target& target, const ScanPass& pass) {
-  const std::int64_t most = std::clamp<std::int64_t>(target.l1_bytes / 128, 16, 256) / 16 * 16;
-  return pass.runs_across ? std::min(most, pass.rows.columns()) : 1;
+  if (!pass.runs_across) return 1;
+  const std::int64_t columns = pass.rows.columns();
+  const std::int64_t narrow = std::clamp<std::int64_t>(target.l1_bytes / 128, 16, 256) / 16 * 16;
+  const std::int64_t sets = pass.rows.count() / columns;
+  const std::int64_t for_cores = target.cores / std::gcd<std::int64_t>(sets, target.cores);
+  const std::int64_t strips = round_up(divide_up(columns, 8 * narrow), for_cores);
+  return std::min(std::max(round_up(divide_up(columns, strips), 16), narrow), columns);
 }
 
 std::int64_t count_strips(const Target& target, const ScanPass& pass) {
@@ -67,6 +75,14 @@ class CpuScan {
   }
 
  private:
+  /// Calls `take` with the start of each vector, and which of its lanes exist.
+  void in_vectors(Value begin, Value end, const std::function<void(Value, Value)>& take) const {
+    const Value rest = end - (end - begin) % lanes_;
+    writer_.repeat(begin, rest, lanes_, [&](Value at) { take(at, builder_.boolean(true)); });
+    if (lanes_ > 1)
+      builder_.branch(rest < end, [&] { take(rest, writer_.lanes_from(rest, lanes_) < end); });
+  }
+
   State scan_lanes(State state) const {
     const State identity = monoid_.identity(builder_, lanes_);
     for (int distance = 1; distance < lanes_; distance *= 2) {
@@ -93,11 +109,7 @@ class CpuScan {
       const State next = monoid_.combine(get_carry(), own);
       for (std::size_t n = 0; n < carry.size(); ++n) builder_.set(carry[n], next[n]);
     };
-    const Value rest = end_ - (end_ - begin_) % lanes_;
-    writer_.repeat(begin_, rest, lanes_,
-                   [&](Value position) { take(position, builder_.boolean(true)); });
-    if (lanes_ > 1)
-      builder_.branch(rest < end_, [&] { take(rest, writer_.lanes_from(rest, lanes_) < end_); });
+    in_vectors(begin_, end_, take);
     if (!pass_.gives_totals) return;
     const State total = each(lanes_stay_apart ? scan_lanes(get_carry()) : get_carry(),
                              [&](Value part) { return builder_.extract(part, lanes_ - 1); });
@@ -121,14 +133,15 @@ class CpuScan {
     };
     // `next` gives the new states of one vector of rows.
     const auto update = [&](Value position, const std::function<State(const Site&, Value)>& next) {
-      writer_.repeat(writer_.constant(0), width, lanes_, [&](Value column) {
-        Site site = {corner, position, lanes_, writer_.lanes_from(column, lanes_) < width};
+      const auto take = [&](Value column, Value exists) {
+        Site site = {corner, position, lanes_, exists};
         site.row.back() = first + column;
         const State state = next(site, column);
         for (std::size_t n = 0; n < state.size(); ++n) {
           builder_.store(loop::kScratch, homes[n] + column, state[n]);
         }
-      });
+      };
+      in_vectors(writer_.constant(0), width, take);
     };
 
     update(chunk_, [&](const Site& site, Value) { return load_carry(writer_, pass_, site); });

@@ -278,14 +278,18 @@ bool sorts_points(const ir::Program& program, const ir::Statement& statement,
   const double least_points = target.is_tiny ? 0 : 1 << 17;
   if (target.is_gpu()) return true;
   const double points = count_points(statement, kept_indices(statement));
-  if (!has_general_part(statement.target) || !ragged_ranges(statement).empty() ||
-      count_points(statement, row_of(program, statement)) < least_row || points < least_points) {
+  const double row = count_points(statement, row_of(program, statement));
+  if (!has_general_part(statement.target) || !ragged_ranges(statement).empty() || row < least_row ||
+      points < least_points) {
     return false;
   }
+  const auto size = static_cast<double>(program.tensors[statement.target.tensor].layout.size());
+  // In order, a sum of floats takes totals in F64. That is quicker for short rows and in the cache.
+  if (statement.reducer == Reducer::Sum && is_float(statement.body->type))
+    return target.is_tiny ||
+           (row >= 2 * least_row && 4 * size > static_cast<double>(target.l2_bytes));
   // The others need no wider totals, and so are quicker in order if the target is small or sparse.
-  return (statement.reducer == Reducer::Sum && is_float(statement.body->type)) ||
-         (copies_for(program, statement, target) == 1 &&
-          points > 2 * static_cast<double>(program.tensors[statement.target.tensor].layout.size()));
+  return copies_for(program, statement, target) == 1 && points > 2 * size;
 }
 
 void lower_scatter(ir::Program& program, const ir::Statement& statement, const Target& target) {

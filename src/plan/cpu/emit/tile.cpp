@@ -276,18 +276,19 @@ class TileWriter {
     to.mask = both(to.mask, is_fresh(stale_lanes(evaluator, tile_.row, point.row), tile_.row));
     value = as_stored(value, *to.place);
     const Value stale = stale_lanes(evaluator, tile_.column, point.column);
-    const auto store_fresh = [&] {
+    if (stale && (to.mask || to.needs_gather() || value.element() == Element::F16 ||
+                  builder_.target().has_masks)) {
       to.mask = both(to.mask, is_fresh(stale, tile_.column));
-      store(to, value, caching_);
-    };
-    if (stale) {
-      // Only the last tile of a row has any, and a mask costs more than most maps do.
-      if (to.mask || builder_.target().has_masks) return store_fresh();
-      return builder_.branch(stale <= 0, [&] { store(to, value, caching_); }, store_fresh);
+    } else if (stale) {
+      // Only the last tile of a row has any, and a masked store costs more than most maps do. The
+      // same task has written them, and so may do that again.
+      const auto blended = [&] { return select(is_fresh(stale, tile_.column), value, load(to)); };
+      return builder_.branch(
+          stale <= 0, [&] { store(to, value, caching_); }, [&] { store(to, blended(), caching_); });
     }
     // Without mask registers, a masked store takes many cycles.
-    if (short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered && to.lanes > 1 &&
-        to.stride.as_integer() == 1 && !builder_.target().has_masks) {
+    if (!stale && short_lanes_ > 0 && to.mask.id == site_.mask.id && !to.scattered &&
+        to.lanes > 1 && to.stride.as_integer() == 1 && !builder_.target().has_masks) {
       if (!is_followed_by_row(evaluator, point)) return store_first(to, value, short_lanes_);
       to.mask = {};
     }
