@@ -213,3 +213,15 @@ def test_rows_that_fill_no_whole_vectors_are_added_once(width, dtype, rng):
     expected[:, 1:-1] += terms[:700]
     table[:, 1:-1] += rc.asarray(terms[:700])
     np.testing.assert_array_equal(table, expected)
+
+
+@pytest.mark.parametrize("batch", [2, 3, 16, 41])
+def test_each_row_of_a_batch_scatters_into_its_own(batch, rng):
+    places = rng.integers(0, 5000, (batch, 4500))
+    terms = rng.integers(-3, 4, places.shape).astype("float32")
+    sums, tops = np.zeros((2, batch, 5000), "float32")
+    np.add.at(sums, (np.arange(batch)[:, None], places), terms)
+    np.maximum.at(tops, (np.arange(batch)[:, None], places), terms)
+    zeros, places, terms = rc.zeros((batch, 5000)), rc.asarray(places), rc.asarray(terms)
+    np.testing.assert_array_equal(zeros.scatter_add(1, places, terms), sums)
+    np.testing.assert_array_equal(zeros.scatter_reduce(1, places, terms, "amax"), tops)

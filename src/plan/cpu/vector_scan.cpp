@@ -19,8 +19,8 @@ int lanes_for(const Target& target, const ScanPass& pass) {
 }
 
 /// How many rows move together. Memory is read fastest in long runs, so a strip is as wide as the
-/// first cache has room for its states, if that leaves one for each core. It is 256 to 2,048 with
-/// the usual caches.
+/// first cache has room for its states, if that leaves one for each core. That is 2,048 with the
+/// usual caches.
 std::int64_t strip_of(const Target& target, const ScanPass& pass) {
   if (!pass.runs_across) return 1;
   const std::int64_t columns = pass.rows.columns();
@@ -28,7 +28,10 @@ std::int64_t strip_of(const Target& target, const ScanPass& pass) {
   const std::int64_t sets = pass.rows.count() / columns;
   const std::int64_t for_cores = target.cores / std::gcd<std::int64_t>(sets, target.cores);
   const std::int64_t strips = round_up(divide_up(columns, 8 * narrow), for_cores);
-  return std::min(std::max(round_up(divide_up(columns, strips), 16), narrow), columns);
+  // Cores would share lines at the edges of narrow strips, and so had better take chunks.
+  const std::int64_t least = pass.rows.length > narrow ? 4 * narrow : narrow;
+  const std::int64_t count = std::clamp<std::int64_t>(columns / least, 1, strips);
+  return std::min(round_up(divide_up(columns, count), 16), columns);
 }
 
 std::int64_t count_strips(const Target& target, const ScanPass& pass) {

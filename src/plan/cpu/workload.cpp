@@ -198,6 +198,12 @@ Workload workload_of(const Nest& nest, int stage) {
   work.kept = all_indices(statement) & ~work.reduced;
   work.parallel = parallel_indices(statement) & ~partitioning_indices(statement);
   work.target = use_of(nest, statement, statement.target);
+  if (has_general_part(statement.target)) {
+    // Lanes that lie apart would be gathered and scattered, and keep tasks from sharing a batch.
+    for (const int index : ir::members(work.parallel)) {
+      if (std::abs(work.target.strides[index]) > 1) work.parallel &= ~ir::only(index);
+    }
+  }
   work.reads_target = reads_target(nest.tensors, statement);
   // A plain copy is only there for the layout that it gives.
   const bool is_copy = work.reduced == 0 && statement.body->op == ir::Op::Read;

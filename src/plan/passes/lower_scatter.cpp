@@ -284,10 +284,11 @@ bool sorts_points(const ir::Program& program, const ir::Statement& statement,
     return false;
   }
   const auto size = static_cast<double>(program.tensors[statement.target.tensor].layout.size());
-  // In order, a sum of floats takes totals in F64. That is quicker for short rows and in the cache.
-  if (statement.reducer == Reducer::Sum && is_float(statement.body->type))
-    return target.is_tiny ||
-           (row >= 2 * least_row && 4 * size > static_cast<double>(target.l2_bytes));
+  if (statement.reducer == Reducer::Sum && is_float(statement.body->type)) {
+    // In order, it takes totals in F64. While those fit the cache, only long rows repay a sort.
+    const bool is_cached = 4 * size <= static_cast<double>(target.l2_bytes);
+    return target.is_tiny || row >= (is_cached ? 8 : 2) * least_row;
+  }
   // The others need no wider totals, and so are quicker in order if the target is small or sparse.
   return copies_for(program, statement, target) == 1 && points > 2 * size;
 }

@@ -41,11 +41,27 @@ int longest_colliding(const Statement& update) {
   return std::ranges::max(indices, {}, [&](int index) { return update.indices[index].extent; });
 }
 
-bool is_worth_sharing(const Statement& update, const Target& target) {
+/// Whether tasks can share out indices that lead to elements far apart, as those of a batch do.
+bool has_batch(const ir::Program& program, const Statement& update, const Target& target) {
+  constexpr std::int64_t kFarApart = 32;
+  constexpr int kEvenEnough = 4;
+  const Dims& strides = program.tensors[update.target.tensor].layout.strides;
+  ir::IndexSet batch = 0;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (std::abs(strides[axis]) >= kFarApart)
+      batch |= indices_of(update.target.subscripts[axis].affine);
+  }
+  const auto count =
+      static_cast<std::int64_t>(count_points(update, batch & parallel_indices(update)));
+  return count % target.cores == 0 || count >= std::int64_t{kEvenEnough} * target.cores;
+}
+
+bool is_worth_sharing(const ir::Program& program, const Statement& update, const Target& target) {
   constexpr double kLongRow = 256;
   return target.cores > 1 && std::ssize(update.indices) < ir::kMostIndices &&
          visited_points(update, all_indices(update)) >= kLeastPoints &&
-         count_points(update, parallel_indices(update)) < kLongRow * target.cores;
+         count_points(update, parallel_indices(update)) < kLongRow * target.cores &&
+         !has_batch(program, update, target);
 }
 
 /// The axis along which each task should take a part of the target, or -1.
@@ -56,7 +72,7 @@ int axis_to_partition(const ir::Program& program, const Statement& update, const
   const auto axis = std::ranges::find_if(subscripts, [](const ir::Subscript& subscript) {
     return subscript.general && subscript.edge <= ir::Edge::Clamp;
   });
-  if (axis == subscripts.end() || !is_worth_sharing(update, target) ||
+  if (axis == subscripts.end() || !is_worth_sharing(program, update, target) ||
       (count_points(update, parallel_indices(update)) < kShortRow &&
        bytes_of(program.tensors[update.target.tensor]) <
            static_cast<double>(target.l3_bytes) / 2)) {
@@ -96,7 +112,7 @@ ir::IndexSet partitioning_indices(const Statement& statement) {
 
 int copies_for(const ir::Program& program, const Statement& update, const Target& target) {
   const int index = longest_colliding(update);
-  if (index < 0 || !is_worth_sharing(update, target) ||
+  if (index < 0 || !is_worth_sharing(program, update, target) ||
       std::ssize(update.target.subscripts) == kMaxRank) {
     return 1;
   }

@@ -44,10 +44,12 @@ int row_axis(const ir::Statement& statement, const ir::Access& access, const Lay
   return best;
 }
 
-/// For a read that goes down one column of a table very often, the axis of that column. Else -1.
+/// For a read that goes down one column of a narrow table very often, the axis of that column. Else
+/// -1.
 int column_axis(const ir::Statement& statement, const ir::Access& access, const Layout& layout) {
   constexpr double kLeastReuse = 64;
   constexpr std::int64_t kLongColumn = 64;
+  constexpr std::int64_t kFewColumns = 16;
   if (!is_affine(access) || overlaps_itself(layout)) return -1;
   int best = -1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
@@ -55,6 +57,7 @@ int column_axis(const ir::Statement& statement, const ir::Access& access, const 
     if (best < 0 || std::abs(layout.strides[axis]) < std::abs(layout.strides[best])) best = axis;
   }
   return best >= 0 && std::abs(layout.strides[best]) > 1 && layout.shape[best] >= kLongColumn &&
+                 std::abs(layout.strides[best]) <= kFewColumns &&
                  reuse_of(statement, access) >= kLeastReuse
              ? best
              : -1;
