@@ -1,6 +1,7 @@
 #include "plan/cpu/lookahead.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "plan/cpu/workload.hpp"
@@ -106,12 +107,44 @@ Lookahead for_later_rows(const Workload& work, const Target& target) {
   return lookahead;
 }
 
+/// Rows that data picks from a large table each wait for memory, unless they were asked for.
+Lookahead for_picked_rows(const Nest& nest, const Workload& work, const Target& target) {
+  constexpr double kLeastRowsAhead = 4;
+  constexpr double kMostRowsAhead = 24;
+  const Tile& tile = work.stage.tile;
+  const int along = tile.vector_index();
+  const auto is_held = [&](const ir::ExprPtr& node) {
+    return node->op == ir::Op::Read && nest.maker_of(node->access.tensor) >= 0;
+  };
+  Lookahead lookahead{.follows_data = true};
+  for (const Use& use : work.reads) {
+    if (along < 0 || use.is_held || !std::has_single_bit(use.irregular) ||
+        (use.irregular & work.kept & ~ir::only(along)) == 0 || use.strides[along] != 1 ||
+        (use.indices & ~use.irregular) != ir::only(along) ||
+        use.tensor_bytes <= 4 * static_cast<double>(target.l2_bytes) ||
+        std::ranges::any_of(ir::nodes_of({use.read}), is_held)) {
+      continue;
+    }
+    const int index = std::countr_zero(use.irregular);
+    const double bytes = static_cast<double>(work.stage.extents[along]) * use.element_bytes;
+    // The core itself looks past many shorter rows.
+    if (bytes < kLineBytes || bytes > kLongRun) continue;
+    if (lookahead.index >= 0 && lookahead.index != index) continue;
+    lookahead.index = index;
+    lookahead.distance =
+        std::lround(std::clamp(kLeastAhead / 2 / bytes, kLeastRowsAhead, kMostRowsAhead));
+    lookahead.reads.push_back(use.access);
+  }
+  return lookahead;
+}
+
 }  // namespace
 
 Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   const Workload work = workload_of(nest, number);
   const Stage& stage = work.stage;
   const std::vector<int> loops = running_loops(stage);
+  if (Lookahead rows = for_picked_rows(nest, work, target); !rows.reads.empty()) return rows;
   if (Lookahead next = for_next_block(nest, work, target); !next.reads.empty()) return next;
   if (stage.tile.lanes_reduce) {
     Lookahead later = for_later_rows(work, target);

@@ -94,6 +94,8 @@ struct Lookahead {
   std::vector<ir::Access> reads = {};
   /// Whether each round of the innermost loop does so for its own terms.
   bool goes_by_rounds = false;
+  /// Whether data picks the rows of the reads, so that `index` must stay within its range.
+  bool follows_data = false;
 };
 
 struct Stage {

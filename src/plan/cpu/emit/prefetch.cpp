@@ -32,10 +32,35 @@ bool leads_onward(const ir::Access& access, int reduced, ir::IndexSet kept) {
   });
 }
 
+void prefetch_picked_rows(const StageFacts& facts, Site site) {
+  constexpr std::int64_t kLongestStart = 128;
+  const Stage& stage = facts.stage;
+  const Tile& tile = stage.tile;
+  const int index = stage.lookahead.index;
+  const Value extent = facts.frame.number(stage.statement.indices[index].extent);
+  const std::int64_t count = tile.lanes_reduce
+                                 ? std::min(stage.extents[tile.inner.index], kLongestStart)
+                                 : std::min(stage.extents[tile.column.index], tile.column.span());
+  const Value first = site.positions[index];
+  site.is_interior = false;
+  for (std::int64_t row = 0; row < tile.span(index); ++row) {
+    site.positions[index] = min(first + row, extent - 1);
+    Evaluator evaluator(facts, site);
+    for (const ir::Access& access : stage.lookahead.reads) {
+      const Address start = evaluator.address(access, {});
+      const Place& place = *start.place;
+      std::vector<int> lanes = one_for_each_line(count, start.stride, place.element);
+      if (lanes.front() != 0) lanes.push_back(0);
+      for (const int lane : lanes)
+        facts.frame.builder().prefetch(place.buffer, place.element, start.first() + lane);
+    }
+  }
+}
+
 }  // namespace
 
 void emit_prefetches(const StageFacts& facts, Site round) {
-  const auto& [index, distance, reads, goes_by_rounds] = facts.stage.lookahead;
+  const auto& [index, distance, reads, goes_by_rounds, follows_data] = facts.stage.lookahead;
   if (reads.empty() || !goes_by_rounds) return;
   const Tile& tile = facts.stage.tile;
   round.is_interior = true;
@@ -57,12 +82,13 @@ void emit_prefetches(const StageFacts& facts, Site round) {
 }
 
 void emit_prefetches(const StageFacts& facts, const Box& box) {
-  const auto& [index, distance, reads, goes_by_rounds] = facts.stage.lookahead;
+  const auto& [index, distance, reads, goes_by_rounds, follows_data] = facts.stage.lookahead;
   if (reads.empty() || goes_by_rounds) return;
   const Tile& tile = facts.stage.tile;
   Site site{.positions = {}, .is_interior = true};
   for (const Range& range : box) site.positions.push_back(range.begin);
   site.positions[index] = site.positions[index] + facts.frame.argument(&distance, distance);
+  if (follows_data) return prefetch_picked_rows(facts, std::move(site));
 
   std::set<std::pair<int, int>> asked;
   for (const ir::Access& access : reads) {
