@@ -15,6 +15,9 @@ namespace ricci::plan {
 namespace {
 
 constexpr double kAlwaysFits = 64 << 20;
+/// What a byte that is not stored may cost, beyond the doubt in the estimates.
+constexpr double kMostCyclesForByte = 1.5;
+constexpr double kDoubt = 1.05;
 
 struct Group {
   /// Positions in the program, ascending.
@@ -176,7 +179,11 @@ class Fusion {
     };
     if (std::isinf(held)) return false;
     const bool saves_memory = std::ranges::none_of(grown, needs_all);
-    if (held > rules_.allowance(position, target_.l2_bytes, saves_memory) * stored) return false;
+    const double allowance = rules_.allowance(position, target_.l2_bytes, saves_memory);
+    if (held > allowance * stored) return false;
+    // A factor on a reader as heavy as a convolution would be a high price for little memory.
+    const double dearest = kMostCyclesForByte * bytes_of(program_.tensors[tensor]);
+    if (std::isfinite(allowance) && held > kDoubt * stored + dearest) return false;
     auto next = grown.begin();
     for (const int home : homes) groups_[home] = std::move(*next++);
     return true;

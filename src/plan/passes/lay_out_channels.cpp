@@ -41,22 +41,24 @@ int channels_of(const Statement& statement, const ir::Expr& weights, std::int64_
 /// The channels of a sum of windows times weights; else -1.
 int own_channels(const Statement& statement, std::int64_t lanes) {
   if (!fuses_product(statement)) return -1;
+  // An axis of heads and their elements is none, since both factors have the heads.
+  const std::vector<ir::ExprPtr>& factors = statement.body->operands;
+  const ir::IndexSet shared = indices_of(factors[0]->access) & indices_of(factors[1]->access);
+  const ir::IndexSet sliding = kept_indices(statement) & ~shared;
   const auto has_window = [&](const ir::ExprPtr& factor) {
     return std::ranges::any_of(factor->access.subscripts, [&](const ir::Subscript& subscript) {
       const ir::IndexSet named = indices_of(subscript.affine);
-      return (named & kept_indices(statement)) != 0 && (named & reduced_indices(statement)) != 0;
+      return (named & sliding) != 0 && (named & reduced_indices(statement)) != 0;
     });
   };
-  const auto image = std::ranges::find_if(statement.body->operands, has_window);
-  if (image == statement.body->operands.end()) return -1;
+  const auto image = std::ranges::find_if(factors, has_window);
+  if (image == factors.end()) return -1;
   // The gradient of the weights has windows too, but its short index is the kept one.
   if (count_points(statement, kept_indices(statement)) <
       count_points(statement, reduced_indices(statement))) {
     return -1;
   }
-  const ir::ExprPtr& weights =
-      statement.body->operands[image == statement.body->operands.begin() ? 1 : 0];
-  return channels_of(statement, *weights, lanes);
+  return channels_of(statement, *factors[image == factors.begin() ? 1 : 0], lanes);
 }
 
 class Layouts {

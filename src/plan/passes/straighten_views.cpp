@@ -44,23 +44,26 @@ int row_axis(const ir::Statement& statement, const ir::Access& access, const Lay
   return best;
 }
 
-/// For a read that goes down one column of a narrow table very often, the axis of that column. Else
-/// -1.
+/// For a read that goes down one column of a table very often, the axis of that column. Else -1.
 int column_axis(const ir::Statement& statement, const ir::Access& access, const Layout& layout) {
-  constexpr double kLeastReuse = 64;
+  constexpr double kLeastPasses = 16;
   constexpr std::int64_t kLongColumn = 64;
-  constexpr std::int64_t kFewColumns = 16;
-  if (!is_affine(access) || overlaps_itself(layout)) return -1;
+  if (!is_affine(access) || overlaps_itself(layout) ||
+      count_points(statement, all_indices(statement)) <
+          kLeastPasses * static_cast<double>(layout.size())) {
+    return -1;
+  }
   int best = -1;
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    if (access.subscripts[axis].affine.terms.empty()) continue;
-    if (best < 0 || std::abs(layout.strides[axis]) < std::abs(layout.strides[best])) best = axis;
+    for (const auto [index, coefficient] : access.subscripts[axis].affine.terms) {
+      if (std::abs(coefficient * layout.strides[axis]) == 1) return -1;
+      if (std::abs(coefficient) == 1 && statement.indices[index].extent >= kLongColumn &&
+          (best < 0 || std::abs(layout.strides[axis]) < std::abs(layout.strides[best]))) {
+        best = axis;
+      }
+    }
   }
-  return best >= 0 && std::abs(layout.strides[best]) > 1 && layout.shape[best] >= kLongColumn &&
-                 std::abs(layout.strides[best]) <= kFewColumns &&
-                 reuse_of(statement, access) >= kLeastReuse
-             ? best
-             : -1;
+  return best;
 }
 
 /// The axis that a copy of the tensor should have innermost, or -1 if it needs no copy.
