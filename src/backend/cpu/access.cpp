@@ -116,12 +116,11 @@ void keep_loads_apart(const Emitter& out) {
   LLVMBuildFence(out.builder(), LLVMAtomicOrderingAcquire, /*singleThread=*/1, "");
 }
 
-void emit_prefetch(const Emitter& out, LLVMValueRef address) {
-  constexpr int kForReading = 0;
+void emit_prefetch(const Emitter& out, LLVMValueRef address, bool is_for_writing) {
   constexpr int kIntoSecondCache = 2;
   constexpr int kData = 1;
   out.call(out.declare_intrinsic("llvm.prefetch", {out.pointer_type()}),
-           {address, out.integer(kForReading, Element::I32),
+           {address, out.integer(is_for_writing ? 1 : 0, Element::I32),
             out.integer(kIntoSecondCache, Element::I32), out.integer(kData, Element::I32)});
 }
 

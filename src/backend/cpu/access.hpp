@@ -20,6 +20,6 @@ void emit_stream_fence(const Emitter& out);
 /// which spills a tile that needs all of 16 registers.
 void keep_loads_apart(const Emitter& out);
 
-void emit_prefetch(const Emitter& out, LLVMValueRef address);
+void emit_prefetch(const Emitter& out, LLVMValueRef address, bool is_for_writing);
 
 }  // namespace ricci::backend::cpu

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -139,6 +140,7 @@ class Lowering {
   void load_buffers() {
     buffers_[loop::kScratch] = LLVMGetParam(function_, kScratchMemory);
     for (const Instruction& instruction : kernel_.code) {
+      if (instruction.op == Op::Store) written_.insert(instruction.immediate);
       if (!is_access(instruction.op) || buffers_.contains(instruction.immediate)) continue;
       const std::size_t at = instruction.immediate * sizeof(Address);
       LLVMValueRef start =
@@ -248,7 +250,7 @@ class Lowering {
     }
     if (op == Op::Store) emit_store(out_, type, at, value(operands[1]), value(operands[2]));
     if (op == Op::StreamStore) emit_stream_store(out_, type, at, value(operands[1]));
-    if (op == Op::Prefetch) emit_prefetch(out_, at);
+    if (op == Op::Prefetch) emit_prefetch(out_, at, written_.contains(buffer));
     return nullptr;
   }
 
@@ -407,6 +409,7 @@ class Lowering {
   /// Per instruction; for a Variable, its value at this point.
   std::vector<Placed> placed_;
   std::map<std::int64_t, LLVMValueRef> buffers_;
+  std::set<std::int64_t> written_;
   /// The kernel itself, and then the blocks that are open.
   std::vector<Block> blocks_ = std::vector<Block>(1);
 };

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "plan/cpu/tile_cost.hpp"
 #include "plan/cpu/workload.hpp"
 
 namespace ricci::plan {
@@ -138,7 +139,40 @@ Lookahead for_picked_rows(const Nest& nest, const Workload& work, const Target& 
   return lookahead;
 }
 
+/// Along the innermost of `loops`, or the next if that is short.
+Lookahead some_tiles_ahead(const Workload& work, const std::vector<int>& loops) {
+  const Tile& tile = work.stage.tile;
+  double round = static_cast<double>(tile.column.span() * tile.row.span()) *
+                 work.lane_bytes(tile.column.index);
+  for (const Unroll& choice : tile.choices) round *= choice.copies;
+  const std::int64_t rounds = divide_up(work.stage.cuts[loops[0]].longest, tile.span(loops[0]));
+  const double sweep = round * static_cast<double>(rounds);
+  const bool is_short = loops.size() > 1 && sweep <= kMostAhead;
+  const int index = loops[is_short ? 1 : 0];
+  const auto tiles = static_cast<std::int64_t>(std::ceil(kLeastAhead / (is_short ? sweep : round)));
+  return {index, tiles * tile.span(index)};
+}
+
 }  // namespace
+
+Lookahead choose_claim(const Nest& nest, int number, const Target& target) {
+  constexpr double kLongSum = 32;
+  constexpr double kLongMap = 16;
+  const Stage& stage = nest.stages[number];
+  const ir::Access& access = stage.statement.target;
+  if (target.cores == 1 || stage.is_pack || stage.rides() || nest.holder_of(access.tensor) >= 0 ||
+      stage.tile.lanes_reduce || stage.tile.column.index < 0 || !is_affine(access) ||
+      bytes_of(nest.tensors[access.tensor]) < static_cast<double>(target.l1_bytes)) {
+    return {};
+  }
+  const Workload work = workload_of(nest, number);
+  if (count_points(stage.statement, work.reduced) >= kLongSum) return {stage.tile.column.index, 0};
+  // Short work has many stores under way at once.
+  if (work.body_instructions < kLongMap) return {};
+  const std::vector<int> loops = running_loops(stage);
+  const bool is_dense = is_shuffled(work.target.strides[stage.tile.column.index]);
+  return loops.empty() || !is_dense ? Lookahead{} : some_tiles_ahead(work, loops);
+}
 
 Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   const Workload work = workload_of(nest, number);
@@ -156,19 +190,7 @@ Lookahead choose_lookahead(const Nest& nest, int number, const Target& target) {
   // A reduction that reads each element many times has no time to lose to a miss.
   if (loops.empty() || (work.reduced != 0 && stage.tile.window.terms.empty())) return {};
 
-  const Tile& tile = stage.tile;
-  double round = static_cast<double>(tile.column.span() * tile.row.span()) *
-                 work.lane_bytes(tile.column.index);
-  for (const Unroll& choice : tile.choices) round *= choice.copies;
-  const double sweep =
-      round * static_cast<double>(divide_up(stage.cuts[loops[0]].longest, tile.span(loops[0])));
-  Lookahead lookahead{.index = loops[0]};
-  if (loops.size() > 1 && sweep <= kMostAhead) {
-    lookahead.index = loops[1];
-    round = sweep;
-  }
-  const auto tiles = static_cast<std::int64_t>(std::ceil(kLeastAhead / round));
-  lookahead.distance = tiles * tile.span(lookahead.index);
+  Lookahead lookahead = some_tiles_ahead(work, loops);
   for (const Use& use : work.reads) {
     if (!is_far_away(use, lookahead.index, target) || is_sequential(stage, use)) continue;
     const double stride = std::abs(use.strides[lookahead.index]) * use.element_bytes;

@@ -144,6 +144,8 @@ struct Stage {
   double slice_terms = 1;
   std::vector<Cut> cuts = {};
   Lookahead lookahead = {};
+  /// The same for its target, which it asks for in order to write.
+  Lookahead claim = {};
 
   /// Into how many pieces the tasks cut a kept index of the root.
   std::int64_t shares(int index) const {

@@ -190,6 +190,8 @@ Nest with_tiles_and_blocks(Nest nest, const Target& target) {
   for (int number = 0; number <= nest.root() && !nest.sweep; ++number) {
     nest.stages[number].lookahead = choose_lookahead(nest, number, target);
   }
+  for (int number = 0; number <= nest.root(); ++number)
+    nest.stages[number].claim = choose_claim(nest, number, target);
   return nest;
 }
 

@@ -32,6 +32,34 @@ bool leads_onward(const ir::Access& access, int reduced, ir::IndexSet kept) {
   });
 }
 
+Site site_ahead(const StageFacts& facts, const Box& box, const Lookahead& lookahead) {
+  Site site{.positions = {}, .is_interior = true};
+  for (const Range& range : box) site.positions.push_back(range.begin);
+  Value& position = site.positions[lookahead.index];
+  if (lookahead.distance > 0)
+    position = position + facts.frame.argument(&lookahead.distance, lookahead.distance);
+  return site;
+}
+
+/// Buffers, and the values of offsets in them.
+using Asked = std::set<std::pair<int, int>>;
+
+void prefetch_tile(const StageFacts& facts, const Site& site, const ir::Access& access,
+                   Asked& asked) {
+  const Tile& tile = facts.stage.tile;
+  Evaluator evaluator(facts, site);
+  const Address first = evaluator.address(access, {});
+  const Place& place = *first.place;
+  const Value row_stride = evaluator.address(access, {.row = 1}).shift - first.shift;
+  for (const int row : one_for_each_line(tile.row.span(), row_stride, place.element)) {
+    for (const int lane : one_for_each_line(tile.column.span(), first.stride, place.element)) {
+      const Value offset = first.offset + (row_stride * row + first.stride * lane);
+      if (!asked.emplace(place.buffer, offset.id).second) continue;
+      facts.frame.builder().prefetch(place.buffer, place.element, offset);
+    }
+  }
+}
+
 void prefetch_picked_rows(const StageFacts& facts, Site site) {
   constexpr std::int64_t kLongestStart = 128;
   const Stage& stage = facts.stage;
@@ -84,31 +112,25 @@ void emit_prefetches(const StageFacts& facts, Site round) {
 void emit_prefetches(const StageFacts& facts, const Box& box) {
   const auto& [index, distance, reads, goes_by_rounds, follows_data] = facts.stage.lookahead;
   if (reads.empty() || goes_by_rounds) return;
-  const Tile& tile = facts.stage.tile;
-  Site site{.positions = {}, .is_interior = true};
-  for (const Range& range : box) site.positions.push_back(range.begin);
-  site.positions[index] = site.positions[index] + facts.frame.argument(&distance, distance);
+  Site site = site_ahead(facts, box, facts.stage.lookahead);
   if (follows_data) return prefetch_picked_rows(facts, std::move(site));
 
-  std::set<std::pair<int, int>> asked;
+  Asked asked;
   for (const ir::Access& access : reads) {
     // Earlier tiles have read all of a window but its far corner.
     for (const int reduced : facts.stage.reduced) {
       const bool leads = leads_onward(access, reduced, kept_indices(facts.stage.statement));
       site.positions[reduced] = leads ? box[reduced].end - 1 : box[reduced].begin;
     }
-    Evaluator evaluator(facts, site);
-    const Address first = evaluator.address(access, {});
-    const Place& place = *first.place;
-    const Value row_stride = evaluator.address(access, {.row = 1}).shift - first.shift;
-    for (const int row : one_for_each_line(tile.row.span(), row_stride, place.element)) {
-      for (const int lane : one_for_each_line(tile.column.span(), first.stride, place.element)) {
-        const Value offset = first.offset + (row_stride * row + first.stride * lane);
-        if (!asked.emplace(place.buffer, offset.id).second) continue;
-        facts.frame.builder().prefetch(place.buffer, place.element, offset);
-      }
-    }
+    prefetch_tile(facts, site, access, asked);
   }
+}
+
+void emit_claims(const StageFacts& facts, const Box& box) {
+  const Lookahead& claim = facts.stage.claim;
+  if (claim.index < 0) return;
+  Asked asked;
+  prefetch_tile(facts, site_ahead(facts, box, claim), facts.stage.statement.target, asked);
 }
 
 }  // namespace ricci::plan

@@ -408,6 +408,7 @@ void emit_fringe(const StageFacts& facts, const Box& box, const std::vector<Valu
 void emit_tile(const StageFacts& facts, const Box& box, const std::vector<Value>& fresh,
                const Carry& carry) {
   emit_prefetches(facts, box);
+  if (streaming_of(facts) == Streaming::No) emit_claims(facts, box);
   TileWriter writer(facts, box, fresh);
   facts.stage.reduced.empty() ? writer.map() : writer.reduce(carry);
 }
