@@ -1,4 +1,4 @@
-"""Tensors that are put together by columns and blocks, and gathers that become rows."""
+"""Tensors that are put together by columns and blocks."""
 
 import numpy as np
 import pytest
@@ -60,21 +60,6 @@ def test_short_innermost_axes_are_interleaved_in_order(device, real, rng, shape,
 
     arrays = [rng.integers(0, 9, each).astype(dtype) for each in (shape, shape[0])]
     traced_beside_numpy(program, arrays, device)
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_floats_of_any_size_become_integers_among_small_ones(device, real, rng, dtype):
-    dtype = real if dtype == "float64" else dtype
-    rare = [np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), -(2.0**31) - 256, 2.0**63, -1e30, -0.5]
-    x = rng.uniform(-1e6, 1e6, 40 * len(rare)).astype(dtype)
-    x[::40] = rare
-    whole = [0 if np.isnan(v) else min(int(np.clip(v, -(2.0**63), 2.0**63)), 2**63 - 1) for v in x]
-    there_and_back = rc.jit(lambda x: (x.astype("i64"), x.astype("i64").astype(x.dtype)))
-    integers, floats = there_and_back(rc.asarray(x, device=device))
-    assert integers.tolist() == whole
-    back = rc.Formula(f"y[i] := {floats.dtype}(i64(x[i]))")(x=rc.asarray(x, device=device))
-    for found in (floats, back):
-        assert found.to("cpu").numpy().tobytes() == np.array(whole).astype(dtype).tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
@@ -193,42 +178,6 @@ def test_a_stack_of_three_is_one_kernel():
     assert "1 kernel in 1 part" in turn.explain(rc.ones((1000, 3)))
 
 
-@pytest.mark.parametrize("channels", [5, 24])
-def test_padded_gathers_of_many_channels(device, rng, channels):
-    x = rng.integers(-9, 9, (channels, 3000)).astype(np.float32)
-    at = rng.uniform(-200, 3200, (1500, 6)).astype(np.float32)
-    f = rc.Formula("y[c,p] := x[c, pad(i64(floor(at[p,t])) + 1)] * (t + 1)")
-    places = np.floor(at).astype(int) + 1
-    terms = np.where((places >= 0) & (places < 3000), x[:, np.clip(places, 0, 2999)], 0)
-    found = f(x=rc.asarray(x, device=device), at=rc.asarray(at, device=device))
-    assert_same(found, terms @ np.arange(1, 7, dtype=np.float32))
-
-
-def test_a_padded_gather_from_nothing_gives_the_padding(device):
-    f = rc.Formula("y[p] := x[pad(at[p])] pad=4")
-    found = f(x=rc.zeros(0, device=device), at=rc.arange(-20, 20, device=device))
-    assert found.tolist() == [4] * 40
-
-
-@pytest.mark.parametrize("cores", [2, 16])
-def test_rows_are_scattered_alike_on_few_cores_and_on_many(run_script, cores):
-    printed = run_script(
-        f"""
-import os
-os.environ["RICCI_CORES"] = "{cores}"
-import numpy as np
-import ricci as rc
-rows = np.arange(9000) ** 2 % 701
-x = (np.arange(9000 * 16) % 5).astype(np.float32).reshape(9000, 16)
-expected = np.zeros((701, 16), np.float32)
-np.add.at(expected, rows, x)
-found = rc.grad(lambda table: (table[rows] * x).sum())(rc.zeros((701, 16)))
-print(np.array_equal(found.numpy(), expected))
-"""
-    )
-    assert printed.strip() == "True"
-
-
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "uint64", "float16", "float32", "complex64"])
 @pytest.mark.parametrize("shape", [(), (3,), (2, 50)])
 def test_eager_columns_are_joined_in_one_launch(device, rng, shape, dtype):
@@ -236,6 +185,6 @@ def test_eager_columns_are_joined_in_one_launch(device, rng, shape, dtype):
     tensors = [rc.asarray(np.array(each), device=device) for each in columns]
     rc.reset_stats()
     stacked = rc.stack(tensors, -1)
-    assert rc.stats()["launches"] == 1 or dtype == "complex64"
+    assert rc.stats()["launches"] == 1
     assert_same(stacked, np.stack(columns, -1))
     assert_same(rc.cat([each[..., None] for each in tensors[:2]], -1), np.stack(columns[:2], -1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from arrays import CASES
+from arrays import CASES, assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ricci as rc
@@ -161,3 +161,20 @@ def test_keys_with_known_bounds_are_refused_once_they_pass_the_table():
         first(rc.zeros(41))
     with pytest.raises(rc.Error, match="subscript 200 is outside"):
         rc.jit(lambda k: table[k.astype("i64")])(rc.asarray([3, 200], "u8"))
+
+
+@pytest.mark.parametrize("channels", [5, 24])
+def test_padded_gathers_of_many_channels(device, rng, channels):
+    x = rng.integers(-9, 9, (channels, 3000)).astype(np.float32)
+    at = rng.uniform(-200, 3200, (1500, 6)).astype(np.float32)
+    f = rc.Formula("y[c,p] := x[c, pad(i64(floor(at[p,t])) + 1)] * (t + 1)")
+    places = np.floor(at).astype(int) + 1
+    terms = np.where((places >= 0) & (places < 3000), x[:, np.clip(places, 0, 2999)], 0)
+    found = f(x=rc.asarray(x, device=device), at=rc.asarray(at, device=device))
+    assert_same(found, terms @ np.arange(1, 7, dtype=np.float32))
+
+
+def test_a_padded_gather_from_nothing_gives_the_padding(device):
+    f = rc.Formula("y[p] := x[pad(at[p])] pad=4")
+    found = f(x=rc.zeros(0, device=device), at=rc.arange(-20, 20, device=device))
+    assert found.tolist() == [4] * 40

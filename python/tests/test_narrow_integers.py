@@ -40,3 +40,18 @@ def test_they_wrap_and_compare_as_in_numpy(first, second):
     for number, expression in enumerate(EXPRESSIONS):
         found = rc.jit(lambda x, y, f=expression: f(rnp, x, y))(rc.asarray(a), rc.asarray(b))
         np.testing.assert_array_equal(found.numpy(), expression(np, a, b), str(number), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floats_of_any_size_become_integers_among_small_ones(device, real, rng, dtype):
+    dtype = real if dtype == "float64" else dtype
+    rare = [np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), -(2.0**31) - 256, 2.0**63, -1e30, -0.5]
+    x = rng.uniform(-1e6, 1e6, 40 * len(rare)).astype(dtype)
+    x[::40] = rare
+    whole = [0 if np.isnan(v) else min(int(np.clip(v, -(2.0**63), 2.0**63)), 2**63 - 1) for v in x]
+    there_and_back = rc.jit(lambda x: (x.astype("i64"), x.astype("i64").astype(x.dtype)))
+    integers, floats = there_and_back(rc.asarray(x, device=device))
+    assert integers.tolist() == whole
+    back = rc.Formula(f"y[i] := {floats.dtype}(i64(x[i]))")(x=rc.asarray(x, device=device))
+    for found in (floats, back):
+        assert found.to("cpu").numpy().tobytes() == np.array(whole).astype(dtype).tobytes()

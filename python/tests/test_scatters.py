@@ -225,3 +225,22 @@ def test_each_row_of_a_batch_scatters_into_its_own(batch, rng):
     zeros, places, terms = rc.zeros((batch, 5000)), rc.asarray(places), rc.asarray(terms)
     np.testing.assert_array_equal(zeros.scatter_add(1, places, terms), sums)
     np.testing.assert_array_equal(zeros.scatter_reduce(1, places, terms, "amax"), tops)
+
+
+@pytest.mark.parametrize("cores", [2, 16])
+def test_rows_are_scattered_alike_on_few_cores_and_on_many(run_script, cores):
+    printed = run_script(
+        f"""
+import os
+os.environ["RICCI_CORES"] = "{cores}"
+import numpy as np
+import ricci as rc
+rows = np.arange(9000) ** 2 % 701
+x = (np.arange(9000 * 128) % 5).astype(np.float32).reshape(9000, 128)
+expected = np.zeros((701, 128), np.float32)
+np.add.at(expected, rows, x)
+found = rc.grad(lambda table: (table[rows] * x).sum())(rc.zeros((701, 128)))
+print(np.array_equal(found.numpy(), expected))
+"""
+    )
+    assert printed.strip() == "True"

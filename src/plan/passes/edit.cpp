@@ -205,9 +205,15 @@ bool has_only_narrow_floats(const ir::Program& program) {
   return types.size() == 1 && size_of(*types.begin()) == 2;
 }
 
+bool is_plain_map(const ir::Statement& statement) {
+  // With one term, a maximum is that term too.
+  return std::holds_alternative<ir::MapReduce>(statement.kind) && !reduces(statement) &&
+         (statement.reducer == Reducer::Sum || statement.reducer == Reducer::Max) &&
+         statement.write <= ir::Write::Replace && !statement.filter && !statement.finaliser;
+}
+
 bool defines_all(const ir::Program& program, const ir::Statement& map) {
-  return std::holds_alternative<ir::MapReduce>(map.kind) && map.write == ir::Write::Define &&
-         map.reducer == ir::Reducer::Sum && !reduces(map) && !map.filter && !map.finaliser &&
+  return is_plain_map(map) && map.write == ir::Write::Define &&
          makes_whole_target(map, program.tensors[map.target.tensor]);
 }
 

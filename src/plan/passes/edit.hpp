@@ -70,6 +70,8 @@ int total_cost(const ir::ExprPtr& expr);
 /// Whether the arguments that are tensors of floats have one type between them, of 16 bits.
 bool has_only_narrow_floats(const ir::Program& program);
 
+/// Whether each of its points only stores the body.
+bool is_plain_map(const ir::Statement& statement);
 /// Whether it is a plain map that makes all of a new tensor.
 bool defines_all(const ir::Program& program, const ir::Statement& map);
 

@@ -61,11 +61,12 @@ bool is_most_of(std::int64_t part, std::int64_t whole) { return 4 * part >= 3 * 
 
 /// `box` with the whole of each long axis that it nearly fills.
 Box slab_around(Box box, const Box& all) {
+  constexpr std::int64_t kShortAxis = 8;
   if (is_most_of(size_of(box), size_of(all))) return all;
   const Dims own = shape_of(box);
   const Dims whole = shape_of(all);
   for (std::size_t axis = 0; axis < box.size(); ++axis) {
-    if (whole[axis] > kMostCuts && is_most_of(own[axis], whole[axis])) box[axis] = all[axis];
+    if (whole[axis] > kShortAxis && is_most_of(own[axis], whole[axis])) box[axis] = all[axis];
   }
   return box;
 }

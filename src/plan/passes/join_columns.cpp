@@ -41,11 +41,9 @@ int first_open_axis(const ir::TensorInfo& tensor, const Statement& map) {
   return first;
 }
 
-bool is_plain_map(const ir::Program& program, const Statement& map) {
-  return program.tensors[map.target.tensor].argument < 0 &&
-         std::holds_alternative<ir::MapReduce>(map.kind) && !reduces(map) && !map.filter &&
-         !map.finaliser && is_affine(map.target) &&
-         std::ssize(map.indices) + kMaxRank <= ir::kMostIndices &&
+bool may_join(const ir::Program& program, const Statement& map) {
+  return program.tensors[map.target.tensor].argument < 0 && is_plain_map(map) &&
+         is_affine(map.target) && std::ssize(map.indices) + kMaxRank <= ir::kMostIndices &&
          !overwrites(program.tensors, map, reads_of(map));
 }
 
@@ -139,7 +137,7 @@ class Joiner {
     for (const ExprPtr& read : reads_of(statement))
       close(memory_of(program_.tensors[read->access.tensor]));
     const int memory = memory_of(program_.tensors[statement.target.tensor]);
-    const bool is_plain = is_plain_map(program_, statement);
+    const bool is_plain = may_join(program_, statement);
     if (!is_plain ||
         (open_.contains(memory) &&
          program_.statements[open_[memory][0]].target.tensor != statement.target.tensor))

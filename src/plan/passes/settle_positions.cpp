@@ -57,12 +57,14 @@ bool surely_passes(const Statement& statement) {
 }  // namespace
 
 ir::Program settle_positions(ir::Program program) {
-  for (Statement& statement : program.statements) {
+  const auto may_settle = [](const Statement& statement) {
     const auto gathers = [](const ExprPtr& read) { return has_general_part(read->access); };
-    if (!goes_in_order(statement) && count_points(statement, all_indices(statement)) > 0 &&
-        (statement.check() || std::ranges::any_of(reads_of(statement), gathers))) {
-      statement = settled(program.tensors, statement);
-    }
+    return !goes_in_order(statement) && count_points(statement, all_indices(statement)) > 0 &&
+           (statement.check() || std::ranges::any_of(reads_of(statement), gathers));
+  };
+  if (std::ranges::none_of(program.statements, may_settle)) return program;
+  for (Statement& statement : program.statements) {
+    if (may_settle(statement)) statement = settled(program.tensors, statement);
   }
   std::erase_if(program.statements, surely_passes);
   return drop_unused(std::move(program));

@@ -126,12 +126,7 @@ class Copies {
   /// The tensor that the statement copies whole, element for element, or -1.
   int source_of(int position) const {
     const Statement& copy = program_.statements[position];
-    if (!std::holds_alternative<ir::MapReduce>(copy.kind) || copy.body->op != ir::Op::Read ||
-        copy.filter || copy.finaliser ||
-        (copy.reducer != ir::Reducer::Sum && copy.reducer != ir::Reducer::Max) || reduces(copy) ||
-        (copy.write != ir::Write::Define && copy.write != ir::Write::Replace)) {
-      return -1;
-    }
+    if (!is_plain_map(copy) || copy.body->op != ir::Op::Read) return -1;
     const ir::TensorInfo& from = info(copy.body->access.tensor);
     const ir::TensorInfo& to = info(copy.target.tensor);
     return from.dtype == to.dtype && from.layout.shape == to.layout.shape && !may_alias(from, to) &&

@@ -18,14 +18,18 @@ using ir::Op;
 using loop::Element;
 
 /// Whether a subscript's positions, and twice the size of its axis, surely fit I32.
-bool is_short(const ir::Subscript& subscript, const ir::Statement& statement, std::int64_t size) {
+bool is_short(const StageFacts& facts, const ir::Subscript& subscript, std::int64_t size) {
+  if (subscript.general &&
+      (subscript.affine != ir::Affine{} || facts.widths.of(*subscript.general) != Element::I32)) {
+    return false;
+  }
   double bound =
       static_cast<double>(size) + std::abs(static_cast<double>(subscript.affine.constant));
   for (const auto& [index, coefficient] : subscript.affine.terms) {
-    const auto extent = static_cast<double>(statement.indices[index].extent);
+    const auto extent = static_cast<double>(facts.stage.statement.indices[index].extent);
     bound += std::abs(static_cast<double>(coefficient)) * extent;
   }
-  return !subscript.general && bound < 0x1p29;
+  return bound < 0x1p29;
 }
 
 /// Whether `mod` or `reflect` never leads further out than the axis is long, as in any stencil.
@@ -256,11 +260,7 @@ void Evaluator::add_axis(Address& address, const ir::Access& access, int axis, P
 
   const std::int64_t& size = frame.nest().tensors[access.tensor].layout.shape[axis];
   if (general || (edge != Edge::None && !site_.is_interior && !facts_.keeps_inside(affine, size))) {
-    const bool is_short_value = general && affine == ir::Affine{} && size < 1 << 29 &&
-                                facts_.widths.of(*general) == Element::I32;
-    const Element type = is_short_value || is_short(subscript, facts_.stage.statement, size)
-                             ? Element::I32
-                             : Element::I64;
+    const Element type = is_short(facts_, subscript, size) ? Element::I32 : Element::I64;
     const Value limit = convert(frame.number(size), type);
     Value position = convert(start + shift, type);
     const auto bounded = [&] {
