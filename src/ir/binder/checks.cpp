@@ -11,6 +11,7 @@
 #include "ir/binder/positions.hpp"
 #include "ir/print.hpp"
 #include "ir/rewrite/edit.hpp"
+#include "ir/rewrite/rewrite.hpp"
 
 namespace ricci::ir::binder {
 namespace {
@@ -106,8 +107,7 @@ bool check_subscript(Context& context, ExprPtr position, Range axis,
                   {"the target has a subscript that is neither bare nor constant",
                    fmt::format("write clamp({}), or read in a later statement", text)}});
   }
-  const bool follows_reduction = std::ranges::any_of(
-      nodes_of({position}), [](const ExprPtr& node) { return node->op == Op::Reduced; });
+  const bool follows_reduction = uses_reduced(position);
   const ExprPtr filter = follows_reduction ? nullptr : within_bounds(context, position, condition);
   if (filter && axis.extent == 0) {
     // A check that meets no point finds position 0, which must pass.

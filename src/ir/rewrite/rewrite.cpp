@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ir/rewrite/walk.hpp"
+
 namespace ricci::ir {
 namespace {
 
@@ -136,6 +138,11 @@ Statement substitute(Statement statement, const Substitution& substitution) {
     subscript.affine = substitute(subscript.affine, substitution);
   }
   return rewrite(std::move(statement), substituting(substitution));
+}
+
+bool uses_reduced(const ExprPtr& expr) {
+  return std::ranges::any_of(nodes_of({expr}),
+                             [](const ExprPtr& node) { return node->op == Op::Reduced; });
 }
 
 ExprPtr finalise(const ExprPtr& finaliser, const ExprPtr& value) {

@@ -30,6 +30,9 @@ ExprPtr substitute(const ExprPtr& expr, const Substitution& substitution);
 /// Leaves the list of indices to the caller.
 Statement substitute(Statement statement, const Substitution& substitution);
 
+/// Whether it has `_`, and so may differ along every kept index. It may be null.
+bool uses_reduced(const ExprPtr& expr);
+
 /// Puts `value` in the place of `_`. A null finaliser gives `value` itself.
 ExprPtr finalise(const ExprPtr& finaliser, const ExprPtr& value);
 

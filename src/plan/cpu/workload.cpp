@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/codegen/widths.hpp"
 #include "plan/passes/choices.hpp"
 #include "plan/passes/constraints.hpp"
@@ -29,6 +30,8 @@ Use use_of(const Nest& nest, const ir::Statement& statement, const ir::Access& a
   for (int axis = 0; axis < tensor.layout.rank(); ++axis) {
     const auto& [affine, general, edge] = access.subscripts[axis];
     if (general) use.irregular |= ir::indices_of(general) | indices_of(affine);
+    if (uses_reduced(general)) use.irregular |= kept_indices(statement);
+    use.indices |= use.irregular;
     for (const auto& [index, coefficient] : affine.terms) {
       use.strides[index] +=
           static_cast<double>(coefficient) * static_cast<double>(tensor.layout.strides[axis]);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/passes/edit.hpp"
 #include "plan/passes/sizes.hpp"
 
@@ -17,13 +18,9 @@ constexpr int kCostly = 10;
 
 /// The first operand of the outermost Select that has all uses of `_` in its second.
 ExprPtr guard_of_reduction(const ir::Statement& statement) {
-  const auto uses_it = [](const ExprPtr& expr) {
-    return std::ranges::any_of(ir::nodes_of({expr}),
-                               [](const ExprPtr& node) { return node->op == Op::Reduced; });
-  };
   for (ExprPtr node = statement.finaliser; node;) {
     std::vector<ExprPtr> users = children_of(*node);
-    std::erase_if(users, [&](const ExprPtr& child) { return !uses_it(child); });
+    std::erase_if(users, [&](const ExprPtr& child) { return !uses_reduced(child); });
     if (users.size() != 1) break;
     if (node->op == Op::Select && users[0] == node->operands[1] &&
         (has_costly_terms(statement) || !conditions_of(node->operands[0]).constraints.empty())) {

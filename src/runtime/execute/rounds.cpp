@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/check.hpp"
 #include "ir/rewrite/walk.hpp"
 #include "runtime/execute/executable.hpp"
 #include "runtime/execute/planning.hpp"
@@ -51,6 +52,7 @@ BuiltPlans Executable::plan_if_brief(std::span<const plan::ProgramPart> parts,
 }
 
 loop::Rounds Executable::describe_rounds() const {
+  ensure(results_.empty(), "a loop leaves its results in its arguments");
   loop::Rounds rounds = {repetition_.count};
   for (const ir::TensorInfo& tensor : tensors_)
     rounds.memories.push_back(memory_of(tensor, repetition_));

@@ -328,7 +328,9 @@ Address Evaluator::address(const ir::Access& access, Point point) {
   Address address{.place = &place, .offset = place.offset, .shift = zero, .stride = zero};
   for (int axis = 0; axis < std::ssize(access.subscripts); ++axis)
     add_axis(address, access, axis, point);
-  if (ir::contains(indices_of(access), tile_.vector_index())) address.lanes = tile_.lanes;
+  // A subscript that has `_` differs from lane to lane without naming an index.
+  if (address.scattered || ir::contains(indices_of(access), tile_.vector_index()))
+    address.lanes = tile_.lanes;
   if (address.lanes > 1) address.field = field_of(access, address);
   return address;
 }

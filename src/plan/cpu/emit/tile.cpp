@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "ir/rewrite/rewrite.hpp"
 #include "plan/codegen/bounds.hpp"
 #include "plan/cpu/emit/prefetch.hpp"
 #include "plan/cpu/emit/reduce_loops.hpp"
@@ -26,14 +27,10 @@ int lanes_per_element(const Tile& tile) { return tile.lanes_reduce ? 1 : tile.la
 /// Whether the results are single numbers that had better share vectors for their finaliser.
 bool finalises_together(const ir::Statement& statement, const Tile& tile) {
   constexpr int kRepaysShuffles = 8;
-  const auto reads_result = [](const ir::ExprPtr& read) {
-    return std::ranges::any_of(ir::nodes_of({read}),
-                               [](const ir::ExprPtr& node) { return node->op == ir::Op::Reduced; });
-  };
   return tile.lanes_reduce && tile.elements() > 1 && statement.finaliser &&
          total_cost(statement.finaliser) >= kRepaysShuffles &&
          std::ranges::none_of(ir::nodes_of({statement.finaliser}), [&](const ir::ExprPtr& node) {
-           return node->op == ir::Op::Read && reads_result(node);
+           return node->op == ir::Op::Read && uses_reduced(node);
          });
 }
 
