@@ -61,7 +61,7 @@ class EmulatedDevice final : public HostDevice {
   }
 
   void launch(const std::shared_ptr<const Kernel>& kernel, const Launch& launch) override {
-    const KernelFunction function = static_cast<const cpu::LoadedKernel&>(*kernel).function();
+    const cpu::KernelFunction function = static_cast<const cpu::LoadedKernel&>(*kernel).function();
     if (qemu_) return qemu_->run(function, launch);
     auto* scratch = static_cast<char*>(launch.scratch.buffer.handle) + launch.scratch.byte_offset;
     for (std::int64_t task = 0; task < launch.tasks; ++task) {

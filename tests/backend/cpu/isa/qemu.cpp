@@ -56,7 +56,7 @@ Qemu::Qemu(bool has_sve) {
   for (backend::cpu::Symbol& symbol : symbols_) require(receive_all(socket_, symbol.address));
 }
 
-void Qemu::run(backend::KernelFunction function, const backend::Launch& launch) {
+void Qemu::run(backend::cpu::KernelFunction function, const backend::Launch& launch) {
   std::vector<std::array<std::uint64_t, 2>> buffers;
   static_assert(sizeof(buffers[0]) == sizeof(backend::Address));
   for (const auto& [buffer, byte_offset] : launch.buffers) {

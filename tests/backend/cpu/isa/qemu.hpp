@@ -17,7 +17,7 @@ class Qemu {
   /// At the runner's addresses.
   const std::vector<backend::cpu::Symbol>& symbols() const { return symbols_; }
   /// Runs the tasks of `function`, which is AArch64 code, one after another.
-  void run(backend::KernelFunction function, const backend::Launch& launch);
+  void run(backend::cpu::KernelFunction function, const backend::Launch& launch);
 
  private:
   std::mutex mutex_;
