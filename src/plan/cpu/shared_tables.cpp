@@ -24,11 +24,13 @@ constexpr std::int64_t kLeastSide = 96;
 using Along = std::vector<int>;
 
 /// Into how many parts each task must be divided to keep all cores busy.
-std::int64_t parts_for(const Sweep& sweep, const Target& target) {
+std::int64_t parts_for(const Sweep& sweep, std::int64_t most, const Target& target) {
   constexpr int kTasksForCore = 4;
   std::int64_t tasks = 1;
   for (const SharedIndex& shared : sweep.tasks) tasks *= shared.pieces;
-  return tasks % target.cores == 0 ? 1 : divide_up(kTasksForCore * target.cores, tasks);
+  if (tasks % target.cores == 0) return 1;
+  if (most > target.cores) most -= most % target.cores;
+  return std::min(divide_up(std::int64_t{kTasksForCore} * target.cores, tasks), most);
 }
 
 /// The gradient of a sum over pairs of one set of points adds the sums of a table's rows to those
@@ -254,12 +256,20 @@ class Company {
     return shared;
   }
 
-  /// Whether tasks may share out an axis that some members reduce.
-  bool can_divide(int axis) const {
-    return std::ranges::all_of(members_, [&](const auto& member) {
-      const Statement& statement = statements_[member.first];
-      return member.second[axis] >= 0 && std::ssize(statement.indices) < kMaxRank;
-    });
+  /// Among how many tasks an axis may be shared that some members reduce. Their parts must take far
+  /// less memory than the table would.
+  std::int64_t most_parts(int axis) const {
+    constexpr double kShareOfTable = 1.0 / 8;
+    double table = 0;
+    double part = 0;
+    for (const auto& [position, along] : members_) {
+      const Statement& statement = statements_[position];
+      if (along[axis] < 0 || std::ssize(statement.indices) >= kMaxRank) return 1;
+      const double bytes = bytes_of(program_.tensors[statement.target.tensor]);
+      if (is_held(position)) table = std::max(table, bytes);
+      if (!ir::contains(kept_axes(position), axis)) part += bytes;
+    }
+    return static_cast<std::int64_t>(std::max(kShareOfTable * table / std::max(part, 1.0), 1.0));
   }
 
   /// Tasks share out the axes that every member keeps. Blocks cut the others until the tables fit
@@ -289,7 +299,7 @@ class Company {
       const double pieces =
           std::round(std::pow(bytes / room, 1.0 / static_cast<double>(rest.size() - n)));
       const std::int64_t most = std::max<std::int64_t>(shared.extent / least, 1);
-      if (n == 0 && can_divide(rest[0])) sweep.parts = std::min(parts_for(sweep, target), most);
+      if (n == 0) sweep.parts = parts_for(sweep, std::min(most, most_parts(rest[0])), target);
       const std::int64_t parts = n == 0 ? sweep.parts : 1;
       const std::int64_t turns = divide_up(static_cast<std::int64_t>(pieces), parts);
       cut_into(shared, std::clamp<std::int64_t>(turns, 1, most / parts) * parts);
