@@ -1,5 +1,6 @@
 #include "ir/rewrite/rewrite.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <unordered_map>
